@@ -1,0 +1,1 @@
+"""The agents: one file each, with its prompt beside it."""

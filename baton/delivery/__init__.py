@@ -1,0 +1,1 @@
+"""Turning an approved version into a message, and sending it once."""

@@ -1,0 +1,53 @@
+"""Every error that Baton raises on purpose. Each says what happened and what to do next."""
+
+
+class BatonError(Exception):
+    """The root of the tree. `code` is stable for programs; the message is for people."""
+
+    code = "failed"
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+
+
+class InvalidInput(BatonError):
+    """The request, a file or a setting is wrong. Nothing was changed."""
+
+    code = "invalid_input"
+
+
+class NotFound(InvalidInput):
+    """No such draft, version, turn, conversation or user."""
+
+    code = "not_found"
+
+
+class Refused(BatonError):
+    """A rule forbids it: a stale version, a closed review, mail that has left."""
+
+    code = "refused"
+
+
+class NotPermitted(Refused):
+    """This user may not do that."""
+
+    code = "not_permitted"
+
+
+class PageError(BatonError):
+    """A source could not be read, or holds too little to write from."""
+
+    code = "page_failed"
+
+
+class ModelError(BatonError):
+    """The model could not be reached, or gave no usable answer."""
+
+    code = "model_failed"
+
+
+class StoreError(BatonError):
+    """The database cannot be opened or used."""
+
+    code = "store_failed"

@@ -1,0 +1,1 @@
+"""Reading pages into passages, and checking what a draft claims against them."""

@@ -1,0 +1,1 @@
+"""Who goes next: the routes, and the controls that follow them."""

@@ -1,0 +1,208 @@
+"""The records that cross module borders, and that every front returns."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Control = Literal["handoff", "graph"]
+Origin = Literal["page", "operator", "tool"]
+Verdict = Literal["approve", "reject", "revise"]
+TurnStatus = Literal["queued", "running", "done", "failed", "cancelled"]
+DraftStatus = Literal[
+    "pending", "approved", "rejected", "changes_requested", "superseded", "expired", "withdrawn"
+]
+DeliveryState = Literal["queued", "sending", "sent", "failed", "uncertain", "cancelled"]
+EventType = Literal[
+    "message",
+    "step_start",
+    "llm_call",
+    "tool_call",
+    "handoff",
+    "branch",
+    "human_approval",
+    "delivery",
+    "turn_end",
+]
+EventStatus = Literal["ok", "failed", "blocked"]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Record(BaseModel):
+    # Validators are built on first use, so a command pays only for the records that it touches.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class User(Record):
+    """Someone whom Baton has identified. `auth` says how."""
+
+    id: int
+    name: str
+    auth: str
+
+
+class Passage(Record):
+    """A run of a page's text, short enough to quote whole. Numbers start at 1 on each page."""
+
+    number: int
+    text: str
+    kind: Literal["text", "heading", "metadata"] = "text"
+
+
+class Link(Record):
+    url: str
+    label: str
+
+
+class Page(Record):
+    url: str
+    origin: Origin = "page"
+    title: str = ""
+    site_name: str = ""
+    fetched_at: datetime
+    passages: list[Passage]
+    links: list[Link] = []
+
+
+class Source(Record):
+    url: str
+    quote: str
+    origin: Origin = "page"
+
+
+class Fact(Record):
+    text: str
+    sources: list[Source]
+    origin: Origin = "page"
+
+
+class Research(Record):
+    """What is known about one company. Facts are numbered from 1, in this order."""
+
+    id: int
+    source: str
+    company: str
+    facts: list[Fact]
+    created_at: datetime
+
+
+class Claim(Record):
+    """A sentence of a draft, exactly as written there, and what it rests on."""
+
+    text: str
+    sources: list[Source]
+
+
+class Flag(Record):
+    """Something to look at before deciding. `sentence` is the part of the draft that it is about."""
+
+    kind: str
+    text: str
+    sentence: str | None = None
+
+
+class Decision(Record):
+    verdict: Verdict
+    reviewer: str
+    auth: str
+    note: str | None
+    hash: str
+    at: datetime
+
+
+class Delivery(Record):
+    state: DeliveryState
+    receipt: str | None
+
+
+class Draft(Record):
+    """One version of a draft, with its review. `body` is all that would be sent, `footer` included."""
+
+    ref: str
+    id: str
+    version: int
+    status: DraftStatus
+    conversation: str
+    author: str
+    sender: str
+    from_header: str
+    to: str | None
+    subject: str
+    body: str
+    footer: str
+    hash: str
+    claims: list[Claim]
+    sender_claims: list[Claim]
+    flags: list[Flag]
+    risk: str | None
+    model: str | None
+    edited_by: str | None
+    created_at: datetime
+    decisions: list[Decision]
+    delivery: Delivery | None
+
+    @property
+    def text(self) -> str:
+        """The part of the body that a writer or an editor controls."""
+        return self.body.removesuffix(self.footer).rstrip()
+
+
+class Usage(Record):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+
+class Failure(Record):
+    code: str
+    message: str
+
+
+class Request(Record):
+    """What a turn was asked. A chat message has only `text`; a command fills in the rest."""
+
+    text: str
+    source: str | None = None
+    to: str | None = None
+    sender: str | None = None
+    goal: str | None = None
+    language: str | None = None
+    fresh: bool = False
+    revise: str | None = None
+
+
+class Turn(Record):
+    id: str
+    conversation: str
+    status: TurnStatus
+    reply: str
+    control: Control
+    model: str
+    path: list[str]
+    drafts: list[Draft]
+    usage: Usage
+    error: Failure | None = Field(default=None, exclude_if=lambda error: error is None)
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+
+class Event(Record):
+    seq: int
+    conversation: str
+    turn: str | None
+    step_id: str
+    parent_step_id: str | None
+    type: EventType
+    agent: str | None
+    status: EventStatus
+    input_tokens: int
+    output_tokens: int
+    elapsed_ms: int
+    created_at: datetime
+    data: dict[str, Any]

@@ -1,0 +1,1 @@
+"""Users, versions and decisions: everything between a written text and its release."""

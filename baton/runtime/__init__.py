@@ -1,0 +1,1 @@
+"""Running turns durably, on DBOS."""

@@ -1,0 +1,60 @@
+"""What counts as plain text, an address and a mention of a site, wherever they come from."""
+
+import re
+
+from pydantic import ValidationError
+
+from baton.errors import InvalidInput
+
+# Controls could drive a terminal; direction overrides and zero-width marks hide text from a reviewer.
+_UNSEEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff"
+    "\ud800-\udfff\U000e0000-\U000e007f]"
+)
+_ADDRESS = re.compile(r"(?<![\w.+%'-])[\w.+%'-]{1,64}@(?:[\w-]{1,63}\.){1,8}[\w-]{2,63}")
+_SITE = re.compile(
+    r"https?://[^\s<>\"“”，。]+"
+    r"|(?<![\w@./-])(?:(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}|\d{1,3}(?:\.\d{1,3}){3}|localhost(?=:))"
+    r"(?::\d{1,5})?(?![\w@-])(?:/[^\s<>\"“”，。]*)?",
+    re.IGNORECASE,
+)
+
+
+def plain(text: str) -> str:
+    """The text with Unix line ends, and without characters that a reader would not see."""
+    return _UNSEEN.sub("", "\n".join(text.splitlines())).strip()
+
+
+def one_line(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
+def address(text: str) -> str:
+    """A valid email address in the lower-case form that Baton stores and compares."""
+    # Imported late: it is slow to load, and reading the inbox does not need it.
+    from email_validator import EmailNotValidError, validate_email
+
+    try:
+        checked = validate_email(text.strip(), check_deliverability=False, test_environment=True)
+    except EmailNotValidError as error:
+        raise InvalidInput(f"{one_line(text)[:80]!r} is not an email address. {error}") from error
+    return checked.normalized.lower()
+
+
+def addresses_in(text: str) -> list[str]:
+    return list(dict.fromkeys(found.lstrip("'.").lower() for found in _ADDRESS.findall(text)))
+
+
+def sites_in(text: str) -> list[str]:
+    """URLs and bare domains in order of mention, leaving out those that are part of an address."""
+    found = _SITE.findall(_ADDRESS.sub(" ", text))
+    return list(dict.fromkeys(site.rstrip(".,;:!?)]'") for site in found))
+
+
+def explain(error: ValidationError) -> str:
+    """One line that names each wrong field."""
+    problems = (
+        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}".lstrip(": ")
+        for problem in error.errors()[:5]
+    )
+    return "; ".join(problems)
