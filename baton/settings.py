@@ -112,6 +112,7 @@ class Settings(BaseSettings):
     openai_model: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_MODEL"))
     openai_base_url: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_BASE_URL"))
     openai_api_key: SecretStr | None = Field(default=None, validation_alias=AliasChoices("OPENAI_API_KEY"))
+    openai_api: Literal["responses", "chat"] | None = None
     prices: dict[str, Price] = {}
 
     senders: dict[str, Sender] = {}
