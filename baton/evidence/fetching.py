@@ -1,0 +1,179 @@
+"""Bring a URL's text home within the limits on time, size, type and redirects."""
+
+import asyncio
+import mimetypes
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from urllib.parse import urljoin
+
+import httpx
+from w3lib.encoding import html_to_unicode
+
+from baton.errors import InvalidInput, PageError
+from baton.evidence.network import Network
+from baton.evidence.sources import locate, path_of
+from baton.settings import Pages, Settings
+from baton.text import one_line
+
+ROBOT = "Baton"
+HEADERS = {
+    "User-Agent": f"{ROBOT}/{version('baton-desk')} (reads a few pages of a site on a person's request)",
+    "Accept": "text/html, application/xhtml+xml, text/plain;q=0.8",
+    "Accept-Encoding": "gzip",
+}
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_TEXT_TYPES = ("text/plain", "text/markdown")
+_CONNECT_SECONDS = 6
+
+Permit = Callable[[str], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Document:
+    """`url` is where the text came from, after redirects."""
+
+    url: str
+    text: str
+    is_html: bool
+
+
+class StatusError(PageError):
+    """The server answered, but not with the page."""
+
+    def __init__(self, message: str, status: int, code: str | None = None) -> None:
+        super().__init__(message, code=code)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Fetcher:
+    settings: Settings
+    network: Network
+
+    async def fetch(self, url: str, permit: Permit | None = None) -> Document:
+        """`permit` is asked before each hop, and raises to refuse it."""
+        seconds = self.settings.pages.seconds
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._follow(url, permit)
+        except TimeoutError as error:
+            raise PageError(
+                f"{url} took longer than the limit of {seconds:g} seconds (BATON_PAGES__SECONDS)."
+            ) from error
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            reason = one_line(str(error))[:200].rstrip(".") or type(error).__name__
+            raise PageError(f"{url} could not be read: {reason}.") from error
+
+    async def _follow(self, start: str, permit: Permit | None) -> Document:
+        url, limits = start, self.settings.pages
+        for _ in range(limits.redirects + 1):
+            if permit:
+                await permit(url)
+            # A pool would share one TLS connection between names that share an address.
+            async with httpx.AsyncClient(transport=self.network.transport(), trust_env=False) as client:
+                response = await self._request(client, httpx.URL(url))
+                try:
+                    if not response.has_redirect_location:
+                        return await _receive(url, response, limits)
+                finally:
+                    await response.aclose()
+            url = _redirected(url, response.headers["location"])
+        raise PageError(f"{start} redirects more than the limit of {limits.redirects} times.")
+
+    async def _request(self, client: httpx.AsyncClient, url: httpx.URL) -> httpx.Response:
+        """Connects to an address that was checked, so a second look-up cannot give another."""
+        host = url.raw_host.decode()
+        *others, last = await self.network.checked_addresses(host, self.settings.allow_hosts)
+
+        async def send(address: str) -> httpx.Response:
+            request = client.build_request(
+                "GET",
+                url.copy_with(host=address),
+                headers=HEADERS | {"Host": url.netloc.decode()},
+                timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+                extensions={"sni_hostname": host},
+            )
+            return await client.send(request, stream=True)
+
+        for address in others:
+            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                return await send(address)
+        return await send(last)
+
+
+def read_file(url: str, limits: Pages) -> Document:
+    path = path_of(url)
+    media_type, packing = mimetypes.guess_type(path)
+    _check_type(url, packing or media_type or "")
+    try:
+        with path.open("rb") as file:
+            body = file.read(limits.max_bytes + 1)
+    except OSError as error:
+        raise PageError(f"{path} could not be read: {error.strerror}.") from error
+    _check_size(url, len(body), limits)
+    return _decode(url, media_type or "", body)
+
+
+def _redirected(url: str, location: str) -> str:
+    try:
+        return locate(urljoin(url, location), files=False)
+    except (InvalidInput, ValueError) as error:
+        raise PageError(f"{url} redirects to something that is not a plain http or https URL.") from error
+
+
+async def _receive(url: str, response: httpx.Response, limits: Pages) -> Document:
+    content_type = response.headers.get("content-type", "")
+    _check_status(url, response)
+    _check_type(url, _media_type(content_type))
+    _check_packing(url, response.headers.get("content-encoding", "").lower())
+    _check_size(url, int(response.headers.get("content-length", 0)), limits)
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        _check_size(url, len(body) + len(chunk), limits)
+        body += chunk
+    return _decode(url, content_type, bytes(body))
+
+
+def _decode(url: str, content_type: str, body: bytes) -> Document:
+    _, text = html_to_unicode(content_type, body)
+    if "\0" in text[:1000]:
+        raise PageError(f"{url} is binary data, not HTML or plain text.")
+    media_type = _media_type(content_type)
+    return Document(url, text, media_type in _HTML_TYPES if media_type else text.lstrip().startswith("<"))
+
+
+def _media_type(content_type: str) -> str:
+    return content_type.replace(",", ";").partition(";")[0].strip().lower()
+
+
+def _check_status(url: str, response: httpx.Response) -> None:
+    status = response.status_code
+    answer = f"{url} answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
+    if status in (401, 403) or "cf-mitigated" in response.headers or "x-amzn-waf-action" in response.headers:
+        message = f"Not enough evidence: {answer}, so it wants a log-in or turns robots away. Paste its text instead."
+        raise StatusError(message, status, "not_enough_evidence")
+    if not response.is_success:
+        raise StatusError(f"{answer}. Check the address, or try again later.", status)
+
+
+def _check_type(url: str, media_type: str) -> None:
+    if media_type and media_type not in _HTML_TYPES + _TEXT_TYPES:
+        raise PageError(
+            f"{url} is {one_line(media_type)[:80]}, not HTML or plain text. Paste its text instead."
+        )
+
+
+def _check_packing(url: str, encoding: str) -> None:
+    # One chunk of gzip grows a thousandfold at most before its size is checked. These have no such bound.
+    if "," in encoding or encoding in ("br", "zstd"):
+        raise PageError(f"{url} is compressed as {one_line(encoding)[:40]}, and only gzip was asked for.")
+
+
+def _check_size(url: str, size: int, limits: Pages) -> None:
+    if size > limits.max_bytes:
+        raise PageError(
+            f"{url} is larger than the limit of {limits.max_bytes:,} bytes (BATON_PAGES__MAX_BYTES)."
+        )

@@ -1,0 +1,134 @@
+"""What a page says about itself: its title, its description and whose it is."""
+
+import html
+import json
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from resiliparse.parse.html import DocumentNode
+
+from baton.evidence.passages import MAX_CHARS, Block
+from baton.evidence.sources import host_of
+from baton.text import one_line
+
+_MAX_NAME_CHARS = 60
+_ORGANIZATION = re.compile(
+    r"Organi[sz]ation|Corporation|Business|Store|Company|Agency|(?:Legal|Professional)Service"
+)
+# Other properties lead to other companies: a product's brand, a review's author, a customer.
+_OWN_PROPERTIES = ("@graph", "publisher", "provider", "mainEntity", "isPartOf")
+_TITLE_SEPARATOR = re.compile(r" [-–—·•»/~]+ |:+ |[|｜_]")
+_GENERIC_NAME = re.compile(
+    r"home ?(?:page)?|start(?:seite)?|accueil|inicio|welcome|index|about(?: us)?", re.IGNORECASE
+)
+_TAG = re.compile(r"</?[a-z][^<>]*>")
+
+Entity = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Metadata:
+    title: str
+    site_name: str
+    blocks: list[Block]
+
+
+def metadata_of(document: DocumentNode, url: str) -> Metadata:
+    tags = _meta_tags(document)
+    entities = list(_entities(document))
+    organization = next((entity for entity in entities if _ORGANIZATION.search(str(entity.get("@type")))), {})
+    website = next((entity for entity in entities if entity.get("@type") == "WebSite"), {})
+    element = document.query_selector("title:not(svg *)")
+    title = (_text(element and element.text) or tags.get("og:title", ""))[:MAX_CHARS]
+    stated = [_text(organization.get("name")), tags.get("og:site_name", ""), _text(website.get("name"))]
+    name = _site_name(stated, title, [url, _canonical_url(document) or tags.get("og:url", "")])
+    texts = [tags.get("description") or tags.get("og:description", ""), *_statements(organization)]
+    return Metadata(title, name, [Block(text[: 2 * MAX_CHARS], "metadata") for text in texts if text])
+
+
+def _text(value: object) -> str:
+    """Publishing tools escape these fields twice, and leave tags in them."""
+    return one_line(_TAG.sub(" ", html.unescape(str(value)[:2000]))) if isinstance(value, str | int) else ""
+
+
+def _meta_tags(document: DocumentNode) -> dict[str, str]:
+    return {
+        (tag.getattr("property") or tag.getattr("name") or "").lower(): _text(tag["content"])
+        for tag in document.query_selector_all(
+            'meta[content]:is([name="description" i], [property^="og:"], [name^="og:"])'
+        )
+    }
+
+
+def _canonical_url(document: DocumentNode) -> str:
+    link = document.query_selector('link[rel="canonical"][href]')
+    return link["href"] if link else ""
+
+
+def _entities(document: DocumentNode) -> Iterator[Entity]:
+    for script in document.query_selector_all('script[type="application/ld+json"]'):
+        try:
+            yield from _within(json.loads(script.text or "", strict=False), depth=5)
+        except (ValueError, RecursionError):
+            continue
+
+
+def _within(value: object, depth: int) -> Iterator[Entity]:
+    if depth and isinstance(value, list):
+        for item in value:
+            yield from _within(item, depth - 1)
+    elif depth and isinstance(value, dict):
+        yield value
+        yield from _within([value.get(name) for name in _OWN_PROPERTIES], depth - 1)
+
+
+def _statements(organization: Entity) -> Iterator[str]:
+    yield _text(organization.get("description"))
+    labelled = {
+        "Founded": _text(organization.get("foundingDate")),
+        "Employees": _part(organization.get("numberOfEmployees"), "value"),
+        "Based in": _part(organization.get("address"), "addressLocality"),
+    }
+    yield from (f"{label}: {value}" for label, value in labelled.items() if value)
+
+
+def _part(value: object, name: str) -> str:
+    return _text(value.get(name) if isinstance(value, dict) else value)
+
+
+def _site_name(stated: list[str], title: str, urls: list[str]) -> str:
+    """A name that matches the domain, else one that the page states, else the domain or the title's shortest part."""
+    hosts = [host for host in map(host_of, urls) if "." in host and not host[-1].isdigit()]
+    labels = [_letters(label) for host in hosts for label in host.split(".")[:-1] if len(label) > 2]
+    names = [part for name in stated for part in _parts(name)]
+    title_parts = _parts(title)
+    for name in names + title_parts:
+        if len(name.split()) <= 4 and any(_resembles(_letters(name), label) for label in labels):
+            return name
+    if names:
+        return names[0]
+    spelled = next(filter(None, (_spelling(label, title) for label in labels)), None)
+    short = [part for part in title_parts if len(part.split()) <= 4]
+    return spelled or (hosts[0] if hosts else min(reversed(short), key=len, default=""))
+
+
+def _parts(text: str) -> list[str]:
+    parts = (part.strip(" ®™") for part in _TITLE_SEPARATOR.split(text))
+    return [part for part in parts if 1 < len(part) <= _MAX_NAME_CHARS and not _GENERIC_NAME.fullmatch(part)]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
+
+
+def _resembles(name: str, label: str) -> bool:
+    return len(name) > 2 and (name.startswith(label) or name in label)
+
+
+def _spelling(label: str, text: str) -> str | None:
+    """How the text writes a domain's label: "Tutor Doctor" for tutordoctor."""
+    found = re.search(rf"\b{'[ .-]?'.join(map(re.escape, label))}\b", text, re.IGNORECASE)
+    return found[0] if found else None

@@ -1,0 +1,115 @@
+"""Choose the passages worth a model's attention, within a budget of tokens."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from baton.evidence.passages import DENSE, weight
+from baton.records import Page, Passage
+
+# A passage is shown with its number, on a line of its own.
+_TOKENS_PER_LINE = 3
+_STEM_CHARS = 5
+_REPEAT_OVERLAP = 0.8
+
+_WORD = re.compile(rf"[{DENSE}]+|[^\W_{DENSE}]+")
+_DENSE = re.compile(f"[{DENSE}]")
+_SENTENCE = re.compile(r"[.。।][\"'”’»)」]?$")
+_FIGURE = re.compile(r"\d")
+_NAME = re.compile(r"[a-z,] [A-Z][a-z]")
+_OURSELVES = re.compile(
+    r"\b(?:we|our|wir|unser\w*|nous|notre|nuestr\w+|nostr\w|wij|onze)\b|我们|公司|当社|弊社", re.IGNORECASE
+)
+_SMALL_PRINT = re.compile(
+    r"cookie|javascript|newsletter|©|\b(?:privacy policy|all rights reserved|terms of (?:use|service)|subscribe"
+    r"|sign (?:up|in)|log ?in|click|(?:read|learn) more|(?:contact|call|email) us|add to cart|datenschutz\w*"
+    r"|klicken|anmelden|warenkorb|abonn\w+)\b|版权所有|隐私政策|クッキー|プライバシー",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    order: int
+    page: Page
+    passage: Passage
+    terms: frozenset[str]
+
+
+def select(pages: Sequence[Page], goal: str, budget_tokens: int) -> list[tuple[Page, Passage]]:
+    """The best passages that fit the budget, without repeats, in reading order."""
+    chosen: list[_Entry] = []
+    for entry in _ranked(_entries(pages), _terms(goal)):
+        cost = tokens_in(entry.passage.text) + _TOKENS_PER_LINE
+        if cost <= budget_tokens and not any(_repeats(entry, other) for other in chosen):
+            chosen.append(entry)
+            budget_tokens -= cost
+    return [(entry.page, entry.passage) for entry in sorted(chosen, key=lambda entry: entry.order)]
+
+
+def tokens_in(text: str) -> int:
+    """An estimate that needs no tokenizer: four bytes a token, and a token for each dense character."""
+    return math.ceil((len(text.encode()) + len(_DENSE.findall(text))) / 4)
+
+
+def _entries(pages: Sequence[Page]) -> list[_Entry]:
+    entries: dict[str, _Entry] = {}
+    for page in pages:
+        for passage in page.passages:
+            entry = _Entry(len(entries), page, passage, _terms(passage.text))
+            entries.setdefault(passage.text.casefold(), entry)
+    return list(entries.values())
+
+
+def _terms(text: str) -> frozenset[str]:
+    """Word stems, and pairs of characters in the scripts that put no space between words."""
+    terms: set[str] = set()
+    for word in _WORD.findall(text.casefold()):
+        if _DENSE.match(word):
+            terms.update(word[start : start + 2] for start in range(max(1, len(word) - 1)))
+        elif word.isdigit():
+            terms.add(word)
+        elif len(word) > 1:
+            terms.add(word.removesuffix("ing").rstrip("es")[:_STEM_CHARS] or word)
+    return frozenset(terms)
+
+
+def _ranked(entries: list[_Entry], goal: frozenset[str]) -> list[_Entry]:
+    counts = Counter(term for entry in entries for term in entry.terms & goal)
+    # Short words are mostly grammar, however rare they are on a small site.
+    rarity = {
+        term: math.log(1 + len(entries) / count) * (1 if len(term) > 3 or _DENSE.match(term) else 0.25)
+        for term, count in counts.items()
+    }
+    relevance = [math.fsum(rarity[term] for term in entry.terms & goal) for entry in entries]
+    best = max([*relevance, math.log(2 + len(entries))])
+    return sorted(entries, key=lambda entry: -_worth(entry) * (1 + 3 * relevance[entry.order] / best))
+
+
+def _worth(entry: _Entry) -> float:
+    """How much a passage is likely to say about the company, whatever the goal."""
+    page, passage, text = entry.page, entry.passage, entry.passage.text
+    names_company = bool(page.site_name) and page.site_name.split()[0].casefold() in text.casefold()
+    factors = (
+        (page.origin == "operator", 4.0),
+        (passage.kind == "metadata", 1.3),
+        (passage.kind == "heading", 0.6),
+        (_SENTENCE.search(text), 1.5),
+        (text.endswith(("?", "？", "!", "！", "…", "...")), 0.5),
+        (_FIGURE.search(text), 1.4),
+        (_NAME.search(text), 1.1),
+        (names_company or _OURSELVES.search(text), 1.4),
+        (_SMALL_PRINT.search(text), 0.15),
+    )
+    fullness = min(weight(text), 100) / 100
+    # Pages lead with what matters. This also shares the budget between a long page and short ones.
+    earliness = 1 + 10 / (10 + passage.number)
+    return fullness * earliness * math.prod(factor for applies, factor in factors if applies)
+
+
+def _repeats(entry: _Entry, other: _Entry) -> bool:
+    """Whether `other` already says nearly all that `entry` does, each of its figures included."""
+    new = entry.terms - other.terms
+    return len(new) < (1 - _REPEAT_OVERLAP) * len(entry.terms) and not any(map(str.isdigit, new))
