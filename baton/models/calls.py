@@ -1,0 +1,164 @@
+"""One call to a model: streamed, retried within limits, and ended by an answer or a named failure."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from typing import Any, cast
+from uuid import uuid4
+
+from agents import Handoff, Model, ModelResponse, ModelSettings, ModelTracing, Tool, TResponseInputItem, Usage
+from agents.items import TResponseStreamEvent
+from openai.types.responses import Response, ResponseOutputItem
+from pydantic_core import from_json
+
+from baton.models import faults
+from baton.models.history import sendable
+from baton.models.options import drop_refused_option, options_for
+from baton.models.servers import Served
+from baton.records import Failure, Record
+from baton.settings import Limits
+
+FIRST_WAIT_SECONDS = 0.25
+LONGEST_WAIT_SECONDS = 30
+LONGEST_ANSWER = 50_000  # characters
+
+OnText = Callable[[str], None]
+Events = AsyncGenerator[TResponseStreamEvent, None]
+
+
+@dataclass(frozen=True)
+class Call:
+    instructions: str
+    input: list[TResponseInputItem]
+    tools: list[Tool]
+    handoffs: list[Handoff[Any, Any]]
+
+
+class Answer(Record):
+    """What came of a call. Attempts and tokens include the tries that failed."""
+
+    output: list[dict[str, Any]]
+    attempts: int
+    input_tokens: int = 0
+    output_tokens: int = 0
+    failure: Failure | None = None
+
+    def response(self) -> ModelResponse:
+        usage = Usage(
+            requests=self.attempts,
+            input_tokens=self.input_tokens,
+            output_tokens=self.output_tokens,
+            total_tokens=self.input_tokens + self.output_tokens,
+        )
+        # Built without validation, as the client builds it: other servers leave out fields.
+        return ModelResponse(Response.model_construct(output=self.output).output, usage, response_id=None)
+
+
+class SlowToStart(Model):
+    """A model with work to do before its first answer, which the limit on a call does not cover."""
+
+    async def start(self) -> None:
+        """Called before every attempt. Raises `ModelError` if the model cannot be used."""
+
+
+@dataclass
+class _Spent:
+    attempts: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def add(self, response: Response) -> None:
+        if response.usage:
+            self.input_tokens += response.usage.input_tokens or 0
+            self.output_tokens += response.usage.output_tokens or 0
+
+    def answer(self, output: list[dict[str, Any]], failure: Failure | None = None) -> Answer:
+        return Answer(output=output, failure=failure, **vars(self))
+
+
+async def ask(model: Model, name: str, call: Call, limits: Limits, on_text: OnText | None = None) -> Answer:
+    """Call the model. `on_text` gets a tool call's `body` so far, from the start again on a retry."""
+    spent = _Spent()
+    retries = 0
+    while True:
+        spent.attempts += 1
+        options = options_for(model, has_tools=bool(call.tools or call.handoffs))
+        try:
+            if isinstance(model, SlowToStart):
+                await model.start()
+            response = await _in_time(_events(model, call, options), limits.call_seconds, on_text)
+            spent.add(response)
+            faults.check(response)
+            return spent.answer([_stored(item) for item in response.output])
+        except Exception as error:  # A server that breaks the protocol can make the client raise anything.
+            if drop_refused_option(model, error, options):
+                continue
+            fault = faults.diagnose(error)
+        if not fault.passing or retries == limits.retries:
+            key = model.key if isinstance(model, Served) else ""
+            return spent.answer([], fault.failure(name, spent.attempts, key))
+        wait = FIRST_WAIT_SECONDS * 2**retries if fault.retry_after is None else fault.retry_after
+        await asyncio.sleep(min(wait, LONGEST_WAIT_SECONDS))
+        retries += 1
+
+
+def _events(model: Model, call: Call, options: ModelSettings) -> Events:
+    events = model.stream_response(
+        call.instructions,
+        sendable(call.input),
+        options,
+        call.tools,
+        None,
+        call.handoffs,
+        ModelTracing.DISABLED,
+        previous_response_id=None,
+        conversation_id=None,
+        prompt=None,
+    )
+    return cast(Events, events)
+
+
+async def _in_time(events: Events, seconds: float, on_text: OnText | None) -> Response:
+    try:
+        async with asyncio.timeout(seconds), aclosing(events):
+            return await _follow(events, on_text)
+    except TimeoutError as error:
+        raise faults.timeout(seconds) from error
+
+
+async def _follow(events: Events, on_text: OnText | None) -> Response:
+    """Read a stream as far as its final response."""
+    arguments: defaultdict[int, str] = defaultdict(str)
+    shown, length = "", 0
+    async for event in events:
+        match event.type:
+            case "response.completed" | "response.incomplete" | "response.failed":
+                return event.response
+            case "error":
+                raise faults.reported(event.code, event.message)
+            case "response.output_text.delta":
+                length += len(event.delta)
+            case "response.function_call_arguments.delta":
+                length += len(event.delta)
+                arguments[event.output_index] += event.delta
+                if on_text and (body := _body_so_far(arguments[event.output_index])) and body != shown:
+                    on_text(shown := body)
+        if length > LONGEST_ANSWER:
+            raise faults.too_long()
+    raise faults.cut_off()
+
+
+def _body_so_far(arguments: str) -> str | None:
+    with suppress(ValueError):
+        match from_json(arguments, allow_partial="trailing-strings"):
+            case {"body": str(body)}:
+                return body
+    return None
+
+
+def _stored(item: ResponseOutputItem) -> dict[str, Any]:
+    fields = item.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    # Some models number their calls afresh in every answer, and the SDK aborts on a reused id.
+    return fields | {"call_id": f"call_{uuid4().hex}"} if item.type == "function_call" else fields

@@ -1,0 +1,179 @@
+"""A scripted model on loopback that speaks Responses and Chat Completions, and is strict about both.
+
+with ModelServer() as server:
+    server.script(status(429, retry_after=0), [reasoning(), call("submit", body="Hello")])
+    settings = Settings(home=tmp_path, **server.settings())
+"""
+
+import json
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
+
+from tests.support import model_replies, model_rules
+from tests.support.model_replies import (
+    Ending,
+    Part,
+    Status,
+    call,
+    cut_off,
+    empty,
+    raw_call,
+    reasoning,
+    refusal,
+    say,
+    status,
+    too_long,
+)
+
+__all__ = [
+    "ModelServer",
+    "Request",
+    "call",
+    "cut_off",
+    "empty",
+    "raw_call",
+    "reasoning",
+    "refusal",
+    "say",
+    "status",
+    "too_long",
+]
+
+APIS = {"/v1/responses": "responses", "/v1/chat/completions": "chat"}
+
+
+@dataclass(frozen=True)
+class Request:
+    api: str
+    body: dict
+    headers: dict
+
+    @property
+    def tools(self):
+        return [function["name"] for function in model_rules.functions(self.body)]
+
+    @property
+    def text(self):
+        """The instructions, every message and every tool result."""
+        items = self.body.get("messages") or self.body.get("input") or []
+        if isinstance(items, str):
+            items = [{"content": items}]
+        texts = [self.body.get("instructions")]
+        for item in items:
+            content = item.get("content") or item.get("output") or []
+            texts += [content] if isinstance(content, str) else [part.get("text") for part in content]
+        return "\n".join(filter(None, texts))
+
+
+class ModelServer:
+    """`requests` holds those that reached the script; `rejected`, the reason for each 400 by the rules."""
+
+    def __init__(self, key="sk-loopback-0123456789", model="scripted-model"):
+        self.key, self.model = key, model
+        self.requests, self.rejected = [], []
+        self.fallback = lambda request: status(500, retry_after=0, message="The script has run out.")
+        self._script = deque()
+        self._thoughts = {}
+        self._lock = threading.Lock()
+
+    def __enter__(self):
+        self._http = _Http(("127.0.0.1", 0), _Handler)
+        self._http.owner = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        threading.Thread(target=self._http.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self._http.shutdown()
+        self._http.server_close()
+
+    def script(self, *replies):
+        self._script.extend(replies)
+
+    def settings(self, api="chat"):
+        """Arguments for `Settings` that point Baton at this server."""
+        return {
+            "model": self.model,
+            "openai_base_url": self.url,
+            "openai_api_key": self.key,
+            "openai_api": api,
+        }
+
+    def environment(self, api="chat"):
+        """The same, for another process."""
+        baton = {"BATON_MODEL": self.model, "BATON_OPENAI_API": api}
+        return baton | {"OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": self.key or ""}
+
+    def _answer(self, request):
+        """A `Status`, a JSON document, or the lines of a stream."""
+        with self._lock:
+            if refused := self._refusal(request):
+                return refused
+            self.requests.append(request)
+            reply = self._script.popleft() if self._script else self.fallback
+        while callable(reply):
+            reply = reply(request)
+        if isinstance(reply, Status):
+            return reply
+        return self._render(request, reply if isinstance(reply, list) else [reply])
+
+    def _refusal(self, request):
+        given = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if self.key and given != self.key:
+            return Status(401, f"Incorrect API key provided: {given}.", "invalid_api_key")
+        if (model := request.body.get("model")) != self.model:
+            return Status(404, f"The model `{model}` does not exist.", "model_not_found")
+        if problem := next(model_rules.problems(request.body, self._thoughts), None):
+            self.rejected.append(problem)
+            return Status(400, problem)
+        return None
+
+    def _render(self, request, reply):
+        body = request.body
+        parts = [part for part in reply if isinstance(part, Part)]
+        ending = next((part.kind for part in reply if isinstance(part, Ending)), None)
+        tokens = (len(json.dumps(body)) // 4, sum(len(part.name + part.text) // 4 + 1 for part in parts))
+        if request.api == "chat":
+            whole = model_replies.completion(body, parts, ending, tokens)
+            return model_replies.completion_chunks(whole, body, ending) if body.get("stream") else whole
+        whole = model_replies.response(body, parts, ending, tokens)
+        with self._lock:
+            for item, following in pairwise([*whole["output"], {}]):
+                if item["type"] == "reasoning":
+                    self._thoughts[item["id"]] = following.get("id")
+        return model_replies.response_events(whole, parts, ending) if body.get("stream") else whole
+
+
+class _Http(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        api = APIS.get(self.path)
+        answer = self.server.owner._answer(Request(api, body, headers)) if api else Status(404, "Not found.")
+        if isinstance(answer, Status):
+            error = {"message": answer.message, "type": "error", "param": None, "code": answer.code}
+            self._send(answer.status, "application/json", json.dumps({"error": error}), answer.headers)
+        elif isinstance(answer, list):
+            self._send(200, "text/event-stream", "".join(f"data: {line}\n\n" for line in answer), {})
+        else:
+            self._send(200, "application/json", json.dumps(answer), {})
+
+    def _send(self, code, content_type, text, headers):
+        # A client that timed out, or was killed, has gone by now.
+        with suppress(ConnectionError):
+            self.send_response(code)
+            for name, value in (headers | {"Content-Type": content_type}).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+    def log_message(self, *arguments):
+        pass
