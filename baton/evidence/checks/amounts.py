@@ -1,0 +1,208 @@
+"""Numbers and dates, read so that different spellings of one value compare equal."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import isclose
+
+from baton.evidence.checks.words import LETTER, LEXICON, content, either, fold, listed
+
+
+def _table(name: str) -> dict[str, str]:
+    return {word.replace("_", " "): key for key, entries in LEXICON[name].items() for word in listed(entries)}
+
+
+def _numbered(name: str) -> dict[str, int]:
+    return {
+        word: number
+        for number, entries in enumerate(LEXICON["calendar"][name], 1)
+        for word in listed(entries)
+    }
+
+
+_UNITS, _NUMBERS, _SCALES = _table("units"), _table("numbers") | {"one": "1"}, _table("scales")
+MONTHS, WEEKDAYS = _numbered("months"), _numbered("weekdays")
+CURRENCIES = {unit for unit in _UNITS.values() if unit.isupper()}
+MINUTES = {"minute": 1, "hour": 60, "day": 1440, "week": 10_080, "month": 43_800, "year": 525_600}
+_HAN_DIGITS = {digit: value for value, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2}
+_HAN_SCALES = {"十": 10, "百": 100, "千": 1000}
+_FRACTIONS = {"half": 50, "a third": 33, "a quarter": 25, "a fifth": 20, "a tenth": 10}
+_CROWDS = {"dozens": 24, "hundreds": 200, "thousands": 2000, "millions": 2_000_000}
+
+_SPELLED = either(list(_NUMBERS))
+_LARGE = either(["dozen", "hundred", "thousand", "million", "billion"])
+_AMOUNT = re.compile(
+    rf"""(?:(?P<currency>{either([word for word, unit in _UNITS.items() if unit in CURRENCIES and len(word) < 4])})[ ]?)?
+    (?:(?<![\d])(?P<digits>\d{{1,3}}(?:[,.' ]\d{{3}}(?!\d)){{1,5}}(?:[.,]\d{{1,2}})?|\d{{1,18}}(?:[.,]\d{{1,6}})?)
+      |(?<!{LETTER})(?P<spelled>(?:{_SPELLED}|an?(?=[ ]{_LARGE}))
+          (?:[ -]{_LARGE}(?:[ ](?:and[ ])?{_SPELLED})?|(?<=ty)[ -]{_SPELLED}){{0,5}})
+      |(?P<han>[一二三四五六七八九两十][一二三四五六七八九十百千]{{0,8}})(?=[万亿億家个名位年天辆台店社人%]))
+    (?:[ ]?(?P<scale>{either(list(_SCALES))}))?
+    (?:st|nd|rd|th)?\+?(?:[ -]?(?:de[ ]|d')?(?P<unit>{either(list(_UNITS))}))?""",
+    re.VERBOSE,
+)
+_RANGE = re.compile(r" ?(?:-|–|to|bis|a) ?")
+_VAGUE = re.compile(
+    rf"\b(?P<crowd>{either(list(_CROWDS))}) of\b|\b(?:by|in) (?:about |nearly |almost )?(?P<part>{either(list(_FRACTIONS))})(?! an? )"
+)
+_PERIOD = re.compile(
+    rf"(?:/\w{{1,9}})? ?(?:/|per |an? |pro |par |al ){{1}}(?:\w{{1,9}} per )?({either(list(_UNITS))})"
+)
+_AT_LEAST = re.compile(r"(?:over|more than|uber|mehr als|plus de|mas de|超过) ?$")
+_ROUGHLY = re.compile(
+    r"(?:about|around|nearly|almost|roughly|some|close to|rund|etwa|fast|pres de|environ|casi|unos|约|近|約|~) ?$"
+)
+
+_MONTH = either(list(MONTHS))
+_DAY = r"(?P<day>[0-3]?\d)(?!\d)(?:st|nd|rd|th|er)?"
+_DATES = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?<=\d{4})-(?P<month>[01]\d)-(?P<day>[0-3]\d)",
+        r"(?<![\d.])(?P<day>[0-3]?\d)\.(?P<month>[01]?\d)\.(?=\d{4})",
+        r"(?<![\d/])(?P<month>[01]?\d)/(?P<day>[0-3]?\d)/(?=\d{4})",
+        r"(?<![\d/])(?P<day>[0-3]?\d)/(?P<month>[01]?\d)/(?=\d{4})",
+        r"(?<!\d)(?P<month>[01]?\d) ?月(?: ?(?P<day>[0-3]?\d) ?[日号])?",
+        rf"(?<![\d,.]){_DAY}\.? (?:of |de )?(?P<month>{_MONTH})",
+        rf"\b(?P<month>{_MONTH})\.? {_DAY}(?![,.]\d|%)",
+        # Alone, "may", "march" and the short forms are mostly other words.
+        rf"\b(?P<month>{either([name for name in MONTHS if len(name) > 3 and name != 'march'])}|{_MONTH}(?=\.? \d{{4}}))",
+        rf"(?:\b(?:in|im|en|since|last|this|by|until|of)) (?P<month>{_MONTH})(?! (?:be|not|have|help)\b)",
+    )
+]
+
+
+@dataclass(frozen=True)
+class Date:
+    text: str
+    month: int
+    day: int | None
+
+
+@dataclass(frozen=True)
+class Amount:
+    """`values` holds each way to read it, since 1.200 may be 1200 or 1.2. `noun` is what it counts."""
+
+    text: str
+    values: tuple[float, ...]
+    unit: str = ""
+    per: str = ""
+    noun: tuple[str, ...] = ()
+    slack: tuple[float, float] = (1, 1)
+
+    @property
+    def is_year(self) -> bool:
+        return bool(re.fullmatch(r"(?:19|20)\d\d(?: ?年)?", self.text))
+
+    def fits(self, known: "Amount") -> bool:
+        """Whether this restates the known amount, or rounds it and says so."""
+        if self.per and known.per and self.per != known.per:
+            return False
+        factor = self._factor(known)
+        low, high = self.slack
+        return factor is not None and any(
+            isclose(mine, theirs * factor) or mine * low <= theirs * factor <= mine * high
+            for mine in self.values
+            for theirs in known.values
+        )
+
+    def _factor(self, known: "Amount") -> float | None:
+        if self.unit == known.unit or (self.is_year and known.is_year):
+            return 1
+        if self.unit in MINUTES and known.unit in MINUTES:
+            return MINUTES[known.unit] / MINUTES[self.unit]
+        # "14 business days" is read without its unit.
+        bare, other = sorted((self, known), key=lambda amount: amount.unit)
+        return (
+            1
+            if not bare.unit and other.unit in MINUTES and other.unit[:3] in {word[:3] for word in bare.noun}
+            else None
+        )
+
+
+def read(text: str) -> tuple[list[Date], list[Amount]]:
+    rest, dates = fold(text), []
+    for pattern in _DATES:
+        dates += [date for found in pattern.finditer(rest) if (date := _date(found))]
+        rest = pattern.sub(lambda found: " ; " if _date(found) else found[0], rest)
+    return dates, [*_exact(rest), *_vague(rest)]
+
+
+def _date(found: re.Match[str]) -> Date | None:
+    month, day = MONTHS.get(found["month"]) or int(found["month"]), found.groupdict().get("day")
+    return Date(found[0].strip("-/"), month, int(day) if day else None) if month <= 12 else None
+
+
+def _exact(text: str) -> Iterator[Amount]:
+    for found in _AMOUNT.finditer(text):
+        before, after = text[max(0, found.start() - 12) : found.start()], text[found.end() : found.end() + 40]
+        unit = _UNITS.get(found["currency"] or found["unit"] or _unit_of_range(after), "")
+        if not unit and not found["scale"] and (found["spelled"] == "one" or found["han"] == "一"):
+            continue
+        scale = int(_SCALES.get(found["scale"], 1))
+        period = _PERIOD.match(after)
+        yield Amount(
+            text=found[0],
+            values=tuple(value * scale for value in _values(found)),
+            unit=unit,
+            per=_UNITS[period[1]] if period else "",
+            noun=tuple(
+                content(re.split(r"[,.;:()\d]| (?:and|in|to|of|for|across|with|by|from|at|on) ", after)[0])[
+                    :3
+                ]
+            ),
+            slack=(1, 1.5)
+            if _AT_LEAST.search(before)
+            else (0.88, 1.12)
+            if _ROUGHLY.search(before)
+            else (1, 1),
+        )
+
+
+def _unit_of_range(after: str) -> str:
+    """In "10-15%" the first number is a percentage too."""
+    joint = _RANGE.match(after)
+    upper = joint and _AMOUNT.match(after, joint.end())
+    return (upper and upper["unit"]) or ""
+
+
+def _vague(text: str) -> Iterator[Amount]:
+    for found in _VAGUE.finditer(text):
+        if found["crowd"]:
+            yield Amount(found["crowd"], (_CROWDS[found["crowd"]],), slack=(1, 10))
+        else:
+            yield Amount(found["part"], (_FRACTIONS[found["part"]],), "%", slack=(0.88, 1.12))
+
+
+def _values(found: re.Match[str]) -> list[float]:
+    if found["spelled"]:
+        return [_spelled(found["spelled"])]
+    if found["han"]:
+        return [_han(found["han"])]
+    digits = found["digits"]
+    whole, decimals = re.split(r"[.,](?=\d+$)|$", digits, maxsplit=1)
+    as_decimal = float(f"{re.sub(r'[^0-9]', '', whole) or 0}.{decimals or 0}")
+    if len(decimals) != 3:
+        return [as_decimal]
+    return [float(re.sub(r"\D", "", digits)), *([as_decimal] if found["scale"] or found["unit"] else [])]
+
+
+def _spelled(text: str) -> int:
+    total = group = 0
+    for word in re.split("[ -]", text):
+        scale = int(_SCALES.get(word, 0))
+        if scale >= 1000:
+            total, group = total + (group or 1) * scale, 0
+        else:
+            group = (group or 1) * scale if scale else group + int(_NUMBERS.get(word, 0))
+    return total + group
+
+
+def _han(text: str) -> int:
+    total = digit = 0
+    for character in text:
+        if character in _HAN_SCALES:
+            total, digit = total + (digit or 1) * _HAN_SCALES[character], 0
+        else:
+            digit = _HAN_DIGITS[character]
+    return total + digit

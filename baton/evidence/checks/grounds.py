@@ -1,0 +1,81 @@
+"""What a draft may rest on, sorted by whom it can speak for."""
+
+import re
+from dataclasses import dataclass
+
+from baton.evidence.checks.sentences import split
+from baton.evidence.checks.support import Support, links_in
+from baton.evidence.checks.words import fold, is_everyday, language, words
+from baton.records import Fact, Record, Source
+
+# "Remove the 10% discount" mentions a discount without granting one.
+_FORBIDS = re.compile(
+    r"(?:^|[,;:] ?|\band |\bbut )(?:please )?(?:remove|drop|delete|omit|leave out|take out|stop|avoid|never|no|don't|do not|(?:we|there) (?:don't|do not|never|is no|are no|have no))\b"
+    r"(?:[^,;]|,(?=\d))*".replace("'", "['’]"),
+    re.IGNORECASE,
+)
+
+
+class Grounds(Record):
+    """All that a draft may say.
+
+    `facts` are numbered from 1. Only their quotes are evidence: a fact's text is a model's paraphrase.
+    `profile` is the sender's offer and proof points, and `told` the operator's own words.
+    `names` are names, addresses and URLs that may simply be used.
+    """
+
+    facts: list[Fact]
+    profile: list[str]
+    told: list[str]
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class Shelves:
+    facts: list[Support]
+    profile: list[Support]
+    told: list[Support]
+    names: list[Support]
+    sender_names: set[str]
+    company_names: set[str]
+
+
+def shelve(grounds: Grounds) -> Shelves:
+    quotes = ["\n".join(source.quote for source in fact.sources) for fact in grounds.facts]
+    urls = [source.url for fact in grounds.facts for source in fact.sources]
+    page_language, profile_language = language(" ".join(quotes)), language(" ".join(grounds.profile))
+    sender_names, company_names = _sides(grounds, " ".join(quotes), urls)
+    return Shelves(
+        facts=[
+            Support(text, fact.sources, page_language)
+            for text, fact in zip(quotes, grounds.facts, strict=True)
+        ],
+        profile=[
+            Support(text, [_operator("baton.toml", text)], profile_language) for text in grounds.profile
+        ],
+        told=[
+            Support(_granted(text), [_operator("operator:request", text)], profile_language)
+            for text in grounds.told
+        ],
+        names=[Support("\n".join([*grounds.names, *urls]), [])],
+        sender_names=sender_names,
+        company_names=company_names,
+    )
+
+
+def _operator(url: str, quote: str) -> Source:
+    return Source(url=url, quote=quote, origin="operator")
+
+
+def _granted(told: str) -> str:
+    return "\n".join(_FORBIDS.sub("", sentence) for sentence in split(told))
+
+
+def _sides(grounds: Grounds, quotes: str, urls: list[str]) -> tuple[set[str], set[str]]:
+    """The first word of each name: the prospect's where their pages use it, otherwise the sender's."""
+    plain_names = [name for name in grounds.names if not any(links_in(name)) and name[:1].isalpha()]
+    leads = {next((word for word in words(name) if not is_everyday(word)), "") for name in plain_names} - {""}
+    page_words, page_urls = set(words(quotes)), fold(" ".join(urls))
+    company = {lead for lead in leads if lead in page_words or lead in page_urls}
+    ours = fold(" ".join(grounds.profile + [name for name in grounds.names if "@" in name]))
+    return {lead for lead in leads - company if lead in ours}, company

@@ -1,0 +1,118 @@
+"""Flag names of people, companies, products and places that the evidence does not hold."""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from itertools import pairwise
+
+from baton.evidence.checks.amounts import MONTHS, WEEKDAYS
+from baton.evidence.checks.statement import Statement
+from baton.evidence.checks.support import lines_of, prose, stems_of
+from baton.evidence.checks.words import LETTER, LEXICON, fold, is_everyday, listed, stem
+from baton.records import Flag
+
+_WORD = re.compile(rf"{LETTER}{{2,}}")
+_NOT_NAMES = {*listed(LEXICON["words"]["not_names"]), *MONTHS, *WEEKDAYS}
+_OPENS = re.compile(r"(?:^[\W\d]*|[:.!?\"“„«(—–|] ?|- )$")
+_COMPANY_FORM = re.compile(r",? (?:Inc|Ltd|LLC|Corp|Corporation|Group|GmbH|AG|SE|KG)\b")
+_TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|Herrn?|Frau|Hallo|Liebe[rs]?)\.? $")
+# Every German noun has a capital, so there a name shows only by where it stands.
+_GERMAN_LIST = re.compile(r"\b(?:wie|bei|namens|darunter|Kunden?|Firma) (?:[A-ZÄÖÜ]\w+(?:,| und| oder) )*$")
+_GERMAN_NOUN = re.compile(
+    r"(?:ung|heit|keit|schaft|ion|tat|nis)(?:en|sen)?$|^(?:bedarf|fragen|kunden|unternehmen)$"
+)
+# At the start of a sentence a name shows by what it does: "Walmart uses", "Walmart and Tesco".
+_ACTS = re.compile(
+    r"['’]s\b|,? (?:and |& )?[A-Z][a-z]"
+    r"|(?:, (?:one of|an?) | (?:has |have |recently |already |also |now )?"
+    r"(?:use[sd]|cut|saved|saw|reduced|increased|chose|trusts?|relies|switched|achieved|reported|boosted|improved|grew)\b)"
+)
+_COMMON_ENDING = re.compile(r"(?:ing|ly|ed|ion|ment|ity|ness|ance|ence|able|ful|ive|ous|[^s]s)$")
+
+
+def check_names(statement: Statement) -> Iterator[Flag]:
+    text = prose(statement.text)
+    known = _Known(statement)
+    for run in _runs(text):
+        if _is_garbled(run, known, statement) or any(
+            not known.holds(word[0]) and _is_name(word, known, statement) for word in run
+        ):
+            first = run[1] if len(run) > 1 and is_everyday(fold(run[0][0])) else run[0]
+            yield statement.unbacked("name", text[first.start() : run[-1].end()])
+
+
+class _Known:
+    def __init__(self, statement: Statement) -> None:
+        text = "\n".join(support.text for support in statement.evidence)
+        runs = [[fold(word[0]) for word in run] for run in _runs(text)]
+        self.folded = " ".join(line.folded for line in lines_of(statement.evidence))
+        self.words = set(_WORD.findall(self.folded))
+        self.stems = stems_of(statement.evidence)
+        self.capitalised = {word for run in runs for word in run}
+        self.pairs = {pair for run in runs for pair in pairwise(run)}
+        self.initials = {"".join(word[0] for word in run) for run in runs}
+        self.joined = {first + second for first, second in self.pairs}
+
+    def holds(self, word: str) -> bool:
+        folded = fold(word)
+        if folded in self.words or folded in _NOT_NAMES or folded.removesuffix("s") in _NOT_NAMES:
+            return True
+        if folded in self.joined or (word.isupper() and folded in self.initials):
+            return True
+        # A site's name runs its words together: northwindtraders.example.
+        in_site = len(folded) > 3 and re.search(rf"{folded}[a-z-]{{0,30}}\.[a-z]{{2}}", self.folded)
+        return bool(in_site) or (stem(folded) in self.stems and not _is_coined(word))
+
+    def nearly_holds(self, word: str) -> bool:
+        alike = [name for name in self.capitalised if name[0] == word[0] and not is_everyday(name)]
+        return len(word) > 5 and bool(get_close_matches(word, alike, n=1, cutoff=0.82))
+
+
+def _runs(text: str) -> list[list[re.Match[str]]]:
+    """Capitalised words, grouped where only a space parts them."""
+    runs: list[list[re.Match[str]]] = []
+    for word in _WORD.finditer(text):
+        if word[0].islower() or word[0].lower() == word[0]:
+            continue
+        if runs and runs[-1][-1].end() + 1 == word.start() and text[word.start() - 1] == " ":
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    return runs
+
+
+def _is_coined(word: str) -> bool:
+    return not word.istitle() and not word.isupper()
+
+
+def _is_name(word: re.Match[str], known: _Known, statement: Statement) -> bool:
+    folded, before = fold(word[0]), word.string[max(0, word.start() - 60) : word.start()]
+    if _is_coined(word[0]) or _COMPANY_FORM.match(word.string, word.end()):
+        return True
+    if is_everyday(folded):
+        return False
+    if _TITLE.search(before) or known.nearly_holds(folded):
+        return True
+    if statement.is_title:
+        return bool(re.search(r"\b(?:[Ll]ike|Join) $|\bHow $", before)) and not _COMMON_ENDING.search(folded)
+    if statement.language == "de":
+        return word[0].isupper() or bool(_GERMAN_LIST.search(before) and not _GERMAN_NOUN.search(folded))
+    if statement.language in ("zh", "ja") or word[0].isupper() or not _OPENS.search(before):
+        return True
+    alone = not word.string[word.end() :].strip(" ,.") and word.start() == 0
+    return not _COMMON_ENDING.search(folded) and (alone or bool(_ACTS.match(word.string, word.end())))
+
+
+def _is_garbled(run: list[re.Match[str]], known: _Known, statement: Statement) -> bool:
+    """Whether a known name has another ending: "Northwind Software" for "Northwind Traders"."""
+    if statement.is_title or statement.language == "de":
+        return False
+    begins = {first for first, _ in known.pairs}
+    return any(
+        first in begins
+        and not is_everyday(first)
+        and second not in known.capitalised | _NOT_NAMES
+        and not is_everyday(second)
+        and not known.holds(first + second)
+        for first, second in pairwise(fold(word[0]) for word in run)
+    )

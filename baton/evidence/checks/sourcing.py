@@ -1,0 +1,168 @@
+"""Find the facts and the points of the profile that one sentence rests on."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from baton.evidence.checks import voice
+from baton.evidence.checks.amounts import read
+from baton.evidence.checks.grounds import Shelves
+from baton.evidence.checks.links import PLACEHOLDER
+from baton.evidence.checks.sentences import QUOTATION, Sentence
+from baton.evidence.checks.statement import flag
+from baton.evidence.checks.support import Support, prose, stems_of
+from baton.evidence.checks.words import content, fold, language, substance
+from baton.records import Flag
+
+# The share of a sentence's own words that its sources must hold. A citation earns more freedom.
+_ENOUGH = 1 / 3
+_ENOUGH_IF_CITED = 1 / 5
+
+
+class Sourcing:
+    def __init__(self, sentence: Sentence, shelves: Shelves, draft_language: str) -> None:
+        self.sentence, self.shelves = sentence, shelves
+        self.text = PLACEHOLDER.sub(" ", sentence.text)
+        self.language = language(QUOTATION.sub(" ", self.text), draft_language)
+        self.parts = voice.parts(self.text, shelves.sender_names, shelves.company_names)
+        self.voices = {part.voice for part in self.parts}
+        self.speaks_for_sender = bool(self.voices & {"sender", "pitch"})
+        self.stems = self._substance(self.text)
+        self.cited = {
+            number: shelves.facts[number - 1] for number in sentence.cited if 0 < number <= len(shelves.facts)
+        }
+
+    @cached_property
+    def facts(self) -> list[Support]:
+        """The cited facts that bear on the sentence, and the others that explain more of it."""
+        cited = [fact for fact in self.cited.values() if self._bears(fact)]
+        about_them = " ".join(part.text for part in self.parts if part.voice != "sender")
+        unexplained = self._marks(about_them) - self._held(cited)
+        if "company" not in self.voices or self.speaks_for_sender:
+            ours = self._held(self.shelves.profile)
+            if (
+                len(unexplained & ours) >= len(unexplained & self._held(self.shelves.facts))
+                or self.speaks_for_sender
+            ):
+                unexplained -= ours
+        least = 1 if not cited and "company" in self.voices and not self._asserts_nothing else 2
+        return cited + self._cover(unexplained, self.shelves.facts, least)
+
+    @cached_property
+    def points(self) -> list[Support]:
+        """The points of the profile and the operator's words that the sentence rests on."""
+        ours = self.shelves.profile + self.shelves.told
+        marks = self._marks(self.text)
+        if not self.speaks_for_sender:
+            marks -= self._held(self.facts)
+        least = 1 if "sender" in self.voices or not (self.facts or self._asserts_nothing) else 2
+        found = self._cover(
+            marks,
+            ours if self.speaks_for_sender or "company" not in self.voices else self.shelves.told,
+            least,
+        )
+        if found or not self.speaks_for_sender or self._asserts_nothing:
+            return found
+        return [point for point in self.shelves.profile if point.language != self.language]
+
+    def flags(self) -> Iterator[Flag]:
+        citations = list(self._check_citations())
+        yield from citations
+        if borrowed := self._borrowed():
+            yield self._flag(
+                "unsupported", borrowed, "is said of the sender, but comes from the prospect's pages"
+            )
+        elif not citations and not self._asserts_nothing and not self.is_backed:
+            yield self._flag(
+                "unsupported", self.sentence.text, "rests on no fact and not on the sender's profile"
+            )
+
+    @cached_property
+    def is_backed(self) -> bool:
+        sources = self.facts + self.points
+        if any(source.language != self.language for source in sources):
+            return True
+        known = stems_of([*sources, *self.shelves.facts, *self.shelves.profile])
+        enough = _ENOUGH_IF_CITED if self.cited else _ENOUGH
+        return bool(sources) and len(self.stems & known) >= enough * len(self.stems)
+
+    @cached_property
+    def _asserts_nothing(self) -> bool:
+        stated = " ".join(part.text for part in self.parts if part.voice == "sender")
+        asserted = voice.asserted(self.text)
+        if voice.asks_for_call(self.text) or asserted != self.text or voice.is_courtesy(self.text):
+            if asserted != self.text and self.parts[0].voice == "company":
+                stated += f" {asserted}"
+            return self.language != "en" or len(self._substance(stated)) < 3
+        is_fragment = len(self.text.split()) <= 4 and not self.text.endswith((".", "!", "。", "！"))
+        is_aside = len(self.stems) == 1 and not self.voices & {"sender", "company"}
+        return not self.stems or is_aside or (is_fragment and len(self.stems) < 3)
+
+    def _check_citations(self) -> Iterator[Flag]:
+        for number in dict.fromkeys(self.sentence.cited):
+            if number not in self.cited:
+                yield self._flag("citation", f"[{number}]", "cites a fact that does not exist")
+            elif not self._bears(self.cited[number]):
+                yield self._flag(
+                    "citation", f"[{number}]", "cites a passage that does not bear on this sentence"
+                )
+        everything = [*self.shelves.facts, *self.shelves.profile, *self.shelves.told, *self.shelves.names]
+        for quotation in QUOTATION.findall(self.text):
+            words = content(quotation)
+            same_language = any(
+                fact.language == language(quotation, self.language) for fact in self.shelves.facts
+            )
+            if len(words) > 2 and same_language and not set(words) <= stems_of(everything):
+                yield self._flag("citation", quotation[1:-1], "is in quotation marks, but no passage says it")
+
+    def _bears(self, fact: Support) -> bool:
+        named = stems_of(self.shelves.names)
+        shared = (self._marks(self.text) | set(content(self.text)) - named) & self._held([fact])
+        return bool(shared) or fact.language != self.language or not self.stems
+
+    def _borrowed(self) -> str:
+        """A part that gives the sender what the evidence says of the prospect."""
+        ours, theirs = stems_of(self.shelves.profile + self.shelves.told), stems_of(self.shelves.facts)
+        if any(point.language != self.language for point in self.shelves.profile):
+            return ""
+        for part in self.parts:
+            stems = self._substance(part.text)
+            borrowed = len(stems & theirs - ours)
+            if (
+                part.voice == "sender"
+                and borrowed >= 2
+                and borrowed > len(stems & ours)
+                and "yours" not in fold(self.text)
+            ):
+                return part.text.strip(" ,.")
+        return ""
+
+    def _substance(self, text: str) -> set[str]:
+        return substance(prose(text)) - stems_of(self.shelves.names)
+
+    def _marks(self, text: str) -> set[str]:
+        """The stems and figures by which a source can be recognised."""
+        amounts = [
+            amount
+            for amount in read(prose(text))[1]
+            if amount.unit != "minute" or not voice.asks_for_call(text)
+        ]
+        return self._substance(text) | {f"{amount.values[0]:g}" for amount in amounts}
+
+    @staticmethod
+    def _held(supports: list[Support]) -> set[str]:
+        amounts = (amount for support in supports for line in support.lines for amount in line.figures[1])
+        return stems_of(supports) | {f"{amount.values[0]:g}" for amount in amounts}
+
+    def _cover(self, marks: set[str], candidates: list[Support], least: int) -> list[Support]:
+        """The fewest candidates that hold the marks. A figure is as telling as two words."""
+        chosen = []
+        while candidates:
+            weights = [sum(1 + mark[0].isdigit() for mark in marks & self._held([one])) for one in candidates]
+            if max(weights) < least:
+                break
+            chosen.append(candidates[weights.index(max(weights))])
+            marks, least = marks - self._held(chosen), 2
+        return chosen
+
+    def _flag(self, kind: str, words: str, problem: str) -> Flag:
+        return flag(kind, words, problem, self.sentence.text)

@@ -1,0 +1,79 @@
+"""Text that a statement may rest on, read once for every rule that asks."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from baton.evidence.checks import amounts
+from baton.evidence.checks.sentences import split
+from baton.evidence.checks.words import CJK, content, fold, language
+from baton.records import Source
+from baton.text import addresses_in, sites_in
+
+_IDEOGRAPH = re.compile(f"[{CJK}]")
+
+
+def links_in(text: str) -> tuple[list[str], list[str]]:
+    """Addresses and sites, also where Chinese or Japanese runs up to them without a space."""
+    spaced = _IDEOGRAPH.sub(" ", text)
+    return addresses_in(spaced), sites_in(spaced)
+
+
+def prose(text: str) -> str:
+    """The text without its addresses and sites, whose letters and digits are not words and numbers."""
+    addresses, sites = links_in(text)
+    for link in sorted(addresses + sites, key=len, reverse=True):
+        text = re.sub(re.escape(link), " ; ", text, flags=re.IGNORECASE)
+    return text
+
+
+@dataclass
+class Line:
+    """One sentence of the evidence."""
+
+    text: str
+
+    @cached_property
+    def folded(self) -> str:
+        return fold(self.text)
+
+    @cached_property
+    def content(self) -> list[str]:
+        return content(self.text)
+
+    @cached_property
+    def figures(self) -> tuple[list[amounts.Date], list[amounts.Amount]]:
+        return amounts.read(prose(self.text))
+
+
+@dataclass(eq=False)
+class Support:
+    """A fact's quotes, a point of the profile, or something that the operator said."""
+
+    text: str
+    sources: list[Source]
+    default_language: str = "en"
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return [Line(sentence) for sentence in split(self.text)]
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return {stem for line in self.lines for stem in line.content}
+
+    @cached_property
+    def language(self) -> str:
+        return language(self.text, self.default_language)
+
+    @cached_property
+    def links(self) -> tuple[list[str], list[str]]:
+        return links_in(self.text)
+
+
+def lines_of(supports: list[Support]) -> list[Line]:
+    return [line for support in supports for line in support.lines]
+
+
+def stems_of(supports: list[Support]) -> set[str]:
+    return set[str]().union(*(support.stems for support in supports))

@@ -1,0 +1,97 @@
+"""Words reduced to a form in which a paraphrase and its source can be compared."""
+
+import re
+import tomllib
+import unicodedata
+from functools import lru_cache
+from importlib.resources import files
+
+LEXICON = tomllib.loads(files(__package__).joinpath("lexicon.toml").read_text(encoding="utf-8"))
+
+CJK = "\u3040-\u30ff\u3400-\u9fff"
+LETTER = rf"[^\W\d_{CJK}]"
+_WORD = re.compile(rf"{LETTER}+(?:'{LETTER}+)?|[\u30a0-\u30ff]+|[\u3400-\u9fff]+")
+_IDEOGRAPH = re.compile(f"[{CJK}]")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_CLITIC = re.compile(r"^(?:[cdjlmnst]|qu)'|'\w{1,2}$")
+_ENDING = re.compile(r"(?<=\w{3})(?:ations?|ings?|ie[sd]|e[sdn]|ers?|ly|(?<!s)s|e|y)$")
+_DOUBLED = re.compile(r"(\w)\1$")
+
+
+def fold(text: str) -> str:
+    """The text without case, accents or full-width forms."""
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold().replace("’", "'")))
+    return unicodedata.normalize("NFC", bare)
+
+
+def listed(entries: str) -> list[str]:
+    return fold(entries).split()
+
+
+def _root(word: str) -> str:
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", word))[:7]
+
+
+_GRAMMAR = {name: frozenset(listed(entries)) for name, entries in LEXICON["grammar"].items()}
+GRAMMAR = frozenset[str]().union(*_GRAMMAR.values())
+_SAME = {
+    _root(word): _root(group.split("/")[0])
+    for group in listed(LEXICON["words"]["same"])
+    for word in group.split("/")
+}
+
+
+@lru_cache(maxsize=20_000)
+def stem(word: str) -> str:
+    root = _root(word)
+    return _SAME.get(root, root)
+
+
+OUTREACH = frozenset(map(_root, listed(LEXICON["words"]["outreach"])))
+
+
+def words(text: str) -> list[str]:
+    """Folded words in order. Chinese and Japanese, which have no spaces, give pairs of characters."""
+    found: list[str] = []
+    for word in _WORD.findall(fold(text)):
+        if _IDEOGRAPH.match(word):
+            found += (word[at : at + 2] for at in range(len(word) - 1))
+        elif word.endswith("n't") or word == "cannot":
+            found.append("not")
+        else:
+            found.append(_CLITIC.sub("", word))
+    return found
+
+
+def content(text: str) -> list[str]:
+    """The stems of the words that are not grammar, in order."""
+    return [stem(word) for word in words(text) if word not in GRAMMAR and len(word) > 1]
+
+
+def is_everyday(word: str) -> bool:
+    return word in GRAMMAR or len(word) < 2 or _root(word) in OUTREACH
+
+
+def substance(text: str) -> set[str]:
+    """The stems that say more than any letter to a stranger would."""
+    return {stem(word) for word in words(text) if not is_everyday(word)}
+
+
+def language(text: str, default: str = "en") -> str:
+    """The language whose grammar the text uses most, or `default` where it gives no clear sign."""
+    found = words(text)
+    if 4 * len(_IDEOGRAPH.findall(text)) > len(text):
+        return "ja" if re.search("[\u3040-\u30ff]", text) or default == "ja" else "zh"
+    counts = {name: sum(word in grammar for word in found) for name, grammar in _GRAMMAR.items()}
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] > counts.get(default, 0) else default
+
+
+def either(entries: list[str]) -> str:
+    """A pattern for any of the entries, longest first, that does not end inside a word."""
+    longest_first = sorted(entries, key=len, reverse=True)
+    ends = (
+        re.escape(entry) + (f"(?!{LETTER})" if entry[-1].isascii() and entry[-1].isalpha() else "")
+        for entry in longest_first
+    )
+    return f"(?:{'|'.join(ends)})"
