@@ -52,8 +52,12 @@ class Answer(Record):
             output_tokens=self.output_tokens,
             total_tokens=self.input_tokens + self.output_tokens,
         )
-        # Built without validation, as the client builds it: other servers leave out fields.
-        return ModelResponse(Response.model_construct(output=self.output).output, usage, response_id=None)
+        return ModelResponse(unchecked_response(output=self.output).output, usage, response_id=None)
+
+
+def unchecked_response(**fields: Any) -> Response:
+    """Built without validation, as the client builds one, since only OpenAI fills in every field."""
+    return Response.model_construct(**fields)
 
 
 class SlowToStart(Model):

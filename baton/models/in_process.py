@@ -19,13 +19,12 @@ from agents import (
 )
 from agents.items import TResponseStreamEvent
 from openai.types.responses import (
-    Response,
     ResponseCompletedEvent,
     ResponseFunctionCallArgumentsDeltaEvent,
     ResponseFunctionToolCall,
 )
 
-from baton.models.calls import Call, SlowToStart
+from baton.models.calls import Call, SlowToStart, unchecked_response
 from baton.records import Record
 
 
@@ -95,7 +94,5 @@ class InProcessModel(SlowToStart):
             delta=item.arguments,
             sequence_number=0,
         )
-        response = Response.model_construct(
-            output=answer.output, status="completed", usage=vars(answer.usage)
-        )
+        response = unchecked_response(output=answer.output, status="completed", usage=vars(answer.usage))
         yield ResponseCompletedEvent(type="response.completed", response=response, sequence_number=1)
