@@ -1,0 +1,125 @@
+"""Read an operator's words as edits. Every clause must be understood, so that none is silently skipped."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from baton.models.extractive.note import LANGUAGES
+from baton.models.extractive.prose import QUOTATION
+from baton.models.extractive.recipient import name_in, name_told
+from baton.models.extractive.revision import Beyond, Revision
+from baton.text import addresses_in
+
+Edit = Callable[[Revision, re.Match[str]], None]
+
+_TONGUES = "|".join(LANGUAGES) + (
+    "|italian|portuguese|dutch|polish|czech|swedish|danish|norwegian|finnish|greek|turkish|russian|ukrainian"
+    "|romanian|hungarian|arabic|hebrew|hindi|bengali|chinese|mandarin|japanese|korean|vietnamese|thai|indonesian"
+    "|malay|catalan|welsh|persian|swahili|italiano|português"
+)
+LANGUAGE = re.compile(
+    rf"(?:\b(?:in|into|auf|en|translated?(?: \w+)? to|make it|use|switch to) |^)({_TONGUES})\b"
+    r"(?=$|[,.;:!?)]| (?:please|is|then|instead|and|to|for|about|at|with|from|version)\b)",
+    re.IGNORECASE,
+)
+_QUOTED = r"(?:[\"“„«]|(?<!\w)['‘])(.{1,600}?)(?:[\"”“»]|['’](?!\w))"
+_BREAK = re.compile(
+    rf"{QUOTATION.pattern}|(?<!\w)'[^'\n]{{1,600}}'(?!\w)|(?P<gap>[.,;!?] |\n| (?:and|but|then) )"
+)
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
+_PLEASANTRY = re.compile(
+    r"(?:\b(?:please|thanks|thank you|ok|okay|yes|no|hi|good|great|nice|fine|looks?|actually|also|now|sorry|hmm|but"
+    r"|almost|otherwise|this|that|is|it|s|i like|keep (?:the rest|everything else|my edits?)|as)\b|\W)*+",
+    re.IGNORECASE,
+)
+
+_RULES: dict[str, Edit] = {
+    rf"\bsubject\b[^\"“']{{0,30}}{_QUOTED}": lambda draft, found: draft.set_subject(found[1]),
+    r"\bsubject(?: line)?(?: to| should be| should say|:) (.+)": lambda draft, found: draft.set_subject(
+        found[1]
+    ),
+    rf"\b(?:replace|change|swap) {_QUOTED} (?:with|to|for|by) {_QUOTED}": (
+        lambda draft, found: draft.swap(found[1], found[2])
+    ),
+    r"\bsubject\b": lambda draft, _: _refuse("needs the new subject word for word, in quotation marks"),
+    rf"\b(?:add|append|insert|include|say|end with)\b[^\"“']{{0,30}}{_QUOTED}": (
+        lambda draft, found: draft.add_sentence(found[1])
+    ),
+    r"\b(?:remove|drop|delete|omit|lose|(?:take|leave|cut) out|cut(?= the (?!length))|get rid of"
+    r"|(?:don['’]?t|do not) mention) (?:the )?(?:(?:sentence|line|part|bit|mention|reference)s? \w+ )?"
+    r"(.+?)(?: sentence| line| points?)?\W?$": lambda draft, found: draft.drop(found[1]),
+    r"\b(?:don['’]?t|do not|never|no longer)\b": lambda draft, _: _refuse("cannot make that change"),
+    r"\b(?:longer|lengthen|expand|too (?:short|brief)|more detail\w*|flesh)\b": lambda draft, _: (
+        draft.lengthen()
+    ),
+    r"\b(?:short(?:er|en)?|brief(?:er)?|concise|trim|tight(?:er|en)|condense|cut (?:it|down|the length)|kürzer"
+    r"|too long|wordy|fewer words)\b": lambda draft, _: draft.shorten(),
+    r"\b(?:(?:less|too) (?:formal|stiff|cold)|warm(?:er)?|friendl(?:y|ier)|(?<!too )(?<!less )(?:casual|informal))\b": (
+        lambda draft, _: draft.set_tone("warm")
+    ),
+    r"\b(?:formal(?:ly)?|professional|polite|(?:less|too) (?:casual|informal|chatty))\b": (
+        lambda draft, _: draft.set_tone("formal")
+    ),
+    r"\b(?:proof|credibility|track record)\b": lambda draft, _: draft.add_proof(),
+    r"\badd (?:another|a second|one more|a) (?:fact|quote)\b": lambda draft, _: draft.add_fact(),
+    r"\bfact (?:number |no\.? |#)?(\d{1,3})\b": lambda draft, found: draft.use_fact(int(found[1])),
+    rf"\b({'|'.join(_ORDINALS)}) (?:fact|quote)\b": (
+        lambda draft, found: draft.use_fact(_ORDINALS.index(found[1].casefold()) + 1)
+    ),
+    r"\b(?:another|different|other|better|new|change the|swap the) (?:fact|quote|angle|hook)\b": (
+        lambda draft, _: draft.other_fact()
+    ),
+    r"\b(?:mention|(?:talk|something|fact|sentence|line|one|bit) about|(?:focus on|lead with|refer to|bring up)) (.+)": (
+        lambda draft, found: draft.mention(found[1])
+    ),
+    r"\b(?:try again|redo|rewrite it)\W*$": lambda draft, _: draft.other_fact(),
+    r"\b(?:write|draft)(?: it)?(?: again| now)?\W*$": lambda draft, _: None,
+}
+
+
+def apply(change: str, draft: Revision) -> None:
+    """Raises `Beyond` if any part of the change cannot be made."""
+    clauses = [clause for clause in _clauses(change) if not _PLEASANTRY.fullmatch(clause)]
+    done: list[Edit] = []
+    if not clauses or not all(_apply_clause(clause, draft, done) for clause in clauses):
+        raise Beyond("cannot make that change")
+
+
+def _apply_clause(clause: str, draft: Revision, done: list[Edit]) -> bool:
+    unquoted = QUOTATION.sub(" ", clause)
+    if language := LANGUAGE.search(unquoted):
+        draft.translate(language[1])
+    if name := name_told(clause):
+        draft.greet(name)
+    elif addresses_in(unquoted) and re.search(r"\b(?:to|recipient|address|use)\b", unquoted, re.IGNORECASE):
+        _readdress(unquoted, draft)
+        name = unquoted
+    for pattern, edit in _RULES.items():
+        if found := re.search(pattern, clause, re.IGNORECASE):
+            # "Too long, make it shorter" asks for one thing.
+            if found.groups() or edit not in done:
+                edit(draft, found)
+                done.append(edit)
+            return True
+    return bool(language or name or re.search(r"\bnot \S+@|\bwrong (?:address|person)", clause))
+
+
+def _readdress(clause: str, draft: Revision) -> None:
+    """Code changes the recipient. The note only has to stop greeting the old one."""
+    name = name_in(clause, draft.material.company)
+    if name or draft.note.having("named_greeting"):
+        draft.greet(name)
+
+
+def _clauses(change: str) -> Iterator[str]:
+    start = 0
+    for found in _BREAK.finditer(change):
+        if found["gap"] and not re.search(
+            r"\b(?:Mr|Mrs|Ms|Dr|Prof)$", change[max(0, found.start() - 5) : found.start()]
+        ):
+            yield change[start : found.start()].strip()
+            start = found.end()
+    yield change[start:].strip()
+
+
+def _refuse(reason: str) -> None:
+    raise Beyond(reason)

@@ -1,0 +1,50 @@
+"""The name to greet, where the operator's words or the address plainly give one."""
+
+import re
+
+from baton.text import addresses_in
+
+_NAME = r"(?P<title>(?:Mr|Mrs|Ms|Dr|Prof|Herr|Frau)\.? )?(?P<name>[^\W\d_a-z][^\W\d_]{1,20}(?:[ -][A-ZÀ-Þ][^\W\d_]{1,20}){0,2})"
+_BESIDE_ADDRESS = re.compile(
+    rf"\b(?:to|for|[Ee]-?mail|[Cc]ontact) {_NAME}(?:,? (?:at )?| ?[(‹])[\w.+-]{{1,64}}@"
+)
+_TOLD = re.compile(
+    r"\b(?i:address (?:it|this|that|the \w+) to|address (?:her|him|them)(?: as)?|address(?:ed)?(?: to)?|greet"
+    r"|call (?:her|him|them)|name is|name['’]s|say (?:hi|hello) to|(?:start|open) with|greeting to)"
+    rf" [\"“']?(?:(?i:hi|hello|dear) )?{_NAME}(?![\w@]|\.\w)"
+)
+_WRITTEN_TO = re.compile(rf"\b(?:note|e-?mail|message|[Ww]rite) to {_NAME}(?: at | from |, (?:the|their) )")
+_FIRST_DOT_LAST = re.compile(r"([^\W\d_]{3,20})[._]([^\W\d_]{2,30})")
+_ROLES = re.compile(
+    r"info|hello|contact|kontakt|sales|support|team|office|admin|press|mail|help|service|customer|client|marketing"
+    r"|billing|account|job|career|partner|business|general|enquir|inquir|front|head|new|web|reply|desk|ops|media"
+    r"|order|purchas|buy|financ|legal|dev|tech|product|people|recruit|vertrieb|einkauf|the$|our$|get$|ask$"
+)
+
+
+def name_told(text: str) -> str | None:
+    found = _TOLD.search(text)
+    return found and _as_greeted(found)
+
+
+def name_in(text: str, company: str) -> str | None:
+    """A lone word before the @ may be a department or a surname, so it takes `first.last` to count."""
+    found = _TOLD.search(text) or _BESIDE_ADDRESS.search(text) or _WRITTEN_TO.search(text)
+    if found and _is_person(found["name"].split(), company):
+        return _as_greeted(found)
+    for address in addresses_in(text)[:1]:
+        if (parts := _FIRST_DOT_LAST.fullmatch(address.partition("@")[0])) and _is_person(
+            [parts[1]], company
+        ):
+            return parts[1].title() if not _ROLES.fullmatch(parts[2]) else None
+    return None
+
+
+def _as_greeted(found: re.Match[str]) -> str:
+    names = found["name"].split()
+    return found["title"] + names[-1] if found["title"] else names[0]
+
+
+def _is_person(names: list[str], company: str) -> bool:
+    first = names[0].casefold()
+    return first not in company.casefold().split() and not _ROLES.match(first)

@@ -1,0 +1,64 @@
+"""Pick the passages that best describe the company, and work out its name."""
+
+import re
+
+from baton.models.extractive.brief import Brief, use
+from baton.models.extractive.cues import CUES
+from baton.models.extractive.prose import stems
+from baton.models.extractive.statements import Statement, best_statements
+from baton.models.in_process import Choice
+
+MOST_FACTS = 4
+MOST_LINKS = 2
+MOST_NAME_WORDS = 5
+# What a sentence is worth when it is sound, but shows no sign of being about the company.
+NEUTRAL = 1.0
+
+_TITLE_BREAK = re.compile(r" [-–—|·•»:/]+ |[|｜]|: ")
+_LEGAL_FORM = re.compile(r",? (?:Inc|LLC|Ltd|Limited|GmbH(?: & Co\. KG)?|AG|S\.?A|B\.?V|plc)\.?$|[®™]")
+
+
+def choose(brief: Brief) -> Choice:
+    company = _company(brief)
+    facts = _facts(brief, company)
+    has_good = any(fact.worth > NEUTRAL for fact in facts)
+    if not has_good and "read_links" in brief.tools and not brief.results and (links := _links(brief)):
+        return use("read_links", links=links)
+    return use(
+        "transfer_to_writer" if "transfer_to_writer" in brief.tools else "report_facts",
+        company=company,
+        facts=[{"text": fact.text, "passages": [fact.number]} for fact in facts],
+    )
+
+
+def _facts(brief: Brief, company: str) -> list[Statement]:
+    statements = best_statements(brief.evidence, company, brief["goal"], brief["offer"])
+    chosen: list[Statement] = []
+    for statement in sorted(statements, key=lambda statement: -statement.worth):
+        if statement.worth >= NEUTRAL and not any(_repeats(statement, other) for other in chosen):
+            chosen.append(statement)
+    return chosen[:MOST_FACTS]
+
+
+def _repeats(statement: Statement, other: Statement) -> bool:
+    own = stems(statement.text)
+    return len(own & stems(other.text)) > 0.6 * len(own)
+
+
+def _links(brief: Brief) -> list[int]:
+    """Pages about the company before any others."""
+    links = re.findall(r"(?:^|; )(\d+)\. ([^;]*)", brief.value("evidence", "Links"))
+    links.sort(key=lambda link: not CUES["about_link"].search(link[1]))
+    return [int(number) for number, _ in links[:MOST_LINKS]]
+
+
+def _company(brief: Brief) -> str:
+    """The site's own name for itself, or else the part of the title that the text uses most."""
+    text = " ".join(brief.evidence.values())
+    declared, titled = (_name_parts(brief.value("evidence", label)) for label in ("Site", "Title"))
+    return max(declared or titled, key=text.count, default="")
+
+
+def _name_parts(title: str) -> list[str]:
+    parts = (_LEGAL_FORM.sub("", part.strip()) for part in _TITLE_BREAK.split(title))
+    return [part for part in parts if 0 < len(part.split()) <= MOST_NAME_WORDS and part.casefold() != "home"]

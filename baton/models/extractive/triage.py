@@ -1,0 +1,174 @@
+"""Route an operator's message by what it names and the words it uses."""
+
+import re
+
+from baton.models.extractive.brief import Brief, use
+from baton.models.extractive.cues import CUES
+from baton.models.extractive.prose import QUOTATION
+from baton.models.in_process import Choice
+from baton.text import addresses_in, one_line, sites_in
+
+WHICH_SITE = "Which company's website should I read?"
+ABILITIES = (
+    "I read a company's site and write a short note for a person to review. "
+    'Try "Look at SITE and draft a note to ADDRESS", then "make it shorter" or "what did you find?".'
+)
+NO_VERDICTS = "Words in a chat decide nothing: that takes a command from a reviewer."
+
+_GOAL = re.compile(
+    r"\b(?:goal(?: is|:)|(?<!me )(?<!what )(?<!how )(?<!out )about|regarding|focus(?:ing)? on|mention(?:ing)?|so that"
+    r"|(?=(?:offering|pitching|inviting|asking|proposing|to (?:book|sell|offer|invite|ask|propose))\b))"
+    r" ?(.{3,200}?)(?=[.;!?](?: |$)|$)",
+    re.IGNORECASE,
+)
+_DRAFT = re.compile(r"^(\w+)@\d+ \w+, to (\S+)$", re.MULTILINE)
+_REDIRECT = re.compile(
+    r"\b(?:instead|recipient|address|(?:send|mail|goes|go) (?:it |that |this )?to)\b", re.I
+)
+_ALSO = re.compile(r"\b(?:also|too|as well|another (?:one|note|e-?mail|draft))\b", re.IGNORECASE)
+
+
+def choose(brief: Brief) -> Choice:
+    message = one_line(brief["request"])
+    if "reply" not in brief.tools:
+        # A command made the request, and code takes the site and the rest from the command itself.
+        return use("transfer_to_researcher", site=next(iter(sites_in(message)), ""))
+    if brief.results:
+        return use("reply", text=f"I could not use that. {brief.results[-1].partition('. Use ')[0]}")
+    return (
+        _show(brief, message) or _write(brief, message) or _research(brief, message) or _reply(brief, message)
+    )
+
+
+def _show(brief: Brief, message: str) -> Choice | None:
+    sites = _sites(message)
+    if CUES["show_facts"].search(message) and all(site in brief["research_on_file"] for site in sites):
+        return use("show", what="facts")
+    if CUES["show_waiting"].search(message) and not sites:
+        return use("show", what="waiting")
+    return None
+
+
+def _write(brief: Brief, message: str) -> Choice | None:
+    if "transfer_to_writer" not in brief.tools or _starts_anew(brief, message):
+        return None
+    drafts = dict(_DRAFT.findall(brief["drafts"]))
+    addresses = addresses_in(QUOTATION.sub(" ", message))
+    to = next((address for address in addresses if address not in drafts.values()), None)
+    just_researched = not drafts or brief["earlier"].endswith("Listed the facts found.")
+    go_on = CUES["wants_note"].search(message) or CUES["verdict"].search(message) or to
+    if (just_researched and go_on) or (to and (_ALSO.search(message) or not _changes(message))):
+        return use("transfer_to_writer", draft=None, to=next(iter(addresses), None))
+    if to or CUES["change"].search(message) or CUES["write_now"].search(message):
+        return use("transfer_to_writer", draft=_draft_meant(brief, drafts, message), to=to)
+    return None
+
+
+def _starts_anew(brief: Brief, message: str) -> bool:
+    """Whether the message is about another company than the one in hand, or asks for new research."""
+    known = brief["research_on_file"] + brief["drafts"]
+    if sites := _sites(message):
+        unknown = any(site not in known for site in sites)
+        return bool(unknown or CUES["new_job"].search(message) or not _changes(message))
+    if _changes(message) and not CUES["new_job"].search(message):
+        return False
+    if domains := _company_domains(message):
+        return domains[0] not in known and not (CUES["write_now"].search(message) and not brief["drafts"])
+    return bool(CUES["no_note"].search(message) or _unanswered(brief))
+
+
+def _changes(message: str) -> bool:
+    return bool(CUES["change"].search(message) or _REDIRECT.search(message))
+
+
+def _draft_meant(brief: Brief, drafts: dict[str, str], message: str) -> str | None:
+    """The draft named by its id, its recipient or its place; otherwise the one last written."""
+    said = set(re.findall(r"[\w-]+", message.casefold()))
+    written = re.findall(r"^desk: Wrote (\w+)@", brief["earlier"], re.MULTILINE)
+    newest_first = list(drafts)
+    candidates = (
+        [draft for draft in drafts if draft in said],
+        [draft for draft, to in drafts.items() if to in addresses_in(message)],
+        [draft for draft, to in drafts.items() if to.partition("@")[2].partition(".")[0] in said],
+        newest_first[-1:] if re.search(r"\bfirst (?:one|draft|note|e-?mail)", message) else [],
+        written[-1:],
+        newest_first,
+    )
+    return next((found[0] for found in candidates if found), None)
+
+
+def _research(brief: Brief, message: str) -> Choice | None:
+    if not (sites := _sites(message) or _company_domains(message)):
+        return None
+    told = [message, *_unanswered(brief)]
+    addresses = [address for text in told for address in addresses_in(text)]
+    return use(
+        "transfer_to_researcher",
+        site=sites[0],
+        to=next((found for found in addresses if not _is_own(found, told)), None),
+        goal=next(filter(None, map(_goal, told)), None),
+        sender=_sender(brief, " ".join(told)),
+        write=not _research_only(" ".join(told)),
+    )
+
+
+def _reply(brief: Brief, message: str) -> Choice:
+    asks_for_work = any(
+        CUES[cue].search(message) for cue in ("new_job", "wants_note", "wants_facts", "no_note")
+    )
+    if CUES["verdict"].search(message) and brief["drafts"]:
+        return use("reply", text=NO_VERDICTS)
+    if CUES["thanks"].search(message) and not asks_for_work:
+        return use("reply", text="All right.")
+    if asks_for_work or addresses_in(message) or _unanswered(brief):
+        return use("reply", text=WHICH_SITE)
+    if CUES["change"].search(message):
+        return use("reply", text=f"There is no draft to change yet. {WHICH_SITE}")
+    return use("reply", text=ABILITIES)
+
+
+def _unanswered(brief: Brief) -> list[str]:
+    """The latest messages, newest first, that each got only the question about a site."""
+    exchanges = re.findall(r"^operator: (.*)\ndesk: (.*)$", brief["earlier"], re.MULTILINE)
+    told = []
+    while exchanges and exchanges[-1][1].endswith(WHICH_SITE):
+        told.append(exchanges.pop()[0])
+    return told
+
+
+def _sites(message: str) -> list[str]:
+    """In a change, quoted words are text for the draft, even if they hold a site."""
+    text = QUOTATION.sub(" ", message) if _changes(message) else message
+    return [site for site in sites_in(text) if not CUES["not_a_site"].fullmatch(site)]
+
+
+def _company_domains(message: str) -> list[str]:
+    addresses = (address for address in addresses_in(message) if not _is_own(address, [message]))
+    domains = (address.partition("@")[2] for address in addresses)
+    return [domain for domain in domains if not CUES["free_mail"].fullmatch(domain)]
+
+
+def _is_own(address: str, told: list[str]) -> bool:
+    return any(f"from {address}" in text.casefold() for text in told)
+
+
+def _goal(message: str) -> str | None:
+    found = _GOAL.search(message)
+    return found[1] if found and not sites_in(found[1].partition(" ")[0]) else None
+
+
+def _sender(brief: Brief, told: str) -> str | None:
+    for name in filter(None, brief["senders"].split(", ")):
+        if re.search(
+            rf"\b(?:from|as|sender:?|by|behalf of|using) (?:the )?{re.escape(name)}\b(?!\.\w)", told, re.I
+        ):
+            return name
+    return None
+
+
+def _research_only(told: str) -> bool:
+    if CUES["no_note"].search(told):
+        return True
+    return bool(CUES["wants_facts"].search(told)) and not (
+        CUES["wants_note"].search(told) or addresses_in(told)
+    )

@@ -1,0 +1,101 @@
+"""Fill the template or revise the previous text, and say so plainly when the rules cannot."""
+
+import re
+from dataclasses import replace
+
+from baton.models.extractive import changes
+from baton.models.extractive.brief import Brief, use
+from baton.models.extractive.material import Material
+from baton.models.extractive.note import Note
+from baton.models.extractive.prose import QUOTATION
+from baton.models.extractive.recipient import name_in
+from baton.models.extractive.revision import Beyond, Revision, language_called
+from baton.models.faults import Fault
+from baton.models.in_process import Choice
+from baton.text import addresses_in, sites_in
+
+# The signature and the footer must fit under 120 words as well.
+MOST_WORDS = 85
+ABILITIES = (
+    "It can make a note shorter, longer, warmer or more formal, use another fact, set the subject or the name, "
+    "add a sentence given in quotation marks, remove one, and write in English, German, French or Spanish. "
+    "For anything else, set BATON_MODEL to an LLM."
+)
+
+_TONES = {
+    "warm": r"\b(?:warm|friendly|casual|informal)\b",
+    "formal": r"\b(?:formal|formally|professional tone)\b",
+}
+_SHORT = re.compile(r"\b(?:keep it (?:short|brief)|very (?:short|brief)|make it short)", re.IGNORECASE)
+
+
+def choose(brief: Brief) -> Choice:
+    _, answered, wish = (brief["change"] or brief["then"]).rpartition("\nAnswer: ")
+    may_leave = bool(answered) and "transfer_to_triage" in brief.tools
+    if may_leave and (sites_in(wish) or addresses_in(wish)):
+        return use("transfer_to_triage")
+    material = _unflagged(Material.of(brief), brief)
+    try:
+        note = _revised(brief, material, wish) if brief["previous"] else _first(brief, material, wish)
+    except Beyond as limit:
+        return use("transfer_to_triage") if may_leave else _decline(brief, limit)
+    _drop_flagged(note, brief, material)
+    return use("submit_draft", subject=note.subject, body=_cited(note, material))
+
+
+def _first(brief: Brief, material: Material, wish: str) -> Note:
+    told = [wish, *reversed(brief["request"].splitlines())]
+    asked = [found[1] for text in told if (found := changes.LANGUAGE.search(text))]
+    language = language_called(next(filter(None, [*asked, brief["language"], material.language])))
+    manner = " ".join([*told, brief.value("sender", "Tone")])
+    tone = next((tone for tone, cue in _TONES.items() if re.search(cue, manner, re.IGNORECASE)), "plain")
+    draft = Revision(material.note(language, tone), material)
+    addressed = next((text for text in told if addresses_in(text)), "")
+    if name := name_in(wish, material.company) or name_in(addressed or told[-1], material.company):
+        draft.greet(name)
+    if number := re.search(r"\bfact (\d{1,3})\b", wish):
+        draft.use_fact(int(number[1]))
+    if _SHORT.search(manner) or len(draft.note.body.split()) > MOST_WORDS:
+        draft.shorten()
+    return draft.note
+
+
+def _revised(brief: Brief, material: Material, wish: str) -> Note:
+    draft = Revision(Note.read(brief["previous"]), material)
+    draft.refresh_facts()
+    changes.apply(wish, draft)
+    return draft.note
+
+
+def _decline(brief: Brief, limit: Beyond) -> Choice:
+    if "ask_operator" in brief.tools:
+        return use(
+            "ask_operator", question=f"The extractive model {limit}. {ABILITIES} What shall I do instead?"
+        )
+    raise Fault("model_unable", str(limit), ABILITIES)
+
+
+def _is_flagged(text: str, brief: Brief) -> bool:
+    """A reason for sending back quotes the words that it objects to."""
+    quoted = (found[1:-1].rstrip("…") for result in brief.results for found in QUOTATION.findall(result))
+    return any(words in text for words in quoted)
+
+
+def _unflagged(material: Material, brief: Brief) -> Material:
+    facts = [fact for fact in material.facts if not _is_flagged(fact.text, brief)]
+    return replace(material, facts=facts or material.facts)
+
+
+def _drop_flagged(note: Note, brief: Brief, material: Material) -> None:
+    """A person's own sentence stays, with its flag, for the reviewer to judge."""
+    for line in list(note.lines):
+        is_ours = line.part or line.text not in brief["previous"]
+        if is_ours and _is_flagged(line.text, brief) and len(note.lines) > 1:
+            note.remove(line)
+
+
+def _cited(note: Note, material: Material) -> str:
+    for line in note.having("fact", "more"):
+        if number := material.number_of(line.slots["quote"]):
+            line.text += f" [{number}]"
+    return note.body
