@@ -21,7 +21,7 @@ from baton.models.transcript import transcript
 from baton.models.weights import find_weights
 
 DEFAULT_MODEL = "Qwen/Qwen3-4B-Instruct-2507"
-QUANTISATION = "Q8_0"
+QUANTISE_ABOVE_BYTES = 1_000_000_000
 
 _loading = threading.Lock()
 
@@ -102,10 +102,18 @@ def _load(source: str) -> _Engine:
 
     try:
         which: Any = Which.Plain(model_id=str(folder))
-        return _Engine(Runner(which, in_situ_quant=QUANTISATION, token_source="none"), _markers(folder))
+        return _Engine(
+            Runner(which, in_situ_quant=_quantisation(folder), token_source="none"), _markers(folder)
+        )
     except (ValueError, OSError) as error:
         message = f"mistral.rs cannot load it ({_first_line(error)}). Name a chat model that it supports."
         raise ModelError(message, code="model_unknown") from error
+
+
+def _quantisation(folder: Path) -> str | None:
+    """Q4K is the fastest on a CPU, but a tiny model reads its prompt faster as it is. See docs/models.md."""
+    size = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
+    return "Q4K" if size > QUANTISE_ABOVE_BYTES else None
 
 
 def _markers(folder: Path) -> re.Pattern[str]:

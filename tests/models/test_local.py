@@ -20,7 +20,7 @@ needs_extra = pytest.mark.skipif(not find_spec("mistralrs"), reason="the extra '
 
 
 class Note(BaseModel):
-    body: str = Field(max_length=30)
+    body: str = Field(max_length=12)
     risk: Literal["low", "high"]
     passages: list[int] = Field(min_length=1, max_length=2)
     score: float = Field(ge=0, le=1)
