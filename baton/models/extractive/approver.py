@@ -7,8 +7,8 @@ from baton.models.in_process import Choice
 
 
 def choose(brief: Brief) -> Choice:
-    if flags := brief["flags"].splitlines():
-        return use("send_back", reasons="The flagged words need a source." if flags else "")
+    if brief["flags"]:
+        return use("send_back", reasons="The flagged words need a source.")
     return use("forward", risk=_risk(brief))
 
 

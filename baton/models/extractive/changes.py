@@ -27,7 +27,7 @@ _BREAK = re.compile(
 )
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 _PLEASANTRY = re.compile(
-    r"(?:\b(?:please|thanks|thank you|ok|okay|yes|no|hi|good|great|nice|fine|looks?|actually|also|now|sorry|hmm|but"
+    r"(?:\b(?:please|thanks|thank you|ok|okay|yes|no|hi|good|great|nice|fine|looks?|actually|also|now|sorry|hmm|but|oops|wrong (?:address|person)"
     r"|almost|otherwise|this|that|is|it|s|i like|keep (?:the rest|everything else|my edits?)|as)\b|\W)*+",
     re.IGNORECASE,
 )
@@ -47,7 +47,7 @@ _RULES: dict[str, Edit] = {
     r"\b(?:remove|drop|delete|omit|lose|(?:take|leave|cut) out|cut(?= the (?!length))|get rid of"
     r"|(?:don['’]?t|do not) mention) (?:the )?(?:(?:sentence|line|part|bit|mention|reference)s? \w+ )?"
     r"(.+?)(?: sentence| line| points?)?\W?$": lambda draft, found: draft.drop(found[1]),
-    r"\b(?:don['’]?t|do not|never|no longer)\b": lambda draft, _: _refuse("cannot make that change"),
+    r"\b(?:don['’]?t|not(?! \S+@)|never|no longer)\b": lambda draft, _: _refuse("cannot make that change"),
     r"\b(?:longer|lengthen|expand|too (?:short|brief)|more detail\w*|flesh)\b": lambda draft, _: (
         draft.lengthen()
     ),
@@ -90,9 +90,8 @@ def _apply_clause(clause: str, draft: Revision, done: list[Edit]) -> bool:
         draft.translate(language[1])
     if name := name_told(clause):
         draft.greet(name)
-    elif addresses_in(unquoted) and re.search(r"\b(?:to|recipient|address|use)\b", unquoted, re.IGNORECASE):
+    if (readdressed := bool(addresses_in(unquoted))) and not name and not clause.startswith("not "):
         _readdress(unquoted, draft)
-        name = unquoted
     for pattern, edit in _RULES.items():
         if found := re.search(pattern, clause, re.IGNORECASE):
             # "Too long, make it shorter" asks for one thing.
@@ -100,7 +99,7 @@ def _apply_clause(clause: str, draft: Revision, done: list[Edit]) -> bool:
                 edit(draft, found)
                 done.append(edit)
             return True
-    return bool(language or name or re.search(r"\bnot \S+@|\bwrong (?:address|person)", clause))
+    return bool(language or name or readdressed)
 
 
 def _readdress(clause: str, draft: Revision) -> None:

@@ -8,7 +8,7 @@ _DENSE = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_DENSE}]{{1,2}}|[^\W_{_DENSE}]+(?:['’.,-][^\W_{_DENSE}]+)*")
 _STOP = re.compile(
     rf"(?P<quoted>{QUOTATION.pattern})"
-    r"|(?<!\b\w)(?<!\b[A-Z][a-z])(?<!\b(?:Inc|Ltd|Mrs|Mme|Sra|Mio|Mrd|bzw))(?<!\b(?:ca|vs))(?<!\b(?:Prof|inkl))\.(?= )"
+    r"|(?<!\b\w)(?<!\b[A-Z][a-z])(?<!\b(?:Inc|Ltd|Mrs|Mme|Sra|Mio|Mrd|bzw|sog|ggf))(?<!\b(?:ca|vs))(?<!\b(?:Prof|inkl))\.(?= )"
     r"|[!?।؟](?= )|[。！？]"
 )
 _ORDINAL = re.compile(r"(?<=\b\d\d\.) (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez|Jahrh)")

@@ -4,15 +4,15 @@ import re
 
 from baton.models.extractive.brief import Brief, use
 from baton.models.extractive.cues import CUES
-from baton.models.extractive.prose import stems
-from baton.models.extractive.statements import Statement, best_statements
+from baton.models.extractive.prose import stems, words
+from baton.models.extractive.statements import Statement, best_statements, is_about
 from baton.models.in_process import Choice
 
 MOST_FACTS = 4
 MOST_LINKS = 2
-MOST_NAME_WORDS = 5
-# What a sentence is worth when it is sound, but shows no sign of being about the company.
-NEUTRAL = 1.0
+MOST_NAME_WORDS = 6
+# Met by most sentences about the company, and by others only if they bear on the goal.
+GOOD = 1.0
 
 _TITLE_BREAK = re.compile(r" [-–—|·•»:/]+ |[|｜]|: ")
 _LEGAL_FORM = re.compile(r",? (?:Inc|LLC|Ltd|Limited|GmbH(?: & Co\. KG)?|AG|S\.?A|B\.?V|plc)\.?$|[®™]")
@@ -21,8 +21,7 @@ _LEGAL_FORM = re.compile(r",? (?:Inc|LLC|Ltd|Limited|GmbH(?: & Co\. KG)?|AG|S\.?
 def choose(brief: Brief) -> Choice:
     company = _company(brief)
     facts = _facts(brief, company)
-    has_good = any(fact.worth > NEUTRAL for fact in facts)
-    if not has_good and "read_links" in brief.tools and not brief.results and (links := _links(brief)):
+    if not facts and "read_links" in brief.tools and not brief.results and (links := _links(brief)):
         return use("read_links", links=links)
     return use(
         "transfer_to_writer" if "transfer_to_writer" in brief.tools else "report_facts",
@@ -32,10 +31,13 @@ def choose(brief: Brief) -> Choice:
 
 
 def _facts(brief: Brief, company: str) -> list[Statement]:
+    """An article or a recipe has sound sentences too, so one at least must speak of the company itself."""
     statements = best_statements(brief.evidence, company, brief["goal"], brief["offer"])
+    if not any(found.worth >= GOOD and is_about(found.text, company) for found in statements):
+        return []
     chosen: list[Statement] = []
     for statement in sorted(statements, key=lambda statement: -statement.worth):
-        if statement.worth >= NEUTRAL and not any(_repeats(statement, other) for other in chosen):
+        if statement.worth >= GOOD and not any(_repeats(statement, other) for other in chosen):
             chosen.append(statement)
     return chosen[:MOST_FACTS]
 
@@ -61,4 +63,4 @@ def _company(brief: Brief) -> str:
 
 def _name_parts(title: str) -> list[str]:
     parts = (_LEGAL_FORM.sub("", part.strip()) for part in _TITLE_BREAK.split(title))
-    return [part for part in parts if 0 < len(part.split()) <= MOST_NAME_WORDS and part.casefold() != "home"]
+    return [part for part in parts if 0 < len(words(part)) <= MOST_NAME_WORDS and part.casefold() != "home"]

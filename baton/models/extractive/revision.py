@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from baton.models.extractive.material import Material, as_sentence
+from baton.models.extractive.material import PARAGRAPH, Material, as_sentence
 from baton.models.extractive.note import LANGUAGES, Line, Note
 from baton.models.extractive.prose import sentences, stems
 
@@ -53,7 +53,7 @@ class Revision:
         self.note.add(Line(unused[0]))
 
     def add_fact(self) -> None:
-        line = Line.of("more", self.note.language, quote=self._next_fact())
+        line = Line.of("more", self.note.language, gap=PARAGRAPH, quote=self._next_fact())
         if quoting := self.note.having("fact", "more"):
             self.note.lines.insert(self.note.lines.index(quoting[-1]) + 1, line)
         else:
@@ -116,7 +116,7 @@ class Revision:
         if first.text.endswith((",", ":")):
             note.put(first, greeting)
         else:
-            first.gap = "\n\n"
+            first.gap = PARAGRAPH
             note.lines.insert(0, greeting)
 
     def translate(self, name: str) -> None:

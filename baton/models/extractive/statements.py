@@ -11,6 +11,7 @@ from baton.models.extractive.prose import sentences, stems, words
 FEWEST_WORDS = 6
 MOST_WORDS = 45
 EASY_WORDS = 28
+EASY_CHARS = 200
 
 _WHOLE = re.compile(r"[^\W_].*(?<!\.)[.。।!！]")
 _FIGURE = re.compile(r"(?<![\w.-])\d|[\u3400-\u9fff]\d")
@@ -38,49 +39,67 @@ def best_statements(passages: Mapping[int, str], company: str, goal: str, offer:
 
 
 def worth(sentence: str, company: str) -> float:
-    named, count = names(sentence, company), len(words(sentence))
-    if not FEWEST_WORDS <= count <= MOST_WORDS or not _is_prose(sentence) or _is_unfit(sentence):
+    count = len(words(sentence))
+    if (
+        not FEWEST_WORDS <= count <= MOST_WORDS
+        or not _is_prose(sentence, company)
+        or _is_unfit(sentence, company)
+    ):
         return 0
-    ours = bool(CUES["ourselves"].search(sentence))
+    about = is_about(sentence, company)
     factors = (
-        (named, 2.0),
-        (ours and not named, 1.8),
+        (_names(sentence, company), 1.15),
+        (about, 1.7),
+        (not about, 0.5),
+        (is_about(" ".join(sentence.split()[:2]), company), 1.25),
         (_FIGURE.search(sentence), 1.4),
         (CUES["milestone"].search(sentence), 1.4),
         (CUES["business"].search(sentence), 1.2),
-        (CUES["reader"].search(sentence), 0.6),
-        (CUES["puffery"].search(sentence), 0.75),
-        (CUES["leans_back"].match(sentence), 0.4),
-        (sentence.endswith(("!", "！")), 0.6),
+        (about and CUES["self_portrait"].match(sentence), 1.3),
+        (CUES["reader"].search(sentence), 0.7),
+        (CUES["puffery"].search(sentence), 0.7),
+        (CUES["conditions"].search(sentence), 0.4),
+        (CUES["leans_back"].search(sentence), 0.45),
+        (sentence.endswith(("!", "！")), 0.5),
         (count < 10, 0.7),
-        (count > EASY_WORDS, 0.75),
+        (count > EASY_WORDS or len(sentence) > EASY_CHARS, 0.7),
     )
     return math.prod(factor for applies, factor in factors if applies)
 
 
-def names(sentence: str, company: str) -> bool:
-    """Whether the sentence has the company's name, or the first word of it."""
-    lead = next((word for word in re.findall(r"\w+", company) if len(word) > 3), company)
-    return bool(lead) and lead.casefold() in sentence.casefold()
+def is_about(sentence: str, company: str) -> bool:
+    return _names(sentence, company) or bool(CUES["ourselves"].search(sentence))
 
 
-def _is_prose(sentence: str) -> bool:
+def _names(sentence: str, company: str) -> bool:
+    """The whole name, its first word, or another of its words where the capital is not the sentence's."""
+    name = re.sub(r"(?:\.[a-z]{2,6})+$", "", company)
+    lead, *others = [re.escape(word) for word in name.split() if len(word) > 3] or [re.escape(name)]
+    whole = [f"(?i:{re.escape(name)})"] if len(name) > 3 else []
+    forms = "|".join([*whole, lead, *(f"(?<= ){word}" for word in others if word.istitle())])
+    return bool(name and re.search(rf"(?<![A-Za-z])(?:{forms})(?![A-Za-z])", sentence))
+
+
+def _is_prose(sentence: str, company: str) -> bool:
     """A whole sentence, and not a headline, a list of labels or the tail of something longer."""
     found = sentence.split()
     capitals = sum(word[0].isupper() for word in found)
+    # A page's description of its owner often lacks the full stop.
+    is_motto = CUES["self_portrait"].match(sentence) and sentence[-1].isalnum() and len(found) < 16
     return (
-        bool(_WHOLE.fullmatch(sentence))
-        and not found[0].islower()
+        bool(_WHOLE.fullmatch(sentence) or is_motto)
+        and (not found[0].islower() or _names(found[0], company))
         and (len(found) < 4 or capitals < 0.7 * len(found))
         and sentence.count("(") == sentence.count(")")
     )
 
 
-def _is_unfit(sentence: str) -> bool:
+def _is_unfit(sentence: str, company: str) -> bool:
     kinds = ("small_print", "testimonial", "instruction", "debris")
-    return bool(CUES["command"].match(sentence)) or any(CUES[kind].search(sentence) for kind in kinds)
+    commands = CUES["command"].match(sentence) and not (company and sentence.startswith(company))
+    return bool(commands) or any(CUES[kind].search(sentence) for kind in kinds)
 
 
 def _relevance(sentence: str, company: str, goal: str, offer: str) -> float:
     own = stems(sentence) - stems(company)
-    return 1 + 0.8 * min(len(own & stems(goal)), 3) + 0.25 * min(len(own & stems(offer)), 3)
+    return 1 + min(len(own & stems(goal)), 3) + 0.25 * min(len(own & stems(offer)), 3)

@@ -3,6 +3,7 @@
 import re
 
 from baton.models.extractive.brief import Brief, use
+from baton.models.extractive.changes import LANGUAGE
 from baton.models.extractive.cues import CUES
 from baton.models.extractive.prose import QUOTATION
 from baton.models.in_process import Choice
@@ -22,9 +23,6 @@ _GOAL = re.compile(
     re.IGNORECASE,
 )
 _DRAFT = re.compile(r"^(\w+)@\d+ \w+, to (\S+)$", re.MULTILINE)
-_REDIRECT = re.compile(
-    r"\b(?:instead|recipient|address|(?:send|mail|goes|go) (?:it |that |this )?to)\b", re.I
-)
 _ALSO = re.compile(r"\b(?:also|too|as well|another (?:one|note|e-?mail|draft))\b", re.IGNORECASE)
 
 
@@ -42,6 +40,8 @@ def choose(brief: Brief) -> Choice:
 
 def _show(brief: Brief, message: str) -> Choice | None:
     sites = _sites(message)
+    if CUES["change"].match(message):
+        return None
     if CUES["show_facts"].search(message) and all(site in brief["research_on_file"] for site in sites):
         return use("show", what="facts")
     if CUES["show_waiting"].search(message) and not sites:
@@ -57,9 +57,10 @@ def _write(brief: Brief, message: str) -> Choice | None:
     to = next((address for address in addresses if address not in drafts.values()), None)
     just_researched = not drafts or brief["earlier"].endswith("Listed the facts found.")
     go_on = CUES["wants_note"].search(message) or CUES["verdict"].search(message) or to
-    if (just_researched and go_on) or (to and (_ALSO.search(message) or not _changes(message))):
+    another = to and (_ALSO.search(message) or not CUES["redirect"].search(message))
+    if (just_researched and go_on) or another:
         return use("transfer_to_writer", draft=None, to=next(iter(addresses), None))
-    if to or CUES["change"].search(message) or CUES["write_now"].search(message):
+    if to or _changes(message) or CUES["write_now"].search(message):
         return use("transfer_to_writer", draft=_draft_meant(brief, drafts, message), to=to)
     return None
 
@@ -67,18 +68,19 @@ def _write(brief: Brief, message: str) -> Choice | None:
 def _starts_anew(brief: Brief, message: str) -> bool:
     """Whether the message is about another company than the one in hand, or asks for new research."""
     known = brief["research_on_file"] + brief["drafts"]
+    new_job = bool(CUES["new_job"].search(QUOTATION.sub(" ", message)))
     if sites := _sites(message):
-        unknown = any(site not in known for site in sites)
-        return bool(unknown or CUES["new_job"].search(message) or not _changes(message))
-    if _changes(message) and not CUES["new_job"].search(message):
-        return False
-    if domains := _company_domains(message):
-        return domains[0] not in known and not (CUES["write_now"].search(message) and not brief["drafts"])
-    return bool(CUES["no_note"].search(message) or _unanswered(brief))
+        goes_on = CUES["write_now"].search(message) or (_changes(message) and not new_job)
+        return any(site not in known for site in sites) or not goes_on
+    if domains := _company_domains(QUOTATION.sub(" ", message)):
+        redirects = CUES["redirect"].search(message) and not new_job
+        first_note = CUES["write_now"].search(message) and not brief["drafts"]
+        return not (domains[0] in known or redirects or first_note)
+    return bool(CUES["no_note"].search(message) or _unanswered(brief)) and not _changes(message)
 
 
 def _changes(message: str) -> bool:
-    return bool(CUES["change"].search(message) or _REDIRECT.search(message))
+    return bool(CUES["change"].search(message) or LANGUAGE.search(message))
 
 
 def _draft_meant(brief: Brief, drafts: dict[str, str], message: str) -> str | None:
