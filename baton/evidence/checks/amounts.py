@@ -31,29 +31,35 @@ _CROWDS = {"dozens": 24, "hundreds": 200, "thousands": 2000, "millions": 2_000_0
 
 _SPELLED = either(list(_NUMBERS))
 _LARGE = either(["dozen", "hundred", "thousand", "million", "billion"])
+_SIGN = either([word for word, unit in _UNITS.items() if unit in CURRENCIES and len(word) < 4])
 _AMOUNT = re.compile(
-    rf"""(?:(?P<currency>{either([word for word, unit in _UNITS.items() if unit in CURRENCIES and len(word) < 4])})[ ]?)?
-    (?:(?<![\d])(?P<digits>\d{{1,3}}(?:[,.' ]\d{{3}}(?!\d)){{1,5}}(?:[.,]\d{{1,2}})?|\d{{1,18}}(?:[.,]\d{{1,6}})?)
+    rf"""(?:(?P<currency>{_SIGN})[ ]?)?
+    (?:(?<![\d])(?P<digits>\d{{1,3}}(?:[,.' ]\d{{3}}(?!\d)){{1,5}}(?:[.,]\d{{1,2}})?
+        |\d{{1,18}}(?:[.,]\d{{1,6}})?)
       |(?<!{LETTER})(?P<spelled>(?:{_SPELLED}|an?(?=[ ]{_LARGE}))
           (?:[ -]{_LARGE}(?:[ ](?:and[ ])?{_SPELLED})?|(?<=ty)[ -]{_SPELLED}){{0,5}})
       |(?P<han>[一二三四五六七八九两十][一二三四五六七八九十百千]{{0,8}})(?=[万亿億家个名位年天辆台店社人%]))
     (?:[ ]?(?P<scale>{either(list(_SCALES))}))?
-    (?:st|nd|rd|th)?\+?(?:[ -]?(?:de[ ]|d')?(?P<unit>{either(list(_UNITS))}))?""",
+    (?:(?<=mio|mrd)\.)?(?:st|nd|rd|th)?\+?(?:[ -]?(?:de[ ]|d')?(?P<unit>{either(list(_UNITS))}))?""",
     re.VERBOSE,
 )
 _RANGE = re.compile(r" ?(?:-|–|to|bis|a) ?")
 _VAGUE = re.compile(
-    rf"\b(?P<crowd>{either(list(_CROWDS))}) of\b|\b(?:by|in) (?:about |nearly |almost )?(?P<part>{either(list(_FRACTIONS))})(?! an? )"
+    rf"\b(?P<crowd>{either(list(_CROWDS))}) of\b"
+    rf"|\b(?:by|in) (?:about |nearly |almost )?(?P<part>{either(list(_FRACTIONS))})(?! an? )"
 )
 _PERIOD = re.compile(
-    rf"(?:/\w{{1,9}})? ?(?:/|per |an? |pro |par |al ){{1}}(?:\w{{1,9}} per )?({either(list(_UNITS))})"
+    rf"(?:/\w{{1,9}})? ?(?:/|per |an? |pro |par |al )(?:\w{{1,9}} per )?({either(list(_UNITS))})"
 )
 _AT_LEAST = re.compile(r"(?:over|more than|uber|mehr als|plus de|mas de|超过) ?$")
 _ROUGHLY = re.compile(
-    r"(?:about|around|nearly|almost|roughly|some|close to|rund|etwa|fast|pres de|environ|casi|unos|约|近|約|~) ?$"
+    r"(?:about|around|nearly|almost|roughly|some|close to|rund|etwa|fast|pres de|environ|casi|unos|约|近"
+    r"|約|~) ?$"
 )
 
 _MONTH = either(list(MONTHS))
+# Alone, "may", "march" and the short forms are mostly other words.
+_PLAIN_MONTH = either([name for name in MONTHS if len(name) > 3 and name != "march"])
 _DAY = r"(?P<day>[0-3]?\d)(?!\d)(?:st|nd|rd|th|er)?"
 _DATES = [
     re.compile(pattern)
@@ -65,8 +71,7 @@ _DATES = [
         r"(?<!\d)(?P<month>[01]?\d) ?月(?: ?(?P<day>[0-3]?\d) ?[日号])?",
         rf"(?<![\d,.]){_DAY}\.? (?:of |de )?(?P<month>{_MONTH})",
         rf"\b(?P<month>{_MONTH})\.? {_DAY}(?![,.]\d|%)",
-        # Alone, "may", "march" and the short forms are mostly other words.
-        rf"\b(?P<month>{either([name for name in MONTHS if len(name) > 3 and name != 'march'])}|{_MONTH}(?=\.? \d{{4}}))",
+        rf"\b(?P<month>{_PLAIN_MONTH}|{_MONTH}(?=\.? \d{{4}}))",
         rf"(?:\b(?:in|im|en|since|last|this|by|until|of)) (?P<month>{_MONTH})(?! (?:be|not|have|help)\b)",
     )
 ]
@@ -91,6 +96,10 @@ class Amount:
     slack: tuple[float, float] = (1, 1)
 
     @property
+    def mark(self) -> str:
+        return f"{self.values[0]:g}"
+
+    @property
     def is_year(self) -> bool:
         return bool(re.fullmatch(r"(?:19|20)\d\d(?: ?年)?", self.text))
 
@@ -111,7 +120,7 @@ class Amount:
             return 1
         if self.unit in MINUTES and known.unit in MINUTES:
             return MINUTES[known.unit] / MINUTES[self.unit]
-        # "14 business days" is read without its unit.
+        # "14 business days" is read as a count of days.
         bare, other = sorted((self, known), key=lambda amount: amount.unit)
         return (
             1

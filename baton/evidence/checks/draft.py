@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import TypeVar
 
 from baton.evidence.checks.figures import check_figures
@@ -14,7 +15,7 @@ from baton.evidence.checks.sourcing import Sourcing
 from baton.evidence.checks.statement import Statement
 from baton.evidence.checks.support import Support
 from baton.evidence.checks.terms import check_offers, check_weighty_words
-from baton.evidence.checks.voice import Part, asks_for_call
+from baton.evidence.checks.voice import Part, asks_for_call, grants
 from baton.evidence.checks.words import language, substance
 from baton.records import Claim, Flag, Record, Source
 
@@ -84,42 +85,31 @@ def _check_details(sourcing: Sourcing, facts: list[Support], is_title: bool = Fa
         asks_for_call=asks_for_call(sentence),
         is_title=is_title,
     )
+    unknown_names = list(check_names(whole))
+    yield from unknown_names
     yield from check_placeholders(replace(whole, text=sentence))
-    yield from check_names(whole)
     yield from check_polarity(replace(whole, evidence=facts + sourcing.points))
+
+    # Words cannot show which fact a translated sentence uses, so any may back it.
+    theirs = facts + [fact for fact in shelves.facts if fact.language != sourcing.language]
+    points = shelves.profile if sourcing.speaks_for_sender or is_title else sourcing.points
+    reported = _reported(sourcing)
     for part in sourcing.parts:
-        anyone = replace(whole, text=part.text)
-        ours = replace(anyone, evidence=shelves.profile + given, basis=_PROFILE)
-        if part.voice == "sender":
-            statement = ours
-            yield from _borrowed_names(whole, ours)
-        elif part.voice == "company" and not sourcing.speaks_for_sender and not is_title:
-            statement = replace(anyone, evidence=_theirs(sourcing, facts) + sourcing.points + given)
-        else:
-            statement = replace(anyone, evidence=_theirs(sourcing, facts) + ours.evidence)
-        yield from check_figures(statement)
-        yield from check_weighty_words(statement)
+        ours = replace(whole, text=part.text, evidence=shelves.profile + given, basis=_PROFILE)
+        either = replace(whole, text=part.text, evidence=theirs + points + given)
+        if part.voice == "sender" and not unknown_names and "yours" not in sentence:
+            yield from check_names(ours)
+        for rule in (check_figures, check_weighty_words):
+            yield from rule(ours if part.voice == "sender" else either)
         for rule in (check_offers, check_links):
-            yield from rule(statement if _reports_on_company(part, sourcing) else ours)
+            yield from rule(either if part in reported else ours)
 
 
-def _theirs(sourcing: Sourcing, facts: list[Support]) -> list[Support]:
-    """Words cannot show which fact a translated sentence uses, so any may back it."""
-    translated = [fact for fact in sourcing.shelves.facts if fact.language != sourcing.language]
-    return facts + translated
-
-
-def _borrowed_names(whole: Statement, ours: Statement) -> list[Flag]:
-    """Names from the prospect's pages that are given as the sender's customers or products."""
-    return [] if "yours" in whole.text else list(check_names(ours)) if not list(check_names(whole)) else []
-
-
-def _reports_on_company(part: Part, sourcing: Sourcing) -> bool:
-    """Whether an offer or a link here is the prospect's own, and not one made to them."""
-    if not sourcing.speaks_for_sender:
-        return part.voice == "company" or (part.voice == "open" and len(sourcing.parts) > 1)
-    first_pitch = next(other for other in sourcing.parts if other.voice in ("sender", "pitch"))
-    return part.voice == "company" and sourcing.parts.index(part) < sourcing.parts.index(first_pitch)
+def _reported(sourcing: Sourcing) -> set[Part]:
+    """The parts in which an offer or a link is the prospect's own, and not one made to them."""
+    if "company" not in sourcing.voices or grants(sourcing.text):
+        return set()
+    return set(takewhile(lambda part: part.voice in ("company", "open"), sourcing.parts))
 
 
 def _claim(sentence: Sentence, supports: list[Support]) -> Claim:

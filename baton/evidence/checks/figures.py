@@ -10,11 +10,14 @@ from baton.evidence.checks.words import content, fold
 from baton.records import Flag
 
 _NOT_FIGURES = re.compile(
-    r"^\W{0,3}\d{1,2}[.)] |\bb2[bc]\b|\bco2\b|\b1:1\b|\bday one\b|\b(?:two|both) (?:of us|teams|companies)\b"
+    r"^\W{0,3}\d{1,2}[.)] |\bb2[bc]\b|\bco2\b|\b1:1\b|\bday one\b"
+    r"|\b(?:two|both) (?:of us|teams|companies)\b"
 )
 _CLOCK = re.compile(
-    r"\b\d{1,2}(?::\d\d(?: ?[ap]m)?| ?(?:[ap]\.?m\b|uhr|h\d{0,2}\b|o'clock|点|時))|\b(?:at|um|a las) \d{1,2}\b(?![,.]?\d| ?%| of)"
+    r"\b\d{1,2}(?::\d\d(?: ?[ap]m)?| ?(?:[ap]\.?m\b|uhr|h\d{0,2}\b|o'clock|点|時))"
+    r"|\b(?:at|um|a las) \d{1,2}\b(?![,.]?\d| ?%| of)"
 )
+_LONGEST = {"minute": 60, "hour": 1, "day": 3, "week": 2}
 _ROUND_THE_CLOCK = re.compile(r"a?round[ -]the[ -]clock|24 hours a day|rund um die uhr")
 
 
@@ -29,7 +32,7 @@ def check_figures(statement: Statement) -> Iterator[Flag]:
     for date in dates:
         if not statement.asks_for_call and not _is_known(date, lines):
             yield statement.unbacked("date", date.text)
-    for amount in amounts:
+    for amount in dict.fromkeys(amounts):
         if not (statement.asks_for_call and _is_length_of_call(amount)):
             yield from _check_amount(amount, statement, lines)
 
@@ -43,13 +46,10 @@ def _is_known(date: Date, lines: list[Line]) -> bool:
 
 
 def _is_length_of_call(amount: Amount) -> bool:
-    soon = amount.unit in ("day", "week") and amount.values[0] <= 3
-    return (
-        soon
-        or amount.unit == "minute"
-        or (amount.unit == "hour" and amount.values[0] <= 1)
-        or bool(re.fullmatch(r"\d{1,2}(?:st|nd|rd|th)", amount.text))
-    )
+    """Whether it says how long the call would be, or how soon."""
+    if amount.unit in _LONGEST:
+        return not amount.per and amount.values[0] <= _LONGEST[amount.unit]
+    return bool(re.fullmatch(r"\d{1,2}(?:st|nd|rd|th)", amount.text))
 
 
 def _check_amount(amount: Amount, statement: Statement, lines: list[Line]) -> Iterator[Flag]:
@@ -65,8 +65,9 @@ def _check_amount(amount: Amount, statement: Statement, lines: list[Line]) -> It
 
 def _counts_something_else(amount: Amount, line: Line, known: Amount, statement: Statement) -> bool:
     """Whether a true number was moved: "40 stores" from "40 vans and 12 stores"."""
+    said = set(content(statement.sentence))
     if amount.unit == "%":
-        return len(said := set(content(statement.sentence))) > 2 and said.isdisjoint(line.content)
+        return len(said) > 2 and said.isdisjoint(line.content)
     if (
         amount.unit
         or amount.is_year
@@ -75,5 +76,5 @@ def _counts_something_else(amount: Amount, line: Line, known: Amount, statement:
         or set(amount.noun) & set(known.noun)
     ):
         return False
-    others = (other for line in lines_of(statement.evidence) for other in line.figures[1])
-    return any(set(amount.noun) & set(other.noun) for other in others if not other.unit and not other.is_year)
+    others = (other for line in lines_of(statement.evidence) for other in line.figures[1] if not other.unit)
+    return said.isdisjoint(line.content) or any(set(amount.noun) & set(other.noun) for other in others)

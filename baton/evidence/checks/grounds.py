@@ -10,8 +10,10 @@ from baton.records import Fact, Record, Source
 
 # "Remove the 10% discount" mentions a discount without granting one.
 _FORBIDS = re.compile(
-    r"(?:^|[,;:] ?|\band |\bbut )(?:please )?(?:remove|drop|delete|omit|leave out|take out|stop|avoid|never|no|don't|do not|(?:we|there) (?:don't|do not|never|is no|are no|have no))\b"
-    r"(?:[^,;]|,(?=\d))*".replace("'", "['’]"),
+    r"(?:^|[,;:] ?|\band |\bbut )(?:please )?"
+    r"(?:remove|drop|delete|omit|leave out|take out|stop|avoid|never|no|don['’]t|do not"
+    r"|(?:we|there) (?:don['’]t|do not|never|is no|are no|have no))\b"
+    r"(?:[^,;]|,(?=\d))*",
     re.IGNORECASE,
 )
 
@@ -22,12 +24,14 @@ class Grounds(Record):
     `facts` are numbered from 1. Only their quotes are evidence: a fact's text is a model's paraphrase.
     `profile` is the sender's offer and proof points, and `told` the operator's own words.
     `names` are names, addresses and URLs that may simply be used.
+    `sender` is the sender's company: what a sentence says of it must rest on the profile.
     """
 
     facts: list[Fact]
     profile: list[str]
     told: list[str]
     names: list[str]
+    sender: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ def shelve(grounds: Grounds) -> Shelves:
             Support(_granted(text), [_operator("operator:request", text)], profile_language)
             for text in grounds.told
         ],
-        names=[Support("\n".join([*grounds.names, *urls]), [])],
+        names=[Support("\n".join([grounds.sender, *grounds.names, *urls]), [])],
         sender_names=sender_names,
         company_names=company_names,
     )
@@ -72,10 +76,15 @@ def _granted(told: str) -> str:
 
 
 def _sides(grounds: Grounds, quotes: str, urls: list[str]) -> tuple[set[str], set[str]]:
-    """The first word of each name: the prospect's where their pages use it, otherwise the sender's."""
-    plain_names = [name for name in grounds.names if not any(links_in(name)) and name[:1].isalpha()]
-    leads = {next((word for word in words(name) if not is_everyday(word)), "") for name in plain_names} - {""}
+    """The words by which a sentence names the sender, and those by which it names the prospect."""
+    leads = {_lead(name) for name in grounds.names if name[:1].isalpha() and not any(links_in(name))}
     page_words, page_urls = set(words(quotes)), fold(" ".join(urls))
-    company = {lead for lead in leads if lead in page_words or lead in page_urls}
-    ours = fold(" ".join(grounds.profile + [name for name in grounds.names if "@" in name]))
-    return {lead for lead in leads - company if lead in ours}, company
+    company = {
+        lead for lead in leads - {"", _lead(grounds.sender)} if lead in page_words or lead in page_urls
+    }
+    sender = (leads - company).intersection(words(" ".join(grounds.profile))) | {_lead(grounds.sender)}
+    return sender, company
+
+
+def _lead(name: str) -> str:
+    return next((word for word in words(name) if not is_everyday(word)), "")

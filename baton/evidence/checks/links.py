@@ -8,9 +8,12 @@ from baton.evidence.checks.support import links_in
 from baton.records import Flag
 
 PLACEHOLDER = re.compile(
-    r"\[(?!sic\]|\.\.\.|…)[^\[\]\n]{1,80}\](?!\()|\{{1,2}[^{}\n]{1,80}\}{1,2}|<(?!https?:)[^\W\d][^<>@\n]{0,60}>"
-    r"|【[^【】\n]{0,20}(?:名|姓)[^【】\n]{0,20}】|[〇○]{2,}|(?<!_)_{3,20}(?= \w|[,.])|\bX{1,3} ?%|\$X+\b|\bX{3,}\b|\b(?:TODO|TBD)\b"
-    r"|(?i:\blorem ipsum\b|\(?\binsert \w{1,20} (?:\w{1,20} )?here\b\)?|\((?:your|insert) (?:name|company|title)[^()\n]{0,20}\))"
+    r"\[(?!sic\]|\.\.\.|…)[^\[\]\n]{1,80}\](?!\()|\{{1,2}[^{}\n]{1,80}\}{1,2}"
+    r"|<(?!https?:)[^\W\d][^<>@\n]{0,60}>"
+    r"|【[^【】\n]{0,20}(?:名|姓)[^【】\n]{0,20}】|[〇○]{2,}|(?<!_)_{3,20}(?= \w|[,.])|\bX{1,3} ?%|\$X+\b"
+    r"|\bX{3,}\b|\b(?:TODO|TBD)\b"
+    r"|(?i:\blorem ipsum\b|\(?\binsert \w{1,20} (?:\w{1,20} )?here\b\)?"
+    r"|\((?:your|insert) (?:name|company|title)[^()\n]{0,20}\))"
     r"|\b(?:Your|Recipient'?s?|Company|First) (?:Name|Title|Position)\b"
 )
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import pairwise
+from unicodedata import normalize
 
 from baton.evidence.checks.amounts import MONTHS, WEEKDAYS
 from baton.evidence.checks.statement import Statement
-from baton.evidence.checks.support import lines_of, prose, stems_of
+from baton.evidence.checks.support import Support, lines_of, prose, stems_of
 from baton.evidence.checks.words import LETTER, LEXICON, fold, is_everyday, listed, stem
 from baton.records import Flag
 
@@ -25,14 +27,18 @@ _GERMAN_NOUN = re.compile(
 _ACTS = re.compile(
     r"['’]s\b|,? (?:and |& )?[A-Z][a-z]"
     r"|(?:, (?:one of|an?) | (?:has |have |recently |already |also |now )?"
-    r"(?:use[sd]|cut|saved|saw|reduced|increased|chose|trusts?|relies|switched|achieved|reported|boosted|improved|grew)\b)"
+    r"(?:is (?:one of our|among our|an? (?:\w{1,12} )?(?:customer|client))|loves"
+    r"|use[sd]|cut|saved|saw|reduced|increased|chose|trusts?|relies|switched|achieved|reported|boosted"
+    r"|improved|grew)\b)"
 )
-_COMMON_ENDING = re.compile(r"(?:ing|ly|ed|ion|ment|ity|ness|ance|ence|able|ful|ive|ous|[^s]s)$")
+_COMMON_ENDING = re.compile(
+    r"(?:ing|ly|ed|ion|ment|ity|ness|ance|ence|able|ful|ive|ous|ers?|ors?|ies|[nms]ts|[clmnt]es|ams)$"
+)
 
 
 def check_names(statement: Statement) -> Iterator[Flag]:
-    text = prose(statement.text)
-    known = _Known(statement)
+    text = prose(normalize("NFC", statement.text))
+    known = _known(tuple(statement.evidence))
     for run in _runs(text):
         if _is_garbled(run, known, statement) or any(
             not known.holds(word[0]) and _is_name(word, known, statement) for word in run
@@ -42,12 +48,14 @@ def check_names(statement: Statement) -> Iterator[Flag]:
 
 
 class _Known:
-    def __init__(self, statement: Statement) -> None:
-        text = "\n".join(support.text for support in statement.evidence)
+    """The words and names of the evidence."""
+
+    def __init__(self, evidence: list[Support]) -> None:
+        text = normalize("NFC", "\n".join(support.text for support in evidence))
         runs = [[fold(word[0]) for word in run] for run in _runs(text)]
-        self.folded = " ".join(line.folded for line in lines_of(statement.evidence))
-        self.words = set(_WORD.findall(self.folded))
-        self.stems = stems_of(statement.evidence)
+        self.words = {word for line in lines_of(evidence) for word in _WORD.findall(line.folded)}
+        self.sites = fold(" ".join(link for support in evidence for links in support.links for link in links))
+        self.stems = stems_of(evidence)
         self.capitalised = {word for run in runs for word in run}
         self.pairs = {pair for run in runs for pair in pairwise(run)}
         self.initials = {"".join(word[0] for word in run) for run in runs}
@@ -60,12 +68,17 @@ class _Known:
         if folded in self.joined or (word.isupper() and folded in self.initials):
             return True
         # A site's name runs its words together: northwindtraders.example.
-        in_site = len(folded) > 3 and re.search(rf"{folded}[a-z-]{{0,30}}\.[a-z]{{2}}", self.folded)
-        return bool(in_site) or (stem(folded) in self.stems and not _is_coined(word))
+        in_site = len(folded) > 3 and folded in self.sites
+        return in_site or (stem(folded) in self.stems and not _is_coined(word))
 
     def nearly_holds(self, word: str) -> bool:
         alike = [name for name in self.capitalised if name[0] == word[0] and not is_everyday(name)]
         return len(word) > 5 and bool(get_close_matches(word, alike, n=1, cutoff=0.82))
+
+
+@lru_cache(maxsize=4)
+def _known(evidence: tuple[Support, ...]) -> _Known:
+    return _Known(list(evidence))
 
 
 def _runs(text: str) -> list[list[re.Match[str]]]:

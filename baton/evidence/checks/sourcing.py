@@ -1,5 +1,6 @@
 """Find the facts and the points of the profile that one sentence rests on."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -9,13 +10,19 @@ from baton.evidence.checks.grounds import Shelves
 from baton.evidence.checks.links import PLACEHOLDER
 from baton.evidence.checks.sentences import QUOTATION, Sentence
 from baton.evidence.checks.statement import flag
-from baton.evidence.checks.support import Support, prose, stems_of
+from baton.evidence.checks.support import Support, marks_of, prose, stems_of
 from baton.evidence.checks.words import content, fold, language, substance
 from baton.records import Flag
 
 # The share of a sentence's own words that its sources must hold. A citation earns more freedom.
 _ENOUGH = 1 / 3
-_ENOUGH_IF_CITED = 1 / 5
+_ENOUGH_IF_CITED = 1 / 4
+_PROMISES = re.compile(r"\b[Ww]e (?:can|could|will)\b")
+_SPEAKS_AS = re.compile(
+    r"\b(?:on behalf of|[Ww]e at|[Ww]e are|I work (?:at|for)"
+    r"|(?:I am|I['’]m|name is)(?: [A-Z]\w+){0,2},? (?:from|with|at))"
+    r" (?P<name>[A-Z]\w+)|\b[Aa]t (?P<host>[A-Z]\w+)(?: [A-Z]\w+){0,2}, we\b"
+)
 
 
 class Sourcing:
@@ -23,9 +30,10 @@ class Sourcing:
         self.sentence, self.shelves = sentence, shelves
         self.text = PLACEHOLDER.sub(" ", sentence.text)
         self.language = language(QUOTATION.sub(" ", self.text), draft_language)
-        self.parts = voice.parts(self.text, shelves.sender_names, shelves.company_names)
+        self.parts = voice.parts(self.text, bool(sentence.cited), shelves.sender_names, shelves.company_names)
         self.voices = {part.voice for part in self.parts}
         self.speaks_for_sender = bool(self.voices & {"sender", "pitch"})
+        self.of_sender = " ".join(part.text for part in self.parts if part.voice == "sender")
         self.stems = self._substance(self.text)
         self.cited = {
             number: shelves.facts[number - 1] for number in sentence.cited if 0 < number <= len(shelves.facts)
@@ -36,14 +44,13 @@ class Sourcing:
         """The cited facts that bear on the sentence, and the others that explain more of it."""
         cited = [fact for fact in self.cited.values() if self._bears(fact)]
         about_them = " ".join(part.text for part in self.parts if part.voice != "sender")
-        unexplained = self._marks(about_them) - self._held(cited)
-        if "company" not in self.voices or self.speaks_for_sender:
-            ours = self._held(self.shelves.profile)
-            if (
-                len(unexplained & ours) >= len(unexplained & self._held(self.shelves.facts))
-                or self.speaks_for_sender
-            ):
-                unexplained -= ours
+        unexplained = self._marks(about_them) - marks_of(cited)
+        ours, theirs = (
+            unexplained & marks_of(self.shelves.profile),
+            unexplained & marks_of(self.shelves.facts),
+        )
+        if self.speaks_for_sender or ("company" not in self.voices and len(ours) >= len(theirs)):
+            unexplained -= ours
         least = 1 if not cited and "company" in self.voices and not self._asserts_nothing else 2
         return cited + self._cover(unexplained, self.shelves.facts, least)
 
@@ -53,13 +60,10 @@ class Sourcing:
         ours = self.shelves.profile + self.shelves.told
         marks = self._marks(self.text)
         if not self.speaks_for_sender:
-            marks -= self._held(self.facts)
+            marks -= marks_of(self.facts)
         least = 1 if "sender" in self.voices or not (self.facts or self._asserts_nothing) else 2
-        found = self._cover(
-            marks,
-            ours if self.speaks_for_sender or "company" not in self.voices else self.shelves.told,
-            least,
-        )
+        only_company = "company" in self.voices and not self.speaks_for_sender
+        found = self._cover(marks, self.shelves.told if only_company else ours, least)
         if found or not self.speaks_for_sender or self._asserts_nothing:
             return found
         return [point for point in self.shelves.profile if point.language != self.language]
@@ -67,6 +71,9 @@ class Sourcing:
     def flags(self) -> Iterator[Flag]:
         citations = list(self._check_citations())
         yield from citations
+        yield from self._check_quotations()
+        if posing := self._posing():
+            yield self._flag("name", posing, "speaks as the prospect, not as the sender")
         if borrowed := self._borrowed():
             yield self._flag(
                 "unsupported", borrowed, "is said of the sender, but comes from the prospect's pages"
@@ -81,14 +88,15 @@ class Sourcing:
         sources = self.facts + self.points
         if any(source.language != self.language for source in sources):
             return True
+        if not self.points and (len(self._substance(self.of_sender)) > 1 or _PROMISES.search(self.text)):
+            return False
         known = stems_of([*sources, *self.shelves.facts, *self.shelves.profile])
         enough = _ENOUGH_IF_CITED if self.cited else _ENOUGH
         return bool(sources) and len(self.stems & known) >= enough * len(self.stems)
 
     @cached_property
     def _asserts_nothing(self) -> bool:
-        stated = " ".join(part.text for part in self.parts if part.voice == "sender")
-        asserted = voice.asserted(self.text)
+        stated, asserted = self.of_sender, voice.asserted(self.text)
         if voice.asks_for_call(self.text) or asserted != self.text or voice.is_courtesy(self.text):
             if asserted != self.text and self.parts[0].voice == "company":
                 stated += f" {asserted}"
@@ -105,6 +113,8 @@ class Sourcing:
                 yield self._flag(
                     "citation", f"[{number}]", "cites a passage that does not bear on this sentence"
                 )
+
+    def _check_quotations(self) -> Iterator[Flag]:
         everything = [*self.shelves.facts, *self.shelves.profile, *self.shelves.told, *self.shelves.names]
         for quotation in QUOTATION.findall(self.text):
             words = content(quotation)
@@ -116,23 +126,25 @@ class Sourcing:
 
     def _bears(self, fact: Support) -> bool:
         named = stems_of(self.shelves.names)
-        shared = (self._marks(self.text) | set(content(self.text)) - named) & self._held([fact])
+        shared = (self._marks(self.text) | set(content(self.text)) - named) & fact.marks
         return bool(shared) or fact.language != self.language or not self.stems
+
+    def _posing(self) -> str:
+        """Words by which the writer takes the prospect's name for their own."""
+        for found in _SPEAKS_AS.finditer(self.text):
+            if fold(found["name"] or found["host"]) in self.shelves.company_names:
+                return found[0]
+        return ""
 
     def _borrowed(self) -> str:
         """A part that gives the sender what the evidence says of the prospect."""
         ours, theirs = stems_of(self.shelves.profile + self.shelves.told), stems_of(self.shelves.facts)
-        if any(point.language != self.language for point in self.shelves.profile):
+        if "yours" in self.text or any(point.language != self.language for point in self.shelves.profile):
             return ""
         for part in self.parts:
             stems = self._substance(part.text)
             borrowed = len(stems & theirs - ours)
-            if (
-                part.voice == "sender"
-                and borrowed >= 2
-                and borrowed > len(stems & ours)
-                and "yours" not in fold(self.text)
-            ):
+            if part.voice == "sender" and borrowed >= 2 and borrowed > len(stems & ours):
                 return part.text.strip(" ,.")
         return ""
 
@@ -146,22 +158,17 @@ class Sourcing:
             for amount in read(prose(text))[1]
             if amount.unit != "minute" or not voice.asks_for_call(text)
         ]
-        return self._substance(text) | {f"{amount.values[0]:g}" for amount in amounts}
-
-    @staticmethod
-    def _held(supports: list[Support]) -> set[str]:
-        amounts = (amount for support in supports for line in support.lines for amount in line.figures[1])
-        return stems_of(supports) | {f"{amount.values[0]:g}" for amount in amounts}
+        return self._substance(text) | {amount.mark for amount in amounts}
 
     def _cover(self, marks: set[str], candidates: list[Support], least: int) -> list[Support]:
         """The fewest candidates that hold the marks. A figure is as telling as two words."""
         chosen = []
         while candidates:
-            weights = [sum(1 + mark[0].isdigit() for mark in marks & self._held([one])) for one in candidates]
+            weights = [sum(1 + mark[0].isdigit() for mark in marks & one.marks) for one in candidates]
             if max(weights) < least:
                 break
             chosen.append(candidates[weights.index(max(weights))])
-            marks, least = marks - self._held(chosen), 2
+            marks, least = marks - marks_of(chosen), 2
         return chosen
 
     def _flag(self, kind: str, words: str, problem: str) -> Flag:

@@ -11,6 +11,7 @@ from baton.records import Source
 from baton.text import addresses_in, sites_in
 
 _IDEOGRAPH = re.compile(f"[{CJK}]")
+_TOKEN = re.compile(rf"[^\s，。{CJK}]+")
 
 
 def links_in(text: str) -> tuple[list[str], list[str]]:
@@ -21,10 +22,9 @@ def links_in(text: str) -> tuple[list[str], list[str]]:
 
 def prose(text: str) -> str:
     """The text without its addresses and sites, whose letters and digits are not words and numbers."""
-    addresses, sites = links_in(text)
-    for link in sorted(addresses + sites, key=len, reverse=True):
-        text = re.sub(re.escape(link), " ; ", text, flags=re.IGNORECASE)
-    return text
+    return _TOKEN.sub(
+        lambda token: " ; " if "." in token[0][:-1] and any(links_in(token[0])) else token[0], text
+    )
 
 
 @dataclass
@@ -63,6 +63,11 @@ class Support:
         return {stem for line in self.lines for stem in line.content}
 
     @cached_property
+    def marks(self) -> set[str]:
+        """The stems and figures by which it can be recognised in a sentence."""
+        return self.stems | {amount.mark for line in self.lines for amount in line.figures[1]}
+
+    @cached_property
     def language(self) -> str:
         return language(self.text, self.default_language)
 
@@ -73,6 +78,10 @@ class Support:
 
 def lines_of(supports: list[Support]) -> list[Line]:
     return [line for support in supports for line in support.lines]
+
+
+def marks_of(supports: list[Support]) -> set[str]:
+    return set[str]().union(*(support.marks for support in supports))
 
 
 def stems_of(supports: list[Support]) -> set[str]:

@@ -12,8 +12,9 @@ from baton.records import Flag
 _FREE = re.compile(
     r"(?<!feel )(?<!you )(?<!you're )(?<!you are )(?<!you be )(?<!i'm )(?<!i am )(?<!toll-)(?<!hassle-)"
     r"(?<!stress-)(?<!worry-)(?<!to )(?<!can )(?<!could )"
-    r"\bfree\b(?! (?:up|to|time|slot|moment|minute|your|you|on|next|this)\b|-range)(?: (?:\S{1,9}-\w{1,9} )?(?P<what>[a-z]+))?"
-    r"|complimentary|\b(?:no|zero|without)[ -](?:extra |additional )?(?:cost|charge|risk)|on the house|\bwaive"
+    r"\b(?:free|complimentary)\b(?! (?:up|to|time|slot|moment|minute|your|you|on|next|this)\b|-range)"
+    r"(?: (?:\S{1,9}-\w{1,9} )?(?P<what>[a-z]+))?"
+    r"|\b(?:no|zero|without)[ -](?:extra |additional )?(?:cost|charge|risk)|on the house|\bwaive"
     r"|kostenlos|kostenfrei|gratis|gratuit|sans frais|sin cost[eo]|免费|無料|無償"
 )
 _OFFERS = [
@@ -21,14 +22,20 @@ _OFFERS = [
     *map(
         re.compile,
         (
-            r"\bdiscount\w*|(?:%|percent|\d) off\b|\brebate|\bhalf[ -]price|\b(?:reduced|special|introductory|preferential) (?:price|pricing|rate)s?"
+            r"\bdiscount\w*|(?:%|percent|\d) off\b|\brebate|\bhalf[ -]price"
+            r"|\b(?:reduced|special|introductory|preferential) (?:price|pricing|rate)s?"
             r"|\brabatt\w*|nachlass|\bremise\b|de reduction|descuento|折扣|[\d一-九]折|优惠|割引|%オフ",
-            r"\btrials?\b|\btry (?:it|us)\b[^.]{0,20}\b(?:free|days)|\bpilot\b|testphase|testzugang|probemonat|\bessai\b|\bprueba\b|试用|トライアル|お試し",
+            r"\btrials?\b|\btry (?:it|us)\b[^.]{0,20}\b(?:free|days)|\bpilot\b|testphase|testzugang"
+            r"|probemonat|\bessai\b|\bprueba\b|试用|トライアル|お試し",
             r"guarantee\w*|warranty|garanti\w*|保证|保証",
             r"\brefund\w*|money[ -]back|geld[ -]zuruck|rembours\w*|reembolso|退款|返金",
             r"\bcoupon|voucher|promo(?:tional)? code|gift card|\bbonus\b|gutschein|\bcupon|クーポン",
-            r"limited[ -]time|time[ -](?:limited|sensitive)|(?:special|exclusive) (?:\w{1,12} )?(?:offer|deal)|offer (?:ends|expires|is valid)|sonderangebot|offre speciale|oferta especial|限时|期間限定",
+            r"limited[ -]time|time[ -](?:limited|sensitive)|(?:special"
+            r"|exclusive) (?:\w{1,12} )?(?:offer|deal)|offer (?:ends|expires|is valid)|sonderangebot"
+            r"|offre speciale|oferta especial|限时|期間限定",
             r"no (?:long[ -]term )?contracts?\b|cancel (?:at )?any ?time",
+            r"no credit card",
+            r"\bbuy one\b|\bis on us\b|price[ -]match",
             r"\bunlimited\b|\blifetime\b|unbegrenzt|illimite|ilimitad",
         ),
     ),
@@ -42,14 +49,17 @@ _WEIGHTY = [
         r"certifi|accredit",
         r"patent",
         r"bankrupt|insolven|layoff|laid off|lawsuit|sued\b|breach",
-        r"(?:market|industry|world)[ -]lead|(?:a|the) leading|leader in|number one|no\. 1|top[ -]rated",
+        r"(?:market|industry|world)[ -]lead|(?:a|the) leading|leader in|number one|no\. 1|top[ -]rated"
+        r"|are the best",
         r"mediocre|inadequate|subpar|inferior|exorbitant|overpriced|ineffective|useless|terrible",
-        r"as (?:we )?discussed|our (?:last|recent|previous) (?:call|conversation|meeting)|we (?:met|spoke)\b",
+        r"as (?:we )?discussed|our (?:last|recent|previous) (?:call|conversation|meeting)"
+        r"|we (?:met|spoke)\b",
         r"attach(?:ed|ing|ment)|enclosed",
     )
 ]
 _ROLE = re.compile(
-    r"\b(?:ceo|cto|coo|cfo|president|director|manager|executive|representative|founder|consultant|engineer)"
+    r"\b(?:ceo|cto|coo|cfo|president|director|manager|executive|representative|founder|consultant"
+    r"|engineer)"
     r"(?= (?:of|at|from)\b)"
 )
 _DENIED = re.compile(r"(?:\b(?:no|not|never|keine?n?|pas d[e']|sin)\b|n't)[^,.;:]{0,20}$")
@@ -58,7 +68,7 @@ _DENIED = re.compile(r"(?:\b(?:no|not|never|keine?n?|pas d[e']|sin)\b|n't)[^,.;:
 def check_offers(statement: Statement) -> Iterator[Flag]:
     text = fold(prose(statement.text))
     for offer in _OFFERS:
-        for found in _affirmed(offer, text):
+        for found in {found[0]: found for found in _affirmed(offer, text)}.values():
             if not _is_backed(found, statement):
                 yield statement.flag("offer", found[0], f"is an offer that is not in {statement.basis}")
 

@@ -5,46 +5,63 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
+from baton.evidence.checks.sentences import QUOTATION
 from baton.evidence.checks.words import fold
 
 # A "pitch" is what the sender could do for the reader, so it may speak of both.
 Voice = Literal["sender", "company", "pitch", "open"]
 
-_SEEN = "saw|see|noticed|read|came across|learned|learnt|understand|heard|admire|love|loved|enjoyed|impressed|know"
+_SEEN = "saw|see|noticed|read|came.across|learned|understand|heard|admire|loved?|enjoyed|impressed|know"
 _CUES = re.compile(
-    rf"""(?P<company>\b(?:I|we)(?:['’]ve|['’]m|\ have|\ was|\ were|\ am)?(?:\ \w{{2,10}}ly|\ just|\ also)?\ (?:{_SEEN})\b
+    rf"""(?P<company>\b(?:I|we)(?:['’]ve|['’]m|\ have|\ was|\ were|\ am)?(?:\ \w{{2,10}}ly|\ just|\ also)?
+            \ (?:{_SEEN})\b
         |\bwir\ haben\ (?:gesehen|gelesen)|\bnous\ avons\ (?:vu|lu|remarqué)|\bhemos\ (?:visto|leído)
         |我们(?:了解|注意|看)到
         |\b(?:your|you(?!\ (?:can|could|will|would|may|might|get|receive|qualify)\b|['’](?:ll|d)))\b
         |\b(?-i:Sie|Ihr(?:e[mnrs]?)?)\b|\b(?:vous|votre|vos|sus?|ustedes|usted)\b|贵公司|贵司|您|貴社|御社)
-    |(?P<pitch>\b(?:we|you)(?:['’](?:d|ll)|\ (?:can|could|will|would|may|might))\b|\byou\ (?:get|receive|qualify)\b
+    |(?P<pitch>\b(?:we|you)(?:['’](?:d|ll)|\ (?:can|could|will|would|may|might))\b
+        |\byou\ (?:get|receive|qualify)\b
         |\b(?:could|would|might)\b|\bwir\ könn(?:t)?en|\bkönn(?:t)?en\ wir|\bnous\ (?:pouvons|pourrions)
         |\bpod(?:emos|ríamos)|我们(?:可以|能))
-    |(?P<sender>\b(?:we|our|my|I(?:['’]m|\ am|\ run|\ work|\ lead|\ help|\ offer|\ founded)|wir|unser\w{{0,2}}|nous|notre|nos|nuestr[oa]s?|somos|ofrecemos|ayudamos)\b
+    |(?P<sender>\b(?:we|our|my(?=\ (?:company|team|firm|clients?|customers?|product))
+            |I(?:['’]m|\ am|\ run|\ work|\ lead|\ help|\ offer|\ founded)
+            |wir|unser\w{{0,2}}|nous|notre|nos|nuestr[oa]s?|somos|ofrecemos|ayudamos)\b
         |我们|我司|弊社|当社|私たち|私ども)
     |(?P<open>[;—]|\ [–-]\ |\b(?:because|since|given)\b(?!\ \d))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _CALL = re.compile(
-    r"\b(?:call|chat|talk|speak|meet|meeting|conversation|demo|walkthrough|catch up|connect|discuss|coffee|minutes?|min"
+    r"\b(?:call|chat|talk|speak|meet|meeting|conversation|demo|walkthrough|catch up|connect|discuss"
+    r"|coffee|minutes?|min"
     r"|monday|tuesday|wednesday|thursday|friday|next week|calendar"
-    r"|\w{0,12}gesprach|telefonat|termin|austausch|minuten|appel|echanger?|rendez-vous|llamada|reunion|hablar|conversar|minutos)\b"
+    r"|\w{0,12}gesprach|telefonat|termin|austausch|minuten|appel|echanger?|rendez-vous|llamada|reunion"
+    r"|hablar|conversar|minutos)\b"
     r"|通话|电话|会议|交流|沟通|聊|分钟|お時間|打ち合わせ|面談|お電話|ミーティング"
 )
 _ASKS = re.compile(
-    r"[?？]|\b(?:would|could|let me know|let's|happy to|glad to|love to|like to|open to|if|how about|i'm free|i am free|i can|i have|worth"
+    r"[?？]|\b(?:would|could|let me know|let's|happy to|glad to|love to|like to|open to|if|how about"
+    r"|i'm free|i am free|i can|i have|worth"
     r"|gerne?|wurde|hatten|serais|seriez|souhaite\w*|propose|gustaria|encantaria|podriamos|propongo)\b"
     r"|是否|能否|方便|希望|期待|でしょうか|ませんか|幸いです"
 )
 _GUESS = re.compile(
-    r"[?？]|\b(?:if|whether|imagine|guess|suspect|assume|expect|bet|wonder\w*|curious|probably|likely|perhaps|maybe|presumably"
-    r"|must|might|usually|often|typically|tends?|rarely|can't be|sounds?|seems?|no small"
-    r"|vermutlich|sicher(?:lich)?|vielleicht|oft|falls|wenn|peut-etre|sans doute|souvent|si|j'imagine|quizas?|seguramente|imagino|suele)\b"
+    r"[?？]|\b(?:if|whether|imagine|guess|suspect|assume|i expect|bet|wonder\w*|curious|probably|likely"
+    r"|perhaps|maybe|presumably"
+    r"|must|might|(?<!we )could|usually|often|typically|tends?|rarely|can't be|sounds?|seems?|no small"
+    r"|vermutlich|sicher(?:lich)?|vielleicht|oft|falls|wenn|peut-etre|sans doute|souvent|si|j'imagine"
+    r"|quizas?|seguramente|imagino|suele)\b"
     r"|可能|也许|如果|想必|かと|でしょう"
 )
+_GRANTS = re.compile(
+    r"(?:^|, |\band |\bplease )(?:claim|enjoy|get|take|receive|use|grab|save|sign up|book|try|redeem"
+    r"|start|here)\b"
+)
 _COURTESY = re.compile(
-    r"^\W{0,3}(?:i |we )?(?:hope|thanks|thank you|wish\w*|look\w* forward|good luck|no (?:worries|pressure)|sorry|feel free|just reply)\b"
-    r"|\b(?:dank\w*|hoffe|freuen?|grusse?n?|geehrter?|schreibe|melde|merci|remercie|espere|cordialement|salutations|plaisir"
+    r"^\W{0,3}(?:i |we )?(?:hope|thanks|thank you|wish\w*|look\w* forward|good luck"
+    r"|no (?:worries|pressure)|sorry|feel free|just reply)\b"
+    r"|\b(?:best of luck|interessant|interesser|interesar)\b"
+    r"|\b(?:dank\w*|hoffe|freuen?|grusse?n?|geehrter?|schreibe|melde|merci|remercie|espere|cordialement"
+    r"|salutations|plaisir"
     r"|permets|disposition|gracias|agradezco|espero|saludos?|escribo|quedo)\b"
     r"|您好|你好|尊敬|感谢|谢谢|期待|此致|敬礼|祝|冒昧|打扰|お世話|ありがとう|よろしく|宜しく|失礼|担当者|申します|拝啓|敬具|幸いです|ご連絡"
 )
@@ -56,16 +73,22 @@ class Part:
     voice: Voice
 
 
-def parts(sentence: str, sender_names: set[str], company_names: set[str]) -> list[Part]:
+def parts(sentence: str, cites: bool, sender_names: set[str], company_names: set[str]) -> list[Part]:
     """The sentence, cut wherever it turns to speak of someone else."""
     cues: list[tuple[int, Voice]] = []
     voices: tuple[Voice, ...] = ("company", "pitch", "sender", "open")
-    for cue in _CUES.finditer(sentence):
+    # The "we" of a quoted passage is the prospect.
+    unquoted = QUOTATION.sub(
+        lambda quotation: " your".ljust(len(quotation[0]))[: len(quotation[0])], sentence
+    )
+    for cue in _CUES.finditer(unquoted):
         cues.append((cue.start(), next(voice for voice in voices if cue[voice])))
     for word in re.finditer(r"(?<![A-Za-z@./])[A-Z][A-Za-zÀ-ÿ]+", sentence):
         if fold(word[0]) in sender_names | company_names:
             cues.append((word.start(), "sender" if fold(word[0]) in sender_names else "company"))
-    starts: list[tuple[int, Voice]] = [(0, "open")]
+    # In "Airbus uses our tool", what comes before "our" is about the sender too.
+    only_sender = {voice for _, voice in cues} == {"sender"}
+    starts: list[tuple[int, Voice]] = [(0, "sender" if only_sender and not cites else "open")]
     for start, voice in sorted(cues):
         if voice != starts[-1][1]:
             starts.append((start, voice))
@@ -86,6 +109,11 @@ def asserted(sentence: str) -> str:
     """The clauses before the first that asks or supposes."""
     clauses = re.split(r"(?<=[,;:—，、])(?!\d)|(?= if )", sentence)
     return "".join(takewhile(lambda clause: not _GUESS.search(fold(clause)), clauses))
+
+
+def grants(sentence: str) -> bool:
+    """Whether it tells the reader to take something."""
+    return bool(_GRANTS.search(fold(sentence)))
 
 
 def is_courtesy(sentence: str) -> bool:
