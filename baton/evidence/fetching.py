@@ -14,6 +14,7 @@ from w3lib.encoding import html_to_unicode
 from baton.errors import InvalidInput, PageError
 from baton.evidence.network import Network
 from baton.evidence.sources import locate, path_of
+from baton.evidence.walls import not_enough_evidence
 from baton.settings import Pages, Settings
 from baton.text import one_line
 
@@ -153,8 +154,8 @@ def _check_status(url: str, response: httpx.Response) -> None:
     status = response.status_code
     answer = f"{url} answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
     if status in (401, 403) or "cf-mitigated" in response.headers or "x-amzn-waf-action" in response.headers:
-        message = f"Not enough evidence: {answer}, so it wants a log-in or turns robots away. Paste its text instead."
-        raise StatusError(message, status, "not_enough_evidence")
+        wall = not_enough_evidence(f"{answer}, so it wants a log-in or turns robots away")
+        raise StatusError(str(wall), status, wall.code)
     if not response.is_success:
         raise StatusError(f"{answer}. Check the address, or try again later.", status)
 

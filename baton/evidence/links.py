@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from resiliparse.parse.html import DocumentNode
 
 from baton.errors import InvalidInput
+from baton.evidence.dom import find_all
 from baton.evidence.sources import locate, same_site
 from baton.records import Link
 from baton.text import one_line
@@ -49,8 +49,8 @@ _TOPICS = (
     ),
 )
 _NOT_RESEARCH = re.compile(
-    r"\b(?:log ?in|sign ?(?:in|up|out)|log ?out|account|cart|checkout|privacy|terms|cookies?|legal|unsubscribe"
-    r"|datenschutz|agb|pdf|zip|jpe?g|png|svg|mp4|xml|rss|docx?)\b"
+    r"\b(?:log ?in|sign ?(?:in|up|out)|log ?out|account|cart|checkout|privacy|terms|cookies?|legal"
+    r"|unsubscribe|datenschutz|agb|pdf|zip|jpe?g|png|svg|mp4|xml|rss|docx?)\b"
 )
 _SEPARATORS = re.compile(r"[\W_]+")
 
@@ -74,7 +74,7 @@ def links_of(document: DocumentNode, url: str) -> list[Link]:
 
 def _candidates(document: DocumentNode, url: str) -> Iterator[_Candidate]:
     base = document.query_selector("base[href]")
-    for anchor in islice(document.query_selector_all("a[href]"), _MAX_ANCHORS):
+    for anchor in find_all(document, "a[href]")[:_MAX_ANCHORS]:
         href, label = anchor["href"].strip(), " ".join((anchor.text or "")[:400].split())
         last_step = href[:400].partition("?")[0].removesuffix("index.html").rstrip("/").rpartition("/")[2]
         names = [_words(label), _words(unquote(last_step).partition(".")[0])]

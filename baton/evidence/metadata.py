@@ -10,6 +10,7 @@ from typing import Any
 
 from resiliparse.parse.html import DocumentNode
 
+from baton.evidence.dom import find_all
 from baton.evidence.passages import MAX_CHARS, Block
 from baton.evidence.sources import host_of
 from baton.text import one_line
@@ -57,8 +58,8 @@ def _text(value: object) -> str:
 def _meta_tags(document: DocumentNode) -> dict[str, str]:
     return {
         (tag.getattr("property") or tag.getattr("name") or "").lower(): _text(tag["content"])
-        for tag in document.query_selector_all(
-            'meta[content]:is([name="description" i], [property^="og:"], [name^="og:"])'
+        for tag in find_all(
+            document, 'meta[content]:is([name="description" i], [property^="og:"], [name^="og:"])'
         )
     }
 
@@ -69,7 +70,7 @@ def _canonical_url(document: DocumentNode) -> str:
 
 
 def _entities(document: DocumentNode) -> Iterator[Entity]:
-    for script in document.query_selector_all('script[type="application/ld+json"]'):
+    for script in find_all(document, 'script[type="application/ld+json"]'):
         try:
             yield from _within(json.loads(script.text or "", strict=False), depth=5)
         except (ValueError, RecursionError):
@@ -100,7 +101,7 @@ def _part(value: object, name: str) -> str:
 
 
 def _site_name(stated: list[str], title: str, urls: list[str]) -> str:
-    """A name that matches the domain, else one that the page states, else the domain or the title's shortest part."""
+    """A name like the domain, else one that the page states, else the domain, else part of the title."""
     hosts = [host for host in map(host_of, urls) if "." in host and not host[-1].isdigit()]
     labels = [_letters(label) for host in hosts for label in host.split(".")[:-1] if len(label) > 2]
     names = [part for name in stated for part in _parts(name)]

@@ -23,7 +23,8 @@ _OURSELVES = re.compile(
     r"\b(?:we|our|wir|unser\w*|nous|notre|nuestr\w+|nostr\w|wij|onze)\b|我们|公司|当社|弊社", re.IGNORECASE
 )
 _SMALL_PRINT = re.compile(
-    r"cookie|javascript|newsletter|©|\b(?:privacy policy|all rights reserved|terms of (?:use|service)|subscribe"
+    r"©|\b(?:(?:use|uses|accept) cookies|cookie (?:policy|settings)|enable javascript|newsletter"
+    r"|privacy policy|all rights reserved|terms of (?:use|service)|subscribe"
     r"|sign (?:up|in)|log ?in|click|(?:read|learn) more|(?:contact|call|email) us|add to cart|datenschutz\w*"
     r"|klicken|anmelden|warenkorb|abonn\w+)\b|版权所有|隐私政策|クッキー|プライバシー",
     re.IGNORECASE,

@@ -31,11 +31,7 @@ def locate(source: str, *, files: bool) -> str:
         return file.as_uri()
     if not scheme and (guess := _scheme_for(source)):
         return _web_url(f"{guess}://{source}")
-    kinds = (
-        "an http or https URL, a domain or a file that exists"
-        if files
-        else "an http or https URL or a domain"
-    )
+    kinds = "a web address or a file that exists" if files else "a web address"
     raise InvalidInput(f"{one_line(source)[:120]!r} is not {kinds}. Give a site such as northwind.example.")
 
 

@@ -23,7 +23,7 @@ class Reply:
 
 @dataclass
 class Site:
-    """`url` has no slash at its end. `requests` holds the paths asked for, and `headers` what came with each."""
+    """`url` has no slash at its end. `requests` holds the paths asked for, `headers` what came along."""
 
     url: str = ""
     requests: list = field(default_factory=list)

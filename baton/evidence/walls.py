@@ -1,0 +1,67 @@
+"""Recognise a page that stands in front of the site: an empty shell, a log-in or a test for robots."""
+
+import re
+from typing import NamedTuple
+
+from baton.errors import PageError
+from baton.evidence.passages import Block, weight
+
+# How much text, in characters of English, makes a page worth reading.
+_ENOUGH = 40
+_ENOUGH_BESIDE_A_NOTICE = 200
+_ENOUGH_UNDER_A_WALLS_TITLE = 1000
+_SHORTEST_PROSE = 25
+
+
+class _Wall(NamedTuple):
+    name: str
+    title: re.Pattern[str]
+    notice: re.Pattern[str]
+
+
+def _wall(name: str, title: str, notice: str) -> _Wall:
+    return _Wall(name, re.compile(rf"(?:^|[|:–—-] )(?:{title})\b"), re.compile(notice))
+
+
+_LOG_IN = _wall(
+    "a log-in wall",
+    "log ?in|sign ?in|anmeld(?:en|ung)|connexion|iniciar sesión|登录|ログイン",
+    r"(?:log|sign) ?in (?:to|with|or)\b|(?:please|must) (?:be )?(?:log|sign)(?:g?ed)? ?in|members only"
+    r"|forgot(?:ten)? (?:your )?password|melden sie sich an|connectez-vous|inicia sesión|请登录|ログインして",
+)
+_WALLS = (
+    _wall(
+        "a bot challenge",
+        "just a moment|attention required|access denied|pardon our interruption|are you a robot",
+        r"(?:you are|you['’]re|are you) (?:a |not a )?(?:human|robot|bot)\b|checking your browser"
+        r"|(?:complete|solve) the captcha|unusual traffic|security of your connection|you have been blocked"
+        r"|\bray id\b|kein roboter|人机验证|安全验证",
+    ),
+    _LOG_IN,
+    _wall(
+        "an empty JavaScript shell",
+        r"loading(?=\W*$)|javascript (?:is )?required",
+        r"(?:enable|turn on|requires?|without|activ\w{1,3}) javascript|启用 ?javascript|javascript ?を有効"
+        r"|javascript (?:is |must be )?(?:required|disabled|enabled|aktivier)"
+        r"|browser is not supported|^loading\b.{0,40}(?:wait|…|\.\.\.)",
+    ),
+)
+
+
+def not_enough_evidence(reason: str) -> PageError:
+    return PageError(f"Not enough evidence: {reason}. Paste its text instead.", code="not_enough_evidence")
+
+
+def require_evidence(url: str, blocks: list[Block], title: str = "", *, asks_password: bool = False) -> None:
+    """A wall's wording counts only where there is little else, for ordinary pages use those words too."""
+    prose = [block.text.lower() for block in blocks if weight(block.text) >= _SHORTEST_PROSE]
+    size = sum(map(weight, prose))
+    if size >= _ENOUGH_UNDER_A_WALLS_TITLE:
+        return
+    for wall in _WALLS:
+        notices = sum(weight(line) for line in prose if wall.notice.search(line))
+        noticed = notices or (asks_password and wall is _LOG_IN)
+        if wall.title.search(title.lower()) or (noticed and size - notices < _ENOUGH_BESIDE_A_NOTICE):
+            raise not_enough_evidence(f"{url} is {wall.name}")
+    if size < _ENOUGH:
+        raise not_enough_evidence(f"{url} has almost no text, and Baton does not run JavaScript")
