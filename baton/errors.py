@@ -10,6 +10,14 @@ class BatonError(Exception):
         super().__init__(message)
         self.code = code or self.code
 
+    @classmethod
+    def named(cls, code: str) -> "type[BatonError]":
+        """The class that a stored failure's code stands for."""
+        family = [cls]
+        for member in family:
+            family += member.__subclasses__()
+        return next((member for member in family if member.code == code), cls)
+
 
 class InvalidInput(BatonError):
     """The request, a file or a setting is wrong. Nothing was changed."""
@@ -33,6 +41,24 @@ class NotPermitted(Refused):
     """This user may not do that."""
 
     code = "not_permitted"
+
+
+class StaleVersion(Refused):
+    """A newer version has replaced this one."""
+
+    code = "stale_version"
+
+
+class AlreadyDecided(Refused):
+    """The review was closed with another outcome."""
+
+    code = "already_decided"
+
+
+class AlreadySent(Refused):
+    """The message has left, or may have."""
+
+    code = "already_sent"
 
 
 class PageError(BatonError):

@@ -206,3 +206,25 @@ class Event(Record):
     elapsed_ms: int
     created_at: datetime
     data: dict[str, Any]
+
+
+class Assignment(Record):
+    """The work in hand, as code has validated it. It outlives the turn, so the next can carry on."""
+
+    source: str | None = None
+    to: str | None = None
+    sender: str = "default"
+    goal: str = ""
+    language: str | None = None
+    write: bool = True
+    research: int | None = None
+    parent: str | None = None
+    feedback: str = ""
+    told: list[str] = []
+
+
+class Question(Record):
+    """A specialist's question to the operator. The answer goes straight back to that agent."""
+
+    agent: str
+    text: str

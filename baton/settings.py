@@ -61,6 +61,7 @@ class Sender(Section):
     examples: list[Prose] = []
     tone: Line = ""
     signature: Prose = ""
+    opt_out: Line = "If you would rather not hear from me, reply and I will not write again."
 
 
 class Limits(Section):

@@ -1,0 +1,3 @@
+from baton.fronts.cli import main
+
+main()

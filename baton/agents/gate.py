@@ -1,0 +1,103 @@
+"""The writer's `submit_draft` tool: the approver as a tool, inside code that it cannot skip.
+
+An agent called as a tool may answer in prose or fail, so nothing rests on its own tools being called.
+The text is recorded first, and the turn's end opens a review on whatever was submitted last.
+"""
+
+import json
+import re
+
+from agents import AgentsException, FunctionTool
+from agents.tool_context import ToolContext
+from pydantic import BaseModel
+
+from baton.agents.approver import APPROVER
+from baton.agents.job import Job, Mistake, Screening, cause_of
+from baton.agents.roles import RUN_CONFIG, Action
+from baton.errors import BatonError, InvalidInput
+from baton.review import senders, wording
+from baton.review.wording import Wording
+
+MAX_SEND_BACKS = 2
+MAX_WORDS = 120
+_SIGN_OFF = (
+    r"\n\s*(?:[^\n.?!]{0,30},[ \t]*\n\s*)?(?:%s)[^\n]{0,60}(?:\n[^\n?]{0,60}){0,3}$|\n\s*[^\n.?!]{0,30},$"
+)
+
+
+class Submission(BaseModel):
+    subject: str
+    body: str
+
+
+def submit_draft(job: Job) -> FunctionTool:
+    approver = APPROVER.agent(job, stop=lambda: job.screening is not None).as_tool(
+        "submit_draft",
+        "Submit the email for review.",
+        run_config=RUN_CONFIG,
+        max_turns=3,
+        failure_error_function=None,
+    )
+
+    async def submit(job: Job, submission: Submission) -> str:
+        job.submission = await _record(job, submission)
+        return await _judge(job, job.submission, await _screen(job, approver))
+
+    return Action(approver.name, approver.description, Submission, submit).tool(job)
+
+
+async def _record(job: Job, submission: Submission) -> Wording:
+    assert job.research
+    sender = senders.choose(job.settings, job.assignment.sender)
+    # Code adds the signature, so one from the model would be a second.
+    names = "|".join(map(re.escape, (sender.name, sender.name.partition(" ")[0])))
+    body = re.sub(_SIGN_OFF % names, "", submission.body.strip()[: 2 * wording.MAX_BODY_CHARS])
+    try:
+        words = wording.check(submission.subject, body, job.assignment, job.research, sender)
+    except InvalidInput as error:
+        raise Mistake(str(error)) from error
+    if (count := len(words.text.split())) >= MAX_WORDS and not job.assignment.feedback:
+        words = words.flagged("length", f"It has {count} words; a first note should stay under {MAX_WORDS}.")
+    await job.log(
+        "tool_call",
+        data={"tool": "submit_draft", "flags": [flag.kind for flag in words.flags]},
+        detail={"subject": words.subject, "body": words.text},
+    )
+    return words
+
+
+async def _screen(job: Job, approver: FunctionTool) -> Screening | str:
+    """The approver's answer, or why there is none."""
+    writer = job.holder, job.holder_step
+    job.screening = None
+    brief = json.dumps({"input": await APPROVER.take_over(job, as_tool=True)})
+    context = ToolContext(
+        None, tool_name=approver.name, tool_call_id=str(job.holder_step), tool_arguments=brief
+    )
+    try:
+        await approver.on_invoke_tool(context, brief)
+    except (AgentsException, BatonError) as error:
+        if not isinstance(cause := cause_of(error), AgentsException | BatonError):
+            raise
+        return str(cause) if isinstance(cause, BatonError) else "It made no valid call."
+    finally:
+        job.holder, job.holder_step = writer
+    return job.screening or "It answered without calling a tool."
+
+
+async def _judge(job: Job, words: Wording, screening: Screening | str) -> str:
+    if isinstance(screening, str):
+        words = words.flagged("unchecked", f"The approval agent did not check this text. {screening}")
+    elif (words.flags or not screening.passed) and job.send_backs < MAX_SEND_BACKS:
+        # The code's flags send a text back even when the approver would let it through.
+        job.send_backs += 1
+        reasons = [flag.text for flag in words.flags] + ([] if screening.passed else [screening.note])
+        await job.log("branch", status="blocked", data={"to": "writer", "reasons": reasons})
+        await job.pass_to("writer", "Mending the note")
+        return "\n- ".join(["Sent back. Mend or remove the following, then submit again:", *reasons])
+    elif not screening.passed:
+        words = words.flagged("objection", f"The approval agent still objects: {screening.note}")
+    else:
+        words = words.model_copy(update={"risk": screening.note or None})
+    job.submission, job.gate_passed = words, True
+    return "Forwarded to a person."

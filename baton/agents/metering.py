@@ -1,0 +1,120 @@
+"""The model as an agent sees it: each call is a durable step, logged, limited, and ends in one tool call."""
+
+import json
+import time
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Any
+
+from agents import Handoff, Model, ModelResponse, Tool, TResponseInputItem
+
+from baton.agents.job import Job
+from baton.errors import BatonError, ModelError
+from baton.models.calls import Answer, Call, ask
+
+NUDGE = "Nothing happens until you call a tool. Call one now."
+HANDOFF_PREFIX = "transfer_to_"
+
+
+class MeteredModel(Model):
+    def __init__(self, job: Job, agent: str, *, nudge: bool) -> None:
+        self.job, self.agent, self.nudge = job, agent, nudge
+        self.name = job.settings.model_for(agent)
+
+    async def get_response(  # type: ignore[override]
+        self,
+        *,
+        system_instructions: str,
+        input: list[TResponseInputItem],
+        tools: list[Tool],
+        handoffs: list[Handoff],
+        **_: object,
+    ) -> ModelResponse:
+        call = Call(system_instructions, input, tools, handoffs)
+        answer = await self._call(call)
+        if self.nudge and not _tool_calls(answer):
+            self.nudge = False
+            exchange: list[TResponseInputItem] = [
+                {"role": "assistant", "content": _prose(answer)},
+                {"role": "user", "content": NUDGE},
+            ]
+            answer = await self._call(replace(call, input=[*input, *exchange]))
+        return self._one_call(answer).response()
+
+    def stream_response(self, *_: Any, **__: Any) -> AsyncIterator[Any]:
+        raise TypeError("A replayed step has nothing to stream. Live text goes to `Job.on_text`.")
+
+    async def _call(self, call: Call) -> Answer:
+        job, limits = self.job, self.job.settings.limits
+        _require_within(job.calls, limits.model_calls, "model calls", "model_calls")
+        _require_within(job.tokens, limits.tokens, "tokens", "tokens")
+
+        async def timed() -> tuple[Answer, int]:
+            started = time.monotonic()
+            answer = await ask(job.model_named(self.name), self.name, call, limits, job.on_text)
+            return answer, round((time.monotonic() - started) * 1000)
+
+        answer, elapsed_ms = await job.step(f"model:{self.agent}", tuple[Answer, int], timed)
+        job.calls += answer.attempts
+        job.tokens += answer.input_tokens + answer.output_tokens
+        await self._log(call, answer, elapsed_ms)
+        if answer.failure:
+            raise ModelError(answer.failure.message, code=answer.failure.code)
+        return answer
+
+    async def _log(self, call: Call, answer: Answer, elapsed_ms: int) -> None:
+        calls = _tool_calls(answer)
+        await self.job.log(
+            "llm_call",
+            status="failed" if answer.failure else "ok",
+            input_tokens=answer.input_tokens,
+            output_tokens=answer.output_tokens,
+            elapsed_ms=elapsed_ms,
+            data={
+                "model": self.name,
+                "attempts": answer.attempts,
+                "cost_usd": self.job.settings.cost(self.name, answer.input_tokens, answer.output_tokens),
+                "called": [item["name"] for item in calls],
+                **({"error": answer.failure.message} if answer.failure else {}),
+            },
+            # Earlier items of the input are in earlier events.
+            detail={
+                "input": _text(call.input[-1]),
+                "output": [item["arguments"] for item in calls] or _prose(answer),
+            },
+        )
+
+    def _one_call(self, answer: Answer) -> Answer:
+        """Keep one call, a handoff if there is one. The rest stay out of the history: none lacks a result."""
+        if not (calls := _tool_calls(answer)):
+            return answer
+        kept = next((item for item in calls if item["name"].startswith(HANDOFF_PREFIX)), calls[0])
+        if kept["name"].startswith(HANDOFF_PREFIX):
+            _require_within(self.job.handoffs, self.job.settings.limits.handoffs, "handoffs", "handoffs")
+            self.job.handoffs += 1
+        if kept is calls[0]:
+            return answer.model_copy(update={"output": answer.output[: answer.output.index(kept) + 1]})
+        # Reasoning belongs to the item after it, and an id would tie this call to reasoning that is gone.
+        return answer.model_copy(update={"output": [{key: kept[key] for key in kept if key != "id"}]})
+
+
+def _require_within(spent: int, limit: int, what: str, setting: str) -> None:
+    if spent >= limit:
+        raise BatonError(
+            f"Stopped at this turn's limit of {limit:,} {what} (limits.{setting} in baton.toml).",
+            code="limit",
+        )
+
+
+def _tool_calls(answer: Answer) -> list[dict[str, Any]]:
+    return [item for item in answer.output if item["type"] == "function_call"]
+
+
+def _prose(answer: Answer) -> str:
+    messages = (item for item in answer.output if item["type"] == "message")
+    return "".join(part.get("text", "") for item in messages for part in item["content"])
+
+
+def _text(item: Any) -> str:
+    content = item.get("content") or item.get("output")
+    return content if isinstance(content, str) else json.dumps(content)

@@ -1,0 +1,30 @@
+"""A specialist's one way to speak to the operator."""
+
+from pydantic import BaseModel
+
+from baton import replies
+from baton.agents.job import Job, Mistake, Said
+from baton.agents.roles import Action, Line
+from baton.records import Question
+
+
+class Asking(BaseModel):
+    question: Line
+
+
+async def ask_operator(job: Job, asking: Asking) -> None:
+    if not (text := replies.sayable(asking.question)).endswith(("?", "？")):
+        raise Mistake("That is not one short question.")
+    assert job.holder
+    question = Question(agent=job.holder, text=text)
+    # The wording may come from a page, which triage never sees.
+    job.said = Said(text=text, gist=f"Did the {job.holder} get an answer?", question=question)
+
+
+ASK = Action(
+    "ask_operator",
+    "Only if you cannot go on without an answer.",
+    Asking,
+    ask_operator,
+    when=lambda job: job.in_chat and job.submission is None,
+)

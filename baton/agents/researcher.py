@@ -1,0 +1,177 @@
+"""The researcher is the only agent that sees pages. It passes on facts, each citing numbered passages."""
+
+import hashlib
+import json
+
+from pydantic import BaseModel, Field
+
+from baton import replies
+from baton.agents import mentions, reading
+from baton.agents.job import Job, Mistake, Said
+from baton.agents.questions import ASK
+from baton.agents.roles import Action, Line, Role, section
+from baton.errors import PageError
+from baton.evidence.checks import check_claim
+from baton.evidence.sources import host_of
+from baton.persistence import research
+from baton.persistence.tables import ResearchRow
+from baton.records import Assignment, Fact, Research, Source
+from baton.review import senders
+
+MAX_FACTS = 6
+MAX_CITATIONS = 3
+MAX_NAME_CHARS = 80
+
+
+class ResearchBrief(BaseModel):
+    site: Line
+    to: Line | None = Field(default=None, description="Recipient's email")
+    goal: Line | None = None
+    sender: Line | None = None
+    write: bool = Field(default=True, description="false: research only")
+
+
+class Finding(BaseModel):
+    text: Line
+    passages: list[int]
+
+
+class Findings(BaseModel):
+    company: Line
+    facts: list[Finding]
+
+
+async def accept(job: Job, brief: ResearchBrief) -> None:
+    """Start on a company. Whatever a command states outranks what the model made of it."""
+    request = job.request
+    if request.source is None:
+        known = brief.sender in job.settings.senders
+        request = request.model_copy(
+            update={
+                "source": mentions.site(job, brief.site),
+                "to": mentions.recipient(job, brief.to),
+                "goal": brief.goal,
+                "sender": brief.sender if known else None,
+            }
+        )
+    # A request may have been spread over several messages by questions in between.
+    told = [request.text]
+    for past in reversed(job.opening.window):
+        if not past.gist.endswith("?"):
+            break
+        told.insert(0, past.text)
+    job.assignment = Assignment(
+        source=request.source,
+        to=request.to,
+        sender=request.sender or senders.default_key(job.settings),
+        goal=request.goal or "",
+        language=request.language,
+        write=brief.write or not job.in_chat,
+        told=told,
+    )
+    job.research = job.parent = None
+
+
+async def recall(job: Job) -> bool:
+    """Use stored research in place of new, if there is any that is recent enough."""
+    source, since = job.assignment.source or "", reading.cutoff(job)
+    if since is None:
+        return False
+    purpose, user = _purpose(job), job.opening.user.id
+    found = await job.step(
+        "recall",
+        list[Research],
+        lambda: job.read(lambda session: research.recent_research(session, source, purpose, user, since)),
+    )
+    if found:
+        job.notices.append(
+            f"Used research from {found[0].created_at:%Y-%m-%d}; --fresh reads the site again."
+        )
+        _adopt(job, found[0])
+    return bool(found)
+
+
+async def brief(job: Job) -> str:
+    evidence = await reading.first_page(job)
+    answer = job.assignment.feedback
+    return section("goal", job.assignment.goal, answer) + section("offer", _offer(job)) + evidence
+
+
+async def report(job: Job, findings: Findings) -> None:
+    assert job.page
+    if not findings.facts:
+        raise PageError(
+            f"Not enough evidence: {job.page.url} says nothing specific about the company. "
+            "Try another page, or give me text with /paste.",
+            code="not_enough_evidence",
+        )
+    facts = [_fact(job, finding) for finding in findings.facts[:MAX_FACTS]]
+    row = ResearchRow(
+        turn_id=job.opening.turn,
+        source=job.assignment.source,
+        purpose=_purpose(job),
+        company=_company(job, findings.company),
+        facts=[fact.model_dump(exclude_defaults=True) for fact in facts],
+    )
+    _adopt(
+        job, await job.step("facts", Research, lambda: job.write(lambda s: research.save_research(s, row)))
+    )
+
+
+def _fact(job: Job, finding: Finding) -> Fact:
+    numbers = list(dict.fromkeys(finding.passages))[:MAX_CITATIONS]
+    if not numbers or not all(1 <= number <= len(job.passages) for number in numbers):
+        raise Mistake(f"A fact cites {numbers}, but the passages are numbered 1 to {len(job.passages)}.")
+    cited = [job.passages[number - 1] for number in numbers]
+    sources = [Source(url=page.url, quote=passage.text, origin=page.origin) for page, passage in cited]
+    quoted = " ".join(source.quote for source in sources)
+    # The operator is shown this text, so a summary that strays from its passages gives way to them.
+    faithful = 0 < len(finding.text) <= 2 * len(quoted) and not check_claim(
+        finding.text, f"{_names(job)}\n{quoted}"
+    )
+    return Fact(text=finding.text if faithful else quoted, sources=sources, origin=sources[0].origin)
+
+
+def _company(job: Job, name: str) -> str:
+    """The model's name for the company only if the page spells it so: drafts may use it unflagged."""
+    assert job.page
+    seen = " ".join([_names(job), *(passage.text for _, passage in job.passages)])
+    if 1 < len(name) <= MAX_NAME_CHARS and name in seen:
+        return name
+    return job.page.site_name[:MAX_NAME_CHARS] or host_of(job.page.url) or "the company"
+
+
+def _names(job: Job) -> str:
+    assert job.page
+    return f"{job.page.site_name}. {job.page.title}."
+
+
+def _adopt(job: Job, found: Research) -> None:
+    job.research = found
+    job.assign(research=found.id, feedback="")
+    if not job.assignment.write:
+        text = f'{replies.facts(found)}\nSay "now write" for a draft, or amend them: /strike, /correct, /add.'
+        job.said = Said(text=text, gist="Listed the facts found.", from_store=True)
+
+
+def _offer(job: Job) -> str:
+    return senders.choose(job.settings, job.assignment.sender).offer
+
+
+def _purpose(job: Job) -> str:
+    shaping = (job.assignment.goal.casefold(), _offer(job), job.settings.model_for("researcher"))
+    return hashlib.sha256(json.dumps([*shaping, RESEARCHER.prompt]).encode()).hexdigest()[:16]
+
+
+RESEARCHER = Role(
+    "researcher",
+    doing=lambda job: f"Reading {job.assignment.source}",
+    brief=brief,
+    actions=[
+        Action(
+            "report_facts", "Give the facts found.", Findings, report, lambda job: not job.assignment.write
+        ),
+        reading.READ_LINKS,
+        ASK,
+    ],
+)

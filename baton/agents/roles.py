@@ -1,0 +1,130 @@
+"""How an agent is declared, and how a declaration becomes an SDK `Agent` for one turn."""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from agents import Agent, FunctionTool, RunConfig, ToolsToFinalOutputResult
+from agents.run_config import ToolExecutionConfig
+from agents.strict_schema import ensure_strict_json_schema
+from pydantic import AfterValidator, BaseModel, ValidationError
+
+from baton.agents.job import Job, Mistake
+from baton.agents.metering import MeteredModel
+from baton.text import explain, one_line
+
+Line = Annotated[str, AfterValidator(one_line)]
+
+RUN_CONFIG = RunConfig(
+    # The SDK would upload prompts to OpenAI with whatever key is set, another vendor's too.
+    tracing_disabled=True,
+    tool_not_found_behavior="return_error_to_model",
+    # Tools that run side by side swap results on replay.
+    tool_execution=ToolExecutionConfig(max_function_tool_concurrency=1),
+)
+
+
+def always(job: Job) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class Action:
+    """A tool. `run` gets validated arguments, and raises `Mistake` to make the model try again."""
+
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    run: Callable[[Job, Any], Awaitable[str | None]]
+    when: Callable[[Job], bool] = always
+
+    async def invoke(self, job: Job, arguments: str) -> str | None:
+        try:
+            try:
+                parsed = self.arguments.model_validate_json(arguments or "{}")
+            except ValidationError as error:
+                raise Mistake(f"Wrong arguments. {explain(error)}.") from error
+            return await self.run(job, parsed)
+        except Mistake as mistake:
+            await job.log("tool_call", status="failed", data={"tool": self.name, "error": str(mistake)})
+            raise
+
+    def tool(self, job: Job) -> FunctionTool:
+        async def on_invoke(_: object, arguments: str) -> str:
+            try:
+                return await self.invoke(job, arguments) or "Done."
+            except Mistake as mistake:
+                return str(mistake)
+
+        return FunctionTool(
+            self.name,
+            self.description,
+            schema_of(self.arguments),
+            on_invoke,
+            is_enabled=lambda *_: self.when(job),
+        )
+
+
+@dataclass(frozen=True)
+class Role:
+    """An agent. Its prompt is the Markdown file of the same name; `brief` is all else that it is shown."""
+
+    name: str
+    doing: Callable[[Job], str]
+    brief: Callable[[Job], Awaitable[str]]
+    actions: Sequence[Action] = ()
+    consults: Callable[[Job], FunctionTool] | None = None
+    nudge: bool = True
+
+    @property
+    def prompt(self) -> str:
+        return _prompt(self.name)
+
+    @property
+    def prompt_hash(self) -> str:
+        return hashlib.sha256(self.prompt.encode()).hexdigest()[:12]
+
+    async def take_over(self, job: Job, *, as_tool: bool = False) -> str:
+        await job.pass_to(self.name, self.doing(job), as_tool=as_tool)
+        return await self.brief(job)
+
+    def agent(self, job: Job, stop: Callable[[], bool], extra: Sequence[Action] = ()) -> Agent[None]:
+        """`stop` is asked after each tool call: a name alone cannot tell success from a send-back."""
+        tools = [action.tool(job) for action in (*extra, *self.actions)]
+        return Agent(
+            name=self.name,
+            instructions=self.prompt,
+            model=MeteredModel(job, self.name, nudge=self.nudge),
+            tools=[self.consults(job), *tools] if self.consults else [*tools],
+            tool_use_behavior=lambda *_: ToolsToFinalOutputResult(stop(), final_output=""),
+        )
+
+
+def section(tag: str, *lines: str | None) -> str:
+    """Marked text that cannot close its own mark, or nothing if there are no lines."""
+    body = "\n".join(filter(None, lines)).replace("<", "‹")
+    return f"<{tag}>\n{body}\n</{tag}>\n" if body else ""
+
+
+@cache
+def schema_of(arguments: type[BaseModel]) -> dict[str, Any]:
+    return ensure_strict_json_schema(_lean(arguments.model_json_schema()))
+
+
+def _lean(schema: Any) -> Any:
+    """Titles only repeat the field names, and are paid for on every call."""
+    if isinstance(schema, dict):
+        return {
+            key: _lean(value)
+            for key, value in schema.items()
+            if not (key == "title" and isinstance(value, str))
+        }
+    return [_lean(value) for value in schema] if isinstance(schema, list) else schema
+
+
+@cache
+def _prompt(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.md").read_text("utf-8").strip()

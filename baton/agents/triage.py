@@ -1,0 +1,68 @@
+"""Triage reads the operator's message and picks who works on it. It never sees a page."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy.orm import Session
+
+from baton import replies
+from baton.agents.job import Job, Said
+from baton.agents.roles import Action, Role, section
+from baton.persistence import drafts, research
+from baton.text import one_line
+
+EARLIER_CHARS = 400
+LISTED_DRAFTS = 10
+
+
+class Show(BaseModel):
+    what: Literal["facts", "waiting"]
+
+
+class Reply(BaseModel):
+    text: str
+
+
+async def brief(job: Job) -> str:
+    opening, senders = job.opening, job.settings.senders
+    earlier = (
+        f"operator: {one_line(past.text)[:EARLIER_CHARS]}\ndesk: {past.gist}" for past in opening.window
+    )
+    return (
+        section("earlier", *earlier)
+        + section("research_on_file", job.assignment.source if job.assignment.research else None)
+        + section(
+            "drafts", *(f"{draft.ref} {draft.status}, to {draft.to or 'nobody'}" for draft in opening.drafts)
+        )
+        + section("senders", ", ".join(senders) if len(senders) > 1 and job.in_chat else None)
+        + section("request", job.request.text)
+    )
+
+
+async def show(job: Job, shown: Show) -> None:
+    def look_up(session: Session) -> str:
+        if shown.what == "waiting":
+            return replies.waiting(drafts.page(session, "pending", LISTED_DRAFTS + 1), LISTED_DRAFTS)
+        if job.assignment.research is None:
+            return "Nothing has been researched in this conversation yet. Give me a company's site."
+        return replies.facts(research.get(session, job.assignment.research))
+
+    text = await job.step("show", str, lambda: job.read(look_up))
+    await job.log("tool_call", data={"tool": "show", "what": shown.what})
+    job.said = Said(text=text, gist=f"Showed: {shown.what}.", from_store=True)
+
+
+async def reply(job: Job, words: Reply) -> None:
+    text = replies.sayable(words.text)
+    job.said = Said(text=text, gist=one_line(text) or replies.NOTHING_DONE)
+
+
+TRIAGE = Role(
+    "triage",
+    doing=lambda job: "Reading the request",
+    brief=brief,
+    actions=[
+        Action("show", "Show the facts found, or the drafts waiting.", Show, show, lambda job: job.in_chat),
+        Action("reply", "Ask or answer the operator.", Reply, reply, lambda job: job.in_chat),
+    ],
+)

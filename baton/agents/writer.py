@@ -1,0 +1,94 @@
+"""The writer turns facts into a text and submits it to the gate. Of a page it sees only cited quotes."""
+
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from baton.agents import gate, mentions
+from baton.agents.job import Job, Mistake
+from baton.agents.questions import ASK
+from baton.agents.roles import Line, Role, section
+from baton.persistence import drafts, research
+from baton.records import Assignment, Draft, Research
+from baton.review import reviews, senders, versions
+
+REMEMBERED_REQUESTS = 6
+
+
+class WritingBrief(BaseModel):
+    draft: Line | None = Field(default=None, description="Ref of the draft to change")
+    to: Line | None = Field(default=None, description="Recipient's email, if newly given")
+
+
+async def accept(job: Job, brief: WritingBrief) -> None:
+    """The feedback is the operator's message itself, so that no model can put words in their mouth."""
+    to = mentions.recipient(job, brief.to)
+    if ref := _draft_meant(job, brief.draft, to):
+        await continue_draft(job, ref)
+    elif job.assignment.research is None:
+        raise Mistake("There is no research to write from. Transfer to the researcher, or ask for a site.")
+    else:
+        job.assign(parent=None)
+    job.assign(
+        to=to or job.assignment.to, write=True, language=job.request.language or job.assignment.language
+    )
+    hear(job, job.request.text)
+
+
+async def continue_draft(job: Job, ref: str) -> None:
+    def load(session: Session) -> tuple[Draft, Assignment]:
+        version = drafts.find(session, ref)
+        reviews.require_changeable(version)
+        return drafts.record(version), versions.assignment_of(version)
+
+    job.parent, job.assignment = await job.step(
+        "load_draft", tuple[Draft, Assignment], lambda: job.read(load)
+    )
+
+
+def hear(job: Job, feedback: str) -> None:
+    first, later = job.assignment.told[:1], job.assignment.told[1:]
+    job.assign(feedback=feedback, told=[*first, *later[-REMEMBERED_REQUESTS:], feedback])
+
+
+def _draft_meant(job: Job, named: str | None, to: str | None) -> str | None:
+    known = [draft.id for draft in job.opening.drafts]
+    if named and named.partition("@")[0].lower() in known:
+        return named.partition("@")[0].lower()
+    if named and len(known) > 1:
+        raise Mistake(f"There is no draft {named!r} here. The drafts are: {', '.join(known)}.")
+    # With no draft named, it is the one in hand, unless the note is now for someone else.
+    in_hand = job.assignment.parent and job.assignment.parent.partition("@")[0]
+    return in_hand if to is None or job.assignment.to in (None, to) else None
+
+
+async def brief(job: Job) -> str:
+    assignment = job.assignment
+    if job.research is None or job.research.id != assignment.research:
+        wanted = assignment.research or 0
+        job.research = await job.read(lambda session: research.get(session, wanted))
+    sender = senders.choose(job.settings, assignment.sender)
+    return (
+        section("sender", *senders.profile(sender))
+        + "".join(section("style_example", example) for example in sender.examples)
+        + section("evidence", f"Company: {job.research.company}", *_quotes(job.research))
+        + section("previous", f"Subject: {job.parent.subject}\n\n{job.parent.text}" if job.parent else None)
+        + section("request", *(assignment.told[:-1] if assignment.feedback else assignment.told))
+        + section("change" if job.parent else "then", assignment.feedback)
+        + section("language", assignment.language)
+    )
+
+
+def _quotes(found: Research) -> list[str]:
+    return [
+        f"[{number}] {' '.join(source.quote for source in fact.sources)}"
+        for number, fact in enumerate(found.facts, 1)
+    ]
+
+
+WRITER = Role(
+    "writer",
+    doing=lambda job: f"Revising {job.assignment.parent}" if job.assignment.parent else "Writing the note",
+    brief=brief,
+    consults=gate.submit_draft,
+    actions=[ASK],
+)

@@ -1,0 +1,98 @@
+"""A person's message. Slash commands are parsed here, by code, and never reach a model."""
+
+from baton import replies
+from baton.desk.researching import Researching
+from baton.desk.reviewing import Reviewing
+from baton.desk.working import Working, checked_message
+from baton.errors import BatonError, InvalidInput, StoreError
+from baton.persistence import turns
+from baton.persistence.turns import Ending
+from baton.records import Control, Draft, Failure, Request, Turn, User
+
+MAX_COMMAND_CHARS = 200_000
+LISTED_DRAFTS = 10
+HELP = """\
+Name a company's site and whom to write to, or use a command:
+/inbox · /show REF · /approve REF [NOTE] · /reject REF [NOTE] · /revise REF NOTE · /withdraw REF
+/facts · /strike N · /correct N TEXT · /add TEXT · /paste TEXT"""
+
+
+class Chatting(Reviewing, Researching, Working):
+    def chat(
+        self,
+        user: User,
+        message: str,
+        conversation: str | None = None,
+        *,
+        language: str | None = None,
+        fresh: bool = False,
+        control: Control = "handoff",
+        wait: bool = True,
+    ) -> Turn:
+        """One turn. Pass only what the user wrote themselves: a command in it acts as them."""
+        if not message.lstrip().startswith("/"):
+            request = Request(text=checked_message(message), language=language, fresh=fresh)
+            return self._submit(user, conversation, request, control, wait)
+        message = checked_message(message, MAX_COMMAND_CHARS)
+        conversation = conversation or self.start_conversation(user)
+        with self._store.read() as session:
+            turns.find_conversation(session, conversation)
+        name, rest = _first_word(message)
+        try:
+            if name.lower() == "/revise":
+                ref, note = _first_word(rest)
+                return self.revise(user, ref, note, conversation=conversation, control=control, wait=wait)
+            ending = self._obey(user, conversation, name.lower(), rest)
+        except StoreError:
+            raise
+        except BatonError as error:
+            ending = Ending(reply=str(error), error=Failure(code=error.code, message=str(error)))
+        with self._store.write() as session:
+            turn = self._add(session, user, conversation, Request(text=message), control)
+            turns.end(session, turn, ending)
+        return self.turn(user, turn.id)
+
+    def _obey(self, user: User, conversation: str, name: str, rest: str) -> Ending:
+        word, more = _first_word(rest)
+        match name:
+            case "/inbox":
+                return Ending(reply=replies.waiting(self.inbox(user, limit=LISTED_DRAFTS + 1), LISTED_DRAFTS))
+            case "/show":
+                return _about(self.show(user, word))
+            case "/approve":
+                return _about(self.approve(user, word, more))
+            case "/reject":
+                return _about(self.reject(user, word, more))
+            case "/withdraw":
+                return _about(self.withdraw(user, word))
+            case "/facts":
+                found = self.facts(user, conversation=conversation)
+            case "/strike":
+                numbers = [_number(word) for word in rest.replace(",", " ").split() or [""]]
+                found = self.facts(user, conversation=conversation, strike=numbers)
+            case "/correct":
+                found = self.facts(user, conversation=conversation, correct={_number(word): more})
+            case "/add":
+                found = self.facts(user, conversation=conversation, add=[rest])
+            case "/paste":
+                found = self.facts(user, conversation=conversation, paste=rest)
+            case "/help":
+                return Ending(reply=HELP)
+            case _:
+                raise InvalidInput(f"There is no command {name[:40]}. {HELP}")
+        return Ending(reply=f'{replies.facts(found)}\nSay "now write" for a draft from these.')
+
+
+def _about(draft: Draft) -> Ending:
+    return Ending(reply=replies.state(draft), refs=[draft.ref])
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    word, rest, *_ = [*text.split(maxsplit=1), "", ""]
+    return word, rest
+
+
+def _number(word: str) -> int:
+    if not (word.isdecimal() and len(word) < 4):
+        raise InvalidInput("Name a fact by its number. /facts lists them.")
+    return int(word)

@@ -1,0 +1,63 @@
+"""The desk's methods for reading drafts and deciding on them. None of them runs a model."""
+
+from typing import get_args
+
+from baton.delivery import courier
+from baton.desk.wiring import Wiring
+from baton.errors import InvalidInput
+from baton.persistence import drafts
+from baton.records import Draft, DraftStatus, User
+from baton.review import decisions, versions
+
+
+class Reviewing(Wiring):
+    def inbox(
+        self,
+        user: User,
+        status: DraftStatus | None = "pending",
+        *,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> list[Draft]:
+        """Newest first. `status=None` lists every draft; `after` is the last ref of the page before."""
+        if status not in (None, *get_args(DraftStatus)):
+            raise InvalidInput(f"The status must be one of: {', '.join(get_args(DraftStatus))}.")
+        with self._store.read() as session:
+            return drafts.page(session, status, limit, after)
+
+    def show(self, user: User, ref: str) -> Draft:
+        """A bare id gives the newest version."""
+        with self._store.read() as session:
+            return drafts.record(drafts.find(session, ref))
+
+    def approve(self, user: User, ref: str, note: str | None = None) -> Draft:
+        """Approve exactly this version, and try its delivery."""
+        with self._store.write() as session:
+            ref = decisions.decide(session, user, ref, "approve", note).ref
+        courier.deliver(self._store, self.settings, ref)
+        return self.show(user, ref)
+
+    def reject(self, user: User, ref: str, note: str | None = None) -> Draft:
+        with self._store.write() as session:
+            decisions.decide(session, user, ref, "reject", note)
+        return self.show(user, ref)
+
+    def edit(
+        self,
+        user: User,
+        ref: str,
+        *,
+        to: str | None = None,
+        subject: str | None = None,
+        body: str | None = None,
+    ) -> Draft:
+        """A new version, which needs a decision of its own."""
+        with self._store.write() as session:
+            ref = versions.edit(session, self.settings, user, ref, to, subject, body).ref
+        return self.show(user, ref)
+
+    def withdraw(self, user: User, ref: str) -> Draft:
+        """Close the review, and stop the message if it has not left."""
+        with self._store.write() as session:
+            ref = decisions.withdraw(session, user, ref).ref
+        return self.show(user, ref)

@@ -1,0 +1,39 @@
+"""Writing a first baton.toml."""
+
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from baton.errors import InvalidInput
+from baton.settings import Sender
+from baton.text import address, explain
+
+_BLANK_SENDER = """\
+# [senders.default]
+# name = "Your Name"
+# address = "you@your-company.example"
+# company = "Your Company"
+# offer = "What you offer, in one sentence."
+# postal_address = "Street, town, country"
+"""
+
+
+def write_settings(file: Path, sender: dict[str, str]) -> None:
+    """With no sender, the file shows how to set one."""
+    template = Path(__file__).with_name("baton.toml").read_text("utf-8")
+    text = template.replace("# SENDER\n", _table(sender) if sender else _BLANK_SENDER)
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file.touch(mode=0o600, exist_ok=False)
+    file.write_text(text, "utf-8")
+
+
+def _table(values: dict[str, str]) -> str:
+    try:
+        sender = Sender.model_validate(values)
+    except ValidationError as error:
+        raise InvalidInput(f"The sender is incomplete: {explain(error)}") from error
+    address(sender.address)
+    # A JSON string is a TOML string too.
+    lines = (f"{key} = {json.dumps(getattr(sender, key), ensure_ascii=False)}\n" for key in values)
+    return "[senders.default]\n" + "".join(lines)

@@ -1,0 +1,53 @@
+"""What every part of the desk shares: the settings, the store and, once a turn needs it, the engine."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self
+
+from baton.persistence.store import Store
+from baton.records import User
+from baton.review import users
+from baton.settings import Settings
+
+if TYPE_CHECKING:
+    from baton.runtime.engine import Engine
+
+
+class Wiring:
+    def __init__(self, settings: Settings | None = None, *, worker: bool = True) -> None:
+        """With `worker=False` turns are only submitted, and another process runs them."""
+        self.settings = settings or Settings()
+        self._store = Store(self.settings)
+        self._worker = worker
+        self._engine: Engine | None = None
+        self._starting = threading.Lock()
+        self._text_listeners: list[Callable[[str, str], None]] = []
+
+    def identify(self) -> User:
+        """The user that this process acts as."""
+        return users.system_user(self._store)
+
+    def close(self) -> None:
+        if self._engine:
+            self._engine.close()
+            self._engine = None
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _started_engine(self) -> "Engine | None":
+        with self._starting:
+            if self._worker and self._engine is None:
+                # Imported late: the SDK and DBOS take longer to load than deciding takes in all.
+                from baton.runtime.engine import Engine
+
+                self._engine = Engine(self._store, self.settings, self._on_text)
+        return self._engine
+
+    def _on_text(self, turn: str, text: str) -> None:
+        for listener in self._text_listeners:
+            listener(turn, text)

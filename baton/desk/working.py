@@ -1,0 +1,172 @@
+"""The desk's methods that set the agents to work, and those that watch them."""
+
+import time
+from collections.abc import Iterator
+from typing import get_args
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from baton import replies
+from baton.desk.wiring import Wiring
+from baton.errors import InvalidInput
+from baton.evidence.sources import locate
+from baton.persistence import drafts, events, turns
+from baton.persistence.tables import TurnRow
+from baton.persistence.turns import Ending
+from baton.records import Control, Event, Failure, Request, Turn, User
+from baton.review import decisions, senders
+from baton.text import address, one_line, plain
+
+MAX_MESSAGE_CHARS = 8_000
+POLL_SECONDS = 0.03
+
+
+class Working(Wiring):
+    def draft(
+        self,
+        user: User,
+        source: str,
+        *,
+        to: str | None = None,
+        sender: str | None = None,
+        goal: str | None = None,
+        language: str | None = None,
+        fresh: bool = False,
+        control: Control = "handoff",
+        wait: bool = True,
+    ) -> Turn:
+        """Research a URL, a domain or a file, and write a draft that then waits for review."""
+        source, to, goal = locate(source, files=True), to and address(to), one_line(goal or "")
+        senders.choose(self.settings, sender or senders.default_key(self.settings))
+        text = f"Draft a note{f' to {to}' if to else ''} after reading {source}{goal and f' Goal: {goal}'}"
+        request = Request(
+            text=checked_message(text),
+            source=source,
+            to=to or None,
+            sender=sender,
+            goal=goal,
+            language=one_line(language or "")[:40] or None,
+            fresh=fresh,
+        )
+        return self._submit(user, None, request, control, wait)
+
+    def revise(
+        self,
+        user: User,
+        ref: str,
+        note: str,
+        *,
+        conversation: str | None = None,
+        control: Control | None = None,
+        wait: bool = True,
+    ) -> Turn:
+        """Send a version back to the writer. The decision and the turn are committed together."""
+        engine = self._started_engine()
+        with self._store.write() as session:
+            home = drafts.find(session, ref, lock=True).draft.conversation_id
+            conversation = turns.find_conversation(session, conversation or home).id
+            events.lock_conversations(session, home, conversation)
+            request = Request(text=plain(note), revise=ref.strip().lower())
+            if not (turn := _same_revision(session, conversation, request)):
+                decisions.decide(session, user, ref, "revise", note)
+                control = control or turns.latest_control(session, home)
+                turn = self._add(session, user, conversation, request, control)
+        if engine and turn.executor == engine.id:
+            engine.start(turn.id)
+        return self._outcome(user, turn.id, wait)
+
+    def start_conversation(self, user: User) -> str:
+        with self._store.write() as session:
+            return turns.start_conversation(session, user)
+
+    def latest_conversation(self, user: User) -> str | None:
+        with self._store.read() as session:
+            return turns.latest_conversation(session, user)
+
+    def turn(self, user: User, turn: str) -> Turn:
+        with self._store.read() as session:
+            return turns.record(session, turns.find(session, turn))
+
+    def wait(self, user: User, turn: str) -> Turn:
+        """The turn, once it has ended."""
+        while not self._has_ended(turn):
+            time.sleep(POLL_SECONDS)
+        return self.turn(user, turn)
+
+    def follow(self, user: User, turn: str) -> Iterator[Event]:
+        """The turn's events as they happen, from its message to its end."""
+        conversation, seq = self.turn(user, turn).conversation, 0
+        while True:
+            for event in self.timeline(user, conversation, after=seq):
+                seq = event.seq
+                if event.turn == turn:
+                    yield event
+                    if event.type == "turn_end":
+                        return
+            time.sleep(POLL_SECONDS)
+
+    def cancel(self, user: User, turn: str) -> Turn:
+        """End a turn now. The agents stop at their next step, and no review opens."""
+        with self._store.write() as session:
+            if row := turns.lock_open(session, turn, turns.find(session, turn).conversation_id):
+                error = Failure(code="cancelled", message=f"Cancelled by {user.name}.")
+                ending = Ending(reply=f"{error.message} {replies.NOTHING_DONE}", error=error)
+                turns.end(session, row, ending, "cancelled")
+        return self.turn(user, turn)
+
+    def timeline(self, user: User, conversation: str, *, full: bool = False, after: int = 0) -> list[Event]:
+        """`full` adds each step's input and output to its `data`."""
+        with self._store.read() as session:
+            return events.after(session, turns.find_conversation(session, conversation).id, after, full=full)
+
+    def _submit(
+        self, user: User, conversation: str | None, request: Request, control: Control, wait: bool
+    ) -> Turn:
+        engine = self._started_engine()
+        with self._store.write() as session:
+            turn = self._add(session, user, conversation, request, control)
+        if engine:
+            engine.start(turn.id)
+        return self._outcome(user, turn.id, wait)
+
+    def _add(
+        self, session: Session, user: User, conversation: str | None, request: Request, control: Control
+    ) -> TurnRow:
+        if control not in get_args(Control):
+            raise InvalidInput(f"The control must be one of: {', '.join(get_args(Control))}.")
+        if conversation is None:
+            conversation = turns.start_conversation(session, user)
+        else:
+            turns.find_conversation(session, conversation)
+        executor = self._engine.id if self._engine else None
+        return turns.add(session, user, conversation, request, control, self.settings.model_for(), executor)
+
+    def _outcome(self, user: User, turn: str, wait: bool) -> Turn:
+        return self.wait(user, turn) if wait and self._worker else self.turn(user, turn)
+
+    def _has_ended(self, turn: str) -> bool:
+        with self._store.read() as session:
+            return turns.find(session, turn).status not in turns.OPEN
+
+
+def checked_message(text: str, limit: int = MAX_MESSAGE_CHARS) -> str:
+    if len(text) > limit:
+        raise InvalidInput(f"The message is longer than {limit:,} characters. To give evidence, use /paste.")
+    if not (text := plain(text)):
+        raise InvalidInput("The message is empty.")
+    return text
+
+
+def _same_revision(session: Session, conversation: str, request: Request) -> TurnRow | None:
+    """Asking again for the same change gives the same turn, unless that one came to nothing."""
+    query = (
+        select(TurnRow)
+        .filter_by(conversation_id=conversation)
+        .where(TurnRow.status.in_((*turns.OPEN, "done")))
+    )
+    same = (
+        TurnRow.request["revise"].as_string() == request.revise,
+        TurnRow.request["text"].as_string() == request.text,
+    )
+    return session.scalar(query.where(*same))

@@ -1,0 +1,24 @@
+"""What changed from one version to the next, word by word."""
+
+import re
+from difflib import SequenceMatcher
+from typing import Literal
+
+from baton.records import Draft
+
+Change = Literal["same", "removed", "added"]
+
+
+def between(old: Draft, new: Draft) -> list[tuple[Change, str]]:
+    before, after = _words(old), _words(new)
+    runs: list[tuple[Change, str]] = []
+    # With autojunk, common words are passed over in long texts, which keeps the cost near linear.
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        runs.append(("same" if tag == "equal" else "removed", "".join(before[start:end])))
+        if tag != "equal":
+            runs.append(("added", "".join(after[new_start:new_end])))
+    return [run for run in runs if run[1]]
+
+
+def _words(draft: Draft) -> list[str]:
+    return re.findall(r"\S+\s*", f"To: {draft.to or 'nobody'}\nSubject: {draft.subject}\n\n{draft.body}")

@@ -1,0 +1,40 @@
+"""The `baton` command."""
+
+import sys
+from typing import NoReturn
+
+import typer
+
+from baton.errors import BatonError, InvalidInput
+from baton.fronts.cli import evidence, output, reviewing, starting, working
+
+app = typer.Typer(
+    name="baton",
+    help="Researched outreach that a named person approves before it is sent, once.",
+    add_completion=False,
+    no_args_is_help=True,
+)
+for commands in (starting, working, reviewing, evidence):
+    app.add_typer(commands.app)
+
+
+@app.callback()
+def _options(json: output.Json = False) -> None:
+    """Lets --json stand before the command as well as after it."""
+
+
+def main() -> NoReturn:
+    try:
+        sys.exit(app(prog_name="baton", standalone_mode=False))
+    except BatonError as error:
+        output.fail(error)
+    except typer.Abort:
+        output.fail(BatonError("Stopped.", code="cancelled"))
+    except typer.TyperException as error:
+        output.wrong_usage(error)
+    except OSError as error:
+        output.fail(InvalidInput(str(error)))
+    except Exception as error:
+        output.fail(
+            BatonError(f"Baton failed unexpectedly: {type(error).__name__}: {error}", code="internal")
+        )

@@ -1,0 +1,35 @@
+"""Editing a draft in the user's own editor."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from tempfile import mkdtemp
+
+from baton.desk import BlockingDesk
+from baton.errors import BatonError, InvalidInput
+from baton.fronts.cli import output
+from baton.records import Draft, User
+
+
+def edit(desk: BlockingDesk, user: User, draft: Draft) -> Draft:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not editor:
+        raise InvalidInput("Give --to, --subject or --body-file, or set EDITOR.")
+    file = Path(mkdtemp(prefix="baton-"), f"{draft.id}.txt")
+    file.write_text(f"Subject: {draft.subject}\n\n{draft.text}\n", "utf-8")
+    try:
+        if subprocess.run([*shlex.split(editor), file], check=False).returncode:
+            raise InvalidInput(f"The editor failed, so {draft.ref} stays as it is.")
+        edited = desk.edit(user, draft.ref, **_parts(output.read_text(file)))
+    except BatonError as error:
+        raise type(error)(f"{error}\nYour text is kept in {file}", code=error.code) from error
+    shutil.rmtree(file.parent)
+    return edited
+
+
+def _parts(text: str) -> dict[str, str]:
+    first, _, rest = text.partition("\n")
+    label, _, subject = first.partition(":")
+    return {"subject": subject, "body": rest} if label.lower() == "subject" else {"body": text}

@@ -1,0 +1,49 @@
+"""`baton demo`: the example site on loopback, a scratch home, and one job from request to decision."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from tempfile import mkdtemp
+
+import typer
+
+from baton import replies
+from baton.desk import example, setup
+from baton.fronts.cli import output, views
+from baton.fronts.cli.output import err, say
+from baton.fronts.cli.watching import watch
+from baton.settings import Settings
+
+
+def run() -> int:
+    # Nothing of the user's is touched: not their database, their mail server or their model.
+    hidden = [name for name in os.environ if name.startswith(("BATON_", "OPENAI_"))]
+    for name in hidden:
+        del os.environ[name]
+    home = Path(mkdtemp(prefix="baton-demo-"))
+    setup.write_settings(home / "baton.toml", example.SENDER)
+    with example.site() as url, output.desk(Settings(home=home, allow_hosts=["127.0.0.1"])) as (desk, user):
+        say(f"baton draft {url}/northwind/ --to {example.RECIPIENT}", "bold", err)
+        turn = watch(desk, user, desk.draft(user, f"{url}/northwind/", to=example.RECIPIENT, wait=False))
+        say(views.receipt(turn), "dim", err)
+        if not turn.drafts:
+            return 1
+        ref = turn.drafts[0].ref
+        if output.at_terminal():
+            approved = typer.confirm(f"\nApprove {ref}? It goes to a folder, not to anyone")
+            say(replies.state(desk.approve(user, ref) if approved else desk.reject(user, ref)))
+            say(f"See every step with:\n{_command(home, hidden)} timeline {turn.conversation}", "dim")
+        else:
+            say(
+                f"Decide with:\n{_command(home, hidden)} approve {ref}",
+                console=err if output.mode.json else output.out,
+            )
+    return 0
+
+
+def _command(home: Path, hidden: list[str]) -> str:
+    cleared = [f"{name}=" for name in hidden if name.startswith("BATON_") and name != "BATON_HOME"]
+    return " ".join(
+        [*cleared, f"BATON_HOME={shlex.quote(str(home))}", shlex.quote(sys.executable), "-m baton"]
+    )

@@ -1,0 +1,189 @@
+"""Records as a person reads them in a terminal."""
+
+import json
+from collections.abc import Sequence
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from baton import differences, replies
+from baton.records import Claim, Draft, Event, Turn
+from baton.settings import EXTRACTIVE
+from baton.text import one_line, plain
+
+AGENT_STYLES = {"triage": "cyan", "researcher": "blue", "writer": "magenta", "approver": "yellow"}
+STATUS_STYLES = {"pending": "yellow", "approved": "green", "rejected": "red"}
+
+
+def draft(shown: Draft, previous: Draft | None = None) -> RenderableType:
+    parts: list[RenderableType] = [_message(shown)]
+    parts += _titled("Sources", [_claim(number, claim) for number, claim in enumerate(shown.claims, 1)])
+    parts += _titled("From the sender", [_sender_claim(claim) for claim in shown.sender_claims])
+    parts += _titled("Flags", [Text(f"! {flag.kind}: {plain(flag.text)}", "red") for flag in shown.flags])
+    parts += _titled("The approval agent notes", [Text(shown.risk)] if shown.risk else [])
+    if previous:
+        parts += _titled(f"Changes since {previous.ref}", [_changes(previous, shown)])
+    decisions = [
+        Text(
+            f"{made.verdict} by {made.reviewer} ({made.auth}), {made.at:%Y-%m-%d %H:%M} UTC{_note(made.note)}"
+        )
+        for made in shown.decisions
+    ]
+    return Group(*parts, *_titled("Decisions", decisions))
+
+
+def standing(shown: Draft) -> str:
+    return "\n".join(filter(None, (replies.state(shown), next_step(shown))))
+
+
+def next_step(shown: Draft) -> str:
+    if shown.status != "pending":
+        return ""
+    return f"Decide with: baton approve {shown.ref}   (or reject, revise, edit)"
+
+
+def inbox(drafts: Sequence[Draft]) -> RenderableType:
+    if not drafts:
+        return "No drafts."
+    table = _table("Ref", "Status", "To", "Subject", "Flags", "Written (UTC)")
+    for listed in drafts:
+        status = listed.delivery.state if listed.delivery else listed.status
+        table.add_row(
+            listed.ref,
+            Text(status, STATUS_STYLES.get(listed.status, "")),
+            listed.to or "-",
+            listed.subject,
+            Text(str(len(listed.flags) or ""), "red"),
+            f"{listed.created_at:%b %d %H:%M}",
+        )
+    return table
+
+
+def timeline(events: Sequence[Event], full: bool) -> RenderableType:
+    table = _table("#", "Agent", "Event", "What", "Tokens", "ms")
+    for event in events:
+        tokens = f"{event.input_tokens}+{event.output_tokens}" if event.input_tokens else ""
+        what = plain(_whole(event)) if full else one_line(summary(event))[:160]
+        table.add_row(
+            str(event.seq),
+            Text(event.agent or "", AGENT_STYLES.get(event.agent or "", "")),
+            event.type,
+            Text(what, "red" if event.status == "failed" else ""),
+            tokens,
+            str(event.elapsed_ms or ""),
+        )
+    return table
+
+
+def summary(event: Event) -> str:
+    keys = (
+        "text",
+        "doing",
+        "tool",
+        "url",
+        "called",
+        "to",
+        "reasons",
+        "ref",
+        "action",
+        "state",
+        "user",
+        "reply",
+        "error",
+    )
+    values = [event.data[key] for key in keys if event.data.get(key)]
+    return " · ".join(", ".join(value) if isinstance(value, list) else str(value) for value in values)
+
+
+def step(event: Event) -> Text:
+    agent = event.agent or ""
+    return Text.assemble(
+        (f"{agent:>10}", f"bold {AGENT_STYLES.get(agent, '')}"), "  ", one_line(event.data["doing"])
+    )
+
+
+def receipt(turn: Turn) -> str:
+    usage = turn.usage
+    model = "extractive (rules and a template, not an LLM)" if turn.model == EXTRACTIVE else turn.model
+    spent = [f"model {model}", f"{usage.calls} call{'s' * (usage.calls != 1)}"] if usage.calls else []
+    if usage.input_tokens:
+        spent.append(f"{usage.input_tokens + usage.output_tokens:,} tokens")
+    if usage.cost_usd:
+        spent.append(f"${usage.cost_usd:.4f}")
+    return " · ".join([f"conversation {turn.conversation}", *spent])
+
+
+def _message(shown: Draft) -> Panel:
+    body = Text(shown.text)
+    for claim in shown.claims:
+        body.highlight_words([claim.text], "cyan")
+    body.highlight_words([flag.sentence for flag in shown.flags if flag.sentence], "red underline")
+    headers = (("From", shown.from_header), ("To", shown.to or "nobody yet"), ("Subject", shown.subject))
+    lines = [
+        Text.assemble((f"{name:<9}", "dim"), (value, "bold" if name == "Subject" else ""))
+        for name, value in headers
+    ]
+    origin = f"edited by {shown.edited_by}" if shown.edited_by else f"written by {shown.model}"
+    return Panel(
+        Group(*lines, "", body, "", Text(shown.footer, "dim")),
+        title=Text.assemble((shown.ref, "bold"), f" {shown.status}"),
+        subtitle=Text(f"{origin} · conversation {shown.conversation} · hash {shown.hash[:8]}"),
+        title_align="left",
+        subtitle_align="right",
+        border_style=STATUS_STYLES.get(shown.status, "dim"),
+        width=100,
+    )
+
+
+def _claim(number: int, claim: Claim) -> RenderableType:
+    lines: list[RenderableType] = [Text(f"{number}. {claim.text}", "cyan")]
+    for source in claim.sources:
+        quote = Text.assemble(f"“{plain(source.quote)}”\n", (plain(source.url), "dim"), overflow="fold")
+        lines.append(Padding.indent(quote, 3))
+    return Group(*lines)
+
+
+def _sender_claim(claim: Claim) -> Text:
+    return Text.assemble(
+        claim.text, (f" ({', '.join(dict.fromkeys(source.url for source in claim.sources))})", "dim")
+    )
+
+
+def _changes(old: Draft, new: Draft) -> Text:
+    text = Text()
+    for change, words in differences.between(old, new):
+        core, space = words.rstrip(), words[len(words.rstrip()) :]
+        if change == "same":
+            text.append(words if len(words) < 100 else f"{words[:40]} … {words[-40:]}", "dim")
+        else:
+            # The brackets say it where there is no colour.
+            text.append(
+                *((f"[-{core}-]", "red") if change == "removed" else (f"{{+{core}+}}", "green"))
+            ).append(space)
+    return text
+
+
+def _whole(event: Event) -> str:
+    shown = {
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for key, value in event.data.items()
+    }
+    return "\n".join(f"{key}: {value}" for key, value in shown.items())
+
+
+def _note(note: str | None) -> str:
+    return f": {note}" if note else ""
+
+
+def _titled(title: str, lines: Sequence[RenderableType]) -> list[RenderableType]:
+    return [Text(title, "bold"), Padding.indent(Group(*lines), 2)] if lines else []
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for heading in headings:
+        table.add_column(heading, overflow="fold", no_wrap=heading not in ("To", "Subject", "What"))
+    return table

@@ -1,0 +1,98 @@
+"""Commands that set the agents to work."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from baton.errors import InvalidInput
+from baton.fronts.cli import output, views
+from baton.fronts.cli.output import Json, err, say
+from baton.fronts.cli.watching import conclude, watch
+from baton.records import Control
+
+app = typer.Typer(rich_help_panel="Ask")
+
+ControlOption = Annotated[Control, typer.Option(help="Who picks the next agent: the model, or a graph.")]
+Language = Annotated[str | None, typer.Option(help="The draft's language, such as German.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Read the site again, even if research is stored.")]
+
+
+@app.command()
+def draft(
+    source: Annotated[str, typer.Argument(help="A URL, a domain or a file.")],
+    to: Annotated[str | None, typer.Option(help="The recipient's address.")] = None,
+    sender: Annotated[str | None, typer.Option("--from", help="A sender in baton.toml.")] = None,
+    goal: Annotated[str | None, typer.Option(help="What the note is for.")] = None,
+    language: Language = None,
+    fresh: Fresh = False,
+    control: ControlOption = "handoff",
+    json: Json = False,
+) -> int:
+    """Research a company and write a draft, which then waits for review."""
+    with output.desk() as (desk, user):
+        turn = desk.draft(
+            user,
+            source,
+            to=to,
+            sender=sender,
+            goal=goal,
+            language=language,
+            fresh=fresh,
+            control=control,
+            wait=False,
+        )
+        return conclude(watch(desk, user, turn))
+
+
+@app.command()
+def chat(
+    message: Annotated[str | None, typer.Argument(help="Without one, a prompt opens.")] = None,
+    conversation: Annotated[str | None, typer.Option(help="Carry on this conversation.")] = None,
+    latest: Annotated[bool, typer.Option("--continue", "-c", help="Carry on your latest one.")] = False,
+    language: Language = None,
+    fresh: Fresh = False,
+    control: ControlOption = "handoff",
+    json: Json = False,
+) -> int:
+    """Work by conversation. /help lists the commands that it takes."""
+    if message is None and output.mode.json:
+        raise InvalidInput("With --json, give the message as an argument.")
+    with output.desk() as (desk, user):
+        conversation = conversation or (desk.latest_conversation(user) if latest else None)
+        send = partial(desk.chat, user, language=language, fresh=fresh, control=control, wait=False)
+        if message is not None:
+            return conclude(watch(desk, user, send(message, conversation)))
+        for line in _prompt():
+            try:
+                conversation = watch(desk, user, send(line, conversation)).conversation
+            except InvalidInput as error:
+                say(str(error), "red", err)
+        if conversation:
+            say(f"Carry on with: baton chat --conversation {conversation}", "dim", err)
+    return 0
+
+
+@app.command()
+def timeline(
+    conversation: str,
+    full: Annotated[bool, typer.Option("--full", help="With each step's input and output.")] = False,
+    json: Json = False,
+) -> None:
+    """Every step of a conversation, in order."""
+    with output.desk() as (desk, user):
+        output.emit(desk.timeline(user, conversation, full=full), partial(views.timeline, full=full))
+
+
+def _prompt() -> Iterator[str]:
+    if interactive := output.at_terminal():
+        with suppress(ImportError):
+            import_module("readline")
+        say("Name a company's site and whom to write to. /help lists commands; Ctrl-D leaves.", "dim")
+    with suppress(EOFError, KeyboardInterrupt):
+        while (line := input("\nyou> " if interactive else "").strip()) not in ("/quit", "/exit"):
+            if line:
+                yield line

@@ -1,0 +1,110 @@
+"""Who may pass work to whom. Every control follows this one table."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from baton.agents import researcher, writer
+from baton.agents.job import Job, TurnOver
+from baton.agents.metering import HANDOFF_PREFIX
+from baton.agents.researcher import RESEARCHER, Findings, ResearchBrief
+from baton.agents.roles import Action, always
+from baton.agents.triage import TRIAGE
+from baton.agents.writer import WRITER, WritingBrief
+
+
+class Nothing(BaseModel):
+    pass
+
+
+@dataclass(frozen=True)
+class Route:
+    """`accept` validates the typed brief and records it in the job. The route is offered only `when`."""
+
+    source: str
+    target: str
+    description: str
+    brief: type[BaseModel]
+    accept: Callable[[Job, Any], Awaitable[None]]
+    when: Callable[[Job], bool] = always
+
+    def action(self) -> Action:
+        """The route as a tool, whose result is the name of the agent that goes next."""
+        return Action(f"{HANDOFF_PREFIX}{self.target}", self.description, self.brief, self._cross, self.when)
+
+    async def _cross(self, job: Job, brief: BaseModel) -> str:
+        await self.accept(job, brief)
+        await job.log("handoff", data={"from": self.source, "to": self.target})
+        return await next_agent(job, self.target)
+
+
+def _has_material(job: Job) -> bool:
+    return job.in_chat and bool(job.assignment.research or job.opening.drafts)
+
+
+def _awaits_answer(job: Job) -> bool:
+    """What follows a specialist's question may not be an answer at all."""
+    question = job.opening.question
+    started_anew = job.assignment.research != job.opening.assignment.research
+    return question is not None and question.agent == job.holder and not (started_anew or job.submission)
+
+
+async def _let_go(job: Job, _: Nothing) -> None:
+    job.assignment, job.parent = job.opening.assignment, None
+
+
+ROLES = {role.name: role for role in (TRIAGE, RESEARCHER, WRITER)}
+
+ROUTES = (
+    Route("triage", "researcher", "Research a company's site.", ResearchBrief, researcher.accept),
+    Route("triage", "writer", "Write or change a draft.", WritingBrief, writer.accept, _has_material),
+    Route(
+        "researcher",
+        "writer",
+        "Pass on the facts.",
+        Findings,
+        researcher.report,
+        lambda job: job.assignment.write,
+    ),
+    Route("researcher", "triage", "The operator wants something else.", Nothing, _let_go, _awaits_answer),
+    Route("writer", "triage", "The operator wants something else.", Nothing, _let_go, _awaits_answer),
+)
+
+# An agent is passed over, for the one named here, when the store already holds its result.
+SHORTCUTS = {"researcher": (researcher.recall, "writer")}
+
+
+def routes_from(agent: str) -> list[Route]:
+    return [route for route in ROUTES if route.source == agent]
+
+
+async def next_agent(job: Job, target: str) -> str:
+    if target in SHORTCUTS:
+        recall, beyond = SHORTCUTS[target]
+        if await recall(job):
+            await job.log("branch", data={"to": beyond, "reasons": [f"The {target}'s result is stored."]})
+            target = beyond
+    if job.done:
+        raise TurnOver
+    return target
+
+
+async def first_agent(job: Job) -> str:
+    """A turn starts at triage, unless it answers a specialist or carries a reviewer's note."""
+    if job.request.revise:
+        await writer.continue_draft(job, job.request.revise)
+        writer.hear(job, job.request.text)
+        return WRITER.name
+    question = job.opening.question
+    if question is None or question.agent not in ROLES or not job.in_chat:
+        return TRIAGE.name
+    if job.assignment.parent:
+        await writer.continue_draft(job, job.assignment.parent.partition("@")[0])
+        job.assign(to=job.opening.assignment.to, told=job.opening.assignment.told)
+    writer.hear(job, job.request.text)
+    job.assign(
+        feedback=f"{job.opening.assignment.feedback}\nYou asked: {question.text}\nAnswer: {job.request.text}"
+    )
+    return question.agent

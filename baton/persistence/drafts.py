@@ -1,0 +1,109 @@
+"""Finding versions, and reading them as records."""
+
+import re
+from email.headerregistry import Address
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
+
+from baton.errors import InvalidInput, NotFound
+from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
+from baton.records import Decision, Delivery, Draft, DraftStatus
+
+_REF = re.compile(r"([a-z0-9]{1,32})(?:@([0-9]{1,6}))?")
+
+
+def parse_ref(ref: str) -> tuple[str, int | None]:
+    if not (match := _REF.fullmatch(ref.strip().lower())):
+        raise InvalidInput(f"{ref[:40]!r} is not a ref. A ref looks like 7k2m@2; `baton inbox` lists them.")
+    return match[1], int(match[2]) if match[2] else None
+
+
+def find(session: Session, ref: str, *, lock: bool = False) -> VersionRow:
+    """The version that a ref names, or the newest for a bare id.
+
+    Whatever changes a draft, its review or its delivery asks for the lock before it reads anything.
+    """
+    draft_id, number = parse_ref(ref)
+    draft = session.get(DraftRow, draft_id, with_for_update={"key_share": True} if lock else None)
+    if draft is None:
+        raise NotFound(f"There is no draft {draft_id}. `baton inbox` lists those that are waiting.")
+    number = draft.newest if number is None else number
+    version = session.scalar(select(VersionRow).filter_by(draft_id=draft_id, number=number))
+    if version is None:
+        raise NotFound(f"There is no {draft_id}@{number}. The newest version is {draft_id}@{draft.newest}.")
+    return version
+
+
+def listing(status: DraftStatus | None) -> Select[VersionRow]:
+    """Each draft's newest version, last written first. Only `superseded` lists older ones."""
+    query = (
+        select(VersionRow)
+        .join(VersionRow.draft)
+        .join(VersionRow.review)
+        .options(
+            contains_eager(VersionRow.draft).joinedload(DraftRow.author),
+            contains_eager(VersionRow.review),
+            joinedload(VersionRow.user),
+            joinedload(VersionRow.delivery),
+            selectinload(VersionRow.decisions),
+        )
+        .order_by(ReviewRow.version_id.desc())
+    )
+    if status != "superseded":
+        query = query.where(VersionRow.number == DraftRow.newest)
+    return query.where(ReviewRow.status == status) if status else query
+
+
+def page(
+    session: Session, status: DraftStatus | None, limit: int | None, after: str | None = None
+) -> list[Draft]:
+    """`after` is the last ref of the page before."""
+    query = listing(status).limit(limit)
+    if after:
+        query = query.where(ReviewRow.version_id < find(session, after).id)
+    return [record(version) for version in session.scalars(query)]
+
+
+def in_conversation(session: Session, conversation: str, limit: int) -> list[Draft]:
+    query = listing(None).where(DraftRow.conversation_id == conversation).limit(limit)
+    return [record(version) for version in session.scalars(query)]
+
+
+def record(version: VersionRow) -> Draft:
+    delivery = version.delivery
+    local, _, domain = version.sender_address.rpartition("@")
+    return Draft(
+        ref=version.ref,
+        id=version.draft_id,
+        version=version.number,
+        status=version.review.status,
+        conversation=version.draft.conversation_id,
+        author=version.draft.author.name,
+        sender=version.sender,
+        from_header=str(Address(version.sender_name, local, domain)),
+        to=version.recipient,
+        subject=version.subject,
+        body=version.body,
+        footer=version.footer,
+        hash=version.hash,
+        claims=version.claims,
+        sender_claims=version.sender_claims,
+        flags=version.flags,
+        risk=version.risk,
+        model=version.model,
+        edited_by=None if version.turn_id else version.user.name,
+        created_at=version.created_at,
+        decisions=[
+            Decision(
+                verdict=row.verdict,
+                reviewer=row.reviewer.name,
+                auth=row.auth,
+                note=row.note,
+                hash=row.hash,
+                at=row.at,
+            )
+            for row in version.decisions
+        ],
+        delivery=delivery and Delivery(state=delivery.state, receipt=delivery.receipt),
+    )

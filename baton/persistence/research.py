@@ -1,0 +1,58 @@
+"""Stored pages and the facts drawn from them."""
+
+from datetime import datetime
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
+
+from baton.persistence.tables import PageRow, ResearchRow
+from baton.records import Page, Research
+
+_PAGE_COLUMNS = {"url", "origin", "fetched_at"}
+
+
+def save_pages(session: Session, pages: list[Page]) -> None:
+    for page in pages:
+        save_page(session, page.url, page)
+
+
+def save_page(session: Session, source: str, page: Page) -> None:
+    if not session.scalar(select(PageRow.id).filter_by(source=source, fetched_at=page.fetched_at)):
+        content = page.model_dump(exclude=_PAGE_COLUMNS, exclude_defaults=True)
+        session.add(PageRow(source=source, content=content, **page.model_dump(include=_PAGE_COLUMNS)))
+
+
+def recent_page(session: Session, source: str, since: datetime) -> Page | None:
+    query = select(PageRow).filter_by(source=source).where(PageRow.fetched_at > since)
+    row = session.scalar(query.order_by(PageRow.id.desc()).limit(1))
+    return Page(url=row.url, origin=row.origin, fetched_at=row.fetched_at, **row.content) if row else None
+
+
+def save_research(session: Session, row: ResearchRow) -> Research:
+    """A turn that is replayed gets back what it stored the first time."""
+    stored = session.scalar(select(ResearchRow).filter_by(turn_id=row.turn_id)) if row.turn_id else None
+    if stored is None:
+        session.add(row)
+        session.flush()
+    return record(stored or row)
+
+
+def recent_research(
+    session: Session, source: str, purpose: str, user_id: int, since: datetime
+) -> list[Research]:
+    """The newest research, if any, that had the same purpose or that this user has amended."""
+    query = (
+        select(ResearchRow)
+        .filter_by(source=source)
+        .where(ResearchRow.created_at > since)
+        .where(or_(ResearchRow.purpose == purpose, ResearchRow.amended_by_id == user_id))
+    )
+    return [record(row) for row in session.scalars(query.order_by(ResearchRow.id.desc()).limit(1))]
+
+
+def get(session: Session, research: int) -> Research:
+    return record(session.get_one(ResearchRow, research))
+
+
+def record(row: ResearchRow) -> Research:
+    return Research.model_validate(row, from_attributes=True)

@@ -1,0 +1,101 @@
+"""The database connection, and the two kinds of transaction."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlalchemy.orm import Session
+
+from baton.errors import InvalidInput, StoreError
+from baton.persistence import schema
+from baton.settings import Settings
+from baton.text import one_line
+
+WAIT_SECONDS = 60
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self.url = _database_url(settings)
+        self._reader = _engine(self.url)
+        self._writer = self._reader.execution_options(writes=True)
+        try:
+            with self._explained():
+                schema.prepare(self._reader, self._writer)
+        except StoreError:
+            self.close()
+            raise
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with self._explained(), Session(self._reader) as session:
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """One transaction: all of it is committed at the end, or none."""
+        with self._explained(), Session(self._writer, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    @contextmanager
+    def write_alone(self) -> Iterator[Session]:
+        """A transaction that no other process is in at the same time, for work with no row to lock."""
+        with self.write() as session:
+            schema.lock(session.connection())
+            yield session
+
+    def close(self) -> None:
+        self._reader.dispose()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError:
+            raise
+        except DBAPIError as error:
+            cause = one_line(str(error.orig).partition("\n")[0])
+            raise StoreError(f"The database at {self.url} cannot be used: {cause}") from error
+
+
+def _database_url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return URL.create("sqlite", database=str(settings.home / "baton.sqlite"))
+    try:
+        url = make_url(settings.database_url)
+    except (ArgumentError, ValueError) as error:
+        raise InvalidInput(
+            "BATON_DATABASE_URL is not a SQLAlchemy URL, such as postgresql://host/baton."
+        ) from error
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    raise InvalidInput("BATON_DATABASE_URL must name a SQLite file or a PostgreSQL database.")
+
+
+def _engine(url: URL) -> Engine:
+    compact_json = partial(json.dumps, separators=(",", ":"))
+    create = partial(create_engine, url, json_serializer=compact_json, pool_timeout=WAIT_SECONDS)
+    if url.get_backend_name() == "postgresql":
+        return create(pool_pre_ping=True, connect_args={"connect_timeout": 10})
+    engine = create(connect_args={"timeout": WAIT_SECONDS})
+    event.listen(engine, "connect", _configure_sqlite)
+    event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: Any, _: object) -> None:
+    connection.isolation_level = None
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # SQLite has no row locks. A writer takes the one write lock before it reads, which is as good.
+    writes = connection.get_execution_options().get("writes")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

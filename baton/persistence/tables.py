@@ -1,0 +1,265 @@
+"""The tables. Any change here needs a migration; a test compares the two."""
+
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    MetaData,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    text,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from baton.records import (
+    Control,
+    DeliveryState,
+    DraftStatus,
+    EventStatus,
+    EventType,
+    Origin,
+    TurnStatus,
+    Verdict,
+    now,
+)
+
+Json = dict[str, Any]
+
+# In these states a message has left, or may have.
+GONE: tuple[DeliveryState, ...] = ("sending", "sent", "uncertain")
+_IS_GONE = text(f"state IN {GONE}")
+
+
+class Utc(TypeDecorator[datetime]):
+    """SQLite forgets the time zone, and PostgreSQL answers in the session's."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+class Row(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "%(table_name)s_pk",
+            "fk": "%(table_name)s_%(column_0_name)s_fk",
+            "uq": "%(table_name)s_%(column_0_N_name)s_uq",
+            "ix": "%(table_name)s_%(column_0_N_name)s_ix",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        str: Text,
+        datetime: Utc,
+        Json: JSON(none_as_null=True),
+        list[Json]: JSON,
+        list[str]: JSON,
+    }
+
+
+class UserRow(Row):
+    __tablename__ = "baton_users"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class ConversationRow(Row):
+    __tablename__ = "baton_conversations"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    owner_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id), index=True)
+    last_seq: Mapped[int] = mapped_column(default=0)
+    assignment: Mapped[Json] = mapped_column(default=dict)
+    question: Mapped[Json | None]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class TurnRow(Row):
+    __tablename__ = "baton_turns"
+    __table_args__ = (UniqueConstraint("conversation_id", "seq"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    conversation_id: Mapped[str] = mapped_column(ForeignKey(ConversationRow.id))
+    seq: Mapped[int] = mapped_column(doc="That of its message, which orders a conversation's turns.")
+    user_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id))
+    request: Mapped[Json]
+    control: Mapped[Control] = mapped_column(Text)
+    model: Mapped[str]
+    status: Mapped[TurnStatus] = mapped_column(Text, default="queued", index=True)
+    executor: Mapped[str | None]
+    reply: Mapped[str] = mapped_column(default="")
+    gist: Mapped[str | None] = mapped_column(doc="The reply as triage may see it: without page text.")
+    refs: Mapped[list[str]] = mapped_column(default=list)
+    error: Mapped[Json | None]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class EventRow(Row):
+    __tablename__ = "baton_events"
+    __table_args__ = (UniqueConstraint("conversation_id", "step_id"),)
+
+    conversation_id: Mapped[str] = mapped_column(ForeignKey(ConversationRow.id), primary_key=True)
+    seq: Mapped[int] = mapped_column(primary_key=True)
+    turn_id: Mapped[str | None] = mapped_column(ForeignKey(TurnRow.id), index=True)
+    step_id: Mapped[str]
+    parent_step_id: Mapped[str | None]
+    type: Mapped[EventType] = mapped_column(Text)
+    agent: Mapped[str | None]
+    status: Mapped[EventStatus] = mapped_column(Text)
+    input_tokens: Mapped[int]
+    output_tokens: Mapped[int]
+    elapsed_ms: Mapped[int]
+    data: Mapped[Json]
+    detail: Mapped[Json] = mapped_column(deferred=True, doc="Inputs and outputs, read only on request.")
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class ExecutorRow(Row):
+    """A process that runs turns. When its heartbeat stops, another takes them over."""
+
+    __tablename__ = "baton_executors"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[datetime]
+
+
+class PageRow(Row):
+    __tablename__ = "baton_pages"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    source: Mapped[str] = mapped_column(index=True, doc="The URL asked for, before any redirect.")
+    url: Mapped[str]
+    origin: Mapped[Origin] = mapped_column(Text)
+    content: Mapped[Json]
+    fetched_at: Mapped[datetime]
+
+
+class ResearchRow(Row):
+    """Never changed: an operator's amendment is a new row, which is theirs alone."""
+
+    __tablename__ = "baton_research"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    turn_id: Mapped[str | None] = mapped_column(ForeignKey(TurnRow.id), unique=True)
+    source: Mapped[str] = mapped_column(index=True)
+    purpose: Mapped[str | None] = mapped_column(doc="A hash of all else that shaped the facts.")
+    amended_by_id: Mapped[int | None] = mapped_column(ForeignKey(UserRow.id))
+    company: Mapped[str]
+    facts: Mapped[list[Json]]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class DraftRow(Row):
+    __tablename__ = "baton_drafts"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    conversation_id: Mapped[str] = mapped_column(ForeignKey(ConversationRow.id), index=True)
+    author_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id))
+    research_id: Mapped[int] = mapped_column(ForeignKey(ResearchRow.id))
+    assignment: Mapped[Json]
+    newest: Mapped[int] = mapped_column(default=0)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    author: Mapped[UserRow] = relationship()
+    research: Mapped[ResearchRow] = relationship()
+
+
+class VersionRow(Row):
+    __tablename__ = "baton_versions"
+    __table_args__ = (UniqueConstraint("draft_id", "number"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    draft_id: Mapped[str] = mapped_column(ForeignKey(DraftRow.id))
+    number: Mapped[int]
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("baton_versions.id"))
+    turn_id: Mapped[str | None] = mapped_column(ForeignKey(TurnRow.id), unique=True, doc="None for an edit.")
+    user_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id))
+    action: Mapped[str]
+    sender: Mapped[str]
+    sender_name: Mapped[str]
+    sender_address: Mapped[str]
+    recipient: Mapped[str | None] = mapped_column(index=True)
+    subject: Mapped[str]
+    body: Mapped[str] = mapped_column(doc="All that is sent. It ends with the footer.")
+    footer: Mapped[str]
+    claims: Mapped[list[Json]]
+    sender_claims: Mapped[list[Json]]
+    flags: Mapped[list[Json]]
+    risk: Mapped[str | None]
+    model: Mapped[str | None]
+    prompt_hash: Mapped[str | None]
+    hash: Mapped[str]
+    hash_scheme: Mapped[int]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    draft: Mapped[DraftRow] = relationship()
+    user: Mapped[UserRow] = relationship()
+    review: Mapped["ReviewRow"] = relationship()
+    decisions: Mapped[list["DecisionRow"]] = relationship(order_by="DecisionRow.id")
+    delivery: Mapped["DeliveryRow | None"] = relationship(back_populates="version")
+
+    @property
+    def ref(self) -> str:
+        return f"{self.draft_id}@{self.number}"
+
+
+class ReviewRow(Row):
+    __tablename__ = "baton_reviews"
+    __table_args__ = (Index(None, "status", "version_id"),)
+
+    version_id: Mapped[int] = mapped_column(ForeignKey(VersionRow.id), primary_key=True)
+    status: Mapped[DraftStatus] = mapped_column(Text, default="pending")
+    four_eyes: Mapped[bool] = mapped_column(default=False)
+    approvals: Mapped[int] = mapped_column(default=1)
+    expires_at: Mapped[datetime | None]
+    closed_by_id: Mapped[int | None] = mapped_column(ForeignKey(UserRow.id))
+    closed_at: Mapped[datetime | None]
+
+    closed_by: Mapped[UserRow | None] = relationship()
+
+
+class DecisionRow(Row):
+    __tablename__ = "baton_decisions"
+    __table_args__ = (UniqueConstraint("version_id", "reviewer_id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    version_id: Mapped[int] = mapped_column(ForeignKey(VersionRow.id))
+    reviewer_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id))
+    auth: Mapped[str]
+    verdict: Mapped[Verdict] = mapped_column(Text)
+    note: Mapped[str | None]
+    hash: Mapped[str]
+    at: Mapped[datetime] = mapped_column(default=now)
+
+    reviewer: Mapped[UserRow] = relationship(lazy="joined")
+
+
+class DeliveryRow(Row):
+    __tablename__ = "baton_deliveries"
+    __table_args__ = (
+        Index(
+            "baton_deliveries_once", "draft_id", unique=True, sqlite_where=_IS_GONE, postgresql_where=_IS_GONE
+        ),
+    )
+
+    version_id: Mapped[int] = mapped_column(ForeignKey(VersionRow.id), primary_key=True)
+    draft_id: Mapped[str] = mapped_column(ForeignKey(DraftRow.id))
+    transport: Mapped[str]
+    state: Mapped[DeliveryState] = mapped_column(Text, default="queued", index=True)
+    receipt: Mapped[str | None]
+    attempts: Mapped[int] = mapped_column(default=0)
+    claimed_at: Mapped[datetime | None]
+
+    version: Mapped[VersionRow] = relationship(back_populates="delivery")

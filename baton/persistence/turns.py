@@ -1,0 +1,124 @@
+"""Conversations and their turns."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from baton.errors import NotFound
+from baton.persistence import drafts, events
+from baton.persistence.events import Entry
+from baton.persistence.ids import random_id, short_id
+from baton.persistence.tables import ConversationRow, EventRow, TurnRow
+from baton.records import Control, Failure, Record, Request, Turn, TurnStatus, Usage, User
+
+OPEN: tuple[TurnStatus, ...] = ("queued", "running")
+
+
+class Ending(Record):
+    """How a turn ends. `gist` stands in for the reply when triage reads the conversation."""
+
+    reply: str
+    gist: str | None = None
+    refs: list[str] = []
+    error: Failure | None = None
+
+
+def start_conversation(session: Session, owner: User) -> str:
+    row = ConversationRow(id=short_id(session, ConversationRow, 8), owner_id=owner.id)
+    session.add(row)
+    return row.id
+
+
+def find_conversation(session: Session, conversation: str) -> ConversationRow:
+    if conversation.isalnum() and (row := session.get(ConversationRow, conversation)):
+        return row
+    raise NotFound(f"There is no conversation {conversation[:40]!r}. `baton show REF` gives a draft's.")
+
+
+def latest_conversation(session: Session, owner: User) -> str | None:
+    query = select(TurnRow.conversation_id).join(ConversationRow).filter_by(owner_id=owner.id)
+    return session.scalar(query.order_by(TurnRow.created_at.desc()).limit(1))
+
+
+def add(
+    session: Session,
+    user: User,
+    conversation: str,
+    request: Request,
+    control: Control,
+    model: str,
+    executor: str | None = None,
+) -> TurnRow:
+    """A queued turn and the message that asks for it."""
+    turn = TurnRow(
+        id=random_id(),
+        conversation_id=conversation,
+        seq=events.lock_conversation(session, conversation).last_seq + 1,
+        user_id=user.id,
+        request=request.model_dump(exclude_defaults=True),
+        control=control,
+        model=model,
+        executor=executor,
+    )
+    session.add(turn)
+    data = {"user": user.name, "text": request.text}
+    events.append(session, conversation, Entry(step_id=turn.id, turn_id=turn.id, type="message", data=data))
+    return turn
+
+
+def find(session: Session, turn: str) -> TurnRow:
+    if turn.isalnum() and (row := session.get(TurnRow, turn)):
+        return row
+    raise NotFound(f"There is no turn {turn[:40]!r}.")
+
+
+def lock_open(session: Session, turn: str, conversation: str) -> TurnRow | None:
+    """The turn, unless it has ended. It cannot end elsewhere before this transaction does."""
+    events.lock_conversation(session, conversation)
+    row = session.get_one(TurnRow, turn, populate_existing=True)
+    return row if row.status in OPEN else None
+
+
+def end(session: Session, turn: TurnRow, ending: Ending, status: TurnStatus | None = None) -> None:
+    turn.status = status or ("failed" if ending.error else "done")
+    turn.reply, turn.gist, turn.refs = ending.reply, ending.gist, ending.refs
+    turn.error = ending.error.model_dump() if ending.error else None
+    entry = Entry(
+        step_id=f"{turn.id}.end",
+        turn_id=turn.id,
+        type="turn_end",
+        status="ok" if turn.status == "done" else "failed",
+        data={"status": turn.status, "reply": turn.reply, "refs": turn.refs},
+    )
+    events.append(session, turn.conversation_id, entry)
+
+
+def record(session: Session, turn: TurnRow) -> Turn:
+    steps = select(EventRow).filter_by(turn_id=turn.id).where(EventRow.type.in_(("step_start", "llm_call")))
+    rows = session.scalars(steps.order_by(EventRow.seq)).all()
+    return Turn(
+        id=turn.id,
+        conversation=turn.conversation_id,
+        status=turn.status,
+        reply=turn.reply,
+        control=turn.control,
+        model=turn.model,
+        path=[row.agent for row in rows if row.type == "step_start"],
+        drafts=[drafts.record(drafts.find(session, ref)) for ref in turn.refs],
+        usage=_usage([row for row in rows if row.type == "llm_call"]),
+        error=turn.error,
+    )
+
+
+def _usage(calls: list[EventRow]) -> Usage:
+    costs = [call.data["cost_usd"] for call in calls]
+    return Usage(
+        calls=sum(call.data["attempts"] for call in calls),
+        input_tokens=sum(call.input_tokens for call in calls),
+        output_tokens=sum(call.output_tokens for call in calls),
+        cost_usd=None if None in costs else sum(costs),
+    )
+
+
+def latest_control(session: Session, conversation: str) -> Control:
+    query = select(TurnRow.control).filter_by(conversation_id=conversation)
+    return session.scalars(query.order_by(TurnRow.seq.desc()).limit(1)).one()

@@ -1,0 +1,74 @@
+"""What Baton says in a conversation. Whatever concerns drafts and sends is written here, from records."""
+
+import re
+from collections.abc import Sequence
+
+from baton.records import Draft, Research
+from baton.text import plain
+
+NOTHING_DONE = "Nothing was drafted or sent."
+MAX_WORDS_CHARS = 600
+
+_SPEAKS_FOR_THE_STORE = re.compile(
+    r"\b(sent|sending|send(s| it)|approv\w+|reject\w+|deliver(ed|ing)|e?-?mailed|drafted"
+    r"|transferr?\w*|hand(ing|ed)|queued|pending|waiting)\b"
+    r"|\bhere('s|’s| is)\b|^(subject:|dear\b)|\w@\d|\n\s*\n.*\n\s*\n",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def sayable(words: str) -> str:
+    """A model's own words, unless they hold an email or report on what only the store can know."""
+    words = plain(words)
+    return "" if len(words) > MAX_WORDS_CHARS or _SPEAKS_FOR_THE_STORE.search(words) else words
+
+
+def state(draft: Draft) -> str:
+    """Where one version stands, in a sentence or two."""
+    if draft.status == "pending":
+        return f"{draft.ref} is waiting for review. Nothing has been sent."
+    who = " and ".join(decision.reviewer for decision in draft.decisions)
+    if draft.status == "approved":
+        return f"{draft.ref} was approved by {who}. {_delivery(draft)}"
+    outcome = {
+        "rejected": f"was rejected by {draft.decisions[-1].reviewer if who else ''}",
+        "changes_requested": "was sent back for changes",
+        "superseded": "was replaced by a newer version",
+        "expired": "expired before it was decided",
+        "withdrawn": "was withdrawn",
+    }[draft.status]
+    return f"{draft.ref} {outcome}. It will not be sent."
+
+
+def _delivery(draft: Draft) -> str:
+    if draft.delivery is None:
+        return "It has no recipient, so nothing was sent."
+    outcome = {
+        "queued": f"It is queued for {draft.to}.",
+        "sending": f"It is being sent to {draft.to}.",
+        "sent": f"Delivered for {draft.to}:",
+        "failed": "It was not sent:",
+        "uncertain": "It may or may not have been sent:",
+        "cancelled": "It was not sent:",
+    }[draft.delivery.state]
+    return f"{outcome} {draft.delivery.receipt or ''}".rstrip()
+
+
+def how_to_decide(ref: str) -> str:
+    return f"To decide: /approve {ref}, /reject {ref} or /revise {ref} NOTE"
+
+
+def waiting(drafts: Sequence[Draft], limit: int) -> str:
+    if not drafts:
+        return "Nothing is waiting for review."
+    lines = [f"- {draft.ref} to {draft.to or 'nobody yet'}: {draft.subject}" for draft in drafts[:limit]]
+    rest = ["…and more: see `baton inbox`."] if len(drafts) > limit else []
+    return "\n".join(["Waiting for review:", *lines, *rest, how_to_decide(drafts[0].ref)])
+
+
+def facts(research: Research) -> str:
+    lines = [f"Facts on {research.company}:"]
+    for number, fact in enumerate(research.facts, 1):
+        urls = ", ".join(dict.fromkeys(source.url for source in fact.sources))
+        lines.append(f"{number}. {fact.text} ({'from the operator' if fact.origin == 'operator' else urls})")
+    return "\n".join(lines)

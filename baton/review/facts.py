@@ -1,0 +1,77 @@
+"""An operator's changes to research. What they add is marked as theirs, and only they reuse it."""
+
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
+from baton.errors import InvalidInput
+from baton.persistence import events, research
+from baton.persistence.tables import ConversationRow, DraftRow, ResearchRow
+from baton.records import Assignment, Fact, Record, Research, Source, User
+from baton.text import one_line
+
+MAX_FACTS = 20
+MAX_FACT_CHARS = 1_000
+
+
+class Amendment(Record):
+    """Numbers are those of the list before the amendment."""
+
+    strike: list[int] = []
+    correct: dict[int, str] = {}
+    add: list[Fact] = []
+
+
+def stated(text: str) -> Fact:
+    if not 0 < len(text := one_line(text)) <= MAX_FACT_CHARS:
+        raise InvalidInput(f"A fact has 1 to {MAX_FACT_CHARS:,} characters. For longer text use /paste.")
+    return quoted(Source(url="operator:stated", quote=text, origin="operator"))
+
+
+def quoted(source: Source) -> Fact:
+    return Fact(text=source.quote, sources=[source], origin=source.origin)
+
+
+def in_hand(session: Session, conversation: ConversationRow) -> Research | None:
+    wanted = Assignment.model_validate(conversation.assignment).research
+    return research.get(session, wanted) if wanted else None
+
+
+def amend(
+    session: Session, user: User, conversation: str, old: Research | None, change: Amendment
+) -> Research:
+    """Store an amended copy, and use it for this conversation and its drafts from now on."""
+    row = session.get_one(ConversationRow, conversation)
+    source = old.source if old else row.assignment.get("source") or "operator:pasted"
+    new = research.save_research(
+        session,
+        ResearchRow(
+            source=source,
+            company=old.company if old else "the company",
+            amended_by_id=user.id,
+            facts=[
+                fact.model_dump(exclude_defaults=True) for fact in _applied(old.facts if old else [], change)
+            ],
+        ),
+    )
+    if old:
+        theirs = update(DraftRow).filter_by(conversation_id=conversation, research_id=old.id)
+        session.execute(theirs.values(research_id=new.id))
+    row = events.lock_conversation(session, conversation)
+    if row.assignment.get("research") == (old and old.id):
+        row.assignment = row.assignment | {"research": new.id, "source": source}
+    return new
+
+
+def _applied(facts: list[Fact], change: Amendment) -> list[Fact]:
+    for number in (*change.strike, *change.correct):
+        if not 1 <= number <= len(facts):
+            raise InvalidInput(f"There is no fact {number}: there are {len(facts)}.")
+    kept = [
+        stated(change.correct[number]) if number in change.correct else fact
+        for number, fact in enumerate(facts, 1)
+        if number not in change.strike
+    ]
+    kept += [fact for fact in change.add if fact not in kept]
+    if not 0 < len(kept) <= MAX_FACTS:
+        raise InvalidInput(f"That would leave {len(kept)} facts, and the writer needs 1 to {MAX_FACTS}.")
+    return kept

@@ -1,0 +1,61 @@
+"""What the state of a review allows. Callers hold the draft's lock."""
+
+from sqlalchemy.orm import Session
+
+from baton.errors import AlreadyDecided, AlreadySent, Refused, StaleVersion
+from baton.persistence import events
+from baton.persistence.events import Entry
+from baton.persistence.ids import random_id
+from baton.persistence.tables import GONE, VersionRow
+from baton.records import DraftStatus, User, now
+
+
+def require_newest(version: VersionRow) -> None:
+    if version.number != version.draft.newest:
+        newest = f"{version.draft_id}@{version.draft.newest}"
+        raise StaleVersion(f"{version.ref} was replaced by {newest}. See it with: baton show {newest}")
+
+
+def require_changeable(version: VersionRow) -> None:
+    require_newest(version)
+    if version.delivery and version.delivery.state in GONE:
+        state = "was already sent" if version.delivery.state == "sent" else "may already have been sent"
+        raise AlreadySent(
+            f"{version.ref} {state}, approved by {_closer(version)}. Ask for a new draft to write again.",
+        )
+
+
+def refusal(version: VersionRow) -> Refused:
+    """Why a closed review takes no other decision."""
+    review = version.review
+    outcome = "sent back for changes" if review.status == "changes_requested" else review.status
+    return AlreadyDecided(
+        f"{version.ref} was already {outcome} by {_closer(version)} "
+        f"at {review.closed_at:%Y-%m-%d %H:%M} UTC. See it with: baton show {version.ref}",
+    )
+
+
+def close(version: VersionRow, user: User, status: DraftStatus) -> None:
+    version.review.status, version.review.closed_by_id, version.review.closed_at = status, user.id, now()
+
+
+def log(session: Session, version: VersionRow, user: User, action: str, turn: str | None = None) -> None:
+    status = version.review.status
+    entry = Entry(
+        step_id=random_id(),
+        turn_id=turn,
+        type="human_approval",
+        status="blocked" if status == "pending" else "ok",
+        data={
+            "ref": version.ref,
+            "action": action,
+            "status": status,
+            "user": user.name,
+            "hash": version.hash,
+        },
+    )
+    events.append(session, version.draft.conversation_id, entry)
+
+
+def _closer(version: VersionRow) -> str:
+    return version.review.closed_by.name if version.review.closed_by else "nobody"

@@ -1,0 +1,35 @@
+"""Whom a draft is from."""
+
+from baton.errors import InvalidInput
+from baton.settings import Sender, Settings
+
+UNSET = Sender(name="Baton", address="no-sender@baton.invalid", company="", offer="", postal_address="")
+
+
+def choose(settings: Settings, key: str) -> Sender:
+    if key in settings.senders:
+        return settings.senders[key]
+    if key == "default" and not settings.senders:
+        return UNSET
+    known = ", ".join(settings.senders) or "none"
+    raise InvalidInput(
+        f"There is no sender {key[:40]!r} in {settings.file} (it has: {known}). Choose with --from."
+    )
+
+
+def default_key(settings: Settings) -> str:
+    """A lone sender is the default, whatever it is called."""
+    return next(iter(settings.senders)) if len(settings.senders) == 1 else "default"
+
+
+def how_to_set(settings: Settings) -> str:
+    return f"No sender is set. Run `baton init`, then say who you are and what you offer in {settings.file}."
+
+
+def profile(sender: Sender) -> list[str]:
+    """All that a model is told about the sender."""
+    if sender is UNSET:
+        return ["Unknown. Name nobody and make no offer."]
+    proof = [f"Proof: {point}" for point in sender.proof_points]
+    tone = [f"Tone: {sender.tone}"] if sender.tone else []
+    return [f"Name: {sender.name}", f"Company: {sender.company}", f"Offer: {sender.offer}", *proof, *tone]

@@ -1,0 +1,108 @@
+"""Making versions. A version never changes: any change is a new one, with a new review."""
+
+from sqlalchemy.orm import Session
+
+from baton.delivery import courier, message
+from baton.errors import InvalidInput
+from baton.persistence import drafts, research
+from baton.persistence.ids import short_id
+from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
+from baton.records import Assignment, User
+from baton.review import reviews, senders, wording
+from baton.review.wording import Wording
+from baton.settings import Settings
+from baton.text import address, plain
+
+
+def start_draft(session: Session, author: User, conversation: str, assignment: Assignment) -> DraftRow:
+    return DraftRow(
+        id=short_id(session, DraftRow, 4),
+        conversation_id=conversation,
+        author_id=author.id,
+        research_id=assignment.research,
+        newest=0,
+    )
+
+
+def assignment_of(version: VersionRow) -> Assignment:
+    """The assignment that would carry this version further."""
+    draft = version.draft
+    latest = {"to": version.recipient, "research": draft.research_id, "parent": version.ref, "feedback": ""}
+    return Assignment.model_validate(draft.assignment | latest)
+
+
+def add(
+    session: Session,
+    settings: Settings,
+    user: User,
+    draft: DraftRow,
+    assignment: Assignment,
+    words: Wording,
+    turn: str | None = None,
+) -> VersionRow:
+    """Open a review on new words. Refused unless their parent is still the newest version."""
+    sender = senders.choose(settings, assignment.sender)
+    if sender is senders.UNSET:
+        words = words.flagged("no_sender", senders.how_to_set(settings))
+    parent = _retire(session, user, assignment.parent) if assignment.parent else None
+    draft.newest += 1
+    draft.assignment = assignment.model_dump(exclude_defaults=True)
+    footer = message.footer(sender)
+    version = VersionRow(
+        draft=draft,
+        number=draft.newest,
+        parent_id=parent and parent.id,
+        turn_id=turn,
+        user_id=user.id,
+        action="email",
+        sender=assignment.sender,
+        sender_name=sender.name,
+        sender_address=sender.address,
+        recipient=assignment.to,
+        body=f"{words.text}\n\n{footer}",
+        footer=footer,
+        hash_scheme=message.HASH_SCHEME,
+        review=ReviewRow(),
+        **words.model_dump(exclude={"text"}),
+    )
+    version.hash = message.digest(version)
+    session.add(version)
+    session.flush()
+    reviews.log(session, version, user, "opened", turn)
+    return version
+
+
+def edit(
+    session: Session,
+    settings: Settings,
+    user: User,
+    ref: str,
+    to: str | None,
+    subject: str | None,
+    body: str | None,
+) -> VersionRow:
+    parent = drafts.find(session, ref, lock=True)
+    reviews.require_changeable(parent)
+    assignment = assignment_of(parent)
+    if to is not None:
+        assignment = assignment.model_copy(update={"to": address(to)})
+    # A body copied from `show` has the footer in it already.
+    text = plain(parent.body if body is None else body).removesuffix(parent.footer).rstrip()
+    sender = senders.choose(settings, assignment.sender)
+    found = research.record(parent.draft.research)
+    words = wording.check(parent.subject if subject is None else subject, text, assignment, found, sender)
+    # What looks like a citation mark is, from a person, just what they want to send.
+    words = words.model_copy(update={"text": text})
+    version = add(session, settings, user, parent.draft, assignment, words)
+    if version.hash == parent.hash and parent.review.status == "superseded":
+        raise InvalidInput(f"That changes nothing, so {parent.ref} stays as it is.")
+    return version
+
+
+def _retire(session: Session, user: User, ref: str) -> VersionRow:
+    parent = drafts.find(session, ref, lock=True)
+    reviews.require_changeable(parent)
+    if parent.review.status in ("pending", "approved"):
+        reviews.close(parent, user, "superseded")
+        courier.cancel(session, parent, "Replaced by a new version before it was sent.")
+    return parent

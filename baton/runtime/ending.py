@@ -1,0 +1,93 @@
+"""The end of a turn: its version, review and reply, committed together and only once."""
+
+from sqlalchemy.orm import Session
+
+from baton import replies
+from baton.agents import mentions
+from baton.agents.job import Job
+from baton.agents.writer import WRITER
+from baton.errors import Refused
+from baton.persistence import drafts, events, turns
+from baton.persistence.tables import ConversationRow, VersionRow
+from baton.persistence.turns import Ending
+from baton.records import Failure
+from baton.review import senders, versions
+from baton.review.wording import Wording
+
+REMINDED_DRAFTS = 3
+
+
+def finish(session: Session, job: Job, failure: Failure | None) -> None:
+    opening = job.opening
+    parent = drafts.find(session, job.parent.ref, lock=True) if job.parent else None
+    events.lock_conversations(session, opening.conversation, parent.draft.conversation_id if parent else None)
+    if (turn := turns.lock_open(session, opening.turn, opening.conversation)) is None:
+        return
+    if job.submission:
+        ending = _open_review(session, job, job.submission, parent, failure)
+    elif failure:
+        kept = (
+            ['The research is kept: say "now write" to try again.'] if job.research and not job.parent else []
+        )
+        reply = "\n".join([failure.message, replies.NOTHING_DONE, *kept])
+        ending = Ending(reply=reply, gist=f"Failed: {failure.code}.", error=failure)
+    else:
+        ending = _in_words(session, job)
+    conversation = session.get_one(ConversationRow, opening.conversation)
+    conversation.assignment = job.assignment.model_dump(exclude_defaults=True)
+    conversation.question = job.said.question.model_dump() if job.said and job.said.question else None
+    turns.end(session, turn, ending.model_copy(update={"reply": "\n".join([ending.reply, *_notices(job)])}))
+
+
+def _open_review(
+    session: Session, job: Job, words: Wording, parent: VersionRow | None, failure: Failure | None
+) -> Ending:
+    opening = job.opening
+    words = words.model_copy(
+        update={"model": job.settings.model_for("writer"), "prompt_hash": WRITER.prompt_hash}
+    )
+    if not job.gate_passed:
+        why = failure.message if failure else "The writer stopped after it was sent back."
+        words = words.flagged("unchecked", f"The approval agent did not pass this text. {why}")
+    draft = (
+        parent.draft
+        if parent
+        else versions.start_draft(session, opening.user, opening.conversation, job.assignment)
+    )
+    try:
+        version = versions.add(
+            session, job.settings, opening.user, draft, job.assignment, words, opening.turn
+        )
+    except Refused as refusal:
+        offer = f"The writer's text was not saved. It was:\n\n{words.subject}\n\n{words.text}"
+        error = Failure(code=refusal.code, message=str(refusal))
+        return Ending(reply=f"{refusal}\n{offer}", gist="The draft changed meanwhile.", error=error)
+    job.assign(parent=version.ref, feedback="")
+    lines = [replies.state(drafts.record(version))]
+    if job.in_chat:
+        lines.append(replies.how_to_decide(version.ref))
+    return Ending(reply="\n".join(lines), gist=f"Wrote {version.ref}.", refs=[version.ref])
+
+
+def _in_words(session: Session, job: Job) -> Ending:
+    assert job.said
+    lines = [job.said.text]
+    if not job.said.from_store:
+        recent = drafts.in_conversation(session, job.opening.conversation, REMINDED_DRAFTS)
+        if not job.said.text.endswith(("?", "？")):
+            lines.append(replies.NOTHING_DONE)
+        for draft in recent:
+            lines.append(replies.state(draft))
+            if draft.status == "pending":
+                lines.append(replies.how_to_decide(draft.ref))
+    return Ending(reply="\n".join(filter(None, lines)), gist=job.said.gist)
+
+
+def _notices(job: Job) -> list[str]:
+    notices = list(job.notices)
+    started_anew = job.assignment.told[-1:] == [job.request.text] and job.parent is None
+    if job.in_chat and started_anew and (others := mentions.other_sites(job)):
+        notices.append(f"Not done: {', '.join(others)}. I take one company at a time, so ask for it next.")
+    if job.submission and not job.settings.senders:
+        notices.append(senders.how_to_set(job.settings))
+    return notices
