@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from baton.models.extractive.brief import Brief
-from baton.models.extractive.note import Line, Note
+from baton.models.extractive.note import LANGUAGES, Line, Note
 from baton.models.extractive.prose import language_of, sentences, words
 from baton.models.extractive.statements import Statement, best_statements
 
@@ -21,6 +21,12 @@ _VERB = (
     r"|create|deliver|manage|connect|bring|enable|increase|boost|grow|simplify|stop|speed)"
 )
 _FINITE = re.compile(rf"(?:\S+ ){{1,3}}?(?:is|are|can|will|{_VERB}s)\b")
+# "We make scheduling easy" names no product, so "make" needs a noun that does.
+_LEAD_IN = re.compile(
+    r"^(?:we (?:offer|sell|provide) |we (?:make|build) (?=(?:\S+ ){1,3}(?:software|tools|apps?|platform)"
+    r"(?: that| for| which|\.|$)))?(?:an? )?",
+    re.IGNORECASE,
+)
 _QUALIFIER = re.compile(r" (?:for|that|which|who|to|with|so|from|by|in|at|on)\b|[,:;.(]| [-–—] ")
 
 
@@ -36,10 +42,12 @@ class Material:
     @classmethod
     def of(cls, brief: Brief) -> Self:
         company, offer = brief.value("evidence", "Company"), brief.value("sender", "Offer")
+        said = f"{brief['request']} {brief['then']}".split()
+        goal = " ".join(word for word in said if "@" not in word and "/" not in word)
         return cls(
             company=company,
             evidence=brief.evidence,
-            facts=best_statements(brief.evidence, company, brief["request"] + " " + brief["then"], offer),
+            facts=best_statements(brief.evidence, company, goal, offer),
             sender=brief.value("sender", "Company") or brief.value("sender", "Name"),
             offer=offer,
             proof=[as_sentence(point) for point in brief.values("sender", "Proof")],
@@ -48,7 +56,8 @@ class Material:
     @property
     def language(self) -> str:
         """The offer cannot be translated, so the note follows it."""
-        return language_of(self.offer or self.facts[0].text) or "en"
+        found = language_of(self.offer or self.facts[0].text)
+        return found if found and found in LANGUAGES.values() else "en"
 
     def number_of(self, quote: str) -> int | None:
         return next((number for number, text in self.evidence.items() if quote in text), None)
@@ -66,7 +75,7 @@ class Material:
 
     def subject(self, language: str) -> str:
         """What is offered, where the offer begins by naming it in a few words."""
-        thing = re.sub(r"^(?:we (?:offer|sell|provide) )?(?:an? )?", "", self.offer, flags=re.IGNORECASE)
+        thing = _LEAD_IN.sub("", self.offer)
         head = _QUALIFIER.split(thing)[0]
         named = language == self.language == "en" and self._form(thing) == "noun_offer"
         if named and 2 <= len(head.split()) <= MOST_SUBJECT_WORDS:
@@ -85,7 +94,7 @@ class Material:
         form = self._form(offer)
         if self.sender.casefold() in offer.casefold() and form != "noun_offer":
             return Line(offer)
-        if language != self.language:
+        if language != (language_of(self.offer) or "en"):
             form = "other_offer"
         elif language == "en" and re.match(rf"{_VERB}s\b", offer, re.IGNORECASE):
             return Line(f"{self.sender} {self._lower(offer)}")
@@ -95,7 +104,7 @@ class Material:
     def _form(self, offer: str) -> str:
         if _FIRST_PERSON.match(offer):
             return "we_offer"
-        is_clause = re.match(rf"{_VERB}(?:s|ing)?\b(?!-)", offer, re.I) or _FINITE.match(
+        is_clause = re.match(rf"{_VERB}(?:s|ing)?\b(?!-)", offer, re.IGNORECASE) or _FINITE.match(
             _QUALIFIER.split(offer)[0]
         )
         return "other_offer" if is_clause or offer.startswith(self.sender) else "noun_offer"

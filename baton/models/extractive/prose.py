@@ -8,7 +8,8 @@ _DENSE = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_DENSE}]{{1,2}}|[^\W_{_DENSE}]+(?:['’.,-][^\W_{_DENSE}]+)*")
 _STOP = re.compile(
     rf"(?P<quoted>{QUOTATION.pattern})"
-    r"|(?<!\b\w)(?<!\b[A-Z][a-z])(?<!\b(?:Inc|Ltd|Mrs|Mme|Sra|Mio|Mrd|bzw|sog|ggf))(?<!\b(?:ca|vs))(?<!\b(?:Prof|inkl))\.(?= )"
+    r"|(?<!\b\w)(?<!\b[A-Z][a-z])(?<!\b(?:Inc|Ltd|Mrs|Mme|Sra|Mio|Mrd|bzw|sog|ggf))"
+    r"(?<!\b(?:ca|vs))(?<!\b(?:Prof|inkl))\.(?= )"
     r"|[!?।؟](?= )|[。！？]"
 )
 _ORDINAL = re.compile(r"(?<=\b\d\d\.) (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez|Jahrh)")
@@ -17,14 +18,13 @@ _GRAMMAR = {
     "de": "der die das und ist sind wir unser unsere sie ihre mit für von den dem ein eine auf zu im bei in",
     "fr": "le la les et est sont nous notre nos vous votre avec pour des du de un une dans qui au aux à en",
     "es": "el la los las y es son nuestro nuestra su sus con para del de un una en que por al a se",
+    "it": "il la le i gli e è sono siamo nostro nostra con per di del della un una in che a al",
+    "pt": "o os as e é são nosso nossa com para de do da dos das um uma em que por ao a se",
+    "nl": "de het een en is zijn wij we onze uw met voor van in op die dat bij",
 }
 _SMALL_WORDS = {language: frozenset(words.split()) for language, words in _GRAMMAR.items()}
-_EMPTY = frozenset[str]().union(
-    *_SMALL_WORDS.values(),
-    re.findall(
-        r"\w+", "about their they them who what which how into more than can help helps so all any as or"
-    ),
-)
+_FILLERS = "about their they them who what which how into more than can help helps so all any as or"
+_EMPTY = frozenset(_FILLERS.split()).union(*_SMALL_WORDS.values())
 
 
 def words(text: str) -> list[str]:
@@ -45,7 +45,7 @@ def sentences(text: str) -> list[str]:
 
 
 def language_of(text: str) -> str | None:
-    """English, German, French or Spanish, if the small words of one of them show."""
+    """The language whose small words show most, if any do."""
     found = set(words(text.casefold()))
     best = max(_SMALL_WORDS, key=lambda language: len(found & _SMALL_WORDS[language]))
     return best if found & _SMALL_WORDS[best] else None

@@ -4,7 +4,10 @@ import re
 
 from baton.text import addresses_in
 
-_NAME = r"(?P<title>(?:Mr|Mrs|Ms|Dr|Prof|Herr|Frau)\.? )?(?P<name>[^\W\d_a-z][^\W\d_]{1,20}(?:[ -][A-ZÀ-Þ][^\W\d_]{1,20}){0,2})"
+_NAME = (
+    r"(?P<title>(?:Mr|Mrs|Ms|Dr|Prof|Herr|Frau)\.? )?"
+    r"(?P<name>[^\W\d_a-z][^\W\d_]{1,20}(?:[ -][A-ZÀ-Þ][^\W\d_]{1,20}){0,2})"
+)
 _BESIDE_ADDRESS = re.compile(
     rf"\b(?:to|for|[Ee]-?mail|[Cc]ontact) {_NAME}(?:,? (?:at )?| ?[(‹])[\w.+-]{{1,64}}@"
 )

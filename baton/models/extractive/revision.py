@@ -1,4 +1,4 @@
-"""The edits that rules can make to a note. Each leaves a person's own sentences alone unless told otherwise."""
+"""The edits that rules can make to a note. They leave a person's own sentences alone unless told to."""
 
 from dataclasses import dataclass
 
@@ -29,7 +29,7 @@ class Revision:
     material: Material
 
     def shorten(self) -> None:
-        """First the trimmings and the long wordings go; asked again, the longest quote or an extra sentence."""
+        """First the trimmings and the long wordings go. Asked again, it takes the shortest fact."""
         note, before = self.note, len(self.note.body.split())
         extras = [line for line in note.lines if line.text in self._optional()]
         for line in [*note.having("tie", "more"), *extras]:

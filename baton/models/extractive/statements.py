@@ -58,9 +58,9 @@ def worth(sentence: str, company: str) -> float:
         (about and CUES["self_portrait"].match(sentence), 1.3),
         (CUES["reader"].search(sentence), 0.7),
         (CUES["puffery"].search(sentence), 0.7),
-        (CUES["conditions"].search(sentence), 0.4),
-        (CUES["leans_back"].search(sentence), 0.45),
-        (sentence.endswith(("!", "！")), 0.5),
+        (CUES["conditions"].search(sentence), 0.25),
+        (CUES["leans_back"].search(sentence), 0.3),
+        (sentence.endswith(("!", "！")), 0.4),
         (count < 10, 0.7),
         (count > EASY_WORDS or len(sentence) > EASY_CHARS, 0.7),
     )

@@ -17,7 +17,8 @@ ABILITIES = (
 NO_VERDICTS = "Words in a chat decide nothing: that takes a command from a reviewer."
 
 _GOAL = re.compile(
-    r"\b(?:goal(?: is|:)|(?<!me )(?<!what )(?<!how )(?<!out )about|regarding|focus(?:ing)? on|mention(?:ing)?|so that"
+    r"\b(?:goal(?: is|:)|(?<!me )(?<!what )(?<!how )(?<!out )about"
+    r"|regarding|focus(?:ing)? on|mention(?:ing)?|so that"
     r"|(?=(?:offering|pitching|inviting|asking|proposing|to (?:book|sell|offer|invite|ask|propose))\b))"
     r" ?(.{3,200}?)(?=[.;!?](?: |$)|$)",
     re.IGNORECASE,
@@ -102,6 +103,8 @@ def _draft_meant(brief: Brief, drafts: dict[str, str], message: str) -> str | No
 def _research(brief: Brief, message: str) -> Choice | None:
     if not (sites := _sites(message) or _company_domains(message)):
         return None
+    if CUES["verdict"].search(message) and not _starts_anew(brief, message):
+        return None
     told = [message, *_unanswered(brief)]
     addresses = [address for text in told for address in addresses_in(text)]
     return use(
@@ -160,12 +163,9 @@ def _goal(message: str) -> str | None:
 
 
 def _sender(brief: Brief, told: str) -> str | None:
-    for name in filter(None, brief["senders"].split(", ")):
-        if re.search(
-            rf"\b(?:from|as|sender:?|by|behalf of|using) (?:the )?{re.escape(name)}\b(?!\.\w)", told, re.I
-        ):
-            return name
-    return None
+    cue = r"\b(?:from|as|sender:?|by|behalf of|using) (?:the )?([\w-]+)\b(?![.@]\w)"
+    listed = {name.casefold(): name for name in brief["senders"].split(", ")}
+    return next((listed[name] for name in re.findall(cue, told.casefold()) if name in listed), None)
 
 
 def _research_only(told: str) -> bool:

@@ -17,9 +17,9 @@ from baton.text import addresses_in, sites_in
 # The signature and the footer must fit under 120 words as well.
 MOST_WORDS = 85
 ABILITIES = (
-    "It can make a note shorter, longer, warmer or more formal, use another fact, set the subject or the name, "
-    "add a sentence given in quotation marks, remove one, and write in English, German, French or Spanish. "
-    "For anything else, set BATON_MODEL to an LLM."
+    "It can make a note shorter, longer, warmer or more formal, use another fact, set the subject or the "
+    "name, add a sentence given in quotation marks, remove one, and write in English, German, French or "
+    "Spanish. For anything else, set BATON_MODEL to an LLM."
 )
 
 _TONES = {

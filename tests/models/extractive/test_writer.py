@@ -70,6 +70,19 @@ def test_an_offer_of_any_form_reads_as_a_sentence(write, offer, sentence):
     assert flags(made, offer) == []
 
 
+@pytest.mark.parametrize(
+    ("offer", "subject"),
+    [
+        ("We make crew-planning software that cuts overtime.", "Crew-planning software for Fjord Lines"),
+        ("a rota tool for fleets", "Rota tool for Fjord Lines"),
+        ("We make planning easy for fleets.", "A question for Fjord Lines"),
+        ("Pianifichiamo i turni con un software per la flotta.", "A question for Fjord Lines"),
+    ],
+)
+def test_the_subject_names_the_product_when_the_offer_does(write, offer, subject):
+    assert write(sender=sender(offer))["subject"] == subject
+
+
 @pytest.mark.parametrize("language", ["English", "de", "French", "es-MX"])
 @pytest.mark.parametrize("manner", ["a note", "a formal note", "a warm note", "keep it short"])
 @pytest.mark.parametrize("profile", [sender(), "Unknown. Name nobody and make no offer."])
