@@ -15,6 +15,7 @@ from baton.agents.approver import APPROVER
 from baton.agents.job import Job, Mistake, Screening, cause_of
 from baton.agents.roles import RUN_CONFIG, Action
 from baton.errors import BatonError, InvalidInput
+from baton.evidence.checks.sentences import read_markers
 from baton.review import senders, wording
 from baton.review.wording import Wording
 
@@ -53,7 +54,9 @@ async def _record(job: Job, submission: Submission) -> Wording:
     names = "|".join(map(re.escape, (sender.name, sender.name.partition(" ")[0])))
     body = re.sub(_SIGN_OFF % names, "", submission.body.strip()[: 2 * wording.MAX_BODY_CHARS])
     try:
-        words = wording.check(submission.subject, body, job.assignment, job.research, sender)
+        words = wording.check(
+            read_markers(submission.subject[:1000])[0], body, job.assignment, job.research, sender
+        )
     except InvalidInput as error:
         raise Mistake(str(error)) from error
     if (count := len(words.text.split())) >= MAX_WORDS and not job.assignment.feedback:

@@ -115,13 +115,9 @@ def schema_of(arguments: type[BaseModel]) -> dict[str, Any]:
 
 
 def _lean(schema: Any) -> Any:
-    """Titles only repeat the field names, and are paid for on every call."""
+    """Titles repeat the field names and are paid for on every call. Strict mode has no defaults."""
     if isinstance(schema, dict):
-        return {
-            key: _lean(value)
-            for key, value in schema.items()
-            if not (key == "title" and isinstance(value, str))
-        }
+        return {key: _lean(value) for key, value in schema.items() if key not in ("title", "default")}
     return [_lean(value) for value in schema] if isinstance(schema, list) else schema
 
 

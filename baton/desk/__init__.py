@@ -1,13 +1,13 @@
 """The Python API: a method for each command, each taking the user who acts."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
-from functools import wraps
+from collections.abc import AsyncIterator, Callable, Coroutine
+from functools import update_wrapper, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from baton.desk.chatting import Chatting
 from baton.desk.working import POLL_SECONDS
-from baton.records import Turn, User
+from baton.records import Event, Turn, User
 from baton.settings import Settings
 
 P = ParamSpec("P")
@@ -33,12 +33,12 @@ def _awaited(
 ) -> Callable[Concatenate["Desk", User, P], Coroutine[Any, Any, Turn]]:
     """A turn can take minutes, so it is waited for on the loop and not in a thread."""
 
-    @wraps(method)
-    async def call(desk: "Desk", user: User, *args: P.args, **kwargs: P.kwargs) -> Turn:
+    async def call(desk: "Desk", user: User, /, *args: P.args, **kwargs: P.kwargs) -> Turn:
         wait, kwargs["wait"] = kwargs.get("wait", True), False
         turn = await asyncio.to_thread(method, desk.blocking, user, *args, **kwargs)
         return await desk.wait(user, turn.id) if wait and desk.blocking._worker else turn
 
+    update_wrapper(call, method)
     return call
 
 
@@ -74,6 +74,17 @@ class Desk:
         while not await asyncio.to_thread(self.blocking._has_ended, turn):
             await asyncio.sleep(POLL_SECONDS)
         return await self.turn(user, turn)
+
+    async def follow(self, user: User, turn: str) -> AsyncIterator[Event]:
+        """The turn's events as they happen, from its message to its end."""
+        seq = 0
+        while True:
+            for event in await asyncio.to_thread(self.blocking._events_of, user, turn, seq):
+                yield event
+                if event.type == "turn_end":
+                    return
+                seq = event.seq
+            await asyncio.sleep(POLL_SECONDS)
 
     async def __aenter__(self) -> Self:
         return self

@@ -96,14 +96,13 @@ class Working(Wiring):
 
     def follow(self, user: User, turn: str) -> Iterator[Event]:
         """The turn's events as they happen, from its message to its end."""
-        conversation, seq = self.turn(user, turn).conversation, 0
+        seq = 0
         while True:
-            for event in self.timeline(user, conversation, after=seq):
+            for event in self._events_of(user, turn, seq):
+                yield event
+                if event.type == "turn_end":
+                    return
                 seq = event.seq
-                if event.turn == turn:
-                    yield event
-                    if event.type == "turn_end":
-                        return
             time.sleep(POLL_SECONDS)
 
     def cancel(self, user: User, turn: str) -> Turn:
@@ -144,6 +143,12 @@ class Working(Wiring):
 
     def _outcome(self, user: User, turn: str, wait: bool) -> Turn:
         return self.wait(user, turn) if wait and self._worker else self.turn(user, turn)
+
+    def _events_of(self, user: User, turn: str, after: int) -> list[Event]:
+        with self._store.read() as session:
+            row = turns.find(session, turn)
+            found = events.after(session, row.conversation_id, max(after, row.seq - 1))
+        return [event for event in found if event.turn == turn]
 
     def _has_ended(self, turn: str) -> bool:
         with self._store.read() as session:

@@ -21,6 +21,7 @@ WAIT_SECONDS = 60
 class Store:
     def __init__(self, settings: Settings) -> None:
         self.url = _database_url(settings)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._reader = _engine(self.url)
         self._writer = self._reader.execution_options(writes=True)
         try:

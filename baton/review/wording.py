@@ -48,6 +48,7 @@ def _grounds(assignment: Assignment, research: Research, sender: Sender) -> Grou
     return Grounds(
         facts=research.facts,
         profile=list(filter(None, (sender.offer, *sender.proof_points))),
+        sender=sender.company,
         told=assignment.told,
         names=list(filter(None, names)),
     )

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from typing import Any, ClassVar
 
 from agents import Model
@@ -127,13 +128,16 @@ class Engine:
                 "executor_id": self.id,
                 "serializer": DBOSPortableJSONSerializer(),
                 "use_listen_notify": False,
+                # Nothing listens, but closing waits for this sleep to end.
+                "notification_listener_polling_interval_sec": 0.1,
                 "enable_otlp": False,
                 "log_level": "CRITICAL",
             }
         )
-        # DBOS migrates its own tables as it starts, and two processes must not do so at once.
-        with self.store.write_alone() as session:
+        # DBOS migrates its tables as it starts. On PostgreSQL it locks for that, and would wait for ours.
+        with self.store.write_alone() if self.store.is_sqlite else nullcontext():
             DBOS.launch()
+        with self.store.write() as session:
             executors.beat(session, self.id)
 
     def _beat(self) -> None:

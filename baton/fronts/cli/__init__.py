@@ -1,6 +1,7 @@
 """The `baton` command."""
 
 import sys
+from io import TextIOWrapper
 from typing import NoReturn
 
 import typer
@@ -24,6 +25,8 @@ def _options(json: output.Json = False) -> None:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(prog_name="baton", standalone_mode=False))
     except BatonError as error:

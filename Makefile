@@ -1,0 +1,23 @@
+PYTHON ?= python3
+EXTRAS ?= test
+
+.PHONY: demo test lint
+
+demo: .venv/.installed
+	@.venv/bin/baton demo
+
+test: .venv/.installed
+	.venv/bin/pytest -n auto --maxprocesses 4
+
+lint: .venv/.installed
+	.venv/bin/pip install --quiet -c constraints.txt -e ".[lint]"
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+.venv/.installed: pyproject.toml constraints.txt
+	@echo "Installing Baton into .venv, which takes a minute or two." >&2
+	@$(PYTHON) -m venv .venv
+	@.venv/bin/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[$(EXTRAS)]" >&2
+	@touch $@

@@ -1,0 +1,79 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from dbos import DBOS
+
+from tests.support import commands
+from tests.support.model_server import call
+from tests.support.script import ask_for, behave, facts, forward, straight, submit, to_researcher
+
+
+def test_each_model_call_and_tool_is_a_step_of_the_turns_workflow(desk, user, model, site, database):
+    model.script(*straight(site.url))
+    turn = desk.chat(user, ask_for(site))
+    assert [step["function_name"] for step in DBOS.list_workflow_steps(turn.id)] == [
+        *("open", "model:triage", "recall", "read_page", "model:researcher", "facts"),
+        *("model:writer", "model:approver"),
+    ]
+
+
+def test_the_log_numbers_every_step_and_nests_the_approver_in_the_writer(desk, user, model, site, database):
+    model.script(*straight(site.url))
+    turn = desk.chat(user, ask_for(site))
+    desk.approve(user, turn.drafts[0].ref)
+    events = desk.timeline(user, turn.conversation)
+
+    assert [event.seq for event in events] == list(range(1, len(events) + 1))
+    assert [event.data["to"] for event in events if event.type == "handoff"] == ["researcher", "writer"]
+    starts = {event.agent: event for event in events if event.type == "step_start"}
+    assert starts["approver"].parent_step_id == starts["writer"].step_id
+    assert sum(event.input_tokens for event in events) == turn.usage.input_tokens
+    assert [event.status for event in events if event.type == "human_approval"] == ["blocked", "ok"]
+    assert events[-1].data["state"] == "sent"
+
+
+def test_turns_of_one_conversation_run_in_order(desk, user, model, database):
+    model.fallback = lambda request: call("reply", text="Which site?")
+    conversation = desk.start_conversation(user)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: desk.chat(user, f"Message {number}", conversation), range(4)))
+    events = desk.timeline(user, conversation)
+    asked = [event.turn for event in events if event.type == "message"]
+    worked = [event.turn for event in events if event.type in ("step_start", "turn_end")]
+    assert worked == [turn for turn in asked for _ in range(2)]
+
+
+def test_a_cancelled_turn_opens_no_review(desk, user, model, site, control):
+    reached, cancelled = threading.Event(), threading.Event()
+    model.script(
+        to_researcher(site.url),
+        facts(),
+        submit(),
+        lambda _: (reached.set(), cancelled.wait(30), forward())[2],
+    )
+    turn = desk.chat(user, ask_for(site), control=control, wait=False)
+    assert reached.wait(30)
+    assert desk.cancel(user, turn.id).status == "cancelled"
+    cancelled.set()
+    DBOS.retrieve_workflow(turn.id).get_result(polling_interval_sec=0.02)
+    assert (desk.inbox(user), desk.timeline(user, turn.conversation)[-1].type) == ([], "turn_end")
+
+
+def test_a_turn_whose_process_died_is_finished_before_the_next_one(desk, user, model, site, monkeypatch):
+    monkeypatch.setattr("baton.persistence.executors.DEAD_AFTER", timedelta(seconds=3))
+    conversation = desk.start_conversation(user)
+    model.script(to_researcher(site.url), facts(), lambda _: process.kill() or submit())
+    model.script(submit(), forward(), call("show", what="waiting"))
+    process = commands.start("chat", ask_for(site), "--conversation", conversation, env=model.environment())
+    assert commands.finish(process).returncode == -9
+
+    assert "Fewer empty miles" in desk.chat(user, "what is waiting?", conversation).reply
+    assert site.requests == ["/"]
+    assert [event.type for event in desk.timeline(user, conversation)].count("llm_call") == 5
+
+
+def test_processes_that_draft_at_once_on_a_new_database_all_succeed(model, site, database):
+    model.fallback = behave
+    started = [commands.start("draft", site.url, env=model.environment()) for _ in range(2)]
+    assert [commands.finish(process).returncode for process in started] == [0, 0]
