@@ -1,6 +1,7 @@
 """Tell a page's own text from the menus, banners and footers around it."""
 
 import re
+from collections.abc import Iterator
 
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import ElementNode, HTMLTree
@@ -9,6 +10,7 @@ from baton.evidence.dom import find_all
 from baton.evidence.passages import MAX_CHARS, Block, weight
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
+_ROWS = "ul, ol, p, td, div"
 _FURNITURE_TAGS = (
     "nav, aside, footer, form, select, textarea, label, menu, header:not(main *, article *, section *), "
     "[role=navigation], [role=contentinfo], [role=complementary], [role=search], [role=menu], "
@@ -51,13 +53,18 @@ def _lines(tree: HTMLTree) -> list[str]:
 
 
 def _drop_furniture(body: ElementNode) -> None:
-    named = filter(_named_as_furniture, find_all(body, "[class], [id]"))
     half = _size(body) / 2
-    for node in [*find_all(body, _FURNITURE_TAGS), *named]:
+    for node in _furniture(body):
         # Whole layouts are wrapped in a form, or named after the sidebar that they make room for.
         wraps_page = node.tag not in ("nav", "footer") and _size(node) > half and not _is_consent(node)
         if not (wraps_page or node.tag in ("main", "h1") or node.query_selector("main, h1")):
             node.remove()
+
+
+def _furniture(body: ElementNode) -> Iterator[ElementNode]:
+    yield from find_all(body, _FURNITURE_TAGS)
+    # Searched only now that the menus, with most of a page's classes, have been removed.
+    yield from filter(_named_as_furniture, find_all(body, "[class], [id]"))
 
 
 def _is_consent(node: ElementNode) -> bool:
@@ -86,7 +93,7 @@ def _join_broken_lines(body: ElementNode) -> None:
 
 
 def _drop_rows_of_links(body: ElementNode) -> None:
-    for node in find_all(body, "ul, ol, p, td, div:not(:has(> :not(a, span)))"):
+    for node in find_all(body, f":is({_ROWS}):not(:has({_ROWS}))"):
         sizes = [_size(link) for link in find_all(node, "a[href]")]
         if len(sizes) > 1 and 0.8 * _size(node) < sum(sizes) < _HEADLINE_WEIGHT * len(sizes):
             node.remove()

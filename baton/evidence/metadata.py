@@ -11,7 +11,7 @@ from typing import Any
 from resiliparse.parse.html import DocumentNode
 
 from baton.evidence.dom import find_all
-from baton.evidence.passages import MAX_CHARS, Block
+from baton.evidence.passages import MAX_CHARS, Block, weight
 from baton.evidence.sources import host_of
 from baton.text import one_line
 
@@ -45,7 +45,7 @@ def metadata_of(document: DocumentNode, url: str) -> Metadata:
     element = document.query_selector("title:not(svg *)")
     title = (_text(element and element.text) or tags.get("og:title", ""))[:MAX_CHARS]
     stated = [_text(organization.get("name")), tags.get("og:site_name", ""), _text(website.get("name"))]
-    name = _site_name(stated, title, [url, _canonical_url(document) or tags.get("og:url", "")])
+    name = _site_name(document, stated, title, [url, _canonical_url(document) or tags.get("og:url", "")])
     texts = [tags.get("description") or tags.get("og:description", ""), *_statements(organization)]
     return Metadata(title, name, [Block(text[: 2 * MAX_CHARS], "metadata") for text in texts if text])
 
@@ -100,20 +100,24 @@ def _part(value: object, name: str) -> str:
     return _text(value.get(name) if isinstance(value, dict) else value)
 
 
-def _site_name(stated: list[str], title: str, urls: list[str]) -> str:
-    """A name like the domain, else one that the page states, else the domain, else part of the title."""
+def _site_name(document: DocumentNode, stated: list[str], title: str, urls: list[str]) -> str:
+    """A name like the domain, else one that the page states, else the domain, else the title's end."""
     hosts = [host for host in map(host_of, urls) if "." in host and not host[-1].isdigit()]
     labels = [_letters(label) for host in hosts for label in host.split(".")[:-1] if len(label) > 2]
     names = [part for name in stated for part in _parts(name)]
-    title_parts = _parts(title)
-    for name in names + title_parts:
-        if len(name.split()) <= 4 and any(_resembles(_letters(name), label) for label in labels):
+    for name in filter(_is_short, names + _parts(title)):
+        if any(_resembles(_letters(name), label) for label in labels):
             return name
     if names:
         return names[0]
-    spelled = next(filter(None, (_spelling(label, title) for label in labels)), None)
-    short = [part for part in title_parts if len(part.split()) <= 4]
-    return spelled or (hosts[0] if hosts else min(reversed(short), key=len, default=""))
+    if hosts:
+        prose = " ".join((node.text or "")[:MAX_CHARS] for node in find_all(document, "h1, h2, p")[:200])
+        return _spelling(labels, f"{title} {prose}") or hosts[0]
+    return next(filter(_is_short, _parts(title)[-1:] + _parts(title.replace(":", ""))[:1]), "")
+
+
+def _is_short(name: str) -> bool:
+    return len(name.split()) <= 4 and weight(name) <= 36
 
 
 def _parts(text: str) -> list[str]:
@@ -129,7 +133,11 @@ def _resembles(name: str, label: str) -> bool:
     return len(name) > 2 and (name.startswith(label) or name in label)
 
 
-def _spelling(label: str, text: str) -> str | None:
-    """How the text writes a domain's label: "Tutor Doctor" for tutordoctor."""
-    found = re.search(rf"\b{'[ .-]?'.join(map(re.escape, label))}\b", text, re.IGNORECASE)
-    return found[0] if found else None
+def _spelling(labels: list[str], text: str) -> str | None:
+    """How the text writes a domain as a name: "Northwind Freight" for northwindfreight."""
+    spellings = (
+        found
+        for label in labels[:4]
+        for found in re.findall(rf"\b{'[ .-]?'.join(map(re.escape, label))}\b", text, re.IGNORECASE)
+    )
+    return next((spelling for spelling in spellings if spelling[0].isupper()), None)

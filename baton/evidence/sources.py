@@ -14,7 +14,8 @@ MAX_URL_CHARS = 2000
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _SCHEME = re.compile(r"([a-z][a-z0-9+-]+):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
-_HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f:.]+", re.ASCII)
+_CREDENTIALS = re.compile(r"\w+://[^/?#]*@")
+_HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f]*:[0-9a-f:.]+", re.ASCII)
 # Endings that are not top-level domains, so that a mistyped file name is not looked up as a site.
 _FILE_NAME = re.compile(r"\.(?:x?html?|txt|pdf|docx?|csv|json)$", re.IGNORECASE)
 
@@ -24,6 +25,8 @@ def locate(source: str, *, files: bool) -> str:
     source = source.strip()
     if len(source) > MAX_URL_CHARS:
         raise InvalidInput(f"A source has at most {MAX_URL_CHARS:,} characters. Give a URL or a domain.")
+    if _CREDENTIALS.match(source):
+        raise InvalidInput("A source cannot hold a user name or password. Give the site's address alone.")
     scheme = found[1].lower() if (found := _SCHEME.match(source)) else ""
     if scheme in _DEFAULT_PORTS:
         return _web_url(source)
@@ -78,11 +81,9 @@ def _scheme_for(bare: str) -> str | None:
 
 def _web_url(url: str) -> str:
     try:
-        if "@" in urlsplit(url).netloc:
-            raise InvalidInput("A source cannot hold a user name or password. Give the site's address alone.")
         parts = urlsplit(safe_url_string(url))
         host, port = parts.hostname or "", parts.port
-        if not _HOST.fullmatch(host):
+        if "@" in parts.netloc or not _HOST.fullmatch(host):
             raise ValueError("it names no valid host")
     except ValueError as error:
         raise InvalidInput(f"{one_line(url)[:120]!r} is not a valid URL: {error}.") from error

@@ -10,7 +10,8 @@ from baton.evidence.passages import Block, weight
 _ENOUGH = 40
 _ENOUGH_BESIDE_A_NOTICE = 200
 _ENOUGH_UNDER_A_WALLS_TITLE = 1000
-_SHORTEST_PROSE = 25
+# Anything shorter is a label or a slogan.
+_SHORTEST_PROSE = {"text": 25, "heading": 40}
 
 
 class _Wall(NamedTuple):
@@ -54,7 +55,7 @@ def not_enough_evidence(reason: str) -> PageError:
 
 def require_evidence(url: str, blocks: list[Block], title: str = "", *, asks_password: bool = False) -> None:
     """A wall's wording counts only where there is little else, for ordinary pages use those words too."""
-    prose = [block.text.lower() for block in blocks if weight(block.text) >= _SHORTEST_PROSE]
+    prose = [block.text.lower() for block in blocks if weight(block.text) >= _SHORTEST_PROSE[block.kind]]
     size = sum(map(weight, prose))
     if size >= _ENOUGH_UNDER_A_WALLS_TITLE:
         return
