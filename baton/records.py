@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Control = Literal["handoff", "graph"]
+Role = Literal["operator", "reviewer", "admin", "front"]
 Origin = Literal["page", "operator", "tool"]
 Verdict = Literal["approve", "reject", "revise"]
 TurnStatus = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -42,6 +43,19 @@ class User(Record):
     id: int
     name: str
     auth: str
+    roles: list[Role] = []
+
+
+class Account(Record):
+    """A registered user. `token` is set only at the moment that it is made."""
+
+    name: str
+    roles: list[Role]
+    email: str | None
+    slack_id: str | None
+    expires_at: datetime | None
+    disabled: bool
+    token: str | None = Field(default=None, exclude_if=lambda token: token is None)
 
 
 class Passage(Record):
@@ -141,6 +155,8 @@ class Draft(Record):
     model: str | None
     edited_by: str | None
     created_at: datetime
+    approvals_needed: int
+    expires_at: datetime | None
     decisions: list[Decision]
     delivery: Delivery | None
 

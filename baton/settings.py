@@ -41,6 +41,10 @@ def _split_commas(value: object) -> object:
     return value.replace(",", " ").lower().split() if isinstance(value, str) else value
 
 
+def _without_slash(url: str) -> str:
+    return url.rstrip("/")
+
+
 def _default_home() -> Path:
     return user_data_path("baton", appauthor=False)
 
@@ -61,7 +65,17 @@ class Sender(Section):
     examples: list[Prose] = []
     tone: Line = ""
     signature: Prose = ""
+    users: list[str] | None = None
     opt_out: Line = "If you would rather not hear from me, reply and I will not write again."
+
+
+class Review(Section):
+    """What it takes to release a message."""
+
+    four_eyes: bool = False
+    approvals: PositiveInt = 1
+    flagged_approvals: PositiveInt = 1
+    expiry_hours: Annotated[PositiveFloat, Field(le=100_000)] | None = None
 
 
 class Limits(Section):
@@ -106,6 +120,9 @@ class Settings(BaseSettings):
     )
     database_url: str | None = Field(default=None, repr=False)
     token: SecretStr | None = None
+    public_url: Annotated[str, Field(pattern=r"^https?://[!-~]+$"), AfterValidator(_without_slash)] | None = (
+        None
+    )
     allow_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split_commas)] = []
 
     model: str | None = None
@@ -117,6 +134,7 @@ class Settings(BaseSettings):
     prices: dict[str, Price] = {}
 
     senders: dict[str, Sender] = {}
+    review: Review = Review()
     limits: Limits = Limits()
     pages: Pages = Pages()
 

@@ -94,6 +94,8 @@ def record(version: VersionRow) -> Draft:
         model=version.model,
         edited_by=None if version.turn_id else version.user.name,
         created_at=version.created_at,
+        approvals_needed=version.review.approvals,
+        expires_at=version.review.expires_at,
         decisions=[
             Decision(
                 verdict=row.verdict,

@@ -6,8 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import Column, Connection, Engine, MetaData, String, Table, func, inspect, select
+from sqlalchemy.orm import Session
 
 from baton.errors import StoreError
+from baton.persistence import state
 from baton.persistence.tables import Row
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -32,6 +34,8 @@ def prepare(reader: Engine, writer: Engine) -> None:
             _create(connection)
         elif revision != REVISIONS[-1]:
             upgrade(connection)
+        with Session(connection) as session:
+            state.make_secret(session)
 
 
 def lock(connection: Connection) -> None:

@@ -72,6 +72,12 @@ class UserRow(Row):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
+    roles: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    email: Mapped[str | None] = mapped_column(index=True, unique=True)
+    slack_id: Mapped[str | None] = mapped_column(index=True, unique=True)
+    token_hash: Mapped[str | None] = mapped_column(index=True, unique=True)
+    token_expires_at: Mapped[datetime | None]
+    disabled_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -80,6 +86,7 @@ class ConversationRow(Row):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     owner_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id), index=True)
+    key: Mapped[str | None] = mapped_column(index=True, unique=True, doc="A hash of a front's name for it.")
     last_seq: Mapped[int] = mapped_column(default=0)
     assignment: Mapped[Json] = mapped_column(default=dict)
     question: Mapped[Json | None]
@@ -88,12 +95,16 @@ class ConversationRow(Row):
 
 class TurnRow(Row):
     __tablename__ = "baton_turns"
-    __table_args__ = (UniqueConstraint("conversation_id", "seq"),)
+    __table_args__ = (
+        UniqueConstraint("conversation_id", "seq"),
+        Index(None, "user_id", "idempotency_key", unique=True),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     conversation_id: Mapped[str] = mapped_column(ForeignKey(ConversationRow.id))
     seq: Mapped[int] = mapped_column(doc="That of its message, which orders a conversation's turns.")
     user_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id))
+    idempotency_key: Mapped[str | None]
     request: Mapped[Json]
     control: Mapped[Control] = mapped_column(Text)
     model: Mapped[str]
@@ -170,6 +181,7 @@ class DraftRow(Row):
     research_id: Mapped[int] = mapped_column(ForeignKey(ResearchRow.id))
     assignment: Mapped[Json]
     newest: Mapped[int] = mapped_column(default=0)
+    forgotten_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     author: Mapped[UserRow] = relationship()
@@ -191,6 +203,7 @@ class VersionRow(Row):
     sender_name: Mapped[str]
     sender_address: Mapped[str]
     recipient: Mapped[str | None] = mapped_column(index=True)
+    recipient_domain: Mapped[str | None] = mapped_column(index=True)
     subject: Mapped[str]
     body: Mapped[str] = mapped_column(doc="All that is sent. It ends with the footer.")
     footer: Mapped[str]
@@ -260,6 +273,27 @@ class DeliveryRow(Row):
     state: Mapped[DeliveryState] = mapped_column(Text, default="queued", index=True)
     receipt: Mapped[str | None]
     attempts: Mapped[int] = mapped_column(default=0)
-    claimed_at: Mapped[datetime | None]
+    claimed_at: Mapped[datetime | None] = mapped_column(index=True)
+    due_at: Mapped[datetime | None] = mapped_column(doc="When it may next be tried. None: at once.")
 
     version: Mapped[VersionRow] = relationship(back_populates="delivery")
+
+
+class SuppressionRow(Row):
+    """An address or a domain that is never written to."""
+
+    __tablename__ = "baton_suppressions"
+
+    key: Mapped[str] = mapped_column(primary_key=True, doc="A keyed hash, which outlives `forget`.")
+    entry: Mapped[str | None] = mapped_column(doc="None once the person is forgotten.")
+    reason: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class StateRow(Row):
+    """A named value that all processes share, such as the pause or the store's secret."""
+
+    __tablename__ = "baton_state"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[Json]

@@ -59,6 +59,7 @@ def add(
         sender_name=sender.name,
         sender_address=sender.address,
         recipient=assignment.to,
+        recipient_domain=assignment.to and assignment.to.rpartition("@")[2],
         body=f"{words.text}\n\n{footer}",
         footer=footer,
         hash_scheme=message.HASH_SCHEME,

@@ -1,0 +1,32 @@
+"""Named values that all processes share."""
+
+import hmac
+import secrets
+from contextlib import suppress
+
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from baton.persistence.tables import Json, StateRow
+
+
+def get(session: Session, name: str) -> Json:
+    row = session.get(StateRow, name)
+    return row.value if row else {}
+
+
+def lock(session: Session, name: str, first: Json | None = None) -> StateRow:
+    """The row, made with the `first` value if it is new, and locked until the transaction ends."""
+    if session.get(StateRow, name) is None:
+        with suppress(IntegrityError), session.begin_nested():
+            session.add(StateRow(name=name, value=first or {}))
+    return session.get_one(StateRow, name, with_for_update=True, populate_existing=True)
+
+
+def make_secret(session: Session) -> None:
+    lock(session, "secret", {"hex": secrets.token_hex(32)})
+
+
+def secret(session: Session, purpose: str) -> bytes:
+    """A key for one purpose, derived from the secret that was made with the store."""
+    return hmac.digest(bytes.fromhex(get(session, "secret")["hex"]), purpose.encode(), "sha256")
