@@ -61,6 +61,24 @@ class AlreadySent(Refused):
     code = "already_sent"
 
 
+class Expired(Refused):
+    """The review ran out of time."""
+
+    code = "expired"
+
+
+class Suppressed(Refused):
+    """This address is never written to."""
+
+    code = "suppressed"
+
+
+class NotIdentified(Refused):
+    """The token is missing, unknown or expired, or its user is disabled."""
+
+    code = "not_identified"
+
+
 class PageError(BatonError):
     """A source could not be read, or holds too little to write from."""
 

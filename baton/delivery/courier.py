@@ -16,7 +16,7 @@ from baton.records import DeliveryState, now
 from baton.settings import Settings
 
 
-def queue(session: Session, version: VersionRow) -> None:
+def queue(session: Session, settings: Settings, version: VersionRow) -> None:
     version.delivery = DeliveryRow(draft_id=version.draft_id, transport="outbox")
     move(session, version, "queued")
 

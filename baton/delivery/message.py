@@ -6,16 +6,18 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
 
+from sqlalchemy.orm import Session
+
 from baton.persistence.tables import VersionRow
 from baton.records import now
-from baton.settings import Sender
+from baton.settings import Sender, Settings
 
 HASH_SCHEME = 1
 # At the usual 78 columns Python encodes a long List-Unsubscribe, which breaks it.
 _POLICY = SMTP.clone(max_line_length=998, cte_type="7bit")
 
 
-def footer(sender: Sender) -> str:
+def footer(session: Session, settings: Settings, sender: Sender, recipient: str | None) -> str:
     signature = sender.signature or "\n".join(filter(None, (sender.name, sender.company)))
     small_print = "\n".join(filter(None, (sender.postal_address, sender.opt_out)))
     return f"{signature}\n\n{small_print}"

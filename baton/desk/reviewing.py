@@ -33,13 +33,13 @@ class Reviewing(Wiring):
     def approve(self, user: User, ref: str, note: str | None = None) -> Draft:
         """Approve exactly this version, and try its delivery."""
         with self._store.write() as session:
-            ref = decisions.decide(session, user, ref, "approve", note).ref
+            ref = decisions.decide(session, self.settings, user, ref, "approve", note).ref
         courier.deliver(self._store, self.settings, ref)
         return self.show(user, ref)
 
     def reject(self, user: User, ref: str, note: str | None = None) -> Draft:
         with self._store.write() as session:
-            decisions.decide(session, user, ref, "reject", note)
+            decisions.decide(session, self.settings, user, ref, "reject", note)
         return self.show(user, ref)
 
     def edit(

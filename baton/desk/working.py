@@ -69,7 +69,7 @@ class Working(Wiring):
             events.lock_conversations(session, home, conversation)
             request = Request(text=plain(note), revise=ref.strip().lower())
             if not (turn := _same_revision(session, conversation, request)):
-                decisions.decide(session, user, ref, "revise", note)
+                decisions.decide(session, self.settings, user, ref, "revise", note)
                 control = control or turns.latest_control(session, home)
                 turn = self._add(session, user, conversation, request, control)
         if engine and turn.executor == engine.id:

@@ -8,6 +8,7 @@ from baton.persistence import drafts
 from baton.persistence.tables import DecisionRow, VersionRow
 from baton.records import DraftStatus, User, Verdict
 from baton.review import reviews
+from baton.settings import Settings
 from baton.text import plain
 
 MAX_NOTE_CHARS = 4_000
@@ -18,7 +19,9 @@ OUTCOMES: dict[Verdict, DraftStatus] = {
 }
 
 
-def decide(session: Session, user: User, ref: str, verdict: Verdict, note: str | None) -> VersionRow:
+def decide(
+    session: Session, settings: Settings, user: User, ref: str, verdict: Verdict, note: str | None
+) -> VersionRow:
     """Record a verdict on exactly this version. Repeating the outcome changes nothing."""
     note = _checked_note(verdict, note)
     version = drafts.find(session, ref, lock=True)
@@ -35,7 +38,7 @@ def decide(session: Session, user: User, ref: str, verdict: Verdict, note: str |
     reviews.close(version, user, OUTCOMES[verdict])
     reviews.log(session, version, user, verdict)
     if verdict == "approve" and version.recipient:
-        courier.queue(session, version)
+        courier.queue(session, settings, version)
     return version
 
 

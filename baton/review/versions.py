@@ -47,7 +47,7 @@ def add(
     parent = _retire(session, user, assignment.parent) if assignment.parent else None
     draft.newest += 1
     draft.assignment = assignment.model_dump(exclude_defaults=True)
-    footer = message.footer(sender)
+    footer = message.footer(session, settings, sender, assignment.to)
     version = VersionRow(
         draft=draft,
         number=draft.newest,

@@ -1,0 +1,52 @@
+"""Who may do what. Every front reaches these rules through the desk."""
+
+from sqlalchemy.orm import Session
+
+from baton.errors import NotFound, NotIdentified, NotPermitted
+from baton.persistence import drafts, turns
+from baton.persistence.tables import ConversationRow, TurnRow, UserRow, VersionRow
+from baton.records import Role, User
+
+
+def has(user: User, *roles: Role) -> bool:
+    return "admin" in user.roles or any(role in user.roles for role in roles)
+
+
+def require(session: Session, user: User, *roles: Role) -> None:
+    """Any one of the roles will do, and so will admin. A user disabled since they were identified is refused."""
+    if session.get_one(UserRow, user.id).disabled_at:
+        raise NotIdentified(f"{user.name} is disabled. Ask an admin.")
+    if not has(user, *roles):
+        raise NotPermitted(f"This needs the role {' or '.join(roles)}, which {user.name} does not have.")
+
+
+def author_filter(user: User) -> int | None:
+    """Reviewers see every draft; operators, their own."""
+    return None if has(user, "reviewer") else user.id
+
+
+def version(session: Session, user: User, ref: str, *, lock: bool = False) -> VersionRow:
+    require(session, user, "operator", "reviewer")
+    found = drafts.find(session, ref, lock=lock)
+    if author_filter(user) not in (None, found.draft.author_id):
+        raise NotFound(f"There is no draft {found.draft_id} among {user.name}'s.")
+    return found
+
+
+def conversation(session: Session, user: User, wanted: str, *, speak: bool = False) -> ConversationRow:
+    """Only its owner speaks in a conversation. A reviewer may read one that produced a draft."""
+    require(session, user, "operator", "reviewer")
+    found = turns.find_conversation(session, wanted)
+    if found.owner_id == user.id:
+        return found
+    if not (has(user, "admin") or (has(user, "reviewer") and drafts.in_conversation(session, wanted, 1))):
+        raise NotFound(f"There is no conversation {wanted} among {user.name}'s.")
+    if speak:
+        raise NotPermitted(f"Conversation {wanted} is someone else's. Start one of your own.")
+    return found
+
+
+def turn(session: Session, user: User, wanted: str) -> TurnRow:
+    found = turns.find(session, wanted)
+    conversation(session, user, found.conversation_id)
+    return found
