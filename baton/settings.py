@@ -1,8 +1,12 @@
 """Typed settings. Arguments override the environment, which overrides `baton.toml`."""
 
 import tomllib
+from contextlib import suppress
+from datetime import time
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -32,6 +36,7 @@ from baton.errors import InvalidInput
 from baton.text import explain, one_line, plain
 
 EXTRACTIVE = "extractive"
+SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 
 Line = Annotated[str, AfterValidator(one_line)]
 Prose = Annotated[str, AfterValidator(plain)]
@@ -49,11 +54,55 @@ def _default_home() -> Path:
     return user_data_path("baton", appauthor=False)
 
 
+def _smtp_url(url: SecretStr) -> SecretStr:
+    with suppress(ValueError):
+        parts = urlsplit(url.get_secret_value())
+        nothing_more = not (parts.path.strip("/") or parts.query or parts.fragment)
+        if parts.scheme in SMTP_PORTS and parts.hostname and parts.port != 0 and nothing_more:
+            return url
+    raise ValueError(
+        "it should look like smtp+starttls://USER:PASSWORD@HOST:PORT (or smtps://, or smtp://), "
+        "with any / ? # in the password percent-encoded"
+    )
+
+
+def _split_hours(value: object) -> object:
+    return [part.strip().zfill(5) for part in value.split("-")] if isinstance(value, str) else value
+
+
+SmtpUrl = Annotated[SecretStr, AfterValidator(_smtp_url)]
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+DAYS: tuple[Day, ...] = get_args(Day)
+
+
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
 
-class Sender(Section):
+class Mailbox(Section):
+    """How a sender logs in, and how fast it may send. `[mail]` sets it for those that do not."""
+
+    password_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    token_command: list[str] = Field(default=[], repr=False)
+    daily_cap: NonNegativeInt | None = None
+    gap_seconds: Annotated[NonNegativeFloat, Field(le=86_400)] = 0
+    hours: Annotated[tuple[time, time], BeforeValidator(_split_hours)] | None = None
+    days: Annotated[tuple[Day, ...], Field(min_length=1)] = DAYS
+    time_zone: ZoneInfo | None = None
+
+
+class Mail(Mailbox):
+    """How patient sending is."""
+
+    ca_file: Path | None = None
+    timeout_seconds: Annotated[PositiveFloat, Field(le=3_600)] = 60
+    claim_seconds: Annotated[PositiveFloat, Field(le=3_600)] = 60
+    attempts: Annotated[PositiveInt, Field(le=1_000)] = 10
+    retry_seconds: NonNegativeFloat = 30
+    recent_days: Annotated[NonNegativeInt, Field(le=36_500)] = 30
+
+
+class Sender(Mailbox):
     """Whom a draft is from, and all that it may say about them."""
 
     name: Line
@@ -67,6 +116,8 @@ class Sender(Section):
     signature: Prose = ""
     users: list[str] | None = None
     opt_out: Line = "If you would rather not hear from me, reply and I will not write again."
+    opt_out_link: Line = "Or unsubscribe at"
+    smtp_url: SmtpUrl | None = None
 
 
 class Review(Section):
@@ -113,6 +164,7 @@ class Settings(BaseSettings):
         env_nested_delimiter="__",
         env_ignore_empty=True,
         populate_by_name=True,
+        hide_input_in_errors=True,
     )
 
     home: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
@@ -134,6 +186,8 @@ class Settings(BaseSettings):
     prices: dict[str, Price] = {}
 
     senders: dict[str, Sender] = {}
+    smtp_url: SmtpUrl | None = None
+    mail: Mail = Mail()
     review: Review = Review()
     limits: Limits = Limits()
     pages: Pages = Pages()

@@ -4,53 +4,105 @@ A delivery is a row and never a workflow step, since a step may run twice. The c
 before anything is sent, so a crash can lose track of a message but cannot repeat it.
 """
 
+from functools import cache, partial
+
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from baton.delivery import message, outbox
-from baton.persistence import drafts, events
-from baton.persistence.events import Entry
-from baton.persistence.ids import random_id
+from baton.delivery import claims, clearance, holds, ledger, mailboxes, outbox
+from baton.delivery.claims import Claim
+from baton.delivery.records import Outcome
+from baton.errors import Refused
+from baton.persistence import drafts
 from baton.persistence.store import Store
 from baton.persistence.tables import DeliveryRow, VersionRow
-from baton.records import DeliveryState, now
+from baton.records import now
 from baton.settings import Settings
 
 
 def queue(session: Session, settings: Settings, version: VersionRow) -> None:
-    version.delivery = DeliveryRow(draft_id=version.draft_id, transport="outbox")
-    move(session, version, "queued")
+    transport = mailboxes.transport(settings, version.sender)
+    version.delivery = DeliveryRow(draft_id=version.draft_id, transport=transport)
+    ledger.move(session, version, "queued")
 
 
 def cancel(session: Session, version: VersionRow, reason: str) -> None:
-    if version.delivery and version.delivery.state in ("queued", "failed"):
-        move(session, version, "cancelled", reason)
+    if version.delivery and version.delivery.state in ledger.UNSENT:
+        ledger.move(session, version, "cancelled", reason)
 
 
 def deliver(store: Store, settings: Settings, ref: str) -> None:
+    """Try it now, as a person asked: a failed delivery does not wait for its back-off."""
+    _attempt(store, settings, ref, DeliveryRow.state.in_(ledger.UNSENT))
+
+
+def deliver_due(store: Store, settings: Settings) -> list[str]:
+    """One pass, which returns the refs that it tried. With nothing to change, it only reads."""
+    claims.mark_abandoned(store)
+
+    @cache
+    def hold(sender: str, transport: str) -> str | None:
+        with store.read() as session:
+            return holds.reason(session, settings, sender, transport)
+
+    columns = (VersionRow.draft_id, VersionRow.number, VersionRow.sender)
+    query = select(*columns, DeliveryRow.transport, DeliveryRow.receipt).join(VersionRow.delivery)
+    with store.read() as session:
+        due = session.execute(query.where(_due()).order_by(VersionRow.id)).all()
+    tried = []
+    for draft_id, number, sender, transport, receipt in due:
+        if not mailboxes.has_transport(settings, sender, transport):
+            continue
+        if receipt and receipt == hold(sender, transport):
+            continue
+        if _attempt(store, settings, ref := f"{draft_id}@{number}", _due()):
+            tried.append(ref)
+            hold.cache_clear()
+    return tried
+
+
+def _due() -> ColumnElement[bool]:
+    return (DeliveryRow.state == "queued") | ((DeliveryRow.state == "failed") & (DeliveryRow.due_at <= now()))
+
+
+def _attempt(store: Store, settings: Settings, ref: str, ready: ColumnElement[bool]) -> bool:
     with store.write() as session:
         version = drafts.find(session, ref, lock=True)
-        if version.delivery is None or version.delivery.state not in ("queued", "failed"):
-            return
-        mail = message.compose(version)
-        version.delivery.attempts += 1
-        version.delivery.claimed_at = now()
-        move(session, version, "sending")
-    state: DeliveryState
-    try:
-        state, receipt = "sent", outbox.write(settings.outbox, ref.replace("@", "-"), mail)
-    except OSError as error:
-        state, receipt = "failed", f"The outbox cannot be written: {error}. Approve again to retry."
+        delivery = session.scalar(select(DeliveryRow).filter_by(version_id=version.id).where(ready))
+        claim = _claim(session, settings, version, delivery) if delivery else None
+    if claim is None:
+        return False
+    with claims.kept_alive(store, settings.mail, claim):
+        outcome = _send(store, settings, claim)
     with store.write() as session:
-        move(session, drafts.find(session, ref, lock=True), state, receipt)
+        claims.settle(session, settings.mail, claim, outcome)
+    return True
 
 
-def move(session: Session, version: VersionRow, state: DeliveryState, receipt: str | None = None) -> None:
-    assert version.delivery
-    version.delivery.state, version.delivery.receipt = state, receipt
-    entry = Entry(
-        step_id=random_id(),
-        type="delivery",
-        status="failed" if state in ("failed", "uncertain") else "ok",
-        data={"ref": version.ref, "state": state, "receipt": receipt},
+def _claim(session: Session, settings: Settings, version: VersionRow, delivery: DeliveryRow) -> Claim | None:
+    holds.lock(session)
+    try:
+        envelope = clearance.cleared(session, version, delivery.transport)
+    except Refused as refusal:
+        ledger.move(session, version, "cancelled", str(refusal))
+        return None
+    if mailboxes.has_transport(settings, version.sender, delivery.transport):
+        hold = holds.reason(session, settings, version.sender, delivery.transport)
+    else:
+        hold = f"Held: it waits for a process that has the mail server of {version.sender}."
+    if hold is None:
+        return claims.take(session, settings.mail, version, envelope)
+    if hold != delivery.receipt:
+        ledger.move(session, version, "queued", hold)
+    return None
+
+
+def _send(store: Store, settings: Settings, claim: Claim) -> Outcome:
+    if claim.transport == "outbox":
+        return outbox.send(settings.outbox, claim.ref, claim.envelope)
+    # Imported late, with smtplib and ssl, so that deciding starts quickly.
+    from baton.delivery import smtp
+
+    return smtp.send(
+        settings, claim.sender, claim.envelope, partial(claims.renew, store, settings.mail, claim)
     )
-    events.append(session, version.draft.conversation_id, entry)

@@ -2,24 +2,41 @@
 
 import hashlib
 import json
+from dataclasses import dataclass
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
-from email.policy import SMTP
+from email.policy import SMTPUTF8
+from email.utils import format_datetime
+from urllib.parse import quote
 
 from sqlalchemy.orm import Session
 
+from baton.delivery import opt_out
+from baton.delivery.addresses import on_the_wire
 from baton.persistence.tables import VersionRow
 from baton.records import now
 from baton.settings import Sender, Settings
 
 HASH_SCHEME = 1
-# At the usual 78 columns Python encodes a long List-Unsubscribe, which breaks it.
-_POLICY = SMTP.clone(max_line_length=998, cte_type="7bit")
+# Headers are written as given. Python's own folding breaks a long List-Unsubscribe, and its parser
+# would decode a subject that looks like =?utf-8?q?...?= into something that nobody reviewed.
+_POLICY = SMTPUTF8.clone(refold_source="none", max_line_length=76)
+
+
+@dataclass(frozen=True)
+class Envelope:
+    sender: str
+    recipient: str
+    content: bytes
 
 
 def footer(session: Session, settings: Settings, sender: Sender, recipient: str | None) -> str:
     signature = sender.signature or "\n".join(filter(None, (sender.name, sender.company)))
-    small_print = "\n".join(filter(None, (sender.postal_address, sender.opt_out)))
+    way_out = [sender.opt_out]
+    if settings.public_url and recipient:
+        way_out += [sender.opt_out_link, opt_out.link(session, settings.public_url, recipient)]
+    small_print = "\n".join(filter(None, (sender.postal_address, " ".join(filter(None, way_out)))))
     return f"{signature}\n\n{small_print}"
 
 
@@ -35,13 +52,36 @@ def digest(version: VersionRow) -> str:
     return hashlib.sha256(json.dumps(covered).encode()).hexdigest()
 
 
-def compose(version: VersionRow) -> EmailMessage:
-    local, _, domain = version.sender_address.rpartition("@")
+def compose(version: VersionRow) -> Envelope:
+    """Made only of what the hash covers, and the date."""
+    assert version.recipient
+    sender, recipient = on_the_wire(version.sender_address), on_the_wire(version.recipient)
+    local, _, domain = sender.rpartition("@")
+    name, subject = version.sender_name, version.subject
+    headers = {
+        "From": str(Address(name, local, domain)) if _is_literal(name) else f"{_encoded(name)} <{sender}>",
+        "To": recipient,
+        "Subject": subject if _is_literal(subject) else _encoded(subject),
+        "Date": format_datetime(now()),
+        "Message-ID": f"<{version.draft_id}.{version.number}.{version.hash[:16]}@{domain}>",
+        **_unsubscribe_headers(version.body, sender),
+    }
     message = EmailMessage(_POLICY)
-    message["From"] = Address(version.sender_name, local, domain)
-    message["To"] = version.recipient
-    message["Subject"] = version.subject
-    message["Date"] = now()
-    message["Message-ID"] = f"<{version.draft_id}.{version.number}.{version.hash[:16]}@{domain}>"
+    for header, value in headers.items():
+        message.set_raw(header, value)
     message.set_content(version.body, cte="quoted-printable")
-    return message
+    return Envelope(sender, recipient, message.as_bytes())
+
+
+def _unsubscribe_headers(body: str, sender: str) -> dict[str, str]:
+    if link := opt_out.link_in(body):
+        return {"List-Unsubscribe": f"<{link}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}
+    return {"List-Unsubscribe": f"<mailto:{quote(sender, safe='@')}?subject=unsubscribe>"}
+
+
+def _is_literal(text: str) -> bool:
+    return text.isascii() and text.isprintable() and "=?" not in text
+
+
+def _encoded(text: str) -> str:
+    return Header(text, "utf-8", header_name="Subject").encode(maxlinelen=76)

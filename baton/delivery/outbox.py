@@ -1,18 +1,23 @@
 """The transport that needs no server: one .eml file for each message."""
 
 import os
-from email.message import EmailMessage
 from pathlib import Path
 
+from baton.delivery.message import Envelope
+from baton.delivery.records import Outcome
 
-def write(folder: Path, name: str, message: EmailMessage) -> str:
-    """Returns the receipt. The file appears whole or not at all."""
-    folder.mkdir(parents=True, exist_ok=True)
-    file = folder / f"{name}.eml"
-    partial = folder / f".{name}.part"
-    with partial.open("wb") as stream:
-        stream.write(message.as_bytes())
-        stream.flush()
-        os.fsync(stream.fileno())
-    partial.replace(file)
-    return str(file)
+
+def send(folder: Path, ref: str, envelope: Envelope) -> Outcome:
+    """The file appears whole or not at all."""
+    file = folder / f"{ref.replace('@', '-')}.eml"
+    partial = folder / f".{file.stem}.part"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as stream:
+            stream.write(envelope.content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(file)
+    except OSError as error:
+        return Outcome(state="failed", receipt=f"The outbox cannot be written: {error}.", passing=True)
+    return Outcome(state="sent", receipt=str(file))

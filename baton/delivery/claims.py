@@ -1,0 +1,119 @@
+"""One process's sole right to send a delivery.
+
+While a delivery is `sending`, its `due_at` is when the claim lapses, and its holder keeps moving that on.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, select, update
+from sqlalchemy.orm import Session
+
+from baton.delivery import ledger
+from baton.delivery.message import Envelope
+from baton.delivery.records import Outcome
+from baton.errors import StoreError
+from baton.persistence import drafts
+from baton.persistence.store import Store
+from baton.persistence.tables import GONE, DeliveryRow, VersionRow
+from baton.records import now
+from baton.settings import Mail
+
+LONGEST_BACK_OFF_SECONDS = 3_600
+
+
+@dataclass(frozen=True)
+class Claim:
+    ref: str
+    version_id: int
+    attempt: int
+    sender: str
+    transport: str
+    envelope: Envelope
+
+
+def take(session: Session, mail: Mail, version: VersionRow, envelope: Envelope) -> Claim | None:
+    unsent = update(DeliveryRow).filter_by(version_id=version.id).where(DeliveryRow.state.in_(ledger.UNSENT))
+    claimed = unsent.values(
+        state="sending",
+        receipt=None,
+        attempts=DeliveryRow.attempts + 1,
+        claimed_at=now(),
+        due_at=_lapse(mail),
+    )
+    if (
+        row := session.execute(claimed.returning(DeliveryRow.attempts, DeliveryRow.transport)).first()
+    ) is None:
+        return None
+    ledger.log(session, version, "sending", None)
+    return Claim(version.ref, version.id, row.attempts, version.sender, row.transport, envelope)
+
+
+def renew(store: Store, mail: Mail, claim: Claim) -> bool:
+    """False if the claim has been taken for abandoned."""
+    held = update(DeliveryRow).filter_by(version_id=claim.version_id, attempts=claim.attempt, state="sending")
+    with store.write() as session:
+        drafts.find(session, claim.ref, lock=True)
+        return bool(session.scalar(held.values(due_at=_lapse(mail)).returning(DeliveryRow.attempts)))
+
+
+@contextmanager
+def kept_alive(store: Store, mail: Mail, claim: Claim) -> Iterator[None]:
+    done = threading.Event()
+
+    def beat() -> None:
+        while not done.wait(mail.claim_seconds / 4):
+            with suppress(StoreError):
+                renew(store, mail, claim)
+
+    thread = threading.Thread(target=beat, name="baton-claim", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def settle(session: Session, mail: Mail, claim: Claim, outcome: Outcome) -> None:
+    """Record what came of a claim, even one that was given up for lost."""
+    version = drafts.find(session, claim.ref, lock=True)
+    delivery = session.get_one(DeliveryRow, version.id)
+    # A server's reply may repeat the address of someone who was forgotten meanwhile.
+    receipt = None if version.draft.forgotten_at else outcome.receipt
+    still_ours = delivery.attempts == claim.attempt and delivery.state in ("sending", "uncertain")
+    if still_ours or (outcome.state == "sent" and not _another_has_gone(session, version)):
+        ledger.move(session, version, outcome.state, receipt)
+        if outcome.passing and claim.attempt < mail.attempts:
+            wait = min(mail.retry_seconds * 2 ** (claim.attempt - 1), LONGEST_BACK_OFF_SECONDS)
+            delivery.due_at = now() + timedelta(seconds=wait)
+    else:
+        ledger.log(session, version, outcome.state, receipt, action="late")
+
+
+def mark_abandoned(store: Store) -> None:
+    with store.read() as session:
+        refs = [row.version.ref for row in session.scalars(select(DeliveryRow).where(_lapsed()))]
+    for ref in refs:
+        with store.write() as session:
+            version = drafts.find(session, ref, lock=True)
+            if session.scalar(select(DeliveryRow).filter_by(version_id=version.id).where(_lapsed())):
+                ledger.move(session, version, "uncertain", "The process that was sending it stopped.")
+
+
+def _lapse(mail: Mail) -> datetime:
+    return now() + timedelta(seconds=mail.claim_seconds)
+
+
+def _lapsed() -> ColumnElement[bool]:
+    return (DeliveryRow.state == "sending") & (DeliveryRow.due_at.is_(None) | (DeliveryRow.due_at < now()))
+
+
+def _another_has_gone(session: Session, version: VersionRow) -> bool:
+    gone = (
+        select(DeliveryRow.version_id).filter_by(draft_id=version.draft_id).where(DeliveryRow.state.in_(GONE))
+    )
+    return session.scalar(gone) not in (None, version.id)

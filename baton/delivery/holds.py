@@ -1,0 +1,71 @@
+"""Why a message that may be sent must wait: the pause, sending hours, the cap or the gap.
+
+All are read from the store, so they hold across processes. A reason names no moment in the future,
+so it stays the same from one pass to the next and is logged once.
+"""
+
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from baton.delivery import mailboxes
+from baton.delivery.records import Pause
+from baton.persistence import state
+from baton.persistence.tables import GONE, DeliveryRow, StateRow, VersionRow
+from baton.records import now
+from baton.settings import DAYS, Mailbox, Settings
+
+SMTP_DAILY_CAP = 500
+_PAUSE = "pause"
+
+
+def lock(session: Session) -> StateRow:
+    """Claims take turns with each other and with pausing. Take it after a draft's lock."""
+    return state.lock(session, _PAUSE)
+
+
+def pause(session: Session) -> Pause:
+    return Pause.model_validate(state.get(session, _PAUSE))
+
+
+def set_pause(session: Session, wanted: Pause) -> None:
+    lock(session).value = wanted.model_dump(mode="json")
+
+
+def reason(session: Session, settings: Settings, sender: str, transport: str) -> str | None:
+    if (current := pause(session)).paused:
+        return f"Held: {current.by} paused all mail. Lift it with: baton pause --lift"
+    mailbox = mailboxes.of(settings, sender)
+    if not is_open(mailbox, now()):
+        return f"Held: {sender} sends only {_schedule(mailbox)}."
+    cap = SMTP_DAILY_CAP if mailbox.daily_cap is None and transport == "smtp" else mailbox.daily_cap
+    if cap is not None and _gone_within(session, sender, transport, timedelta(days=1)) >= cap:
+        return f"Held: {sender} has reached its cap of {cap} in 24 hours."
+    gap = timedelta(seconds=mailbox.gap_seconds)
+    if gap and _gone_within(session, sender, transport, gap):
+        return f"Held: {sender} leaves {mailbox.gap_seconds:g} seconds between messages."
+    return None
+
+
+def is_open(mailbox: Mailbox, moment: datetime) -> bool:
+    local = moment.astimezone(mailbox.time_zone or UTC)
+    if DAYS[local.weekday()] not in mailbox.days:
+        return False
+    if mailbox.hours is None:
+        return True
+    start, end = (edge.replace(tzinfo=None) for edge in mailbox.hours)
+    return start <= local.time() < end if start < end else not end <= local.time() < start
+
+
+def _schedule(mailbox: Mailbox) -> str:
+    hours = "from {:%H:%M} to {:%H:%M} ".format(*mailbox.hours) if mailbox.hours else ""
+    days = f"on {', '.join(mailbox.days)} " if mailbox.days != DAYS else ""
+    return f"{hours}{days}({mailbox.time_zone or 'UTC'})"
+
+
+def _gone_within(session: Session, sender: str, transport: str, span: timedelta) -> int:
+    query = select(func.count()).select_from(DeliveryRow).join(VersionRow)
+    theirs = (VersionRow.sender == sender, DeliveryRow.transport == transport)
+    lately = (DeliveryRow.state.in_(GONE), DeliveryRow.claimed_at > now() - span)
+    return session.scalars(query.where(*theirs, *lately)).one()

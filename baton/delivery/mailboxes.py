@@ -1,0 +1,31 @@
+"""A sender's mail settings, with what it does not set taken from `[mail]`."""
+
+from pydantic import SecretStr
+
+from baton.settings import Mail, Mailbox, Settings
+
+_LOG_IN = ("password_env", "token_command")
+
+
+def url(settings: Settings, sender: str) -> SecretStr | None:
+    own = settings.senders.get(sender)
+    return (own and own.smtp_url) or settings.smtp_url
+
+
+def of(settings: Settings, sender: str) -> Mail:
+    if (own := settings.senders.get(sender)) is None:
+        return settings.mail
+    names = own.model_fields_set & Mailbox.model_fields.keys()
+    # The shared secret is never shown to a sender's own server, nor used in place of its own secret.
+    if own.smtp_url or names.intersection(_LOG_IN):
+        names.update(_LOG_IN)
+    return settings.mail.model_copy(update={name: getattr(own, name) for name in names})
+
+
+def transport(settings: Settings, sender: str) -> str:
+    return "smtp" if url(settings, sender) else "outbox"
+
+
+def has_transport(settings: Settings, sender: str, wanted: str) -> bool:
+    """A process that does not know the sender does not know its log-in or its cap either."""
+    return wanted == "outbox" or (sender in settings.senders and wanted == transport(settings, sender))

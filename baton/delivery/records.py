@@ -1,0 +1,63 @@
+"""The records of sending mail."""
+
+from datetime import datetime
+from typing import Literal
+
+from baton.records import DeliveryState, Record
+
+Resolution = Literal["sent", "not-sent", "retry"]
+
+
+class Outcome(Record):
+    """What came of one attempt. `passing` marks a failure that a later attempt may not meet."""
+
+    state: Literal["sent", "failed", "uncertain"]
+    receipt: str
+    passing: bool = False
+
+
+class DeliveryReport(Record):
+    """A delivery as whoever looks after the mail sees it."""
+
+    ref: str
+    sender: str
+    to: str | None
+    subject: str
+    transport: str
+    state: DeliveryState
+    receipt: str | None
+    attempts: int
+    tried_at: datetime | None
+    retry_at: datetime | None
+    needs_person: bool
+
+
+class Suppression(Record):
+    """`entry` is an address or a domain, or None for a person who was forgotten."""
+
+    entry: str | None
+    reason: str
+    created_at: datetime
+
+
+class Suppressing(Record):
+    """What came of adding to the list. `skipped` numbers a file's lines that held no entry."""
+
+    added: int
+    known: int
+    skipped: list[int] = []
+
+
+class Pause(Record):
+    paused: bool = False
+    by: str | None = None
+    reason: str = ""
+    since: datetime | None = None
+
+
+class Finding(Record):
+    """One check by `baton doctor`. If it failed, `detail` says what to fix."""
+
+    check: str
+    ok: bool
+    detail: str

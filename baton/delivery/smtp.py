@@ -1,0 +1,62 @@
+"""One message through an SMTP dialogue, with a true account of how far it got."""
+
+import smtplib
+from collections.abc import Callable
+
+from baton.delivery.connection import MailError, logged_in, reply
+from baton.delivery.message import Envelope
+from baton.delivery.records import Outcome
+from baton.errors import StoreError
+from baton.settings import Settings
+
+
+def send(settings: Settings, sender: str, envelope: Envelope, still_claimed: Callable[[], bool]) -> Outcome:
+    try:
+        with logged_in(settings, sender) as client:
+            return _address(client, envelope) or _open_data(client, still_claimed) or _data(client, envelope)
+    except (MailError, StoreError) as error:
+        return Outcome(state="failed", receipt=str(error), passing=True)
+
+
+def _address(client: smtplib.SMTP, envelope: Envelope) -> Outcome | None:
+    options = ""
+    if not (envelope.sender + envelope.recipient).isascii():
+        if not client.has_extn("smtputf8"):
+            receipt = "An address has letters beyond ASCII before its @, and the mail server lacks SMTPUTF8."
+            return Outcome(state="failed", receipt=receipt)
+        client.command_encoding, options = "utf-8", " SMTPUTF8"
+    for command in (f"MAIL FROM:<{envelope.sender}>{options}", f"RCPT TO:<{envelope.recipient}>"):
+        code, text = client.docmd(command)
+        if code // 100 != 2:
+            return _declined(code, text)
+    return None
+
+
+def _open_data(client: smtplib.SMTP, still_claimed: Callable[[], bool]) -> Outcome | None:
+    # A process that slept through its claim must not send what a person has since sent again.
+    if not still_claimed():
+        raise MailError("The process that was sending it stalled, and stopped before the message left.")
+    code, text = client.docmd("DATA")
+    return None if code == 354 else _declined(code, text)
+
+
+def _data(client: smtplib.SMTP, envelope: Envelope) -> Outcome:
+    """From here on, only the server's answer can tell whether it took the message."""
+    try:
+        client.send(envelope.content.replace(b"\n.", b"\n..") + b".\r\n")
+        code, text = client.getreply()
+    except OSError as error:
+        client.close()
+        return Outcome(state="uncertain", receipt=f"The mail server did not answer the message: {error}.")
+    match code // 100:
+        case 2:
+            return Outcome(state="sent", receipt=reply(code, text))
+        case 4 | 5:
+            return _declined(code, text)
+    return Outcome(state="uncertain", receipt=f"The mail server's answer makes no sense: {reply(code, text)}")
+
+
+def _declined(code: int, text: bytes) -> Outcome:
+    return Outcome(
+        state="failed", receipt=f"The mail server said: {reply(code, text)}", passing=code // 100 != 5
+    )
