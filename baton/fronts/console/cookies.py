@@ -1,0 +1,64 @@
+"""The console's cookie, and the proof that a request came from one of the console's own pages."""
+
+import hmac
+from urllib.parse import urlsplit
+
+from fastapi import Request, Response
+
+from baton.desk import Desk
+from baton.errors import NotIdentified, NotPermitted
+from baton.records import User
+from baton.review.sessions import LIFETIMES
+
+NAME = "baton_session"
+
+
+async def caller(request: Request) -> User:
+    """Whoever is signed in. A request that changes anything must carry its page's CSRF token."""
+    if not (key := session_key(request)):
+        raise NotIdentified("Send a token as `Authorization: Bearer TOKEN`, or sign in to the console.")
+    user = await _desk(request).signed_in(key)
+    if request.method not in ("GET", "HEAD"):
+        await require_csrf(request)
+    return user
+
+
+def session_key(request: Request) -> str:
+    return request.cookies.get(NAME, "")
+
+
+def csrf_token(key: str) -> str:
+    return hmac.new(key.encode(errors="replace"), b"csrf", "sha256").hexdigest()
+
+
+async def require_csrf(request: Request) -> None:
+    key, given = session_key(request), request.headers.get("x-csrf-token", "")
+    if request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
+        given = str((await request.form()).get("csrf", given))
+    if not (key and hmac.compare_digest(given.encode(errors="replace"), csrf_token(key).encode())):
+        raise NotPermitted("That did not come from an open page of the console. Reload it and try again.")
+
+
+def prefix(request: Request) -> str:
+    """What stands before every path of Baton's in the browser's address bar."""
+    public = _desk(request).settings.public_url
+    return urlsplit(public).path if public else str(request.scope.get("root_path", "")).rstrip("/")
+
+
+def keep(request: Request, response: Response, key: str) -> None:
+    """An empty key removes the cookie."""
+    response.set_cookie(
+        NAME,
+        key,
+        max_age=int(LIFETIMES["session"].total_seconds()) if key else 0,
+        path=prefix(request) or "/",
+        secure=(_desk(request).settings.public_url or str(request.url)).startswith("https:"),
+        httponly=True,
+        # Lax, so that a link to a review from Slack or a chat front arrives signed in.
+        samesite="lax",
+    )
+
+
+def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk

@@ -1,0 +1,80 @@
+"""Staying signed in to the console. Only hashes are stored, so a copy of the database signs nobody in."""
+
+import re
+import secrets
+from datetime import timedelta
+from typing import Literal
+
+from sqlalchemy.orm import Session
+
+from baton.errors import NotIdentified
+from baton.persistence import state
+from baton.persistence.tables import Json, UserRow
+from baton.records import User, now
+from baton.review import access, users
+
+Kind = Literal["code", "session"]
+
+LIFETIMES: dict[Kind, timedelta] = {"code": timedelta(minutes=15), "session": timedelta(days=14)}
+KEPT_PER_USER = 20
+
+_KEY = re.compile(r"([0-9]{1,9})\.[\w-]{43}", re.ASCII)
+_ENDED = {
+    "code": "That link has been used or has run out. Start `baton serve` again, or sign in with a token.",
+    "session": "You are not signed in, or your session has ended. Sign in again.",
+}
+
+
+def issue(session: Session, kind: Kind, user: User) -> str:
+    """A link gives an admin's rights, so only someone who has them through this machine signs in as one."""
+    key = f"{user.id}.{secrets.token_urlsafe(32)}"
+    grant = {
+        "auth": "link" if user.auth in users.LOCAL_AUTH else user.auth,
+        "token_hash": session.get_one(UserRow, user.id).token_hash,
+        "until": (now() + LIFETIMES[kind]).timestamp(),
+    }
+    row = state.lock(session, _name(kind, key))
+    row.value = dict([*row.value.items(), (users.token_hash(key), grant)][-KEPT_PER_USER:])
+    return key
+
+
+def start(session: Session, user: User) -> str:
+    access.require(session, user, "operator", "reviewer")
+    return issue(session, "session", user)
+
+
+def holder(session: Session, kind: Kind, key: str) -> User:
+    """A key dies with the token that its user had when it was issued."""
+    grant = _grant(session, kind, key)
+    row = session.get_one(UserRow, _user_id(key)) if grant else None
+    if row is None or grant["until"] <= now().timestamp() or grant["token_hash"] != row.token_hash:
+        raise NotIdentified(_ENDED[kind])
+    return users.identified(row, grant["auth"])
+
+
+def revoke(session: Session, kind: Kind, key: str) -> None:
+    if _grant(session, kind, key):
+        row = state.lock(session, _name(kind, key))
+        row.value = {known: grant for known, grant in row.value.items() if known != users.token_hash(key)}
+
+
+def redeem(session: Session, code: str) -> User:
+    # Read again under the lock, so that of two browsers with one link only the first gets in.
+    holder(session, "code", code)
+    state.lock(session, _name("code", code))
+    user = holder(session, "code", code)
+    revoke(session, "code", code)
+    return user
+
+
+def _grant(session: Session, kind: Kind, key: str) -> Json:
+    grants = state.get(session, _name(kind, key)) if _KEY.fullmatch(key) else {}
+    return dict(grants.get(users.token_hash(key), {}))
+
+
+def _name(kind: Kind, key: str) -> str:
+    return f"{kind}s:{_user_id(key)}"
+
+
+def _user_id(key: str) -> int:
+    return int(key.partition(".")[0])
