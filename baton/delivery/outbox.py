@@ -9,7 +9,7 @@ from baton.delivery.records import Outcome
 
 def send(folder: Path, ref: str, envelope: Envelope) -> Outcome:
     """The file appears whole or not at all."""
-    file = folder / f"{ref.replace('@', '-')}.eml"
+    file = _file(folder, ref)
     partial = folder / f".{file.stem}.part"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -21,3 +21,11 @@ def send(folder: Path, ref: str, envelope: Envelope) -> Outcome:
     except OSError as error:
         return Outcome(state="failed", receipt=f"The outbox cannot be written: {error}.", passing=True)
     return Outcome(state="sent", receipt=str(file))
+
+
+def remove(folder: Path, ref: str) -> None:
+    _file(folder, ref).unlink(missing_ok=True)
+
+
+def _file(folder: Path, ref: str) -> Path:
+    return folder / f"{ref.replace('@', '-')}.eml"

@@ -3,7 +3,8 @@
 import smtplib
 from collections.abc import Callable
 
-from baton.delivery.connection import MailError, logged_in, reply
+from baton.delivery.addresses import on_the_wire
+from baton.delivery.connection import MailError, logged_in, reply, server_name
 from baton.delivery.message import Envelope
 from baton.delivery.records import Outcome
 from baton.errors import StoreError
@@ -16,6 +17,16 @@ def send(settings: Settings, sender: str, envelope: Envelope, still_claimed: Cal
             return _address(client, envelope) or _open_data(client, still_claimed) or _data(client, envelope)
     except (MailError, StoreError) as error:
         return Outcome(state="failed", receipt=str(error), passing=True)
+
+
+def check(settings: Settings, sender: str) -> str:
+    """Log in and name the sender, but send nothing. Raises `MailError`."""
+    address = settings.senders[sender].address
+    with logged_in(settings, sender) as client:
+        wire = on_the_wire(address)
+        if declined := _address(client, Envelope(wire, wire, b"")):
+            raise MailError(f"{declined.receipt} Check that the log-in may send as {address}.")
+    return f"{server_name(settings, sender)} takes mail from {address}."
 
 
 def _address(client: smtplib.SMTP, envelope: Envelope) -> Outcome | None:

@@ -1,0 +1,87 @@
+"""Checking that Baton can do its job here, and saying what to fix."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from baton.delivery import holds, ledger, mailboxes
+from baton.delivery.records import Finding
+from baton.desk.wiring import Wiring
+from baton.errors import BatonError, InvalidInput, ModelError
+from baton.records import User
+from baton.review import access, senders
+from baton.settings import EXTRACTIVE
+
+AGENTS = ("triage", "researcher", "writer", "approver")
+MODEL_SECONDS = 60
+
+
+class Doctor(Wiring):
+    def doctor(self, user: User) -> list[Finding]:
+        """Sends no mail. Each model on a server gets one tiny call."""
+        with self._store.read() as session:
+            access.require(session, user, "operator", "reviewer")
+        models = dict.fromkeys(map(self.settings.model_for, AGENTS))
+        checks: dict[str, Callable[[], str]] = {
+            "database": self._check_database,
+            **{f"model {name}": partial(self._check_model, name) for name in models},
+            "senders": self._check_senders,
+            **{f"mail {sender}": partial(self._check_mail, sender) for sender in self.settings.senders},
+            "deliveries": self._check_deliveries,
+        }
+        return [_finding(name, check) for name, check in checks.items()]
+
+    def _check_database(self) -> str:
+        with self._store.write() as session:
+            holds.lock(session)
+        return f"{self._store.url.set(query={})} is up to date and can be written."
+
+    def _check_model(self, name: str) -> str:
+        if name == EXTRACTIVE:
+            return "Rules and a template, not an LLM. Set BATON_MODEL to use one."
+        return asyncio.run(self._ask(name))
+
+    async def _ask(self, name: str) -> str:
+        from baton.models.calls import Call, ask
+        from baton.models.choice import LOCAL, open_model
+
+        model = open_model(name, self.settings)
+        if name.startswith(LOCAL):
+            return "Its engine is installed. The weights were not checked: the first turn loads them."
+        call = Call("Answer in one word.", [{"role": "user", "content": "Say OK."}], [], [])
+        seconds = min(self.settings.limits.call_seconds, MODEL_SECONDS)
+        limits = self.settings.limits.model_copy(update={"retries": 0, "call_seconds": seconds})
+        try:
+            answer = await ask(model, name, call, limits)
+        finally:
+            await model.close()
+        if answer.failure:
+            raise ModelError(answer.failure.message)
+        return "It answered."
+
+    def _check_senders(self) -> str:
+        if not self.settings.senders:
+            raise InvalidInput(senders.how_to_set(self.settings))
+        return ", ".join(self.settings.senders)
+
+    def _check_mail(self, sender: str) -> str:
+        if mailboxes.transport(self.settings, sender) == "outbox":
+            return f"Nothing really leaves: mail is written to {self.settings.outbox}. Set BATON_SMTP_URL to send."
+        from baton.delivery import smtp
+
+        return smtp.check(self.settings, sender)
+
+    def _check_deliveries(self) -> str:
+        with self._store.read() as session:
+            stuck = sum(report.needs_person for report in ledger.listing(session, finished=False, limit=None))
+            pause = holds.pause(session)
+        if stuck:
+            raise BatonError(f"{stuck} failed or uncertain. Resolve them with: baton deliveries")
+        return f"{pause.by} has paused all mail." if pause.paused else "None needs a person."
+
+
+def _finding(name: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(check=name, ok=True, detail=check())
+    except BatonError as error:
+        return Finding(check=name, ok=False, detail=str(error))

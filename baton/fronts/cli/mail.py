@@ -1,0 +1,132 @@
+"""Commands for looking after mail."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from baton import replies
+from baton.delivery.records import DeliveryReport, Finding, Pause, Resolution, Suppressing, Suppression
+from baton.errors import InvalidInput, StoreError
+from baton.fronts.cli import output
+from baton.fronts.cli.output import Json
+
+app = typer.Typer(rich_help_panel="Mail")
+
+LISTED_LINES = 20
+HOW_TO_RESOLVE = (
+    "For an uncertain one, look in the sender's Sent folder or the server's log first.\n"
+    "Resolve with: baton deliveries REF sent|not-sent|retry"
+)
+
+
+@app.command()
+def deliveries(
+    ref: Annotated[str | None, typer.Argument(help="A failed or uncertain delivery to resolve.")] = None,
+    outcome: Annotated[Resolution | None, typer.Argument(help="What became of it.")] = None,
+    finished: Annotated[bool, typer.Option("--all", help="List sent and cancelled ones too.")] = False,
+    json: Json = False,
+) -> int:
+    """List the mail that is held or needs a person, or resolve one delivery."""
+    with output.desk() as (desk, user):
+        if ref is None:
+            output.emit(desk.deliveries(user, finished=finished), _deliveries)
+            return 0
+        if outcome is None:
+            raise InvalidInput(f"Say what became of it: baton deliveries {ref} sent|not-sent|retry")
+        draft = desk.resolve_delivery(user, ref, outcome)
+    output.emit(draft, replies.state)
+    state = draft.delivery.state if draft.delivery else None
+    return int(outcome == "retry" and state in ("failed", "uncertain", "cancelled"))
+
+
+@app.command()
+def suppress(
+    entries: Annotated[list[str] | None, typer.Argument(help="Addresses or domains.")] = None,
+    file: Annotated[Path | None, typer.Option(help="Import a list or a CSV file, or - for input.")] = None,
+    remove: Annotated[str | None, typer.Option(metavar="ENTRY", help="Take one off the list.")] = None,
+    reason: str = "",
+    json: Json = False,
+) -> None:
+    """Never write to these addresses or domains. With none, show the list."""
+    if sum(map(bool, (entries, file, remove))) > 1:
+        raise InvalidInput("Give entries, --file or --remove, but only one of them.")
+    with output.desk() as (desk, user):
+        if entries:
+            output.emit(desk.suppress(user, entries, reason), _added)
+        elif file:
+            output.emit(desk.import_suppressions(user, output.read_text(file), reason), _added)
+        elif remove:
+            output.emit(desk.unsuppress(user, remove), lambda gone: f"{gone.entry} is off the list.")
+        else:
+            output.emit(desk.suppressions(user), _suppressions)
+
+
+@app.command()
+def pause(
+    lift: Annotated[bool, typer.Option("--lift", help="Let mail go again.")] = False,
+    reason: str = "",
+    json: Json = False,
+) -> None:
+    """Hold all mail, in every process, until the pause is lifted."""
+    with output.desk() as (desk, user):
+        output.emit(desk.lift_pause(user) if lift else desk.pause(user, reason), _pause)
+
+
+@app.command()
+def doctor(json: Json = False) -> int:
+    """Check the database, the model and each mail log-in, and say what to fix."""
+    try:
+        with output.desk() as (desk, user):
+            findings = desk.doctor(user)
+    except StoreError as error:
+        fix = "Check BATON_DATABASE_URL and BATON_HOME. Nothing else was checked."
+        findings = [Finding(check="database", ok=False, detail=f"{error}\n{fix}")]
+    output.emit(findings, _findings)
+    return int(not all(finding.ok for finding in findings))
+
+
+def _deliveries(reports: Sequence[DeliveryReport]) -> RenderableType:
+    if not reports:
+        return "No mail is held or needs a person."
+    lines = []
+    for report in reports:
+        retry = f" Next try: {report.retry_at:%Y-%m-%d %H:%M} UTC." if report.retry_at else ""
+        state = (report.state, "red" if report.needs_person else "")
+        lines.append(Text.assemble((report.ref, "bold"), "  ", state, f"  {report.to or '-'}"))
+        lines.append(Text(f"  {report.receipt or report.subject}{retry}", "dim"))
+    if any(report.needs_person for report in reports):
+        lines.append(Text(HOW_TO_RESOLVE))
+    return Text("\n").join(lines)
+
+
+def _added(result: Suppressing) -> str:
+    summary = f"Added {result.added:,}; {result.known:,} on the list already."
+    if not result.skipped:
+        return summary
+    numbers = ", ".join(map(str, result.skipped[:LISTED_LINES]))
+    more = f" and {len(result.skipped) - LISTED_LINES:,} more" if result.skipped[LISTED_LINES:] else ""
+    return f"{summary}\nSkipped for want of a valid address or domain: line {numbers}{more}."
+
+
+def _suppressions(listed: Sequence[Suppression]) -> str:
+    lines = (f"{item.created_at:%Y-%m-%d}  {item.entry or '(forgotten)'}  {item.reason}" for item in listed)
+    return "\n".join(lines) or "The suppression list is empty."
+
+
+def _pause(current: Pause) -> str:
+    if current.paused:
+        return "All mail is held. Lift the pause with: baton pause --lift"
+    return "Mail is no longer paused. What was held goes with `baton worker`, or now with: baton resume"
+
+
+def _findings(findings: Sequence[Finding]) -> RenderableType:
+    table = Table.grid(padding=(0, 2))
+    for finding in findings:
+        verdict = Text("ok", "green") if finding.ok else Text("FAILED", "red")
+        table.add_row(verdict, finding.check, Text(finding.detail, overflow="fold"))
+    return table
