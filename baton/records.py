@@ -189,6 +189,7 @@ class Request(Record):
     language: str | None = None
     fresh: bool = False
     revise: str | None = None
+    key: str | None = None
 
 
 class Turn(Record):

@@ -25,9 +25,11 @@ def sayable(words: str) -> str:
 
 def state(draft: Draft) -> str:
     """Where one version stands, in a sentence or two."""
-    if draft.status == "pending":
-        return f"{draft.ref} is waiting for review. Nothing has been sent."
     who = " and ".join(decision.reviewer for decision in draft.decisions)
+    if draft.status == "pending":
+        so_far = f" It needs {draft.approvals_needed} approvals{who and f', and has that of {who}'}."
+        count = so_far if draft.approvals_needed > 1 else ""
+        return f"{draft.ref} is waiting for review.{count} Nothing has been sent."
     if draft.status == "approved":
         return f"{draft.ref} was approved by {who}. {_delivery(draft)}"
     outcome = {

@@ -18,6 +18,7 @@ from baton.persistence.tables import ResearchRow
 from baton.records import Assignment, Fact, Research, Source
 from baton.review import senders
 
+ASKED_FACTS = 4
 MAX_FACTS = 6
 MAX_CITATIONS = 3
 MAX_NAME_CHARS = 80
@@ -32,13 +33,14 @@ class ResearchBrief(BaseModel):
 
 
 class Finding(BaseModel):
+    # Numbers first: a small model that has already written the fact cites at random.
+    passages: list[int] = Field(json_schema_extra={"minItems": 1, "maxItems": MAX_CITATIONS})
     text: Line
-    passages: list[int]
 
 
 class Findings(BaseModel):
     company: Line
-    facts: list[Finding]
+    facts: list[Finding] = Field(json_schema_extra={"maxItems": ASKED_FACTS})
 
 
 async def accept(job: Job, brief: ResearchBrief) -> None:
@@ -70,6 +72,7 @@ async def accept(job: Job, brief: ResearchBrief) -> None:
         told=told,
     )
     job.research = job.parent = None
+    senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
 
 
 async def recall(job: Job) -> bool:

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from baton.agents.job import Job, Mistake
 from baton.agents.metering import MeteredModel
+from baton.delivery import suppression
 from baton.text import explain, one_line
 
 Line = Annotated[str, AfterValidator(one_line)]
@@ -88,6 +89,8 @@ class Role:
         return hashlib.sha256(self.prompt.encode()).hexdigest()[:12]
 
     async def take_over(self, job: Job, *, as_tool: bool = False) -> str:
+        if self.name != "triage" and (to := job.assignment.to):
+            await job.read(lambda session: suppression.require_allowed(session, to))
         await job.pass_to(self.name, self.doing(job), as_tool=as_tool)
         return await self.brief(job)
 

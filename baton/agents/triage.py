@@ -9,6 +9,7 @@ from baton import replies
 from baton.agents.job import Job, Said
 from baton.agents.roles import Action, Role, section
 from baton.persistence import drafts, research
+from baton.review import access
 from baton.text import one_line
 
 EARLIER_CHARS = 400
@@ -40,9 +41,11 @@ async def brief(job: Job) -> str:
 
 
 async def show(job: Job, shown: Show) -> None:
+    author = access.author_filter(job.opening.user)
+
     def look_up(session: Session) -> str:
         if shown.what == "waiting":
-            return replies.waiting(drafts.page(session, "pending", LISTED_DRAFTS + 1), LISTED_DRAFTS)
+            return replies.waiting(drafts.page(session, "pending", author, LISTED_DRAFTS + 1), LISTED_DRAFTS)
         if job.assignment.research is None:
             return "Nothing has been researched in this conversation yet. Give me a company's site."
         return replies.facts(research.get(session, job.assignment.research))

@@ -27,7 +27,9 @@ async def accept(job: Job, brief: WritingBrief) -> None:
     elif job.assignment.research is None:
         raise Mistake("There is no research to write from. Transfer to the researcher, or ask for a site.")
     else:
-        job.assign(parent=None)
+        known = job.assignment.sender in job.settings.senders
+        job.assign(parent=None, sender=job.assignment.sender if known else senders.default_key(job.settings))
+        senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
     job.assign(
         to=to or job.assignment.to, write=True, language=job.request.language or job.assignment.language
     )

@@ -1,11 +1,16 @@
 """The Python API: a method for each command, each taking the user who acts."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from functools import update_wrapper, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from baton.desk.administering import Administering
 from baton.desk.chatting import Chatting
+from baton.desk.signing_in import SigningIn
+from baton.desk.doctor import Doctor
+from baton.desk.mailing import Mailing
+from baton.desk.tending import Tending
 from baton.desk.working import POLL_SECONDS
 from baton.records import Event, Turn, User
 from baton.settings import Settings
@@ -14,7 +19,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class BlockingDesk(Chatting):
+class BlockingDesk(Chatting, Tending, Administering, SigningIn, Mailing, Doctor):
     """The desk for code without an event loop."""
 
 
@@ -26,6 +31,12 @@ def _threaded(
         return await asyncio.to_thread(method, desk.blocking, *args, **kwargs)
 
     return call
+
+
+def _listed(
+    method: Callable[Concatenate[BlockingDesk, P], Iterator[T]],
+) -> Callable[Concatenate[BlockingDesk, P], list[T]]:
+    return lambda desk, /, *args, **kwargs: list(method(desk, *args, **kwargs))
 
 
 def _awaited(
@@ -67,6 +78,33 @@ class Desk:
     withdraw = _threaded(BlockingDesk.withdraw)
     read = _threaded(BlockingDesk.read)
     facts = _threaded(BlockingDesk.facts)
+    reopen = _threaded(BlockingDesk.reopen)
+    authenticate = _threaded(BlockingDesk.authenticate)
+    sign_in_code = _threaded(BlockingDesk.sign_in_code)
+    sign_in = _threaded(BlockingDesk.sign_in)
+    signed_in = _threaded(BlockingDesk.signed_in)
+    sign_out = _threaded(BlockingDesk.sign_out)
+    add_user = _threaded(BlockingDesk.add_user)
+    change_user = _threaded(BlockingDesk.change_user)
+    rotate_token = _threaded(BlockingDesk.rotate_token)
+    disable_user = _threaded(BlockingDesk.disable_user)
+    users = _threaded(BlockingDesk.users)
+    forget = _threaded(BlockingDesk.forget)
+    work = _threaded(BlockingDesk.work)
+    resume = _threaded(BlockingDesk.resume)
+    audit = _threaded(_listed(BlockingDesk.audit))
+    deliveries = _threaded(BlockingDesk.deliveries)
+    resolve_delivery = _threaded(BlockingDesk.resolve_delivery)
+    suppress = _threaded(BlockingDesk.suppress)
+    import_suppressions = _threaded(BlockingDesk.import_suppressions)
+    unsuppress = _threaded(BlockingDesk.unsuppress)
+    suppressions = _threaded(BlockingDesk.suppressions)
+    pause = _threaded(BlockingDesk.pause)
+    lift_pause = _threaded(BlockingDesk.lift_pause)
+    paused = _threaded(BlockingDesk.paused)
+    check_unsubscribe = _threaded(BlockingDesk.check_unsubscribe)
+    unsubscribe = _threaded(BlockingDesk.unsubscribe)
+    doctor = _threaded(BlockingDesk.doctor)
     close = _threaded(BlockingDesk.close)
 
     async def wait(self, user: User, turn: str) -> Turn:

@@ -1,20 +1,23 @@
 """A person's message. Slash commands are parsed here, by code, and never reach a model."""
 
+from sqlalchemy.exc import IntegrityError
+
 from baton import replies
 from baton.desk.researching import Researching
 from baton.desk.reviewing import Reviewing
-from baton.desk.working import Working, checked_message
+from baton.desk.working import Working, checked_message, private_key
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.persistence import turns
 from baton.persistence.turns import Ending
 from baton.records import Control, Draft, Failure, Request, Turn, User
+from baton.review import access
 
 MAX_COMMAND_CHARS = 200_000
 LISTED_DRAFTS = 10
 HELP = """\
 Name a company's site and whom to write to, or use a command:
 /inbox · /show REF · /approve REF [NOTE] · /reject REF [NOTE] · /revise REF NOTE · /withdraw REF
-/facts · /strike N · /correct N TEXT · /add TEXT · /paste TEXT"""
+/reopen REF · /facts · /strike N · /correct N TEXT · /add TEXT · /paste TEXT"""
 
 
 class Chatting(Reviewing, Researching, Working):
@@ -27,28 +30,60 @@ class Chatting(Reviewing, Researching, Working):
         language: str | None = None,
         fresh: bool = False,
         control: Control = "handoff",
+        key: str | None = None,
         wait: bool = True,
     ) -> Turn:
-        """One turn. Pass only what the user wrote themselves: a command in it acts as them."""
-        if not message.lstrip().startswith("/"):
-            request = Request(text=checked_message(message), language=language, fresh=fresh)
-            return self._submit(user, conversation, request, control, wait)
+        """One turn. Pass only what the user wrote themselves: a command in it acts as them.
+
+        A message sent again with the same `key` is not acted on again, and gets the first turn.
+        """
+        if not (turn := self._keyed(user, key)):
+            try:
+                if message.lstrip().startswith("/"):
+                    return self._command(user, message, conversation, control, key, wait)
+                text, private = checked_message(message), private_key(user, key)
+                request = Request(text=text, language=language, fresh=fresh, key=private)
+                return self._submit(user, conversation, request, control, wait)
+            except IntegrityError:
+                if not (turn := self._keyed(user, key)):
+                    raise
+        return self._outcome(user, turn, wait)
+
+    def _keyed(self, user: User, key: str | None) -> str | None:
+        if (private := private_key(user, key)) is None:
+            return None
+        with self._store.read() as session:
+            return turns.keyed(session, user, private)
+
+    def _command(
+        self,
+        user: User,
+        message: str,
+        conversation: str | None,
+        control: Control,
+        key: str | None,
+        wait: bool,
+    ) -> Turn:
         message = checked_message(message, MAX_COMMAND_CHARS)
         conversation = conversation or self.start_conversation(user)
         with self._store.read() as session:
-            turns.find_conversation(session, conversation)
+            access.conversation(session, user, conversation, speak=True)
         name, rest = _first_word(message)
         try:
             if name.lower() == "/revise":
                 ref, note = _first_word(rest)
-                return self.revise(user, ref, note, conversation=conversation, control=control, wait=wait)
+                return self.revise(
+                    user, ref, note, conversation=conversation, control=control, key=key, wait=wait
+                )
             ending = self._obey(user, conversation, name.lower(), rest)
         except StoreError:
             raise
         except BatonError as error:
             ending = Ending(reply=str(error), error=Failure(code=error.code, message=str(error)))
         with self._store.write() as session:
-            turn = self._add(session, user, conversation, Request(text=message), control)
+            turn = self._add(
+                session, user, conversation, Request(text=message, key=private_key(user, key)), control
+            )
             turns.end(session, turn, ending)
         return self.turn(user, turn.id)
 
@@ -65,6 +100,8 @@ class Chatting(Reviewing, Researching, Working):
                 return _about(self.reject(user, word, more))
             case "/withdraw":
                 return _about(self.withdraw(user, word))
+            case "/reopen":
+                return _about(self.reopen(user, word))
             case "/facts":
                 found = self.facts(user, conversation=conversation)
             case "/strike":

@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.evidence.sources import locate
-from baton.persistence import drafts, research, turns
+from baton.persistence import research
 from baton.records import Fact, Page, Research, Source, User
-from baton.review import facts
+from baton.review import access, facts
 from baton.review.facts import Amendment
 
 PASTE_BUDGET_TOKENS = 500
@@ -22,6 +22,8 @@ class Researching(Wiring):
         """Every passage of a URL, a domain or a file, before any cut to the budget. Nothing is stored."""
         from baton.evidence.pages import read_page
 
+        with self._store.read() as session:
+            access.require(session, user, "operator")
         return asyncio.run(read_page(locate(source, files=True), self.settings))
 
     def facts(
@@ -50,9 +52,9 @@ class Researching(Wiring):
         self, session: Session, user: User, ref: str | None, conversation: str | None
     ) -> tuple[str, Research | None]:
         if ref:
-            draft = drafts.find(session, ref, lock=True).draft
+            draft = access.version(session, user, ref, lock=True).draft
             return draft.conversation_id, research.record(draft.research)
-        row = turns.find_conversation(session, conversation or "")
+        row = access.conversation(session, user, conversation or "", speak=True)
         return row.id, facts.in_hand(session, row)
 
 

@@ -7,7 +7,7 @@ from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.persistence import drafts
 from baton.records import Draft, DraftStatus, User
-from baton.review import decisions, versions
+from baton.review import access, decisions, versions
 
 
 class Reviewing(Wiring):
@@ -22,22 +22,27 @@ class Reviewing(Wiring):
         """Newest first. `status=None` lists every draft; `after` is the last ref of the page before."""
         if status not in (None, *get_args(DraftStatus)):
             raise InvalidInput(f"The status must be one of: {', '.join(get_args(DraftStatus))}.")
+        self._expire()
         with self._store.read() as session:
-            return drafts.page(session, status, limit, after)
+            access.require(session, user, "operator", "reviewer")
+            return drafts.page(session, status, access.author_filter(user), limit, after)
 
     def show(self, user: User, ref: str) -> Draft:
         """A bare id gives the newest version."""
+        self._expire()
         with self._store.read() as session:
-            return drafts.record(drafts.find(session, ref))
+            return drafts.record(access.version(session, user, ref))
 
     def approve(self, user: User, ref: str, note: str | None = None) -> Draft:
         """Approve exactly this version, and try its delivery."""
+        self._expire()
         with self._store.write() as session:
             ref = decisions.decide(session, self.settings, user, ref, "approve", note).ref
         courier.deliver(self._store, self.settings, ref)
         return self.show(user, ref)
 
     def reject(self, user: User, ref: str, note: str | None = None) -> Draft:
+        self._expire()
         with self._store.write() as session:
             decisions.decide(session, self.settings, user, ref, "reject", note)
         return self.show(user, ref)
@@ -52,9 +57,14 @@ class Reviewing(Wiring):
         body: str | None = None,
     ) -> Draft:
         """A new version, which needs a decision of its own."""
+        self._expire()
         with self._store.write() as session:
             ref = versions.edit(session, self.settings, user, ref, to, subject, body).ref
         return self.show(user, ref)
+
+    def reopen(self, user: User, ref: str) -> Draft:
+        """The same text as a new version, after its review has expired or was closed without approval."""
+        return self.edit(user, ref)
 
     def withdraw(self, user: User, ref: str) -> Draft:
         """Close the review, and stop the message if it has not left."""

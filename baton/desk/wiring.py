@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from baton.persistence.store import Store
 from baton.records import User
-from baton.review import users
+from baton.review import decisions, policy, users
 from baton.settings import Settings
 
 if TYPE_CHECKING:
@@ -24,8 +24,15 @@ class Wiring:
         self._text_listeners: list[Callable[[str, str], None]] = []
 
     def identify(self) -> User:
-        """The user that this process acts as."""
-        return users.system_user(self._store)
+        """The user that this process acts as: whoever holds `settings.token`, or else its owner."""
+        token = self.settings.token
+        return self.authenticate(token.get_secret_value()) if token else users.system_user(self._store)
+
+    def authenticate(self, token: str, *, on_behalf_of: str | None = None) -> User:
+        """The token's holder or, for a front's token, the user with the email address that it forwards."""
+        with self._store.read() as session:
+            user = users.by_token(session, token)
+            return users.forwarded(session, user, on_behalf_of) if on_behalf_of else user
 
     def close(self) -> None:
         if self._engine:
@@ -47,6 +54,14 @@ class Wiring:
 
                 self._engine = Engine(self._store, self.settings, self._on_text)
         return self._engine
+
+    def _expire(self) -> None:
+        """Reviews are closed by whoever next looks, so that expiry needs no worker."""
+        with self._store.read() as session:
+            overdue = policy.overdue(session, self.settings.review)
+        for ref in overdue:
+            with self._store.write() as session:
+                decisions.expire(session, self.settings, ref)
 
     def _on_text(self, turn: str, text: str) -> None:
         for listener in self._text_listeners:

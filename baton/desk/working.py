@@ -1,5 +1,6 @@
 """The desk's methods that set the agents to work, and those that watch them."""
 
+import hashlib
 import time
 from collections.abc import Iterator
 from typing import get_args
@@ -8,15 +9,16 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from baton import replies
+from baton.delivery import suppression
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.evidence.sources import locate
 from baton.persistence import drafts, events, turns
-from baton.persistence.tables import TurnRow
+from baton.persistence.tables import ConversationRow, TurnRow
 from baton.persistence.turns import Ending
 from baton.records import Control, Event, Failure, Request, Turn, User
-from baton.review import decisions, senders
-from baton.text import address, one_line, plain
+from baton.review import access, decisions, senders
+from baton.text import address, addresses_in, one_line, plain
 
 MAX_MESSAGE_CHARS = 8_000
 POLL_SECONDS = 0.03
@@ -38,7 +40,7 @@ class Working(Wiring):
     ) -> Turn:
         """Research a URL, a domain or a file, and write a draft that then waits for review."""
         source, to, goal = locate(source, files=True), to and address(to), one_line(goal or "")
-        senders.choose(self.settings, sender or senders.default_key(self.settings))
+        senders.require_usable(self.settings, sender or senders.default_key(self.settings), user)
         text = f"Draft a note{f' to {to}' if to else ''} after reading {source}{goal and f' Goal: {goal}'}"
         request = Request(
             text=checked_message(text),
@@ -59,15 +61,22 @@ class Working(Wiring):
         *,
         conversation: str | None = None,
         control: Control | None = None,
+        key: str | None = None,
         wait: bool = True,
     ) -> Turn:
         """Send a version back to the writer. The decision and the turn are committed together."""
+        self._expire()
+        with self._store.read() as session:
+            access.require(session, user, "reviewer")
+            _require_reachable(session, drafts.find(session, ref).recipient)
         engine = self._started_engine()
         with self._store.write() as session:
             home = drafts.find(session, ref, lock=True).draft.conversation_id
-            conversation = turns.find_conversation(session, conversation or home).id
+            conversation = (
+                access.conversation(session, user, conversation, speak=True).id if conversation else home
+            )
             events.lock_conversations(session, home, conversation)
-            request = Request(text=plain(note), revise=ref.strip().lower())
+            request = Request(text=plain(note), revise=ref.strip().lower(), key=private_key(user, key))
             if not (turn := _same_revision(session, conversation, request)):
                 decisions.decide(session, self.settings, user, ref, "revise", note)
                 control = control or turns.latest_control(session, home)
@@ -76,9 +85,13 @@ class Working(Wiring):
             engine.start(turn.id)
         return self._outcome(user, turn.id, wait)
 
-    def start_conversation(self, user: User) -> str:
-        with self._store.write() as session:
-            return turns.start_conversation(session, user)
+    def start_conversation(self, user: User, key: str | None = None) -> str:
+        """A front's own name for a chat, given as `key`, always leads this user to the same one."""
+        key = private_key(user, key)
+        with self._store.write_alone() if key else self._store.write() as session:
+            access.require(session, user, "operator", "reviewer")
+            known = session.scalar(select(ConversationRow.id).filter_by(key=key)) if key else None
+            return known or turns.start_conversation(session, user, key)
 
     def latest_conversation(self, user: User) -> str | None:
         with self._store.read() as session:
@@ -86,7 +99,7 @@ class Working(Wiring):
 
     def turn(self, user: User, turn: str) -> Turn:
         with self._store.read() as session:
-            return turns.record(session, turns.find(session, turn))
+            return turns.record(session, access.turn(session, user, turn))
 
     def wait(self, user: User, turn: str) -> Turn:
         """The turn, once it has ended."""
@@ -108,7 +121,10 @@ class Working(Wiring):
     def cancel(self, user: User, turn: str) -> Turn:
         """End a turn now. The agents stop at their next step, and no review opens."""
         with self._store.write() as session:
-            if row := turns.lock_open(session, turn, turns.find(session, turn).conversation_id):
+            found = access.turn(session, user, turn)
+            if found.user_id != user.id:
+                access.conversation(session, user, found.conversation_id, speak=True)
+            if row := turns.lock_open(session, turn, found.conversation_id):
                 error = Failure(code="cancelled", message=f"Cancelled by {user.name}.")
                 ending = Ending(reply=f"{error.message} {replies.NOTHING_DONE}", error=error)
                 turns.end(session, row, ending, "cancelled")
@@ -117,11 +133,18 @@ class Working(Wiring):
     def timeline(self, user: User, conversation: str, *, full: bool = False, after: int = 0) -> list[Event]:
         """`full` adds each step's input and output to its `data`."""
         with self._store.read() as session:
-            return events.after(session, turns.find_conversation(session, conversation).id, after, full=full)
+            return events.after(
+                session, access.conversation(session, user, conversation).id, after, full=full
+            )
 
     def _submit(
         self, user: User, conversation: str | None, request: Request, control: Control, wait: bool
     ) -> Turn:
+        with self._store.read() as session:
+            access.require(session, user, "operator")
+            if conversation is not None:
+                access.conversation(session, user, conversation, speak=True)
+            _require_reachable(session, *addresses_in(request.text))
         engine = self._started_engine()
         with self._store.write() as session:
             turn = self._add(session, user, conversation, request, control)
@@ -136,8 +159,6 @@ class Working(Wiring):
             raise InvalidInput(f"The control must be one of: {', '.join(get_args(Control))}.")
         if conversation is None:
             conversation = turns.start_conversation(session, user)
-        else:
-            turns.find_conversation(session, conversation)
         executor = self._engine.id if self._engine else None
         return turns.add(session, user, conversation, request, control, self.settings.model_for(), executor)
 
@@ -146,7 +167,7 @@ class Working(Wiring):
 
     def _events_of(self, user: User, turn: str, after: int) -> list[Event]:
         with self._store.read() as session:
-            row = turns.find(session, turn)
+            row = access.turn(session, user, turn)
             found = events.after(session, row.conversation_id, max(after, row.seq - 1))
         return [event for event in found if event.turn == turn]
 
@@ -161,6 +182,16 @@ def checked_message(text: str, limit: int = MAX_MESSAGE_CHARS) -> str:
     if not (text := plain(text)):
         raise InvalidInput("The message is empty.")
     return text
+
+
+def private_key(user: User, key: str | None) -> str | None:
+    """Keys are per user, and stored as a hash, as they may be made from a message's text."""
+    return None if key is None else hashlib.sha256(f"{user.id} {key}".encode(errors="replace")).hexdigest()
+
+
+def _require_reachable(session: Session, *recipients: str | None) -> None:
+    for recipient in filter(None, recipients):
+        suppression.require_allowed(session, recipient)
 
 
 def _same_revision(session: Session, conversation: str, request: Request) -> TurnRow | None:

@@ -56,10 +56,16 @@ def listing(status: DraftStatus | None) -> Select[VersionRow]:
 
 
 def page(
-    session: Session, status: DraftStatus | None, limit: int | None, after: str | None = None
+    session: Session,
+    status: DraftStatus | None,
+    author: int | None,
+    limit: int | None,
+    after: str | None = None,
 ) -> list[Draft]:
     """`after` is the last ref of the page before."""
     query = listing(status).limit(limit)
+    if author is not None:
+        query = query.where(DraftRow.author_id == author)
     if after:
         query = query.where(ReviewRow.version_id < find(session, after).id)
     return [record(version) for version in session.scalars(query)]

@@ -1,8 +1,8 @@
 """Which process runs which turn, and whether that process is still alive."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, delete, or_, select, update
+from sqlalchemy import ColumnElement, Select, delete, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from baton.persistence.tables import ExecutorRow, TurnRow
@@ -41,6 +41,30 @@ def abandoned_ahead_of(session: Session, executor: str) -> list[str]:
     )
 
 
+def abandoned(session: Session, limit: int) -> list[str]:
+    return list(
+        session.scalars(select(TurnRow.id).where(_unattended()).order_by(TurnRow.created_at).limit(limit))
+    )
+
+
+def load(session: Session, executor: str) -> int:
+    mine = select(func.count()).select_from(TurnRow).filter_by(executor=executor)
+    return session.scalars(mine.where(TurnRow.status.in_(OPEN))).one()
+
+
+def any_unconfirmed(session: Session, since: datetime) -> bool:
+    """Whether some open turn has no process that has shown life since then."""
+    confirmed = select(ExecutorRow.id).where(ExecutorRow.seen_at > since)
+    return session.scalar(select(TurnRow.id).where(_open_without(confirmed)).limit(1)) is not None
+
+
+def take(session: Session, turn: str, executor: str) -> None:
+    session.execute(update(TurnRow).filter_by(id=turn).values(executor=executor))
+
+
 def _unattended() -> ColumnElement[bool]:
-    alive = select(ExecutorRow.id).where(ExecutorRow.seen_at > now() - DEAD_AFTER)
+    return _open_without(select(ExecutorRow.id).where(ExecutorRow.seen_at > now() - DEAD_AFTER))
+
+
+def _open_without(alive: Select[str]) -> ColumnElement[bool]:
     return TurnRow.status.in_(OPEN) & or_(TurnRow.executor.is_(None), TurnRow.executor.not_in(alive))

@@ -67,6 +67,14 @@ def use_wal(engine: Engine) -> None:
     raise StoreError(f"The database at {engine.url} is locked by another program.")
 
 
+def compact(engine: Engine) -> None:
+    """SQLite keeps deleted text in free pages and in its log until they are rewritten."""
+    if engine.dialect.name == "sqlite":
+        with closing(engine.raw_connection()) as connection:
+            connection.cursor().execute("VACUUM")
+            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table(VERSION_TABLE.name):
         return None

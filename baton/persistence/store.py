@@ -49,6 +49,9 @@ class Store:
             schema.lock(session.connection())
             yield session
 
+    def compact(self) -> None:
+        schema.compact(self._reader)
+
     def close(self) -> None:
         self._reader.dispose()
 

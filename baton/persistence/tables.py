@@ -219,6 +219,7 @@ class VersionRow(Row):
 
     draft: Mapped[DraftRow] = relationship()
     user: Mapped[UserRow] = relationship()
+    turn: Mapped[TurnRow | None] = relationship()
     review: Mapped["ReviewRow"] = relationship()
     decisions: Mapped[list["DecisionRow"]] = relationship(order_by="DecisionRow.id")
     delivery: Mapped["DeliveryRow | None"] = relationship(back_populates="version")
@@ -230,10 +231,11 @@ class VersionRow(Row):
 
 class ReviewRow(Row):
     __tablename__ = "baton_reviews"
-    __table_args__ = (Index(None, "status", "version_id"),)
+    __table_args__ = (Index(None, "status", "version_id"), Index(None, "status", "expires_at"))
 
     version_id: Mapped[int] = mapped_column(ForeignKey(VersionRow.id), primary_key=True)
     status: Mapped[DraftStatus] = mapped_column(Text, default="pending")
+    policy: Mapped[Json | None] = mapped_column(doc="The settings that the next three follow from.")
     four_eyes: Mapped[bool] = mapped_column(default=False)
     approvals: Mapped[int] = mapped_column(default=1)
     expires_at: Mapped[datetime | None]

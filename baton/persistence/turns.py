@@ -22,8 +22,8 @@ class Ending(Record):
     error: Failure | None = None
 
 
-def start_conversation(session: Session, owner: User) -> str:
-    row = ConversationRow(id=short_id(session, ConversationRow, 8), owner_id=owner.id)
+def start_conversation(session: Session, owner: User, key: str | None = None) -> str:
+    row = ConversationRow(id=short_id(session, ConversationRow, 8), owner_id=owner.id, key=key)
     session.add(row)
     return row.id
 
@@ -54,7 +54,8 @@ def add(
         conversation_id=conversation,
         seq=events.lock_conversation(session, conversation).last_seq + 1,
         user_id=user.id,
-        request=request.model_dump(exclude_defaults=True),
+        idempotency_key=request.key,
+        request=request.model_dump(exclude_defaults=True, exclude={"key"}) | {"auth": user.auth},
         control=control,
         model=model,
         executor=executor,
@@ -63,6 +64,10 @@ def add(
     data = {"user": user.name, "text": request.text}
     events.append(session, conversation, Entry(step_id=turn.id, turn_id=turn.id, type="message", data=data))
     return turn
+
+
+def keyed(session: Session, user: User, key: str) -> str | None:
+    return session.scalar(select(TurnRow.id).filter_by(user_id=user.id, idempotency_key=key))
 
 
 def find(session: Session, turn: str) -> TurnRow:

@@ -13,7 +13,7 @@ def has(user: User, *roles: Role) -> bool:
 
 
 def require(session: Session, user: User, *roles: Role) -> None:
-    """Any one of the roles will do, and so will admin. A user disabled since they were identified is refused."""
+    """One of the roles will do, or admin. A user disabled since they were identified is refused."""
     if session.get_one(UserRow, user.id).disabled_at:
         raise NotIdentified(f"{user.name} is disabled. Ask an admin.")
     if not has(user, *roles):

@@ -3,11 +3,11 @@
 from sqlalchemy.orm import Session
 
 from baton.delivery import courier
-from baton.errors import InvalidInput
+from baton.errors import AlreadyDecided, InvalidInput, NotPermitted
 from baton.persistence import drafts
 from baton.persistence.tables import DecisionRow, VersionRow
 from baton.records import DraftStatus, User, Verdict
-from baton.review import reviews
+from baton.review import access, policy, reviews
 from baton.settings import Settings
 from baton.text import plain
 
@@ -24,26 +24,45 @@ def decide(
 ) -> VersionRow:
     """Record a verdict on exactly this version. Repeating the outcome changes nothing."""
     note = _checked_note(verdict, note)
+    access.require(session, user, "reviewer")
     version = drafts.find(session, ref, lock=True)
     if "@" not in ref:
         raise InvalidInput(f"A decision is on one version. Read {version.ref}, then name it in full.")
     reviews.require_newest(version)
-    if version.review.status == OUTCOMES[verdict]:
+    if _is_repeat(version, user, verdict):
         return version
-    if version.review.status != "pending":
+    policy.tighten(version, settings.review)
+    if policy.is_overdue(version):
         raise reviews.refusal(version)
+    policy.require_credential(version, user)
+    barred = policy.barred(session, version)
+    if verdict == "approve" and user.id in barred:
+        raise NotPermitted(
+            f"{user.name} asked for {version.ref} or chose its recipient: someone else must approve."
+        )
     version.decisions.append(
         DecisionRow(reviewer_id=user.id, auth=user.auth, verdict=verdict, note=note, hash=version.hash)
     )
-    reviews.close(version, user, OUTCOMES[verdict])
+    approvers = {decision.reviewer_id for decision in version.decisions} - barred
+    if verdict != "approve" or len(approvers) >= version.review.approvals:
+        reviews.close(version, user, OUTCOMES[verdict])
     reviews.log(session, version, user, verdict)
-    if verdict == "approve" and version.recipient:
+    if version.review.status == "approved" and version.recipient:
         courier.queue(session, settings, version)
     return version
 
 
-def withdraw(session: Session, user: User, ref: str) -> VersionRow:
+def expire(session: Session, settings: Settings, ref: str) -> None:
     version = drafts.find(session, ref, lock=True)
+    if version.review.status == "pending":
+        policy.tighten(version, settings.review)
+    if policy.is_overdue(version):
+        reviews.close(version, None, "expired")
+        reviews.log(session, version, None, "expire")
+
+
+def withdraw(session: Session, user: User, ref: str) -> VersionRow:
+    version = access.version(session, user, ref, lock=True)
     reviews.require_changeable(version)
     if version.review.status == "rejected":
         raise reviews.refusal(version)
@@ -52,6 +71,20 @@ def withdraw(session: Session, user: User, ref: str) -> VersionRow:
         reviews.log(session, version, user, "withdraw")
         courier.cancel(session, version, f"Withdrawn by {user.name} before it was sent.")
     return version
+
+
+def _is_repeat(version: VersionRow, user: User, verdict: Verdict) -> bool:
+    """Raises if the review's outcome, or this reviewer's own decision, was another."""
+    if version.review.status != "pending":
+        if version.review.status != OUTCOMES[verdict]:
+            raise reviews.refusal(version)
+        return True
+    has_approved = any(decision.reviewer_id == user.id for decision in version.decisions)
+    if has_approved and verdict != "approve":
+        raise AlreadyDecided(
+            f"{user.name} already approved {version.ref}. To stop it: baton withdraw {version.ref}"
+        )
+    return has_approved
 
 
 def _checked_note(verdict: Verdict, note: str | None) -> str | None:

@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from baton.errors import AlreadyDecided, AlreadySent, Refused, StaleVersion
+from baton.errors import AlreadyDecided, AlreadySent, Expired, Refused, StaleVersion
 from baton.persistence import events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id
@@ -18,6 +18,8 @@ def require_newest(version: VersionRow) -> None:
 
 def require_changeable(version: VersionRow) -> None:
     require_newest(version)
+    if version.draft.forgotten_at:
+        raise Refused(f"{version.ref} was blanked by `baton forget`, and cannot be changed.")
     if version.delivery and version.delivery.state in GONE:
         state = "was already sent" if version.delivery.state == "sent" else "may already have been sent"
         raise AlreadySent(
@@ -28,6 +30,8 @@ def require_changeable(version: VersionRow) -> None:
 def refusal(version: VersionRow) -> Refused:
     """Why a closed review takes no other decision."""
     review = version.review
+    if review.status in ("expired", "pending"):
+        return Expired(f"{version.ref} expired undecided. For a new review: baton reopen {version.ref}")
     outcome = "sent back for changes" if review.status == "changes_requested" else review.status
     return AlreadyDecided(
         f"{version.ref} was already {outcome} by {_closer(version)} "
@@ -35,11 +39,14 @@ def refusal(version: VersionRow) -> Refused:
     )
 
 
-def close(version: VersionRow, user: User, status: DraftStatus) -> None:
-    version.review.status, version.review.closed_by_id, version.review.closed_at = status, user.id, now()
+def close(version: VersionRow, user: User | None, status: DraftStatus) -> None:
+    version.review.status, version.review.closed_at = status, now()
+    version.review.closed_by_id = user.id if user else None
 
 
-def log(session: Session, version: VersionRow, user: User, action: str, turn: str | None = None) -> None:
+def log(
+    session: Session, version: VersionRow, user: User | None, action: str, turn: str | None = None
+) -> None:
     status = version.review.status
     entry = Entry(
         step_id=random_id(),
@@ -50,7 +57,7 @@ def log(session: Session, version: VersionRow, user: User, action: str, turn: st
             "ref": version.ref,
             "action": action,
             "status": status,
-            "user": user.name,
+            "user": user.name if user else None,
             "hash": version.hash,
         },
     )

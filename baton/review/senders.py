@@ -1,6 +1,7 @@
 """Whom a draft is from."""
 
-from baton.errors import InvalidInput
+from baton.errors import InvalidInput, NotPermitted
+from baton.records import User
 from baton.settings import Sender, Settings
 
 UNSET = Sender(name="Baton", address="no-sender@baton.invalid", company="", offer="", postal_address="")
@@ -15,6 +16,12 @@ def choose(settings: Settings, key: str) -> Sender:
     raise InvalidInput(
         f"There is no sender {key[:40]!r} in {settings.file} (it has: {known}). Choose with --from."
     )
+
+
+def require_usable(settings: Settings, key: str, user: User) -> None:
+    allowed = choose(settings, key).users
+    if allowed is not None and user.name not in allowed:
+        raise NotPermitted(f"{user.name} may not write as the sender {key!r}. Choose another with --from.")
 
 
 def default_key(settings: Settings) -> str:

@@ -2,13 +2,13 @@
 
 from sqlalchemy.orm import Session
 
-from baton.delivery import courier, message
+from baton.delivery import courier, history, message, suppression
 from baton.errors import InvalidInput
 from baton.persistence import drafts, research
 from baton.persistence.ids import short_id
 from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
-from baton.records import Assignment, User
-from baton.review import reviews, senders, wording
+from baton.records import Assignment, User, now
+from baton.review import access, policy, reviews, senders, wording
 from baton.review.wording import Wording
 from baton.settings import Settings
 from baton.text import address, plain
@@ -44,6 +44,8 @@ def add(
     sender = senders.choose(settings, assignment.sender)
     if sender is senders.UNSET:
         words = words.flagged("no_sender", senders.how_to_set(settings))
+    if assignment.to and (lately := history.recent_flag(session, settings, draft.id, assignment.to)):
+        words = words.flagged(lately.kind, lately.text)
     parent = _retire(session, user, assignment.parent) if assignment.parent else None
     draft.newest += 1
     draft.assignment = assignment.model_dump(exclude_defaults=True)
@@ -63,10 +65,13 @@ def add(
         body=f"{words.text}\n\n{footer}",
         footer=footer,
         hash_scheme=message.HASH_SCHEME,
-        review=ReviewRow(),
+        created_at=now(),
+        # An edit must not be a way out of the policy that a draft's review opened under.
+        review=ReviewRow(policy=parent.review.policy if parent else None),
         **words.model_dump(exclude={"text"}),
     )
     version.hash = message.digest(version)
+    policy.tighten(version, settings.review)
     session.add(version)
     session.flush()
     reviews.log(session, version, user, "opened", turn)
@@ -82,11 +87,12 @@ def edit(
     subject: str | None,
     body: str | None,
 ) -> VersionRow:
-    parent = drafts.find(session, ref, lock=True)
+    parent = access.version(session, user, ref, lock=True)
     reviews.require_changeable(parent)
     assignment = assignment_of(parent)
     if to is not None:
-        assignment = assignment.model_copy(update={"to": address(to)})
+        assignment = assignment.model_copy(update={"to": (to := address(to))})
+        suppression.require_allowed(session, to)
     # A body copied from `show` has the footer in it already.
     text = plain(parent.body if body is None else body).removesuffix(parent.footer).rstrip()
     sender = senders.choose(settings, assignment.sender)

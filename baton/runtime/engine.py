@@ -9,17 +9,16 @@ from typing import Any, ClassVar
 
 from agents import Model
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
-from sqlalchemy import URL, create_engine
 
 from baton.agents.job import Job, Opening
 from baton.errors import BatonError
 from baton.models.choice import open_model
-from baton.persistence import executors, schema, turns
+from baton.persistence import executors, turns
 from baton.persistence.ids import random_id
 from baton.persistence.store import Store
 from baton.persistence.turns import Ending
 from baton.records import Failure
-from baton.runtime import opening, turn
+from baton.runtime import opening, turn, workflows
 from baton.settings import Settings
 
 # Raise it when the order of a turn's steps changes: older workflows then cannot be replayed.
@@ -39,6 +38,7 @@ class Engine:
         self.id = random_id()
         self._models: dict[str, Model] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._started: set[str] = set()
         self._closing = threading.Event()
         self._launch()
         Engine.running = self
@@ -47,19 +47,21 @@ class Engine:
 
     def start(self, turn_id: str) -> None:
         """Run a turn that names this executor. Directly: a queue would add half a second."""
+        self._started.add(turn_id)
         with SetWorkflowID(turn_id):
             DBOS.start_workflow(run_turn, turn_id)
 
-    def adopt(self, turn_id: str) -> None:
+    def adopt(self, turn_id: str) -> bool:
         """Run a turn here from its last finished step, unless a live process has it."""
         with self.store.write() as session:
             claim = executors.claim(session, turn_id, self.id)
         if claim is None:
-            return
+            return False
         if claim.taken_from and DBOS.get_workflow_status(turn_id):
             DBOS.resume_workflow(turn_id)
         else:
             self.start(turn_id)
+        return True
 
     def close(self) -> None:
         self._closing.set()
@@ -74,6 +76,10 @@ class Engine:
 
     async def run(self, turn_id: str) -> None:
         self._loop = asyncio.get_running_loop()
+        if turn_id not in self._started:
+            # DBOS gives a resumed workflow to any live process, not always the one that adopted it.
+            await asyncio.to_thread(self._take, turn_id)
+        self._started.discard(turn_id)
         if (state := await _step("open", lambda: self._open(turn_id))) is None:
             return
         opened = Opening.model_validate(state)
@@ -102,6 +108,10 @@ class Engine:
             await asyncio.sleep(WAIT_IN_LINE_SECONDS)
         return await asyncio.to_thread(self._begin, turn_id)
 
+    def _take(self, turn_id: str) -> None:
+        with self.store.write() as session:
+            executors.take(session, turn_id, self.id)
+
     def _must_wait(self, turn_id: str) -> bool:
         with self.store.read() as session:
             ahead = opening.ahead_of(session, turn_id)
@@ -121,8 +131,10 @@ class Engine:
         DBOS(
             config={
                 "name": "baton",
-                "system_database_url": _system_database(self.store.url).render_as_string(hide_password=False),
-                "dbos_system_schema": "baton_dbos",
+                "system_database_url": workflows.database(self.store.url).render_as_string(
+                    hide_password=False
+                ),
+                "dbos_system_schema": workflows.SCHEMA,
                 "application_version": WORKFLOW_VERSION,
                 # By default every process has the same id, and would take over the others' live work.
                 "executor_id": self.id,
@@ -167,14 +179,3 @@ async def _step(name: str, work: Callable[[], Awaitable[Any]]) -> Any:
         return await work()
 
     return await DBOS.run_step_async({"name": name}, step)
-
-
-def _system_database(url: URL) -> URL:
-    """On SQLite DBOS gets a file of its own, so that its writes do not queue behind the store's."""
-    if url.get_backend_name() != "sqlite":
-        return url
-    own = url.set(database=f"{url.database}.work")
-    engine = create_engine(own)
-    schema.use_wal(engine)
-    engine.dispose()
-    return own

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from baton.agents.job import Exchange, Opening
 from baton.persistence import drafts, turns
 from baton.persistence.tables import ConversationRow, TurnRow, UserRow
-from baton.records import User
+from baton.review import users
 
 WINDOW_TURNS = 4
 WINDOW_DRAFTS = 8
@@ -34,7 +34,7 @@ def begin(session: Session, turn_id: str) -> Opening | None:
         turn=turn.id,
         conversation=conversation.id,
         control=turn.control,
-        user=User(id=turn.user_id, name=session.get_one(UserRow, turn.user_id).name, auth="turn"),
+        user=users.record(session.get_one(UserRow, turn.user_id), turn.request.get("auth", "os")),
         request=turn.request,
         window=[Exchange(text=past.request["text"], gist=past.gist) for past in reversed(window)],
         drafts=drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from baton import Refused
 from tests.support.model_server import call
 from tests.support.script import (
     BODY,
@@ -15,6 +16,7 @@ from tests.support.script import (
     forward,
     outbox,
     page,
+    pending,
     straight,
     submit,
     to_researcher,
@@ -164,3 +166,16 @@ def test_the_chosen_language_reaches_the_writer_and_stays_for_a_revision(desk, u
     assert ["German" in request.text for request in model.requests if "submit_draft" in request.tools] == [
         True
     ] * 2
+
+
+def test_a_suppressed_recipient_costs_no_model_call(desk, user, model, site):
+    waiting = pending(desk, user)
+    desk.suppress(user, ["northwind.example"])
+    for attempt in (
+        lambda: desk.draft(user, site.url, to=TO),
+        lambda: desk.chat(user, ask_for(site)),
+        lambda: desk.revise(user, waiting.ref, "Shorter"),
+    ):
+        with pytest.raises(Refused, match="suppress"):
+            attempt()
+    assert model.requests == []

@@ -87,6 +87,13 @@ def edit(
 
 
 @app.command()
+def reopen(ref: Ref, json: Json = False) -> None:
+    """Put the text of an expired, rejected or withdrawn version up for review again, as a new version."""
+    with output.desk() as (desk, user):
+        _report(desk.reopen(user, ref))
+
+
+@app.command()
 def withdraw(ref: Ref, json: Json = False) -> None:
     """Close a review, and stop its message if it has not left."""
     with output.desk() as (desk, user):

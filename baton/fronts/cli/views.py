@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from baton import differences, replies
-from baton.records import Claim, Draft, Event, Turn
+from baton.records import Account, Claim, Draft, Event, Turn
 from baton.settings import EXTRACTIVE
 from baton.text import one_line, plain
 
@@ -60,6 +60,15 @@ def inbox(drafts: Sequence[Draft]) -> RenderableType:
             f"{listed.created_at:%b %d %H:%M}",
         )
     return table
+
+
+def accounts(listed: Sequence[Account]) -> RenderableType:
+    table = _table("Name", "Roles", "Email", "Slack", "Token")
+    for account in listed:
+        token = f"until {account.expires_at:%Y-%m-%d %H:%M} UTC" if account.expires_at else "does not expire"
+        standing = "disabled" if account.disabled else token
+        table.add_row(account.name, ", ".join(account.roles), account.email, account.slack_id, standing)
+    return table if listed else "No users are registered. Add one with: baton users add NAME --role reviewer"
 
 
 def timeline(events: Sequence[Event], full: bool) -> RenderableType:

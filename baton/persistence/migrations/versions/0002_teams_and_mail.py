@@ -47,6 +47,8 @@ def upgrade() -> None:
     op.create_index(
         op.f("baton_versions_recipient_domain_ix"), "baton_versions", ["recipient_domain"], unique=False
     )
+    op.add_column("baton_reviews", sa.Column("policy", sa.JSON(none_as_null=True), nullable=True))
+    op.create_index(op.f("baton_reviews_status_expires_at_ix"), "baton_reviews", ["status", "expires_at"])
     _fill_recipient_domains()
 
 

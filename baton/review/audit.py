@@ -1,0 +1,68 @@
+"""The record of who approved what: one entry for each version, linked to its request and its parent."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, and_, func, or_, select, true
+from sqlalchemy.orm import InstrumentedAttribute, Session, joinedload, selectinload
+
+from baton.persistence import drafts
+from baton.persistence.tables import DecisionRow, DraftRow, UserRow, VersionRow
+from baton.records import Draft
+
+BATCH_ROWS = 500
+
+
+class AuditEntry(Draft):
+    request: str
+    parent: str | None
+    turn: str | None
+    made_by: str
+    evidence: list[str]
+    prompt_hash: str | None
+    hash_scheme: int
+    four_eyes: bool
+
+
+def entries(
+    session: Session,
+    since: datetime | None,
+    until: datetime | None,
+    reviewer: str | None,
+    recipient: str | None,
+) -> Iterator[AuditEntry]:
+    """Oldest first. A version falls in the period if it was written or decided in it."""
+
+    def within(moment: InstrumentedAttribute[datetime]) -> ColumnElement[bool]:
+        return and_(moment >= since if since else true(), moment < until if until else true())
+
+    query = select(VersionRow).where(
+        or_(within(VersionRow.created_at), VersionRow.decisions.any(within(DecisionRow.at)))
+    )
+    if reviewer:
+        named = DecisionRow.reviewer.has(func.lower(UserRow.name) == func.lower(reviewer))
+        query = query.where(VersionRow.decisions.any(named))
+    if recipient:
+        query = query.filter_by(recipient=recipient)
+    query = query.options(
+        joinedload(VersionRow.draft).joinedload(DraftRow.author),
+        *map(joinedload, (VersionRow.review, VersionRow.delivery, VersionRow.user, VersionRow.turn)),
+        selectinload(VersionRow.decisions),
+    )
+    for version in session.scalars(query.order_by(VersionRow.id).execution_options(yield_per=BATCH_ROWS)):
+        yield _entry(version)
+
+
+def _entry(version: VersionRow) -> AuditEntry:
+    draft = drafts.record(version)
+    return AuditEntry(
+        **dict(draft),
+        request=version.turn.request["text"] if version.turn else f"An edit by {version.user.name}",
+        parent=f"{draft.id}@{draft.version - 1}" if version.parent_id else None,
+        turn=version.turn_id,
+        made_by=version.user.name,
+        evidence=[*dict.fromkeys(source.url for claim in draft.claims for source in claim.sources)],
+        prompt_hash=version.prompt_hash,
+        hash_scheme=version.hash_scheme,
+        four_eyes=version.review.four_eyes,
+    )

@@ -1,0 +1,157 @@
+"""Blanking one person's data. Hashes, decisions and the order of events stay.
+
+A name cannot be told from other words, so whole texts go: every version to or about the person,
+and all that was said in the conversations around them. Elsewhere only the address is taken out.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from sqlalchemy import Text, cast, func, or_, select, update
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from baton.delivery import courier, suppression
+from baton.errors import Refused
+from baton.persistence import drafts, events, turns
+from baton.persistence.tables import (
+    ConversationRow,
+    DecisionRow,
+    DraftRow,
+    EventRow,
+    PageRow,
+    ResearchRow,
+    Row,
+    TurnRow,
+    UserRow,
+    VersionRow,
+)
+from baton.persistence.turns import Ending
+from baton.records import Record, User, now
+from baton.review import reviews
+
+R = TypeVar("R", bound=Row)
+BLANK = "[forgotten]"
+# What an event may keep: none of these ever holds a person's words or address.
+_IMPERSONAL = {
+    "model",
+    "attempts",
+    "cost_usd",
+    "tool",
+    "ref",
+    "refs",
+    "action",
+    "status",
+    "state",
+    "user",
+    "hash",
+}
+_QUOTING = (
+    (PageRow, (PageRow.content,)),
+    (ResearchRow, (ResearchRow.facts,)),
+    (DraftRow, (DraftRow.assignment,)),
+    (DecisionRow, (DecisionRow.note,)),
+    (VersionRow, (VersionRow.claims, VersionRow.sender_claims, VersionRow.flags, VersionRow.risk)),
+)
+
+
+class Forgotten(Record):
+    refs: list[str]
+    conversations: list[str]
+
+
+def forget(session: Session, admin: User, address: str) -> Forgotten:
+    suppression.forget(session, address)
+    versions = _their_versions(session, address)
+    conversations = {version.draft.conversation_id for version in versions}
+    conversations |= {version.turn.conversation_id for version in versions if version.turn}
+    conversations |= {
+        row.conversation_id for row in _mentioning(session, EventRow, address, EventRow.data, EventRow.detail)
+    }
+    conversations |= {
+        row.id for row in _mentioning(session, ConversationRow, address, ConversationRow.assignment)
+    }
+    events.lock_conversations(session, *conversations)
+    for version in versions:
+        _blank_version(session, admin, version)
+    for conversation in conversations:
+        _blank_conversation(session, conversation)
+    for table, columns in _QUOTING:
+        for row in _mentioning(session, table, address, *columns):
+            for column in columns:
+                setattr(row, column.key, _without(address, getattr(row, column.key)))
+    session.execute(update(UserRow).filter_by(email=address).values(email=None))
+    return Forgotten(refs=[version.ref for version in versions], conversations=sorted(conversations))
+
+
+def _their_versions(session: Session, address: str) -> list[VersionRow]:
+    """Every version of a draft that concerns them, but for those since addressed to someone else."""
+    columns = (VersionRow.recipient, VersionRow.subject, VersionRow.body)
+    direct = {version.id: version.draft_id for version in _mentioning(session, VersionRow, address, *columns)}
+    session.expire_all()
+    found: list[VersionRow] = []
+    for draft in sorted(set(direct.values())):
+        drafts.find(session, draft, lock=True)
+        every = session.scalars(select(VersionRow).filter_by(draft_id=draft).order_by(VersionRow.number))
+        found += [
+            version for version in every if version.id in direct or version.recipient in (None, address)
+        ]
+    return found
+
+
+def _blank_version(session: Session, admin: User, version: VersionRow) -> None:
+    delivery = version.delivery
+    if delivery and delivery.state == "sending":
+        raise Refused(f"{version.ref} is being sent right now. Run `baton resume`, then try again.")
+    if version.review.status == "pending":
+        reviews.close(version, admin, "withdrawn")
+        reviews.log(session, version, admin, "withdraw")
+    courier.cancel(session, version, BLANK)
+    if delivery:
+        delivery.receipt = BLANK
+    version.recipient = version.recipient_domain = version.risk = None
+    version.subject, version.body, version.footer = BLANK, BLANK, ""
+    version.claims, version.sender_claims, version.flags = [], [], []
+    for decision in version.decisions:
+        decision.note = BLANK if decision.note else None
+    draft = version.draft
+    draft.assignment = {"sender": version.sender}
+    if version.number == draft.newest:
+        draft.forgotten_at = now()
+        draft.research.facts = [fact for fact in draft.research.facts if fact.get("origin") != "operator"]
+
+
+def _blank_conversation(session: Session, conversation: str) -> None:
+    row = session.get_one(ConversationRow, conversation)
+    row.assignment, row.question = {}, None
+    for turn in session.scalars(select(TurnRow).filter_by(conversation_id=conversation)).all():
+        if turn.status in turns.OPEN:
+            turns.end(session, turn, Ending(reply=BLANK), "cancelled")
+        turn.request, turn.reply, turn.gist = {"text": BLANK}, BLANK, None
+        turn.error = turn.error and turn.error | {"message": BLANK}
+    for event in session.scalars(select(EventRow).filter_by(conversation_id=conversation)):
+        event.data = {key: value if key in _IMPERSONAL else BLANK for key, value in event.data.items()}
+        event.detail = {}
+
+
+def _mentioning(
+    session: Session, table: type[R], address: str, *columns: InstrumentedAttribute[Any]
+) -> Sequence[R]:
+    """The database narrows it down by the longest ASCII run, which JSON stores as it is in any case."""
+    run = max(re.findall(r"[!#-\[\]-~]+", address), key=len)
+    likely = or_(*(func.lower(cast(column, Text)).contains(run, autoescape=True) for column in columns))
+    rows = session.scalars(select(table).where(likely)).all()
+    return [row for row in rows if any(_without(address, value) != value for value in _values(row, columns))]
+
+
+def _values(row: Row, columns: Sequence[InstrumentedAttribute[Any]]) -> list[Any]:
+    return [getattr(row, column.key) for column in columns]
+
+
+def _without(address: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without(address, inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_without(address, inner) for inner in value]
+    whole = rf"(?<![\w.+%-]){re.escape(address)}(?![\w-]|\.\w)"
+    return re.sub(whole, BLANK, value, flags=re.IGNORECASE) if isinstance(value, str) else value

@@ -1,0 +1,67 @@
+"""What it takes to approve. A review keeps the policy it opened under, and today's applies if stricter."""
+
+from datetime import timedelta
+from itertools import pairwise
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
+
+from baton.errors import NotPermitted
+from baton.persistence.tables import ReviewRow, VersionRow
+from baton.records import User, now
+from baton.review.users import LOCAL_AUTH
+from baton.settings import Review
+
+
+def tighten(version: VersionRow, policy: Review) -> None:
+    review, kept = version.review, of(version)
+    hours = min(filter(None, (kept.expiry_hours, policy.expiry_hours)), default=None)
+    strictest = Review(
+        four_eyes=kept.four_eyes or policy.four_eyes,
+        approvals=max(kept.approvals, policy.approvals),
+        flagged_approvals=max(kept.flagged_approvals, policy.flagged_approvals),
+        expiry_hours=hours,
+    )
+    review.policy = strictest.model_dump(exclude_defaults=True)
+    review.four_eyes = strictest.four_eyes
+    review.approvals = max(strictest.approvals, strictest.flagged_approvals if version.flags else 1)
+    review.expires_at = version.created_at + timedelta(hours=hours) if hours else None
+
+
+def of(version: VersionRow) -> Review:
+    return Review.model_validate(version.review.policy or {})
+
+
+def is_overdue(version: VersionRow) -> bool:
+    review = version.review
+    return review.status == "pending" and review.expires_at is not None and review.expires_at <= now()
+
+
+def overdue(session: Session, today: Review) -> list[str]:
+    """Refs of the open reviews whose time has run out."""
+    late = [ReviewRow.expires_at <= now()]
+    if today.expiry_hours:
+        late.append(VersionRow.created_at <= now() - timedelta(hours=today.expiry_hours))
+    query = select(VersionRow.draft_id, VersionRow.number).join(VersionRow.review)
+    return [
+        f"{draft}@{number}"
+        for draft, number in session.execute(query.where(ReviewRow.status == "pending", or_(*late)))
+    ]
+
+
+def require_credential(version: VersionRow, user: User) -> None:
+    if user.auth in LOCAL_AUTH and (version.review.four_eyes or version.review.approvals > 1):
+        raise NotPermitted(
+            f"{version.ref} needs more than one person, so deciding needs a token of your own. "
+            "Set BATON_TOKEN; `baton users add` makes one."
+        )
+
+
+def barred(session: Session, version: VersionRow) -> set[int]:
+    """Under four eyes: the ids of whoever asked for the draft or changed its recipient."""
+    if not version.review.four_eyes:
+        return set()
+    history = select(VersionRow.user_id, VersionRow.recipient).filter_by(draft_id=version.draft_id)
+    rows = session.execute(history.order_by(VersionRow.number)).all()
+    readdressed = {later.user_id for earlier, later in pairwise(rows) if later.recipient != earlier.recipient}
+    return {version.draft.author_id, *readdressed}
