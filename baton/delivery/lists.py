@@ -10,9 +10,9 @@ from baton.text import address, one_line
 
 _BETWEEN_ADDRESSES = re.compile(r"[\s,;:|<>()\[\]\"]+")
 _DOMAIN = re.compile(r"(?:https?://|\*?@|\*?\.)?(?:www\.(?=[^.]+\.))?([^\s@/]+?)\.?/?", re.IGNORECASE)
-_ADDRESS_HEADING = re.compile(r"mail|address|recipient|courriel|correo", re.IGNORECASE)
-_DOMAIN_HEADING = re.compile(r"domain|entry", re.IGNORECASE)
+_HEADING = re.compile(r"mail|address|recipient|courriel|correo|domain|entry", re.IGNORECASE)
 MAX_DOMAIN_CHARS = 300
+MAX_TITLE_ROWS = 20
 
 Row = tuple[int, list[str]]
 
@@ -26,13 +26,10 @@ def entry(text: str) -> str:
 
 def read(text: str) -> tuple[list[str], list[int]]:
     """The entries of a list or a CSV file, and the numbers of the lines that hold none."""
-    rows = _rows(text)
-    heading, rows = _split_heading(rows)
-    for_addresses, for_domains = _columns(heading, _ADDRESS_HEADING), _columns(heading, _DOMAIN_HEADING)
+    columns, rows = _under_heading(_rows(text))
     entries, skipped = [], []
-    for line, cells in rows:
-        if heading:
-            cells = [cells[column] for column in (*for_addresses, *for_domains) if column < len(cells)]
+    for line, row in rows:
+        cells = _picked(row, columns) if columns else row
         if found := _entries(cells):
             entries += found
         else:
@@ -45,8 +42,10 @@ def read(text: str) -> tuple[list[str], list[int]]:
 
 
 def _rows(text: str) -> list[Row]:
+    lines = io.StringIO(text, newline="").readlines()
+    delimiter = max("\t;|,", key=lambda mark: sum(mark in line for line in lines))
     # Strict, as a stray quotation mark would otherwise swallow the lines after it.
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t|", key=text.count), strict=True)
+    reader = csv.reader(lines, delimiter=delimiter, strict=True)
     try:
         rows = [(reader.line_num, [one_line(cell) for cell in cells]) for cells in reader]
     except csv.Error as error:
@@ -58,18 +57,20 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#") and not any(cells[1:])
 
 
-def _split_heading(rows: list[Row]) -> tuple[list[str], list[Row]]:
-    """The heading is the row just above the first entry, if it names a column of addresses or domains."""
+def _under_heading(rows: list[Row]) -> tuple[set[int], list[Row]]:
+    """The columns that a heading above the first entry names, if there is one, and the rows below it."""
     first = next((index for index, (_, cells) in enumerate(rows) if _entries(cells)), 0)
-    above = rows[first - 1][1] if first else []
-    named = [*_columns(above, _ADDRESS_HEADING), *_columns(above, _DOMAIN_HEADING)]
-    if named and len(above) >= len(rows[first][1]):
-        return above, rows[first:]
-    return [], rows
+    for index in reversed(range(min(first, MAX_TITLE_ROWS))):
+        names = rows[index][1]
+        columns = {column for column, name in enumerate(names) if _HEADING.search(name) and "@" not in name}
+        is_title = sum(map(bool, names)) == 1 and any(rows[first][1][1:])
+        if columns and not is_title:
+            return columns, rows[index + 1 :]
+    return set(), rows
 
 
-def _columns(heading: list[str], wanted: re.Pattern[str]) -> list[int]:
-    return [column for column, name in enumerate(heading) if wanted.search(name) and "@" not in name]
+def _picked(cells: list[str], columns: set[int]) -> list[str]:
+    return [cell for column, cell in enumerate(cells) if column in columns]
 
 
 def _entries(cells: list[str]) -> list[str]:

@@ -2,9 +2,11 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from baton.delivery.message import Envelope
 from baton.delivery.records import Outcome
+from baton.errors import InvalidInput
 
 
 def send(folder: Path, ref: str, envelope: Envelope) -> Outcome:
@@ -29,3 +31,11 @@ def remove(folder: Path, ref: str) -> None:
 
 def _file(folder: Path, ref: str) -> Path:
     return folder / f"{ref.replace('@', '-')}.eml"
+
+
+def check(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InvalidInput(f"The outbox cannot be written: {error}. Make it a folder of your own.") from error

@@ -25,7 +25,7 @@ def check(settings: Settings, sender: str) -> str:
     with logged_in(settings, sender) as client:
         wire = on_the_wire(address)
         if declined := _address(client, Envelope(wire, wire, b"")):
-            raise MailError(f"{declined.receipt} Check that the log-in may send as {address}.")
+            raise MailError(f"{declined.receipt} (for mail from {address} to itself)")
     return f"{server_name(settings, sender)} takes mail from {address}."
 
 
@@ -36,11 +36,14 @@ def _address(client: smtplib.SMTP, envelope: Envelope) -> Outcome | None:
             receipt = "An address has letters beyond ASCII before its @, and the mail server lacks SMTPUTF8."
             return Outcome(state="failed", receipt=receipt)
         client.command_encoding, options = "utf-8", " SMTPUTF8"
-    for command in (f"MAIL FROM:<{envelope.sender}>{options}", f"RCPT TO:<{envelope.recipient}>"):
-        code, text = client.docmd(command)
-        if code // 100 != 2:
-            return _declined(code, text)
-    return None
+    code, text = client.docmd(f"MAIL FROM:<{envelope.sender}>{options}")
+    if code // 100 != 2:
+        # The fault is the account's and not the message's, so it is worth trying again once that is mended.
+        raise MailError(
+            f"The mail server said: {reply(code, text)}. Check that the log-in may send as {envelope.sender}."
+        )
+    code, text = client.docmd(f"RCPT TO:<{envelope.recipient}>")
+    return None if code // 100 == 2 else _declined(code, text)
 
 
 def _open_data(client: smtplib.SMTP, still_claimed: Callable[[], bool]) -> Outcome | None:

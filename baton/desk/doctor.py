@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from baton.delivery import holds, ledger, mailboxes
+from baton.delivery import holds, ledger, mailboxes, outbox
 from baton.delivery.records import Finding
 from baton.desk.wiring import Wiring
 from baton.errors import BatonError, InvalidInput, ModelError
@@ -66,7 +66,8 @@ class Doctor(Wiring):
 
     def _check_mail(self, sender: str) -> str:
         if mailboxes.transport(self.settings, sender) == "outbox":
-            return f"Nothing really leaves: mail is written to {self.settings.outbox}. Set BATON_SMTP_URL to send."
+            outbox.check(self.settings.outbox)
+            return f"Mail is only written to {self.settings.outbox}. Set BATON_SMTP_URL to send it."
         from baton.delivery import smtp
 
         return smtp.check(self.settings, sender)

@@ -1,0 +1,49 @@
+from tests.support.commands import run_json
+from tests.support.model_server import say
+from tests.support.script import SENDER, TO
+
+
+def failures(desk):
+    return {found.check: found.detail for found in desk.doctor(desk.identify()) if not found.ok}
+
+
+def test_a_sound_set_up_passes_with_one_model_call_and_no_mail(open_desk, serve_mail, model):
+    server = serve_mail("smtps", log_in=True)
+    model.script(say("OK"))
+    assert failures(open_desk(**server.settings(), **model.settings())) == {}
+    assert (len(model.requests), server.log_ins, server.received) == (1, ["PLAIN"], [])
+
+
+def test_each_fault_is_named_with_its_fix(open_desk, serve_mail):
+    server = serve_mail(log_in=True)
+    senders = {
+        "good": SENDER | {"smtp_url": server.url},
+        "wrong": SENDER | {"smtp_url": server.url.replace("ssword", "st")},
+        "none": SENDER | {"smtp_url": f"smtp://127.0.0.1:{server.port}"},
+    }
+    found = failures(open_desk(senders=senders, model="some-model"))
+    assert list(found) == ["model some-model", "mail wrong", "mail none"]
+    assert "OPENAI_API_KEY" in found["model some-model"]
+    assert "Check the user and the password" in found["mail wrong"]
+    assert "Authentication required" in found["mail none"]
+
+
+def test_the_command_reports_a_database_that_does_not_open(tmp_path):
+    (finding,) = run_json("doctor", env={"BATON_DATABASE_URL": f"sqlite:///{tmp_path}/no/such/file"}, code=1)
+    assert (finding["check"], finding["ok"]) == ("database", False)
+
+
+def test_an_uncertain_delivery_is_noticed_and_resolved_from_the_command_line(desk, server, send):
+    server.faults["accepted"] = "cut"
+    draft = send(desk)
+    assert list(failures(desk)) == ["deliveries"]
+    assert [(found["to"], found["needs_person"]) for found in run_json("deliveries")] == [(TO, True)]
+    assert run_json("deliveries", draft.ref, "sent")["delivery"]["state"] == "sent"
+
+
+def test_an_outbox_that_cannot_be_written_is_noticed(open_desk):
+    desk = open_desk()
+    assert failures(desk) == {}
+    desk.settings.outbox.rmdir()
+    desk.settings.outbox.touch()
+    assert list(failures(desk)) == ["mail default"]
