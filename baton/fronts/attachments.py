@@ -1,0 +1,32 @@
+"""Chat fronts paste attached files into a person's message. This takes them out again."""
+
+import re
+
+from baton.errors import InvalidInput
+
+NOT_READ = "Attachments are not read. To give evidence, use /paste TEXT."
+
+_TAGS = ("source", "context", "attached_files", "attachment")
+_LIBRECHAT = "Attached document(s):"
+_OPENING = re.compile(rf"<(?:{'|'.join(_TAGS)})[\s>]|{re.escape(_LIBRECHAT)}")
+_OPEN_WEBUI_PROMPT = "### Task:"
+
+
+def own_words(message: str) -> str:
+    """What the person typed.
+
+    A file can hold a closing tag of its own, so all from the first opening to the last closing goes.
+    """
+    if not (opening := _OPENING.search(message)):
+        return message.strip()
+    before, rest = message[: opening.start()].strip(), message[opening.start() :]
+    closings = [f"</{tag}>" for tag in _TAGS] + (["\n```"] if _LIBRECHAT in rest else [])
+    end = max((rest.rfind(closing) + len(closing) for closing in closings if closing in rest), default=None)
+    after = rest[end:].strip().removeprefix("<user_query>").removesuffix("</user_query>") if end else ""
+    return f"{'' if before.startswith(_OPEN_WEBUI_PROMPT) else before}\n{after}".strip()
+
+
+def required_words(message: str) -> str:
+    if not (words := own_words(message)):
+        raise InvalidInput(f"The message has no words of your own. {NOT_READ}")
+    return words

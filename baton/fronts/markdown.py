@@ -1,0 +1,87 @@
+"""Turns and drafts for a chat that renders Markdown. Only what this module writes is markup."""
+
+import re
+from collections.abc import Callable, Iterable
+from urllib.parse import quote
+
+from baton import replies
+from baton.records import Claim, Draft, Turn
+from baton.settings import EXTRACTIVE
+from baton.text import one_line, plain
+
+Linker = Callable[[str], str]
+"""Makes a path on this server into an absolute URL."""
+
+# These become character references. A backslash will not do, as chats read \[ as the start of a formula,
+# and nor will a code block, as they look for tags such as <think> before they parse any Markdown.
+_INLINE = re.compile(r"[\\`*\[\]<>|~$]|&(?=#|\w{1,32};)|:(?=:)|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK = re.compile(r"^(?=[#+=-]|:-)|^\d{1,9}(?=[.)](?:\s|$))")
+_LINE_BREAK = "  \n"
+
+
+def text(words: str) -> str:
+    """Markdown that reads as exactly these words, line for line."""
+    return _LINE_BREAK.join(map(_line, plain(words).split("\n")))
+
+
+def turn(ended: Turn, link: Linker) -> str:
+    return "\n\n".join([*(draft(shown, link) for shown in ended.drafts), text(_reply(ended))])
+
+
+def draft(shown: Draft, link: Linker) -> str:
+    """All that would be sent, what it rests on, and where to review it."""
+    headers = f"From: {shown.from_header}\nTo: {shown.to or 'nobody yet'}\nSubject: {shown.subject}"
+    parts = [
+        f"**Draft {shown.ref}** · {shown.status.replace('_', ' ')} · {_line(one_line(_origin(shown)))}",
+        _quoted(f"{headers}\n\n{shown.body}"),
+        _section("Sources", map(_claim, shown.claims)),
+        _section("Flags", (_item(f"{flag.kind}: {flag.text}") for flag in shown.flags)) or "No flags.",
+        _section("The approval agent notes", [_item(shown.risk)] if shown.risk else []),
+        f"Review: <{review_url(shown, link)}>",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def review_url(shown: Draft, link: Linker) -> str:
+    return quote(link(f"/review/{shown.ref}"), safe=":/@%[]")
+
+
+def _reply(ended: Turn) -> str:
+    """A reply may be shown again after its draft was decided, so what it says of that is renewed."""
+    lines = ended.reply.split("\n")
+    for shown in ended.drafts:
+        lines = [replies.state(shown) if line.startswith(f"{shown.ref} ") else line for line in lines]
+        if shown.status != "pending":
+            lines = [line for line in lines if line != replies.how_to_decide(shown.ref)]
+    return "\n".join(lines)
+
+
+def _origin(shown: Draft) -> str:
+    if shown.edited_by:
+        return f"edited by {shown.edited_by}"
+    if shown.model == EXTRACTIVE:
+        return "written by extractive (rules and a template, not an LLM)"
+    return f"written by {shown.model or 'a model'}"
+
+
+def _claim(claim: Claim) -> str:
+    quotes = (f"  {_item(f'“{source.quote}” {source.url}')}" for source in claim.sources)
+    return "\n".join([_item(claim.text), *quotes])
+
+
+def _section(title: str, items: Iterable[str]) -> str:
+    listed = "\n".join(items)
+    return listed and f"**{title}**\n\n{listed}"
+
+
+def _item(words: str) -> str:
+    return f"- {_line(one_line(words))}"
+
+
+def _quoted(words: str) -> str:
+    return "\n".join(f"> {line}" for line in text(words).split("\n"))
+
+
+def _line(words: str) -> str:
+    escaped = _INLINE.sub(lambda found: f"&#{ord(found[0])};", words.strip())
+    return _BLOCK.sub(r"\g<0>\\", escaped, count=1)

@@ -1,0 +1,21 @@
+"""Chat fronts send a message again to retry or regenerate. It is acted on once, unless that failed."""
+
+from baton.desk import Desk
+from baton.records import Record, Turn, User, now
+
+
+class Submitted(Record):
+    turn: Turn
+    is_repeat: bool
+
+
+async def submit(desk: Desk, user: User, message: str, conversation: str, key: str) -> Submitted:
+    arrived = now()
+    while True:
+        turn = await desk.chat(user, message, conversation, key=key, wait=False)
+        asked = await anext(desk.follow(user, turn.id))
+        is_repeat = asked.created_at < arrived
+        if not (is_repeat and turn.error):
+            return Submitted(turn=turn, is_repeat=is_repeat)
+        # Keyed by the failure that it follows, so that the new attempt is also made only once.
+        key = f"after {turn.id}"
