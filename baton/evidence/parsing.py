@@ -1,5 +1,7 @@
 """Turn a fetched document into a page, or say why it is no evidence."""
 
+import re
+from collections import Counter
 from typing import NamedTuple
 
 from resiliparse.parse.html import HTMLTree
@@ -14,7 +16,12 @@ from baton.evidence.walls import require_evidence
 from baton.records import Link, Page, now
 
 MAX_DEPTH = 256
+MAX_ATTRIBUTES = 2_000
+MAX_UNCLOSED = 1_000
 
+_LONG_TAG = re.compile(rf"<[a-zA-Z][^<>]{{{2 * MAX_ATTRIBUTES},}}")
+_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
+_FORMATTING = re.compile(r"<(/?)(?:b|big|code|em|font|i|s|small|strike|strong|tt|u)[\s>]", re.IGNORECASE)
 _TOO_DEEP = ">".join("*" * (MAX_DEPTH + 1))
 _PASSWORD = "input[type=password]:not(header *, nav *, aside *, footer *)"
 
@@ -27,6 +34,7 @@ class _Parts(NamedTuple):
 
 
 def parse_html(url: str, html: str) -> Page:
+    _require_tame(url, html)
     if (parts := _take_apart(url, html)) is None:
         raise PageError(f"{url} nests its elements deeper than the limit of {MAX_DEPTH}.")
     require_evidence(url, parts.blocks, parts.metadata.title, asks_password=parts.asks_password)
@@ -44,6 +52,15 @@ def parse_text(url: str, text: str) -> Page:
     blocks = paragraphs_of(text)
     require_evidence(url, blocks)
     return Page(url=url, fetched_at=now(), passages=passages_of(blocks))
+
+
+def _require_tame(url: str, html: str) -> None:
+    """The parser takes quadratic time over these two, and cannot be interrupted."""
+    if any(len(_QUOTED.sub(" ", tag).split()) > MAX_ATTRIBUTES for tag in _LONG_TAG.findall(html)):
+        raise PageError(f"{url} has a tag with more attributes than the limit of {MAX_ATTRIBUTES:,}.")
+    slashes = Counter(_FORMATTING.findall(html))
+    if slashes[""] - slashes["/"] > MAX_UNCLOSED:
+        raise PageError(f"{url} leaves more formatting tags unclosed than the limit of {MAX_UNCLOSED:,}.")
 
 
 def _take_apart(url: str, html: str) -> _Parts | None:

@@ -175,3 +175,16 @@ def test_a_shell_or_a_wall_is_not_enough_evidence(html, reason):
 
 def test_a_full_page_that_mentions_logging_in_is_no_wall():
     assert FACT in texts(parse(f"<p>Log in to track a load.</p><input type=password><p>{FACT * 4}</p>"))
+
+
+@pytest.mark.parametrize(
+    ("markup", "limit"),
+    [
+        ("<p " + " ".join(f"a{number}" for number in range(3000)) + ">", "attributes"),
+        ("".join(f"<p><b id={number}></p>" for number in range(3000)), "unclosed"),
+    ],
+    ids=["attributes", "unclosed"],
+)
+def test_markup_that_would_stall_the_parser_is_refused_first(markup, limit):
+    with pytest.raises(PageError, match=f"{limit} than the limit"):
+        parse_html("https://northwind.example/", markup)
