@@ -151,6 +151,31 @@ class Pages(Section):
     reuse_hours: NonNegativeFloat = 168
 
 
+class Slack(Section):
+    """The Slack app. Its events come by HTTP with `signing_secret`, by Socket Mode with `app_token`."""
+
+    bot_token: SecretStr | None = None
+    signing_secret: SecretStr | None = None
+    app_token: SecretStr | None = None
+    review_channel: Line | None = None
+    api_url: Annotated[str, Field(pattern=r"^https?://[!-~]+$")] = "https://slack.com/api/"
+    poll_seconds: Annotated[PositiveFloat, Field(le=60)] = 1
+
+
+class Server(Section):
+    """What `baton serve` takes, and from whom."""
+
+    max_body_bytes: PositiveInt = 1_000_000
+    requests_per_minute: PositiveInt = 3_000
+    failed_sign_ins_per_minute: PositiveInt = 60
+    cors_origins: Annotated[
+        list[Annotated[str, Field(pattern=r"^(\*|https?://[^/\s]+)$")]],
+        NoDecode,
+        BeforeValidator(_split_commas),
+    ] = []
+    signing_secrets: dict[str, Annotated[SecretStr, Field(min_length=32)]] = {}
+
+
 class Price(Section):
     """US dollars for a million tokens."""
 
@@ -191,6 +216,8 @@ class Settings(BaseSettings):
     review: Review = Review()
     limits: Limits = Limits()
     pages: Pages = Pages()
+    server: Server = Server()
+    slack: Slack | None = None
 
     def __init__(self, **values: Any) -> None:
         try:

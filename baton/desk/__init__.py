@@ -1,15 +1,17 @@
 """The Python API: a method for each command, each taking the user who acts."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from functools import update_wrapper, wraps
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator
+from functools import partial, update_wrapper, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from baton.desk.administering import Administering
+from baton.desk.browsing import Browsing
 from baton.desk.chatting import Chatting
 from baton.desk.signing_in import SigningIn
 from baton.desk.doctor import Doctor
 from baton.desk.mailing import Mailing
+from baton.desk.streaming import News, Streaming, Writing
 from baton.desk.tending import Tending
 from baton.desk.working import POLL_SECONDS
 from baton.records import Event, Turn, User
@@ -19,7 +21,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class BlockingDesk(Chatting, Tending, Administering, SigningIn, Mailing, Doctor):
+class BlockingDesk(Chatting, Streaming, Tending, Administering, SigningIn, Mailing, Doctor, Browsing):
     """The desk for code without an event loop."""
 
 
@@ -67,6 +69,8 @@ class Desk:
     identify = _threaded(BlockingDesk.identify)
     start_conversation = _threaded(BlockingDesk.start_conversation)
     latest_conversation = _threaded(BlockingDesk.latest_conversation)
+    conversations = _threaded(BlockingDesk.conversations)
+    tally = _threaded(BlockingDesk.tally)
     turn = _threaded(BlockingDesk.turn)
     cancel = _threaded(BlockingDesk.cancel)
     timeline = _threaded(BlockingDesk.timeline)
@@ -105,6 +109,7 @@ class Desk:
     check_unsubscribe = _threaded(BlockingDesk.check_unsubscribe)
     unsubscribe = _threaded(BlockingDesk.unsubscribe)
     doctor = _threaded(BlockingDesk.doctor)
+    warm_up = _threaded(BlockingDesk.warm_up)
     close = _threaded(BlockingDesk.close)
 
     async def wait(self, user: User, turn: str) -> Turn:
@@ -123,6 +128,16 @@ class Desk:
                     return
                 seq = event.seq
             await asyncio.sleep(POLL_SECONDS)
+
+    async def watch(self, user: User, conversation: str, after: int = 0) -> AsyncGenerator[Event | Writing]:
+        """Every event after that `seq`, and text as this process writes it. It never ends by itself."""
+        await asyncio.to_thread(self.blocking._require_readable, user, conversation)
+        arrived: asyncio.Queue[News] = asyncio.Queue()
+        tell = partial(asyncio.get_running_loop().call_soon_threadsafe, arrived.put_nowait)
+        with self.blocking._poller.telling(conversation, after, tell):
+            while True:
+                for item in await arrived.get():
+                    yield item
 
     async def __aenter__(self) -> Self:
         return self

@@ -7,7 +7,7 @@ from typing import NoReturn
 import typer
 
 from baton.errors import BatonError, InvalidInput
-from baton.fronts.cli import evidence, mail, output, reviewing, starting, team, working
+from baton.fronts.cli import evidence, mail, output, reviewing, serving, starting, team, working
 
 app = typer.Typer(
     name="baton",
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
 )
-for commands in (starting, working, reviewing, mail, evidence, team):
+for commands in (starting, serving, working, reviewing, mail, evidence, team):
     app.add_typer(commands.app)
 
 

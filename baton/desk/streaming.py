@@ -1,0 +1,151 @@
+"""Watching a conversation live. One poller feeds every watcher, whichever process writes the events."""
+
+import logging
+import queue
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from heapq import merge
+from importlib import import_module
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from baton.desk.wiring import Wiring
+from baton.desk.working import POLL_SECONDS
+from baton.persistence import events, turns
+from baton.persistence.store import Store
+from baton.persistence.tables import ConversationRow
+from baton.records import Event, Record, User, now
+from baton.review import access
+from baton.settings import Settings
+
+PAUSE_AFTER_FAULT_SECONDS = 1
+
+logger = logging.getLogger("baton")
+
+
+class Writing(Record):
+    """All of the writer's text so far, citation marks included. It has no number, and is not stored."""
+
+    turn: str
+    text: str
+    created_at: datetime
+
+
+News = list[Event | Writing]
+
+
+@dataclass(eq=False)
+class _Watcher:
+    conversation: str
+    seq: int
+    tell: Callable[[News], object]
+
+
+class Poller:
+    """A thread that runs while anyone watches. An idle pass is one query, however many they are."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._watchers: set[_Watcher] = set()
+        self._writings: dict[str, Writing] = {}
+        self._running = False
+        self._lock = threading.Lock()
+        self._wake = threading.Event()
+
+    @contextmanager
+    def telling(self, conversation: str, after: int, tell: Callable[[News], object]) -> Iterator[None]:
+        """`tell` is called on the poller's thread, and must not block."""
+        with self._lock:
+            self._watchers.add(watcher := _Watcher(conversation, after, tell))
+            if not self._running:
+                self._running = True
+                threading.Thread(target=self._run, daemon=True).start()
+        self._wake.set()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._watchers.remove(watcher)
+
+    def note_text(self, turn: str, text: str) -> None:
+        with self._lock:
+            if self._running:
+                self._writings[turn] = Writing(turn=turn, text=text, created_at=now())
+
+    def _run(self) -> None:
+        while audiences := self._audiences():
+            self._wake.clear()
+            try:
+                self._pass(audiences)
+                self._wake.wait(POLL_SECONDS)
+            except Exception as error:  # Streams outlive any one fault, such as a database restart.
+                logger.warning("%s", error)
+                self._wake.wait(PAUSE_AFTER_FAULT_SECONDS)
+
+    def _audiences(self) -> dict[str, list[_Watcher]]:
+        audiences = defaultdict(list)
+        with self._lock:
+            for watcher in self._watchers:
+                audiences[watcher.conversation].append(watcher)
+            if not audiences:
+                self._running, self._writings = False, {}
+        return audiences
+
+    def _pass(self, audiences: dict[str, list[_Watcher]]) -> None:
+        behind = {name: min(watcher.seq for watcher in watchers) for name, watchers in audiences.items()}
+        with self._store.read() as session:
+            logged = _logged_since(session, behind)
+            # Taken second, so that no text can follow the end of its turn.
+            written = self._take_writings(session)
+        for conversation in audiences.keys() & (logged.keys() | written.keys()):
+            for watcher in audiences[conversation]:
+                fresh = [event for event in logged.get(conversation, []) if event.seq > watcher.seq]
+                watcher.seq = fresh[-1].seq if fresh else watcher.seq
+                watcher.tell(list(merge(fresh, written.get(conversation, []), key=_moment)))
+
+    def _take_writings(self, session: Session) -> dict[str, list[Writing]]:
+        with self._lock:
+            writings, self._writings = self._writings, {}
+        written = defaultdict(list)
+        for writing in writings.values():
+            written[turns.find(session, writing.turn).conversation_id].append(writing)
+        return written
+
+
+def _logged_since(session: Session, behind: dict[str, int]) -> dict[str, list[Event]]:
+    heads = select(ConversationRow.id, ConversationRow.last_seq).where(ConversationRow.id.in_(behind))
+    moved = [name for name, last_seq in session.execute(heads) if last_seq > behind[name]]
+    return {name: events.after(session, name, behind[name]) for name in moved}
+
+
+def _moment(item: Event | Writing) -> datetime:
+    return item.created_at
+
+
+class Streaming(Wiring):
+    def __init__(self, settings: Settings | None = None, *, worker: bool = True) -> None:
+        super().__init__(settings, worker=worker)
+        self._poller = Poller(self._store)
+        self._text_listeners.append(self._poller.note_text)
+
+    def watch(self, user: User, conversation: str, after: int = 0) -> Iterator[Event | Writing]:
+        """Every event after that `seq`, and text as this process writes it. It never ends by itself."""
+        self._require_readable(user, conversation)
+        arrived: queue.SimpleQueue[News] = queue.SimpleQueue()
+        with self._poller.telling(conversation, after, arrived.put):
+            while True:
+                yield from arrived.get()
+
+    def _require_readable(self, user: User, conversation: str) -> None:
+        with self._store.read() as session:
+            access.conversation(session, user, conversation)
+
+    def warm_up(self) -> None:
+        """Start the engine now, so that the first turn does not wait some seconds for it."""
+        if self._started_engine():
+            import_module("baton.handoffs.by_model")

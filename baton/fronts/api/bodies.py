@@ -1,0 +1,43 @@
+"""What the API takes, and the few things it returns that are not records of the desk."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from baton.records import Control, Draft, Verdict
+
+
+class Body(BaseModel):
+    # A misspelt field must not pass as an edit that changes nothing.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Message(Body):
+    text: str = Field(description="The user's own words. A slash command in them acts as the user.")
+    control: Control = "handoff"
+    language: str | None = Field(None, max_length=40, description="The language to write in.")
+    fresh: bool = Field(False, description="Read the site again, even if it was read lately.")
+
+
+class Edit(Body):
+    to: str | None = None
+    subject: str | None = None
+    body: str | None = Field(None, description="The text, without the footer.")
+
+
+class Ruling(Body):
+    verdict: Verdict
+    note: str | None = Field(None, description="Needed with `revise`: what the writer should change.")
+
+
+class Conversation(BaseModel):
+    id: str
+
+
+class DraftPage(BaseModel):
+    items: list[Draft]
+    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"]

@@ -1,0 +1,69 @@
+"""`baton serve`: the console, the API and the chat fronts, with a worker inside."""
+
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Annotated
+
+import typer
+
+from baton.desk import Desk
+from baton.fronts.cli import output
+from baton.fronts.cli.output import Json, say
+from baton.records import User
+
+HOST, PORT = "127.0.0.1", 8000
+
+app = typer.Typer(rich_help_panel="Start")
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = HOST,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")] = PORT,
+    json: Json = False,
+) -> None:
+    """Serve the console, the API and the chat fronts until Ctrl-C."""
+    desk = Desk()
+    with closing(desk.blocking):
+        run(desk, desk.blocking.identify(), host, port)
+
+
+def run(
+    desk: Desk,
+    user: User,
+    host: str = HOST,
+    port: int = PORT,
+    on_ready: Callable[[str], object] | None = None,
+) -> None:
+    """Serve until stopped. The link that signs `user` in is printed, and given to `on_ready`."""
+    # Imported late: no other command needs FastAPI.
+    from baton.fronts.server import create_app
+    from baton.fronts.web import running
+
+    with running.listen(host, port) as listener:
+
+        def ready() -> None:
+            url = running.url_of(listener)
+            sign_in = f"{desk.settings.public_url or url}/signin?code={desk.blocking.sign_in_code(user)}"
+            _announce(url, sign_in, user)
+            if on_ready:
+                on_ready(sign_in)
+
+        # Uvicorn raises the signal again once it has stopped, and SIGTERM would skip closing the desk.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            # Before Uvicorn starts, where a failure would be a traceback.
+            desk.blocking.warm_up()
+            running.Server(create_app(desk), ready).run([listener])
+
+
+def _announce(url: str, sign_in: str, user: User) -> None:
+    if output.mode.json:
+        output.document({"url": url, "sign_in": sign_in})
+        sys.stdout.flush()
+        return
+    say(f"Baton is serving at {url}. Stop it with Ctrl-C.")
+    say(f"Sign in as {user.name}, once, with this link:")
+    say(sign_in, "bold")

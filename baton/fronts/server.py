@@ -1,0 +1,73 @@
+"""The one ASGI app that serves every HTTP front."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from importlib.metadata import version
+from urllib.parse import unquote, urlsplit
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+
+from baton.desk import Desk
+from baton.fronts import api
+from baton.fronts.web import failures
+from baton.fronts.web.hosting import UnderPrefix
+from baton.fronts.web.identity import Door
+from baton.fronts.web.limits import BodyLimit
+from baton.fronts.web.streams import EndingStreams
+from baton.settings import Settings
+
+WORKER_STOP_SECONDS = 10
+
+
+def create_app(desk: Desk) -> FastAPI:
+    """An app to run, or to mount in another. Its lifespan runs a worker; the desk stays the caller's."""
+    app = FastAPI(
+        title="Baton",
+        summary="Researched outreach that a named person approves before it is sent, once.",
+        version=version("baton-desk"),
+        lifespan=partial(_working, desk),
+        # FastAPI's own pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        # Behind a proxy, such a redirect would name the wrong host.
+        redirect_slashes=False,
+        telemetry={"auto_configure": False},
+    )
+    app.state.desk, app.state.door, app.state.closing = desk, Door(desk.settings.server), asyncio.Event()
+    failures.handle_in(app)
+    _add_middleware(app, desk.settings)
+    app.include_router(api.router)
+    return app
+
+
+def _add_middleware(app: FastAPI, settings: Settings) -> None:
+    """The last to be added is the first to see a request."""
+    app.add_middleware(EndingStreams, closing=app.state.closing)
+    app.add_middleware(BodyLimit, max_bytes=settings.server.max_body_bytes)
+    if origins := settings.server.cors_origins:
+        # No credentials: a page elsewhere must hold a token, and never rides on the console's cookie.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            expose_headers=["Location", "Retry-After"],
+        )
+    app.add_middleware(UnderPrefix, prefix=unquote(urlsplit(settings.public_url or "").path))
+
+
+@asynccontextmanager
+async def _working(desk: Desk, _: FastAPI) -> AsyncIterator[None]:
+    await desk.warm_up()
+    stop = threading.Event()
+    worker = threading.Thread(target=desk.blocking.work, args=(stop,), daemon=True)
+    worker.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        await asyncio.to_thread(worker.join, WORKER_STOP_SECONDS)

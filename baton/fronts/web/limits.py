@@ -1,0 +1,60 @@
+"""How much a caller may send, and how often. Each process counts for itself."""
+
+import math
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from baton.fronts.web import failures
+
+MINUTE = 60
+MAX_COUNTED = 50_000
+
+
+class Rate:
+    """A token bucket for each key. It holds a minute's allowance, which may be spent at once."""
+
+    def __init__(self, per_minute: int, refusal: str, clock: Callable[[], float] = time.monotonic) -> None:
+        self._cost, self._refusal, self._clock = MINUTE / per_minute, refusal, clock
+        self._full_at: OrderedDict[Hashable, float] = OrderedDict()
+
+    def require(self, key: Hashable) -> None:
+        if (wait := round(self._owed(key) + self._cost - MINUTE, 6)) > 0:
+            raise failures.TooManyRequests(self._refusal, math.ceil(wait))
+
+    def spend(self, key: Hashable) -> None:
+        self._full_at[key] = self._clock() + self._owed(key) + self._cost
+        self._full_at.move_to_end(key)
+        if len(self._full_at) > MAX_COUNTED:
+            self._full_at.popitem(last=False)
+
+    def _owed(self, key: Hashable) -> float:
+        return max(0, self._full_at.get(key, -math.inf) - self._clock())
+
+
+class BodyLimit:
+    """Starlette's own limit answers in plain text, which no client of the API can parse."""
+
+    def __init__(self, app: ASGIApp, max_bytes: int) -> None:
+        self.app, self.max_bytes = app, max_bytes
+        self.refusal = f"The body is larger than {max_bytes:,} bytes (server.max_body_bytes in baton.toml)."
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and int(Headers(scope=scope).get("content-length", 0)) > self.max_bytes:
+            return await failures.response(413, "too_large", self.refusal)(scope, receive, send)
+        received = 0
+
+        async def counted() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > self.max_bytes:
+                # FastAPI turns any other error in reading a body into a 400.
+                raise HTTPException(413, self.refusal)
+            return message
+
+        return await self.app(scope, counted, send)

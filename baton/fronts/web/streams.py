@@ -1,0 +1,58 @@
+"""An event stream outlives the check that let it in. Here it is ended, on any front, when it must be."""
+
+import asyncio
+from contextlib import suppress
+
+import anyio
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from baton.errors import BatonError
+
+RECHECK_SECONDS = 2
+
+
+class EndingStreams:
+    """Ends a stream cleanly when `closing` is set, or when its caller's credential or roles change."""
+
+    def __init__(self, app: ASGIApp, closing: asyncio.Event) -> None:
+        self.app, self.closing = app, closing
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        guard: asyncio.Task[None] | None = None
+        unfinished = True
+
+        async def guarded(message: Message) -> None:
+            nonlocal guard, unfinished
+            if _starts_stream(message):
+                guard = asyncio.create_task(self._guard(scope, serving))
+            await send(message)
+            unfinished = message["type"] != "http.response.body" or message.get("more_body", False)
+
+        with anyio.CancelScope() as serving:
+            try:
+                await self.app(scope, receive, guarded)
+            finally:
+                if guard:
+                    guard.cancel()
+        if serving.cancel_called and unfinished:
+            await send({"type": "http.response.body", "body": b""})
+
+    async def _guard(self, scope: Scope, serving: anyio.CancelScope) -> None:
+        unchanged = scope.get("state", {}).get("caller_unchanged")
+        with suppress(BatonError):
+            while not await self._closes_within(RECHECK_SECONDS):
+                if unchanged and not await unchanged():
+                    break
+        serving.cancel()
+
+    async def _closes_within(self, seconds: float) -> bool:
+        with anyio.move_on_after(seconds):
+            await self.closing.wait()
+        return self.closing.is_set()
+
+
+def _starts_stream(message: Message) -> bool:
+    if message["type"] != "http.response.start":
+        return False
+    return Headers(raw=message.get("headers", [])).get("content-type", "").startswith("text/event-stream")
