@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator
-from functools import partial, update_wrapper, wraps
+from functools import update_wrapper, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from baton.desk.administering import Administering
@@ -133,7 +133,11 @@ class Desk:
         """Every event after that `seq`, and text as this process writes it. It never ends by itself."""
         await asyncio.to_thread(self.blocking._require_readable, user, conversation)
         arrived: asyncio.Queue[News] = asyncio.Queue()
-        tell = partial(asyncio.get_running_loop().call_soon_threadsafe, arrived.put_nowait)
+        loop = asyncio.get_running_loop()
+
+        def tell(news: News) -> None:
+            loop.call_soon_threadsafe(arrived.put_nowait, news)
+
         with self.blocking._poller.telling(conversation, after, tell):
             while True:
                 for item in await arrived.get():

@@ -7,6 +7,9 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from baton.desk import BlockingDesk
+from baton.records import User
+
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries a copy of the checkout's examples/site.
 SITE = _PACKAGE / "site" if (_PACKAGE / "site").is_dir() else _PACKAGE.parent / "examples" / "site"
@@ -19,6 +22,8 @@ SENDER = {
     "offer": "We make route-planning software that cuts empty miles for delivery fleets.",
     "postal_address": "12 Lantern Yard, Leeds LS1 4AP, United Kingdom",
 }
+# No page and no profile says this, so the edit that adds it is flagged.
+UNSUPPORTED = "Fleets like yours save 35% on fuel."
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):
@@ -35,3 +40,17 @@ def site() -> Iterator[str]:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def populate(desk: BlockingDesk, user: User, url: str) -> None:
+    """Run real jobs on the example companies, and leave their drafts at different stages."""
+
+    def ask(company: str) -> str:
+        request = f"Look at {url}/{company}/ and draft a note to hello@{company}.example"
+        return desk.chat(user, request).drafts[0].ref
+
+    desk.approve(user, ask("tidewell"), "Accurate and brief.")
+    desk.revise(user, ask("larkspur"), "Make it warmer and use another fact")
+    longer = desk.revise(user, ask("northwind"), "Add another fact").drafts[0]
+    opening, closing = longer.text.rsplit("\n\n", 1)
+    desk.edit(user, longer.ref, body=f"{opening} {UNSUPPORTED}\n\n{closing}")

@@ -12,7 +12,8 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from baton.desk import Desk
-from baton.fronts import api
+from baton.fronts import agui, api, openai_chat, slack
+from baton.fronts.console import routes as console
 from baton.fronts.web import failures
 from baton.fronts.web.hosting import UnderPrefix
 from baton.fronts.web.identity import Door
@@ -41,6 +42,11 @@ def create_app(desk: Desk) -> FastAPI:
     failures.handle_in(app)
     _add_middleware(app, desk.settings)
     app.include_router(api.router)
+    app.include_router(console.router)
+    app.include_router(openai_chat.router)
+    app.include_router(agui.router)
+    if desk.settings.slack:
+        app.include_router(slack.router(desk, desk.settings.slack))
     return app
 
 

@@ -1,0 +1,33 @@
+"""Mail that needs a person, mail on its way, and what has lately gone."""
+
+from typing import Annotated
+
+from fastapi import Form, Response
+
+from baton import replies
+from baton.delivery.records import Resolution
+from baton.fronts.console.pages import Visiting, page_router
+
+LISTED = 25
+
+router = page_router()
+
+
+@router.get("/deliveries")
+def deliveries(visit: Visiting, done: str | None = None) -> Response:
+    desk, user = visit.desk, visit.user
+    unfinished, recent = desk.deliveries(user), desk.deliveries(user, finished=True, limit=LISTED)
+    return visit.page(
+        "deliveries.html",
+        stuck=[delivery for delivery in unfinished if delivery.needs_person],
+        moving=[delivery for delivery in unfinished if not delivery.needs_person],
+        finished=[delivery for delivery in recent if delivery.state in ("sent", "cancelled")],
+        pause=desk.paused(user),
+        outcome=replies.state(desk.show(user, done)) if done else None,
+        listed=LISTED,
+    )
+
+
+@router.post("/deliveries/{ref}")
+def resolve(visit: Visiting, ref: str, outcome: Annotated[Resolution, Form()]) -> Response:
+    return visit.redirect("/deliveries", done=visit.desk.resolve_delivery(visit.user, ref, outcome).ref)

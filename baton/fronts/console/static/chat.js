@@ -1,0 +1,98 @@
+// A live chat. An event only says that something changed: the server draws it, as it drew the page.
+
+const address = document.querySelector("[data-events]")?.dataset.events;
+const thread = document.getElementById("thread");
+const written = new Map();
+let stream;
+let refreshing = false;
+let outdated = false;
+
+function followingTheEnd(change) {
+  const atEnd = innerHeight + scrollY >= thread.offsetTop + thread.offsetHeight - 40;
+  change();
+  if (atEnd) showEnd();
+}
+
+function showEnd() {
+  thread.parentElement.scrollIntoView({ block: "end" });
+}
+
+function showWriting() {
+  for (const [turn, text] of written) {
+    document.getElementById(`writing-${turn}`)?.replaceChildren(text.replace(/ ?\[[\d, ]{0,20}(\]|$)/g, ""));
+  }
+}
+
+// What has not changed is left alone, and with it the focus and any note being typed.
+function merge(page) {
+  for (const fresh of page.querySelectorAll("[data-live]")) {
+    const old = document.getElementById(fresh.id);
+    if (old?.dataset.live === fresh.dataset.live) continue;
+    if (old) replace(old, fresh);
+    else thread.append(fresh);
+    const news = fresh.querySelector(".doing, .standing, .reply, .subject");
+    if (news) document.getElementById("announcement").textContent = news.textContent;
+  }
+  showWriting();
+}
+
+function replace(old, fresh) {
+  const focused = old.contains(document.activeElement) && document.activeElement;
+  const notes = [...old.querySelectorAll("textarea")];
+  old.replaceWith(fresh);
+  for (const note of fresh.querySelectorAll("textarea")) {
+    note.value = notes.find((typed) => typed.form.action === note.form.action)?.value ?? "";
+  }
+  if (focused) ((focused.closest(".working") && fresh.querySelector(".working button")) || fresh).focus();
+}
+
+async function refresh() {
+  outdated = true;
+  if (refreshing) return;
+  refreshing = true;
+  try {
+    while (outdated) {
+      outdated = false;
+      const response = await fetch(location.href);
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      followingTheEnd(() => merge(page));
+    }
+  } finally {
+    refreshing = false;
+  }
+}
+
+// A browser allows few connections to one host, so a tab that is out of sight gives its own up.
+function listen() {
+  stream?.close();
+  if (document.hidden) return;
+  stream = new EventSource(address);
+  stream.addEventListener("message", ({ data }) => {
+    if (!["llm_call", "tool_call", "handoff"].includes(JSON.parse(data).type)) refresh();
+  });
+  stream.addEventListener("writing", ({ data }) => {
+    const { turn, text } = JSON.parse(data);
+    written.set(turn, text);
+    followingTheEnd(showWriting);
+  });
+  // The browser retries a dropped stream by itself, but not one that a proxy answered with an error.
+  stream.addEventListener("error", ({ target }) => {
+    if (target.readyState === EventSource.CLOSED) setTimeout(listen, 5000);
+  });
+}
+
+async function afterSending({ target: form, detail: sent }) {
+  if (form.matches(".composer")) {
+    if (form.elements.text.value === sent.get("text")) form.elements.text.value = "";
+    form.elements.key.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    showEnd();
+  }
+  await refresh();
+}
+
+if (address) {
+  listen();
+  showEnd();
+  document.addEventListener("visibilitychange", listen);
+  document.addEventListener("sent", afterSending);
+}
