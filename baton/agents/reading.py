@@ -11,7 +11,7 @@ from baton.errors import BatonError
 from baton.evidence.pages import read_links, read_page
 from baton.evidence.ranking import select
 from baton.persistence import research
-from baton.records import Page, now
+from baton.records import Page, Passage, now
 from baton.review import senders
 
 
@@ -78,9 +78,16 @@ def _evidence(job: Job, pages: list[Page], *about: str) -> str:
     best = [
         pair for pair in select(pages, goal, job.settings.pages.budget_tokens) if pair[1].text not in shown
     ]
-    lines = [f"[{number}] {passage.text}" for number, (_, passage) in enumerate(best, len(job.passages) + 1)]
+    lines = [
+        f"[{number}] {_shown(passage)}" for number, (_, passage) in enumerate(best, len(job.passages) + 1)
+    ]
     job.passages += best
     return section("evidence", *about, *lines)
+
+
+def _shown(passage: Passage) -> str:
+    """A description is in the page's source, but a reviewer who opens the page will not see it."""
+    return f"(meta) {passage.text}" if passage.kind == "metadata" else passage.text
 
 
 def _titled(title: str, *lines: str) -> list[str]:

@@ -179,3 +179,13 @@ def test_a_suppressed_recipient_costs_no_model_call(desk, user, model, site):
         with pytest.raises(Refused, match="suppress"):
             attempt()
     assert model.requests == []
+
+
+def test_the_default_model_quotes_what_a_visitor_can_see_before_a_description(open_desk):
+    described = "We run 99 trucks and plan every delivery route to cut empty miles for fleets."
+    desk = open_desk()
+    with serve(
+        {"/": f'<meta name="description" content="{described}">{page(FACT, UNCITED, FILLER)}'}
+    ) as site:
+        (draft,) = desk.draft(desk.identify(), site.url).drafts
+    assert draft.claims[0].sources[0].quote in (FACT, FILLER)

@@ -14,13 +14,16 @@ MOST_NAME_WORDS = 6
 # Met by most sentences about the company, and by others only if they bear on the goal.
 GOOD = 1.0
 
+_UNSEEN = "(meta) "
 _TITLE_BREAK = re.compile(r" [-–—|·•»:/]+ |[|｜]|: ")
 _LEGAL_FORM = re.compile(r",? (?:Inc|LLC|Ltd|Limited|GmbH(?: & Co\. KG)?|AG|S\.?A|B\.?V|plc)\.?$|[®™]")
 
 
 def choose(brief: Brief) -> Choice:
     company = _company(brief)
-    facts = _facts(brief, company)
+    everything = {number: text.removeprefix(_UNSEEN) for number, text in brief.evidence.items()}
+    visible = {number: text for number, text in brief.evidence.items() if not text.startswith(_UNSEEN)}
+    facts = _facts(brief, visible, company) or _facts(brief, everything, company)
     if not facts and "read_links" in brief.tools and not brief.results and (links := _links(brief)):
         return use("read_links", links=links)
     return use(
@@ -30,9 +33,9 @@ def choose(brief: Brief) -> Choice:
     )
 
 
-def _facts(brief: Brief, company: str) -> list[Statement]:
+def _facts(brief: Brief, passages: dict[int, str], company: str) -> list[Statement]:
     """An article or a recipe has sound sentences too, so one at least must speak of the company itself."""
-    statements = best_statements(brief.evidence, company, brief["goal"], brief["offer"])
+    statements = best_statements(passages, company, brief["goal"], brief["offer"])
     if not any(found.worth >= GOOD and is_about(found.text, company) for found in statements):
         return []
     chosen: list[Statement] = []
