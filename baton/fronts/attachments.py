@@ -3,6 +3,7 @@
 import re
 
 from baton.errors import InvalidInput
+from baton.text import plain
 
 NOT_READ = "Attachments are not read. To give evidence, use /paste TEXT."
 
@@ -10,6 +11,10 @@ _TAGS = ("source", "context", "attached_files", "attachment")
 _LIBRECHAT = "Attached document(s):"
 _OPENING = re.compile(rf"<(?:{'|'.join(_TAGS)})[\s>]|{re.escape(_LIBRECHAT)}")
 _OPEN_WEBUI_PROMPT = "### Task:"
+
+
+def found_in(message: str) -> bool:
+    return _OPENING.search(message) is not None
 
 
 def own_words(message: str) -> str:
@@ -27,6 +32,6 @@ def own_words(message: str) -> str:
 
 
 def required_words(message: str) -> str:
-    if not (words := own_words(message)):
+    if not (words := plain(own_words(message))):
         raise InvalidInput(f"The message has no words of your own. {NOT_READ}")
     return words

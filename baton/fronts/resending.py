@@ -1,4 +1,4 @@
-"""Chat fronts send a message again to retry or regenerate. It is acted on once, unless that failed."""
+"""Chat fronts send a message again to retry or regenerate. It is acted on once, unless the agents failed."""
 
 from baton.desk import Desk
 from baton.records import Record, Turn, User, now
@@ -15,7 +15,8 @@ async def submit(desk: Desk, user: User, message: str, conversation: str, key: s
         turn = await desk.chat(user, message, conversation, key=key, wait=False)
         asked = await anext(desk.follow(user, turn.id))
         is_repeat = asked.created_at < arrived
-        if not (is_repeat and turn.error):
+        # A command that was refused stays refused: a resend is no sign that the person still means it.
+        if message.startswith("/") or not (is_repeat and turn.error):
             return Submitted(turn=turn, is_repeat=is_repeat)
         # Keyed by the failure that it follows, so that the new attempt is also made only once.
         key = f"after {turn.id}"

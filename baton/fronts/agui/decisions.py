@@ -1,0 +1,67 @@
+"""A client's answer to an interrupt, as a call on the desk."""
+
+from ag_ui.core import ResumeEntry
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
+
+from baton.desk import Desk
+from baton.errors import AlreadyDecided, AlreadySent, InvalidInput, StaleVersion
+from baton.records import Draft, Failure, Record, User
+from baton.text import explain
+
+EDITABLE = ("to", "subject", "body")
+
+
+class Edits(BaseModel):
+    # An edit that was dropped in silence would have the person approve what they meant to change.
+    model_config = ConfigDict(extra="forbid")
+
+    ref: str | None = None
+    to: str | None = None
+    subject: str | None = None
+    body: str | None = None
+
+    def change(self, draft: Draft) -> bool:
+        """A form may send back every argument, touched or not."""
+        return any(getattr(self, name) != getattr(draft, name) for name in self.model_fields_set)
+
+
+class Response(BaseModel):
+    approved: StrictBool
+    note: str | None = None
+    edits: Edits | None = Field(default=None, alias="editedArgs")
+
+
+class Outcome(Record):
+    """The draft as it now stands. `error` says why the answer came too late to count."""
+
+    draft: Draft
+    error: Failure | None = None
+
+
+async def answer(desk: Desk, user: User, entry: ResumeEntry) -> Outcome:
+    asked_about = await desk.show(user, entry.interrupt_id)
+    if asked_about.ref != entry.interrupt_id:
+        raise InvalidInput(f"An interrupt's id is a whole ref, such as {asked_about.ref}.")
+    if entry.status == "cancelled":
+        return Outcome(draft=asked_about)
+    try:
+        return Outcome(draft=await _decide(desk, user, asked_about, _response(entry)))
+    except (AlreadyDecided, AlreadySent, StaleVersion) as refusal:
+        # After RUN_ERROR a client would hold the interrupt open, though no answer to it can count.
+        newest = await desk.show(user, asked_about.id)
+        return Outcome(draft=newest, error=Failure(code=refusal.code, message=str(refusal)))
+
+
+async def _decide(desk: Desk, user: User, draft: Draft, response: Response) -> Draft:
+    if (edits := response.edits) and edits.change(draft):
+        return await desk.edit(user, draft.ref, to=edits.to, subject=edits.subject, body=edits.body)
+    return await (desk.approve if response.approved else desk.reject)(user, draft.ref, response.note)
+
+
+def _response(entry: ResumeEntry) -> Response:
+    try:
+        return Response.model_validate({} if entry.payload is None else entry.payload)
+    except ValidationError as error:
+        raise InvalidInput(
+            f'The payload should look like {{"approved": true}}. Nothing was decided. {explain(error)}'
+        ) from error

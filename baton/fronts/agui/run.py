@@ -1,0 +1,142 @@
+"""One AG-UI run. Nothing is held once it ends: an interrupt is only a review that waits in the store."""
+
+import json
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from ag_ui.core import (
+    BaseEvent,
+    ResumeEntry,
+    RunAgentInput,
+    RunErrorEvent,
+    RunFinishedEvent,
+    RunFinishedInterruptOutcome,
+    RunFinishedSuccessOutcome,
+    RunStartedEvent,
+    TextMessageContentEvent,
+    TextMessageEndEvent,
+    TextMessageStartEvent,
+    TextPart,
+    UserMessage,
+)
+
+from baton import replies
+from baton.desk import Desk
+from baton.errors import BatonError, InvalidInput, StoreError
+from baton.fronts import attachments, markdown, resending
+from baton.fronts.agui import decisions, interrupts
+from baton.fronts.agui.steps import Steps
+from baton.records import Draft, User
+
+MAX_RESUMES = 20
+
+
+@dataclass
+class Run:
+    desk: Desk
+    user: User
+    conversation: str
+    asked: RunAgentInput
+    link: markdown.Linker
+    _touched: dict[str, Draft] = field(default_factory=dict)
+    _shown: set[str] = field(default_factory=set)
+
+    async def events(self) -> AsyncIterator[BaseEvent]:
+        yield RunStartedEvent(thread_id=self.asked.thread_id, run_id=self.asked.run_id)
+        try:
+            async for event in self._work():
+                yield event
+        except StoreError:
+            # Its message names the database, so it goes to the log, and the stream is cut.
+            raise
+        except BatonError as error:
+            yield RunErrorEvent(code=error.code, message=markdown.text(str(error)))
+        else:
+            for event in self._finish():
+                yield event
+
+    async def _work(self) -> AsyncIterator[BaseEvent]:
+        resume = self.asked.resume or []
+        if len(resume) > MAX_RESUMES:
+            raise InvalidInput(f"A run can answer at most {MAX_RESUMES} interrupts.")
+        for entry in resume:
+            async for event in self._resume(entry):
+                yield event
+        if message := self._new_message(resume):
+            async for event in self._turn(message):
+                yield event
+        elif not resume:
+            raise InvalidInput("The last message must have the role user, unless the run has a resume.")
+
+    def _new_message(self, resume: list[ResumeEntry]) -> UserMessage | None:
+        """Beside a resume, a message is new only if it comes after the calls that are being answered."""
+        spoken = [message for message in self.asked.messages if message.role not in ("system", "developer")]
+        if not (spoken and isinstance(last := spoken[-1], UserMessage)):
+            return None
+        return last if all(interrupts.calls_for(entry.interrupt_id, spoken) for entry in resume) else None
+
+    async def _resume(self, entry: ResumeEntry) -> AsyncIterator[BaseEvent]:
+        outcome = await decisions.answer(self.desk, self.user, entry)
+        draft = self._touched[outcome.draft.id] = outcome.draft
+        yield interrupts.result(entry.interrupt_id, outcome, self.asked.messages)
+        parts = [markdown.text(outcome.error.message)] if outcome.error else []
+        if draft.ref != entry.interrupt_id:
+            self._shown.add(draft.ref)
+            parts.append(markdown.draft(draft, self.link))
+        for event in _say([*parts, markdown.text(replies.state(draft))]):
+            yield event
+
+    async def _turn(self, message: UserMessage) -> AsyncIterator[BaseEvent]:
+        words = attachments.required_words(_text(message))
+        key = json.dumps([self.conversation, message.id, words])
+        turn = (await resending.submit(self.desk, self.user, words, self.conversation, key)).turn
+        steps = Steps()
+        async for logged in self.desk.follow(self.user, turn.id):
+            for event in steps.translate(logged):
+                yield event
+        turn = await self.desk.turn(self.user, turn.id)
+        if turn.error:
+            raise BatonError(turn.reply, code=turn.error.code)
+        self._touched |= {draft.id: draft for draft in turn.drafts}
+        self._shown |= {draft.ref for draft in turn.drafts}
+        notes = [attachments.NOT_READ] if _has_attachments(message) else []
+        for event in _say([markdown.turn(turn, self.link), *notes], steps.holder):
+            yield event
+
+    def _finish(self) -> Iterator[BaseEvent]:
+        waiting = []
+        for draft in filter(self._needs_an_answer, self._touched.values()):
+            waiting.append(interrupts.interrupt(draft, self.asked.messages, self.link))
+            yield from interrupts.call(draft, waiting[-1])
+        drafts = [draft.model_dump(mode="json") for draft in self._touched.values()]
+        yield RunFinishedEvent(
+            thread_id=self.asked.thread_id,
+            run_id=self.asked.run_id,
+            result={"conversation": self.conversation, "drafts": drafts},
+            outcome=RunFinishedInterruptOutcome(interrupts=waiting)
+            if waiting
+            else RunFinishedSuccessOutcome(),
+        )
+
+    def _needs_an_answer(self, draft: Draft) -> bool:
+        has_decided = any(decision.reviewer == self.user.name for decision in draft.decisions)
+        return draft.ref in self._shown and draft.status == "pending" and not has_decided
+
+
+def _say(paragraphs: list[str], agent: str | None = None) -> Iterator[BaseEvent]:
+    message_id = str(uuid4())
+    yield TextMessageStartEvent(message_id=message_id, role="assistant", name=agent)
+    yield TextMessageContentEvent(message_id=message_id, delta="\n\n".join(paragraphs))
+    yield TextMessageEndEvent(message_id=message_id)
+
+
+def _text(message: UserMessage) -> str:
+    if isinstance(message.content, str):
+        return message.content
+    return "\n".join(part.text for part in message.content if isinstance(part, TextPart))
+
+
+def _has_attachments(message: UserMessage) -> bool:
+    parts = [] if isinstance(message.content, str) else message.content
+    return attachments.found_in(_text(message)) or not all(isinstance(part, TextPart) for part in parts)

@@ -1,0 +1,31 @@
+"""The calls that a front makes for a chat's title, tags and suggestions. Code answers, and no turn starts."""
+
+import json
+from collections.abc import Mapping
+
+from baton.evidence.sources import host_of
+from baton.fronts.openai_chat.chats import header
+from baton.fronts.openai_chat.transcript import CompletionRequest
+from baton.text import sites_in
+
+MODEL = "baton-tasks"
+TASK_HEADERS = ("X-Baton-Task", "X-OpenWebUI-Task")
+MAX_READ_CHARS = 8_000
+
+
+def is_task(request: CompletionRequest, headers: Mapping[str, str]) -> bool:
+    prompt = request.messages[-1].text.strip()
+    # The prefix alone also opens a person's message that has attachments.
+    quotes_the_chat = prompt.startswith("### Task:") and prompt.endswith("</chat_history>")
+    return request.model == MODEL or quotes_the_chat or header(headers, *TASK_HEADERS) is not None
+
+
+def answer(request: CompletionRequest) -> str:
+    """Open WebUI asks for JSON, and takes the key that it wants. LibreChat takes the reply as the title."""
+    prompt = request.messages[-1].text
+    instructions, _, chat = prompt.rpartition("<chat_history>")
+    host = next(filter(None, map(host_of, sites_in(chat[:MAX_READ_CHARS]))), None)
+    title = f"Outreach to {host}" if host else "Baton"
+    if "json" not in (instructions or chat).lower():
+        return title
+    return json.dumps({"title": title, "tags": ["Outreach"], "follow_ups": [], "queries": []})

@@ -1,0 +1,89 @@
+"""A reply in OpenAI's two shapes: one object, or a stream of chunks."""
+
+import asyncio
+import json
+import secrets
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
+
+from baton.errors import Refused
+from baton.fronts.openai_chat.transcript import CompletionRequest
+from baton.records import Record, Usage
+
+PING_SECONDS = 15
+
+
+class Progress(Record):
+    text: str
+
+
+class Answer(Record):
+    text: str
+    usage: Usage = Usage()
+
+
+Reply = AsyncIterator[Progress | Answer]
+
+
+async def whole(request: CompletionRequest, reply: Reply) -> dict[str, Any]:
+    answer = next(part for part in [part async for part in reply] if isinstance(part, Answer))
+    choice = {"index": 0, "message": {"role": "assistant", "content": answer.text}, "finish_reason": "stop"}
+    return _envelope(request, "chat.completion") | {"choices": [choice], "usage": _usage(answer.usage)}
+
+
+async def streamed(request: CompletionRequest, reply: Reply) -> AsyncIterator[bytes]:
+    """FastAPI pings only for a route that always streams, and a proxy drops a line that is silent."""
+    chunks = _chunks(request, reply)
+    coming = asyncio.ensure_future(anext(chunks, None))
+    try:
+        while True:
+            await asyncio.wait([coming], timeout=PING_SECONDS)
+            if not coming.done():
+                yield KEEPALIVE_COMMENT
+            elif chunk := coming.result():
+                yield format_sse_event(data_str=json.dumps(chunk))
+                coming = asyncio.ensure_future(anext(chunks, None))
+            else:
+                break
+    except Refused as error:
+        yield format_sse_event(data_str=json.dumps({"error": {"code": error.code, "message": str(error)}}))
+    finally:
+        coming.cancel()
+    yield format_sse_event(data_str="[DONE]")
+
+
+async def _chunks(request: CompletionRequest, reply: Reply) -> AsyncIterator[dict[str, Any]]:
+    envelope = _envelope(request, "chat.completion.chunk")
+
+    def chunk(finish_reason: str | None = None, **delta: str) -> dict[str, Any]:
+        return envelope | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+
+    yield chunk(role="assistant")
+    async for part in reply:
+        if isinstance(part, Progress):
+            yield chunk(reasoning_content=f"{part.text}\n\n")
+            continue
+        yield chunk(content=part.text)
+        yield chunk("stop")
+        if request.stream_options and request.stream_options.include_usage:
+            yield envelope | {"choices": [], "usage": _usage(part.usage)}
+
+
+def _envelope(request: CompletionRequest, kind: str) -> dict[str, Any]:
+    return {
+        "id": f"chatcmpl-{secrets.token_hex(12)}",
+        "object": kind,
+        "created": int(time.time()),
+        "model": request.model,
+    }
+
+
+def _usage(usage: Usage) -> dict[str, int]:
+    return {
+        "prompt_tokens": usage.input_tokens,
+        "completion_tokens": usage.output_tokens,
+        "total_tokens": usage.input_tokens + usage.output_tokens,
+    }

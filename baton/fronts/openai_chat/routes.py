@@ -1,0 +1,70 @@
+"""/v1/models and /v1/chat/completions."""
+
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+
+from baton.desk import Desk
+from baton.errors import NotFound
+from baton.fronts import attachments, markdown
+from baton.fronts.openai_chat import background, chats, completion
+from baton.fronts.openai_chat.completion import Answer, Progress, Reply
+from baton.fronts.openai_chat.transcript import CompletionRequest
+from baton.fronts.web import Caller, TheDesk, link
+from baton.records import User
+
+MODELS = ("baton", background.MODEL)
+UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+
+router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
+
+
+@router.get("/models")
+async def list_models(_: Caller) -> dict[str, Any]:
+    """`baton` does the work. `baton-tasks` answers a front's calls for titles and tags."""
+    return {"object": "list", "data": [_model(name) for name in MODELS]}
+
+
+@router.get("/models/{name}")
+async def show_model(name: str, _: Caller) -> dict[str, Any]:
+    _require_known(name)
+    return _model(name)
+
+
+@router.post("/chat/completions")
+async def complete(body: CompletionRequest, request: Request, desk: TheDesk, user: Caller) -> Response:
+    """One turn, on the last message. The same transcript sent again gets the same turn."""
+    _require_known(body.model)
+    if background.is_task(body, request.headers):
+        reply = _at_once(background.answer(body))
+    else:
+        dialogue = body.dialogue()
+        placed = await chats.place(desk, user, dialogue, request.headers)
+        notes = [attachments.NOT_READ if dialogue[-1].has_attachments else "", placed.mark]
+        reply = _as_it_goes(desk, user, placed.turn.id, partial(link, request), notes)
+    if body.stream:
+        return StreamingResponse(completion.streamed(body, reply), 200, UNBUFFERED, "text/event-stream")
+    return JSONResponse(await completion.whole(body, reply))
+
+
+async def _as_it_goes(desk: Desk, user: User, turn: str, linker: markdown.Linker, notes: list[str]) -> Reply:
+    async for event in desk.follow(user, turn):
+        if event.type == "step_start":
+            yield Progress(text=markdown.text(f"{event.agent}: {event.data['doing']}"))
+    ended = await desk.turn(user, turn)
+    yield Answer(text="\n\n".join(filter(None, [markdown.turn(ended, linker), *notes])), usage=ended.usage)
+
+
+async def _at_once(text: str) -> Reply:
+    yield Answer(text=text)
+
+
+def _require_known(model: str) -> None:
+    if model not in MODELS:
+        raise NotFound(f"There is no model {model[:40]!r}. Ask for {MODELS[0]}.", code="model_not_found")
+
+
+def _model(name: str) -> dict[str, Any]:
+    return {"id": name, "object": "model", "created": 0, "owned_by": "baton"}
