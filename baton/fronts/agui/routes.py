@@ -1,5 +1,6 @@
 """/agui."""
 
+import json
 from collections.abc import AsyncIterator
 from functools import partial
 from typing import Annotated
@@ -24,4 +25,5 @@ async def _run(body: RunAgentInput, request: Request, desk: TheDesk, user: Calle
 async def run_agent(run: Annotated[Run, Depends(_run)]) -> AsyncIterator[ServerSentEvent]:
     """One run: a turn on the last message, or the decisions in `resume`."""
     async for event in run.events():
-        yield ServerSentEvent(raw_data=event.model_dump_json(by_alias=True))
+        # Pydantic cannot write a lone surrogate, which an id that is echoed back may hold.
+        yield ServerSentEvent(raw_data=json.dumps(event.model_dump(by_alias=True)))

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.agui import from_user, post, read, resolved
@@ -96,3 +98,11 @@ def test_whoever_may_not_chat_is_refused_before_the_stream(server):
     ]
     assert statuses == [401, 403]
     assert server.client("admin").post("/agui", json={"messages": []}).status_code == 422
+
+
+def test_any_thread_id_is_echoed_as_it_came(server):
+    body = json.dumps({"threadId": "é\ud800\n", "runId": "run", "messages": [from_user("/help")]})
+    response = server.client("admin").post(
+        "/agui", content=body, headers={"Content-Type": "application/json"}
+    )
+    assert read(response).events[-1]["threadId"] == "é\ud800\n"
