@@ -46,7 +46,8 @@ _AMOUNT = re.compile(
 _RANGE = re.compile(r" ?(?:-|–|to|bis|a) ?")
 _VAGUE = re.compile(
     rf"\b(?P<crowd>{either(list(_CROWDS))}) of\b"
-    rf"|\b(?:by|in) (?:about |nearly |almost )?(?P<part>{either(list(_FRACTIONS))})(?! an? )"
+    rf"|\b(?:(?:by|in|up to) (?:about |nearly |almost )?|(?<!first )(?<!second )(?=(?:a )?\w+ of\b))"
+    rf"(?P<part>{either(list(_FRACTIONS))})(?! an? )"
 )
 _PERIOD = re.compile(
     rf"(?:/\w{{1,9}})? ?(?:/|per |an? |pro |par |al )(?:\w{{1,9}} per )?({either(list(_UNITS))})"

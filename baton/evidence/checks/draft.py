@@ -14,7 +14,7 @@ from baton.evidence.checks.sentences import Sentence, read_markers, split
 from baton.evidence.checks.sourcing import Sourcing
 from baton.evidence.checks.statement import Statement
 from baton.evidence.checks.support import Support
-from baton.evidence.checks.terms import check_offers, check_weighty_words
+from baton.evidence.checks.terms import check_held_out, check_offers, check_weighty_words
 from baton.evidence.checks.voice import Part, asks_for_call, grants
 from baton.evidence.checks.words import language, substance
 from baton.records import Claim, Flag, Record, Source
@@ -38,7 +38,7 @@ def check_draft(subject: str, body: str, grounds: Grounds) -> Checked:
     text, sentences = read_markers(body)
     draft_language = language(text)
     heading = Sourcing(Sentence(read_markers(subject)[0]), shelves, draft_language)
-    flags = list(_check_details(heading, shelves.facts, is_title=True))
+    flags = [*_check_details(heading, shelves.facts, is_title=True), *heading.check_sides()]
     claims, sender_claims = [], []
     for sentence in sentences:
         sourcing = Sourcing(sentence, shelves, draft_language)
@@ -89,6 +89,7 @@ def _check_details(sourcing: Sourcing, facts: list[Support], is_title: bool = Fa
     yield from unknown_names
     yield from check_placeholders(replace(whole, text=sentence))
     yield from check_polarity(replace(whole, evidence=facts + sourcing.points))
+    yield from check_held_out(replace(whole, evidence=shelves.profile + given, basis=_PROFILE))
 
     # Words cannot show which fact a translated sentence uses, so any may back it.
     theirs = facts + [fact for fact in shelves.facts if fact.language != sourcing.language]

@@ -10,7 +10,7 @@ from unicodedata import normalize
 from baton.evidence.checks.amounts import MONTHS, WEEKDAYS
 from baton.evidence.checks.statement import Statement
 from baton.evidence.checks.support import Support, lines_of, prose, stems_of
-from baton.evidence.checks.words import LETTER, LEXICON, fold, is_everyday, listed, stem
+from baton.evidence.checks.words import GRAMMAR, LETTER, LEXICON, fold, is_everyday, listed, stem
 from baton.records import Flag
 
 _WORD = re.compile(rf"{LETTER}{{2,}}")
@@ -29,8 +29,10 @@ _ACTS = re.compile(
     r"|(?:, (?:one of|an?) | (?:has |have |recently |already |also |now )?"
     r"(?:is (?:one of our|among our|an? (?:\w{1,12} )?(?:customer|client))|loves"
     r"|use[sd]|cut|saved|saw|reduced|increased|chose|trusts?|relies|switched|achieved|reported|boosted"
-    r"|improved|grew)\b)"
+    r"|improved|grew|offers|provides|speciali[sz]es|cuts"
+    r"|is (?:an?|our) (?:[\w-]{1,20} ){0,3}(?:software|tool|platform|app|company|provider|solution))\b)"
 )
+_PRESENTS = re.compile(r"\b(?:[Ll]ike|Join|How|Introducing|Meet) $")
 _COMMON_ENDING = re.compile(
     r"(?:ing|ly|ed|ion|ment|ity|ness|ance|ence|able|ful|ive|ous|ers?|ors?|ies|[nms]ts|[clmnt]es|ams)$"
 )
@@ -98,6 +100,13 @@ def _is_coined(word: str) -> bool:
     return not word.istitle() and not word.isupper()
 
 
+def _is_title_case(statement: Statement) -> bool:
+    """Whether it is a subject in which capitals say nothing."""
+    return statement.is_title and not any(
+        word.islower() and word.isalpha() and word not in GRAMMAR for word in statement.sentence.split()
+    )
+
+
 def _is_name(word: re.Match[str], known: _Known, statement: Statement) -> bool:
     folded, before = fold(word[0]), word.string[max(0, word.start() - 60) : word.start()]
     if _is_coined(word[0]) or _COMPANY_FORM.match(word.string, word.end()):
@@ -106,8 +115,9 @@ def _is_name(word: re.Match[str], known: _Known, statement: Statement) -> bool:
         return False
     if _TITLE.search(before) or known.nearly_holds(folded):
         return True
-    if statement.is_title:
-        return bool(re.search(r"\b(?:[Ll]ike|Join) $|\bHow $", before)) and not _COMMON_ENDING.search(folded)
+    if _is_title_case(statement):
+        owns = word.string.startswith(("'s", "’s"), word.end())
+        return (owns or bool(_PRESENTS.search(before))) and not _COMMON_ENDING.search(folded)
     if statement.language == "de":
         return word[0].isupper() or bool(_GERMAN_LIST.search(before) and not _GERMAN_NOUN.search(folded))
     if statement.language in ("zh", "ja") or word[0].isupper() or not _OPENS.search(before):

@@ -19,10 +19,11 @@ _ENOUGH = 1 / 3
 _ENOUGH_IF_CITED = 1 / 4
 _PROMISES = re.compile(r"\b[Ww]e (?:can|could|will)\b")
 _SPEAKS_AS = re.compile(
-    r"\b(?:on behalf of|[Ww]e at|[Ww]e are|I work (?:at|for)"
+    r"\b(?:on behalf of|[Ww]e at|[Ww]e are|I work (?:at|for)|(?:Hello|Hi|Greetings) from"
     r"|(?:I am|I['’]m|name is)(?: [A-Z]\w+){0,2},? (?:from|with|at))"
     r" (?P<name>[A-Z]\w+)|\b[Aa]t (?P<host>[A-Z]\w+)(?: [A-Z]\w+){0,2}, we\b"
 )
+_GREETS = re.compile(r"(?:Dear|Hello|Hi|Hey) (?P<name>[A-Z]\w+)")
 
 
 class Sourcing:
@@ -72,16 +73,27 @@ class Sourcing:
         citations = list(self._check_citations())
         yield from citations
         yield from self._check_quotations()
-        if posing := self._posing():
-            yield self._flag("name", posing, "speaks as the prospect, not as the sender")
+        yield from self.check_sides()
         if borrowed := self._borrowed():
             yield self._flag(
                 "unsupported", borrowed, "is said of the sender, but comes from the prospect's pages"
+            )
+        elif self._is_lent():
+            yield self._flag(
+                "unsupported", self.sentence.text, "is said of the prospect, but is the sender's own offer"
             )
         elif not citations and not self._asserts_nothing and not self.is_backed:
             yield self._flag(
                 "unsupported", self.sentence.text, "rests on no fact and not on the sender's profile"
             )
+
+    def check_sides(self) -> Iterator[Flag]:
+        """Flag a writer who has mixed up who writes to whom."""
+        for found in _SPEAKS_AS.finditer(self.text):
+            if fold(found["name"] or found["host"]) in self.shelves.company_names:
+                yield self._flag("name", found[0], "speaks as the prospect, not as the sender")
+        if (found := _GREETS.match(self.text)) and fold(found["name"]) in self.shelves.sender_names:
+            yield self._flag("name", found[0], "greets the sender, not the prospect")
 
     @cached_property
     def is_backed(self) -> bool:
@@ -129,12 +141,12 @@ class Sourcing:
         shared = (self._marks(self.text) | set(content(self.text)) - named) & fact.marks
         return bool(shared) or fact.language != self.language or not self.stems
 
-    def _posing(self) -> str:
-        """Words by which the writer takes the prospect's name for their own."""
-        for found in _SPEAKS_AS.finditer(self.text):
-            if fold(found["name"] or found["host"]) in self.shelves.company_names:
-                return found[0]
-        return ""
+    def _is_lent(self) -> bool:
+        """Whether it gives the prospect what the profile says of the sender."""
+        if self.voices - {"open"} != {"company"} or self.parts[0].voice != "company" or self._asserts_nothing:
+            return False
+        ours, theirs = stems_of(self.shelves.profile), stems_of(self.shelves.facts + self.shelves.told)
+        return len(self.stems & ours - theirs) > max(2, len(self.stems & theirs))
 
     def _borrowed(self) -> str:
         """A part that gives the sender what the evidence says of the prospect."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from baton.evidence.checks.statement import Statement
 from baton.evidence.checks.support import lines_of, prose, stems_of
-from baton.evidence.checks.words import content, fold
+from baton.evidence.checks.words import content, fold, substance
 from baton.records import Flag
 
 # Each pattern is one idea in all its spellings: any of them in the evidence backs any other.
@@ -23,7 +23,7 @@ _OFFERS = [
         re.compile,
         (
             r"\bdiscount\w*|(?:%|percent|\d) off\b|\brebate|\bhalf[ -]price"
-            r"|\b(?:reduced|special|introductory|preferential) (?:price|pricing|rate)s?"
+            r"|\b(?:reduced|special|introductory|preferential|competitive) (?:price|pricing|rate)s?"
             r"|\brabatt\w*|nachlass|\bremise\b|de reduction|descuento|折扣|[\d一-九]折|优惠|割引|%オフ",
             r"\btrials?\b|\btry (?:it|us)\b[^.]{0,20}\b(?:free|days)|\bpilot\b|testphase|testzugang"
             r"|probemonat|\bessai\b|\bprueba\b|试用|トライアル|お試し",
@@ -40,6 +40,18 @@ _OFFERS = [
         ),
     ),
 ]
+# Whatever is held out to the reader is an offer too, though no list could name it.
+_HELD_OUT = re.compile(
+    r"\b(?:(?:offer|provide|give)(?:ing)? (?:you|your (?:team|company))(?: with)?"
+    r"|(?:we(?: \w{1,6})?|(?:like|love|happy|glad|pleased|excited) to) offer"
+    r"|would you like|(?:are you|be) interested in) "
+    r"(?P<what>(?:an?|our|some)"
+    r"(?: (?!(?:to|for|of|on|in|that|which|with|about|so|if|at)\b)[\w-]{1,30}){1,5})"
+)
+_GENERAL = substance(
+    "solution service product software technology assistance expertise partnership collaboration "
+    "demonstration presentation summary phone video"
+)
 _WEIGHTY = [
     re.compile(rf"\b(?:{pattern})\w*")
     for pattern in (
@@ -48,6 +60,8 @@ _WEIGHTY = [
         r"funding|fundrais|series [a-e]\b|investors|raised? [$€£\d]",
         r"certifi|accredit",
         r"patent",
+        r"doubl(?:e[sd]?|ing)(?![\w-])|twice|two-?fold|2x",
+        r"tripl(?:e[sd]?|ing)\b|three times|three-?fold|3x",
         r"bankrupt|insolven|layoff|laid off|lawsuit|sued\b|breach",
         r"(?:market|industry|world)[ -]lead|(?:a|the) leading|leader in|number one|no\. 1|top[ -]rated"
         r"|are the best",
@@ -71,6 +85,17 @@ def check_offers(statement: Statement) -> Iterator[Flag]:
         for found in {found[0]: found for found in _affirmed(offer, text)}.values():
             if not _is_backed(found, statement):
                 yield statement.flag("offer", found[0], f"is an offer that is not in {statement.basis}")
+
+
+def check_held_out(statement: Statement) -> Iterator[Flag]:
+    if statement.translated:
+        return
+    for found in _HELD_OUT.finditer(fold(prose(statement.text))):
+        what = found["what"]
+        stems = substance(what) - _GENERAL
+        is_listed = any(offer.search(what) for offer in _OFFERS)
+        if stems and not is_listed and stems.isdisjoint(stems_of(statement.evidence)):
+            yield statement.flag("offer", what, f"is an offer that is not in {statement.basis}")
 
 
 def check_weighty_words(statement: Statement) -> Iterator[Flag]:

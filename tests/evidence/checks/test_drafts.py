@@ -22,6 +22,8 @@ INVENTED = [
     ("Setup takes two days.", "number", "two days"),
     ("Can we talk for 15 minutes about saving 25% on fuel?", "number", "25%"),
     ("Our route planning saves 45 minutes a day, so shall we talk?", "number", "45 minutes"),
+    ("Our route planning saves a third of your fuel.", "number", "a third"),
+    ("Our route planning can double your deliveries.", "unsupported", "double"),
     ("Call me on 555-0199.", "number", "555"),
     ("Plans start at $99 per month.", "money", "$99"),
     ("Plans start at €200 per month.", "money", "€200"),
@@ -39,6 +41,8 @@ INVENTED = [
     ("Starbucks uses our route planning.", "name", "Starbucks"),
     ("Bettys uses Routewise for route planning.", "name", "Bettys"),
     ("I am writing on behalf of Northwind Traders.", "name", "on behalf of Northwind"),
+    ("Dear Routewise team,", "name", "greets the sender"),
+    ("Wayfind is a route planning tool.", "name", "Wayfind"),
     ("I am the CEO of Routewise.", "name", "CEO"),
     ("Book at https://routewise.example/demo.", "link", "routewise.example/demo"),
     ("Try our software at shop.northwind.example/welcome.", "link", "shop.northwind.example"),
@@ -50,6 +54,8 @@ INVENTED = [
     ("Claim your 10% discount today [4].", "offer", "discount"),
     ("Would you like a free trial?", "offer", "trial"),
     ("Our route planning comes with a money-back guarantee.", "offer", "guarantee"),
+    ("I would be happy to offer you a fleet audit on a call.", "offer", "a fleet audit"),
+    ("Would you like a custom quote?", "offer", "a custom quote"),
     ("The first month is free.", "offer", "free"),
     ("You use plastic packaging [3].", "negation", "not use plastic"),
     ("You are not hiring drivers [2].", "negation", "not hiring"),
@@ -62,6 +68,7 @@ INVENTED = [
     ("Hi {{first_name}},", "placeholder", "{{first_name}}"),
     ("We deliver organic groceries in refrigerated vans.", "unsupported", "organic groceries"),
     ("Routewise delivers organic groceries to restaurants [1].", "unsupported", "organic groceries"),
+    ("I read that you make route planning software for food distributors.", "unsupported", "sender's own"),
     ("We also provide payroll and accounting.", "unsupported", "payroll"),
     ("Your drivers are on strike over unpaid wages.", "unsupported", "strike"),
     ("Your organic groceries won an award [1].", "unsupported", "award"),
@@ -144,7 +151,14 @@ def test_the_senders_company_cannot_take_the_prospects_numbers(grounds):
 
 @pytest.mark.parametrize(
     ("subject", "kind"),
-    [("Save 35% On Fuel", "number"), ("Your Free Trial", "offer"), ("An Idea For Northwynd", "name")],
+    [
+        ("Save 35% On Fuel", "number"),
+        ("Your Free Trial", "offer"),
+        ("An Idea For Northwynd", "name"),
+        ("Route planning for Tesco", "name"),
+        ("Tesco's Delivery Routes", "name"),
+        ("Hello from Northwind Traders", "name"),
+    ],
 )
 def test_the_subject_is_checked(subject, kind, grounds):
     assert (kind, subject) in {
