@@ -1,0 +1,150 @@
+"""What the Slack front needs of the store. It is no part of the Python API.
+
+All of it is in named values, so that it outlives a restart and several servers share the work.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from baton.desk.slack import versions, watches
+from baton.desk.slack.arrivals import Cursor
+from baton.desk.slack.records import Answer, Card, Kind, Notice, Place, Posted, Update, Watch
+from baton.desk.wiring import Wiring
+from baton.errors import NotPermitted
+from baton.persistence import drafts, state, turns
+from baton.persistence.tables import DecisionRow, DeliveryRow, StateRow, VersionRow
+from baton.records import Record, Turn, User
+from baton.review import users
+
+CURSORS = "slack:cursors"
+WATCHES_PER_PASS = 200
+
+
+class Cursors(Record):
+    versions: Cursor
+    decisions: Cursor
+
+
+class SlackDesk:
+    def __init__(self, desk: Wiring, review_channel: str | None) -> None:
+        self._store = desk._store
+        self._review_channel = review_channel
+        self._looked_up_to: dict[Kind, str] = {"turn": "", "version": ""}
+        with self._write() as session:
+            if not state.get(session, CURSORS):
+                _start_from_now(session)
+
+    def identify(self, slack_id: str) -> User:
+        try:
+            with self._store.read() as session:
+                return users.by_slack_id(session, slack_id)
+        except NotPermitted as error:
+            raise NotPermitted(
+                f"Your Slack id, {slack_id}, is not registered with Baton. An admin can add you with: "
+                f"baton users add NAME --role operator --role reviewer --slack-id {slack_id}"
+            ) from error
+
+    def is_new(self, key: str) -> bool:
+        """True only the first time that any server asks."""
+        with self._write() as session:
+            if session.get(StateRow, name := f"slack:heard:{key}"):
+                return False
+            session.add(StateRow(name=name, value={}))
+            return True
+
+    def answer_in(self, place: Place, turn: Turn) -> None:
+        with self._write() as session:
+            watches.wake(
+                session, Watch(kind="turn", subject=turn.id, conversation=turn.conversation, place=place)
+            )
+
+    def due(self) -> list[Watch]:
+        """What is new, and what has changed among the next few watches. Idle, it only reads."""
+        with self._store.read() as session:
+            changed = watches.due(session, self._next(session, "turn") + self._next(session, "version"))
+            any_unread = any(_unread(session))
+        return changed + (self._read_arrivals() if any_unread else [])
+
+    def claim(self, watch: Watch) -> Answer | Update | None:
+        """None if there is nothing to post, or another server has it. Otherwise `release` must follow."""
+        with self._write() as session:
+            if (claimed := watches.claim(session, watch)) is None:
+                return None
+            if claimed.place is None:
+                return versions.update(session, claimed.subject)
+            turn = turns.find(session, claimed.subject)
+            if turn.status not in turns.OPEN:
+                return Answer(turn=turns.record(session, turn), place=claimed.place)
+            watches.release(session, claimed, failed=False, final=False)
+            return None
+
+    def release(self, watch: Watch, work: Answer | Update, *, failed: bool) -> list[Watch]:
+        """After an answer come its drafts' cards, whose watches are returned."""
+        with self._write() as session:
+            final = isinstance(work, Answer) or versions.is_settled(work.draft)
+            watches.release(session, watch, failed=failed, final=final)
+            if failed or isinstance(work, Update):
+                return []
+            written = [drafts.find(session, draft.ref) for draft in work.turn.drafts]
+            return [woken for version in written for woken in versions.show(session, version, [work.place])]
+
+    def note_card(self, ref: str, place: Place, posted: Posted | None) -> None:
+        """None says that someone deleted the message."""
+        with self._write() as session:
+            others = [card for card in versions.shown(session, ref).cards if card.place != place]
+            versions.remember(session, ref, cards=others + [Card(place=place, posted=posted)] * bool(posted))
+            watches.renew(session, "version", ref)
+
+    def note_told(self, ref: str, notice: Notice) -> None:
+        with self._write() as session:
+            versions.remember(session, ref, told=[*versions.shown(session, ref).told, notice.key])
+
+    @contextmanager
+    def _write(self) -> Iterator[Session]:
+        """One row's lock guards all of Slack's values."""
+        with self._store.write() as session:
+            state.lock(session, CURSORS)
+            yield session
+
+    def _next(self, session: Session, kind: Kind) -> list[Watch]:
+        """A withdrawal or an expiry adds no row to find it by, so the watches are looked at in turn."""
+        found = watches.page(session, kind, self._looked_up_to[kind], WATCHES_PER_PASS)
+        self._looked_up_to[kind] = found[-1].subject if len(found) == WATCHES_PER_PASS else ""
+        return found
+
+    def _read_arrivals(self) -> list[Watch]:
+        woken: list[Watch] = []
+        with self._write() as session:
+            cursors, (opened, decided) = _cursors(session), _unread(session)
+            for version in opened:
+                woken += versions.opened(session, session.get_one(VersionRow, version), self._review_channel)
+            for decision in decided:
+                version = session.get_one(DecisionRow, decision).version_id
+                woken += versions.show(session, session.get_one(VersionRow, version), [])
+            _move(session, cursors.versions.past(opened), cursors.decisions.past(decided))
+        return woken
+
+
+def _start_from_now(session: Session) -> None:
+    """History is not posted, but an author still hears if mail that is now on its way fails."""
+    _move(session, Cursor.at_end(session, VersionRow.id), Cursor.at_end(session, DecisionRow.id))
+    leaving = select(VersionRow).join(VersionRow.delivery).where(DeliveryRow.state.in_(("queued", "sending")))
+    for version in session.scalars(leaving).all():
+        versions.show(session, version, [])
+
+
+def _cursors(session: Session) -> Cursors:
+    return Cursors.model_validate(state.get(session, CURSORS))
+
+
+def _move(session: Session, opened: Cursor, decided: Cursor) -> None:
+    value = Cursors(versions=opened, decisions=decided).model_dump(mode="json")
+    session.get_one(StateRow, CURSORS).value = value
+
+
+def _unread(session: Session) -> tuple[list[int], list[int]]:
+    cursors = _cursors(session)
+    return cursors.versions.unread(session, VersionRow.id), cursors.decisions.unread(session, DecisionRow.id)

@@ -1,0 +1,71 @@
+"""Where each version is shown in Slack, and what its author should hear."""
+
+from sqlalchemy.orm import Session
+
+from baton.desk.slack import watches
+from baton.desk.slack.records import Card, Notice, Place, Shown, Update, Watch
+from baton.persistence import drafts, state
+from baton.persistence.tables import StateRow, VersionRow
+from baton.records import Draft
+
+
+def shown(session: Session, ref: str) -> Shown:
+    return Shown.model_validate(state.get(session, f"slack:shown:{ref}"))
+
+
+def remember(session: Session, ref: str, **changes: object) -> None:
+    value = shown(session, ref).model_copy(update=changes).model_dump(exclude_defaults=True)
+    session.merge(StateRow(name=f"slack:shown:{ref}", value=value))
+
+
+def show(session: Session, version: VersionRow, places: list[Place]) -> list[Watch]:
+    """Add a card in each place that has none, and watch the version if anyone in Slack cares."""
+    cards = shown(session, version.ref).cards
+    if new := [Card(place=place) for place in places if not any(card.serves(place) for card in cards)]:
+        remember(session, version.ref, cards=cards + new)
+    if not (cards or new or version.draft.author.slack_id):
+        return []
+    watch = Watch(kind="version", subject=version.ref, conversation=version.draft.conversation_id)
+    watches.wake(session, watch)
+    return [watch]
+
+
+def opened(session: Session, version: VersionRow, review_channel: str | None) -> list[Watch]:
+    """A new version goes to the review channel, and to each thread that shows the one it replaces."""
+    places, woken = [], []
+    if version.parent_id:
+        parent = session.get_one(VersionRow, version.parent_id)
+        places = [card.place for card in shown(session, parent.ref).cards if card.place.thread]
+        woken = show(session, parent, [])
+    if review_channel and version.review.status == "pending":
+        places.append(Place(channel=review_channel))
+    return woken + (show(session, version, places) if places else [])
+
+
+def update(session: Session, ref: str) -> Update:
+    version, known = drafts.find(session, ref), shown(session, ref)
+    # Nobody needs to be told of a review that closed before its first card could be posted.
+    cards = [
+        card for card in known.cards if card.posted or card.place.thread or version.review.status == "pending"
+    ]
+    notice = _notice(version)
+    unheard = notice if notice and notice.key not in known.told else None
+    return Update(draft=drafts.record(version), cards=cards, notice=unheard)
+
+
+def is_settled(draft: Draft) -> bool:
+    on_its_way = draft.delivery is not None and draft.delivery.state not in ("sent", "cancelled")
+    return draft.status != "pending" and not on_its_way
+
+
+def _notice(version: VersionRow) -> Notice | None:
+    author, delivery = version.draft.author, version.delivery
+    if author.slack_id is None or author.disabled_at:
+        return None
+    if version.review.status == "rejected" and version.review.closed_by_id != author.id:
+        return Notice(key="rejected", slack_id=author.slack_id, will_retry=False)
+    if delivery is None or delivery.state not in ("failed", "uncertain"):
+        return None
+    will_retry = delivery.state == "failed" and delivery.due_at is not None
+    key = "retrying" if will_retry else f"{delivery.state} {delivery.attempts}"
+    return Notice(key=key, slack_id=author.slack_id, will_retry=will_retry)

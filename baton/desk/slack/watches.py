@@ -1,0 +1,84 @@
+"""The turns and versions that Slack is waiting on, each a named value that one server at a time claims."""
+
+from datetime import timedelta
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from baton.desk.slack.records import Kind, Watch
+from baton.persistence.tables import ConversationRow, StateRow
+from baton.records import now
+
+CLAIM = timedelta(seconds=60)
+LONGEST_BACK_OFF_SECONDS = 600
+# About a day of tries, after which only a change brings another.
+MAX_FAILURES = 150
+
+
+def name_of(kind: Kind, subject: str) -> str:
+    return f"slack:{kind}:{subject}"
+
+
+def get(session: Session, name: str) -> Watch | None:
+    row = session.get(StateRow, name)
+    return Watch.model_validate(row.value) if row else None
+
+
+def page(session: Session, kind: Kind, after: str, limit: int) -> list[Watch]:
+    # A range can use the index, which LIKE cannot. It ends in a letter, as collations skip punctuation.
+    within = (StateRow.name > name_of(kind, after), StateRow.name < f"slack:{kind[0]}z")
+    query = select(StateRow.value).where(*within).order_by(StateRow.name).limit(limit)
+    return [Watch.model_validate(value) for value in session.scalars(query)]
+
+
+def due(session: Session, watches: list[Watch]) -> list[Watch]:
+    """Whatever changes a turn or a version is logged, so an unchanged log means nothing to do."""
+    if not watches:
+        return []
+    query = select(ConversationRow.id, ConversationRow.last_seq)
+    rows = session.execute(query.where(ConversationRow.id.in_({watch.conversation for watch in watches})))
+    latest = {row.id: row.last_seq for row in rows}
+    return [watch for watch in watches if _is_due(watch, latest[watch.conversation])]
+
+
+def wake(session: Session, watch: Watch) -> None:
+    """Begin to watch, or ask for another look. A claim that is running stays valid."""
+    _save(session, get(session, name_of(watch.kind, watch.subject)) or watch, seen=None)
+
+
+def claim(session: Session, watch: Watch) -> Watch | None:
+    current = get(session, name_of(watch.kind, watch.subject))
+    if current is None or not due(session, [current]):
+        return None
+    seen = session.get_one(ConversationRow, current.conversation).last_seq
+    return _save(session, current, seen=seen, claimed_until=now() + CLAIM)
+
+
+def renew(session: Session, kind: Kind, subject: str) -> None:
+    if watch := get(session, name_of(kind, subject)):
+        _save(session, watch, claimed_until=now() + CLAIM)
+
+
+def release(session: Session, claimed: Watch, *, failed: bool, final: bool) -> None:
+    """`final` says that the subject will change no more."""
+    if (watch := get(session, name := name_of(claimed.kind, claimed.subject))) is None:
+        return
+    if failed and watch.failures < MAX_FAILURES:
+        retry_at = now() + timedelta(seconds=min(2**watch.failures, LONGEST_BACK_OFF_SECONDS))
+        _save(session, watch, claimed_until=None, retry_at=retry_at, failures=watch.failures + 1)
+    elif final and (watch.seen is not None or watch.kind == "turn"):
+        session.delete(session.get_one(StateRow, name))
+    else:
+        _save(session, watch, claimed_until=None, retry_at=None, failures=0)
+
+
+def _is_due(watch: Watch, latest: int) -> bool:
+    if watch.claimed_until:
+        return watch.claimed_until <= now()
+    return watch.seen != latest or (watch.retry_at is not None and watch.retry_at <= now())
+
+
+def _save(session: Session, watch: Watch, **changes: object) -> Watch:
+    watch = watch.model_copy(update=changes)
+    session.merge(StateRow(name=name_of(watch.kind, watch.subject), value=watch.model_dump(mode="json")))
+    return watch

@@ -1,0 +1,173 @@
+"""From Slack to the desk: messages, buttons and the form. Each is acknowledged first and acted on once."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from slack_bolt import Ack, App
+
+from baton import replies
+from baton.desk import BlockingDesk
+from baton.desk.slack import SlackDesk
+from baton.desk.slack.records import Place
+from baton.errors import BatonError, NotFound, Refused, StoreError
+from baton.fronts.slack import commands, markup, messages
+from baton.fronts.slack.workspace import SlackError, Workspace
+from baton.records import Record, Turn, User
+
+Payload = dict[str, Any]
+
+WORKERS = 16
+# The other subtypes are edits, deletions, joins and the like.
+SPOKEN = (None, "file_share", "thread_broadcast")
+
+logger = logging.getLogger("baton")
+
+
+class Origin(Record):
+    """The message that someone wrote, or pressed a button in."""
+
+    channel: str
+    ts: str
+    thread_ts: str | None = None
+
+    @property
+    def thread(self) -> Place:
+        return Place(channel=self.channel, thread=self.thread_ts or self.ts)
+
+    @property
+    def beside(self) -> Place:
+        """Where a whisper goes, as Slack shows none in a thread that has no replies yet."""
+        return Place(channel=self.channel, thread=self.thread_ts)
+
+
+class Act(Record):
+    """Who did something, and where. A retry from Slack has the same `key`."""
+
+    key: str
+    slack_id: str
+    origin: Origin
+    typed: bool = False
+
+
+class Form(Record):
+    ref: str
+    origin: Origin
+
+
+class Listener:
+    def __init__(self, desk: BlockingDesk, slack: SlackDesk, workspace: Workspace) -> None:
+        self._desk, self._slack, self._workspace = desk, slack, workspace
+        self._pool = ThreadPoolExecutor(WORKERS, thread_name_prefix="slack")
+        self.app = App(
+            name="Baton",
+            client=workspace.client,
+            # Bolt would pass `self` to a bound method.
+            authorize=lambda: workspace.bot(),
+            # The listeners only hand work to the pool, so that a busy pool delays no acknowledgement.
+            process_before_response=True,
+            # The route checks the signature, as Bolt would parse the body first.
+            request_verification_enabled=False,
+        )
+        self.app.event("app_mention")(self._on_message)
+        self.app.event("message")(self._on_message)
+        for verdict in messages.BUTTONS:
+            self.app.action(verdict)(self._on_button)
+        self.app.view("revise")(self._on_form)
+
+    def close(self) -> None:
+        """Finish what was acknowledged: Slack will not send it again."""
+        self._pool.shutdown()
+
+    def _on_message(self, event: Payload) -> None:
+        addressed = event["type"] == "app_mention" or event.get("channel_type") == "im"
+        if addressed and event.get("subtype") in SPOKEN and "bot_id" not in event:
+            origin = Origin.model_validate(event)
+            act = Act(key=f"{origin.channel}:{origin.ts}", slack_id=event["user"], origin=origin, typed=True)
+            self._later(act, partial(self._chat, event.get("text", "")))
+
+    def _on_button(self, ack: Ack, body: Payload, action: Payload) -> None:
+        ack()
+        origin = Origin.model_validate(body["message"] | {"channel": body["channel"]["id"]})
+        act = Act(key=body["trigger_id"], slack_id=body["user"]["id"], origin=origin)
+        if action["action_id"] == "revise":
+            self._later(act, partial(self._ask, body["trigger_id"], action["value"]))
+        else:
+            self._later(act, partial(self._decide, action["action_id"], action["value"]))
+
+    def _on_form(self, ack: Ack, body: Payload, view: Payload) -> None:
+        note = view["state"]["values"]["note"]["note"]["value"] or ""
+        if not note.strip():
+            ack(response_action="errors", errors={"note": "Say what the writer should change."})
+            return
+        ack()
+        form = Form.model_validate_json(view["private_metadata"])
+        act = Act(key=view["id"], slack_id=body["user"]["id"], origin=form.origin)
+        self._later(act, partial(self._revise, form.ref, note))
+
+    def _later(self, act: Act, work: Callable[[User, Act], None]) -> None:
+        self._pool.submit(self._once, act, work).add_done_callback(_log_failure)
+
+    def _once(self, act: Act, work: Callable[[User, Act], None]) -> None:
+        try:
+            if self._slack.is_new(act.key):
+                work(self._slack.identify(act.slack_id), act)
+        except StoreError as error:
+            # Its message names the database, and a channel may have guests.
+            logger.error("%s", error)
+            self._refuse(act, "The database cannot be used just now. The server's log says why.")
+        except BatonError as error:
+            self._refuse(act, str(error))
+
+    def _chat(self, text: str, user: User, act: Act) -> None:
+        message = commands.slashed(markup.typed(text, self._workspace.bot().bot_user_id or ""))
+        if ref := commands.approved_ref(message):
+            self._require_whole(user, ref)
+        place = act.origin.thread
+        conversation = self._desk.start_conversation(user, f"slack:{place.channel}:{place.thread}")
+        self._follow(self._desk.chat(user, message, conversation, key=f"slack:{act.key}", wait=False), act)
+
+    def _decide(self, verdict: str, ref: str, user: User, act: Act) -> None:
+        if verdict == "approve":
+            self._require_whole(user, ref)
+        decide = self._desk.approve if verdict == "approve" else self._desk.reject
+        self._whisper(act, replies.state(decide(user, ref)))
+
+    def _ask(self, trigger: str, ref: str, user: User, act: Act) -> None:
+        form = Form(ref=ref, origin=act.origin)
+        self._workspace.open_form(trigger, messages.change_form(ref, form.model_dump_json()))
+
+    def _revise(self, ref: str, note: str, user: User, act: Act) -> None:
+        self._follow(self._desk.revise(user, ref, note, wait=False), act)
+
+    def _follow(self, turn: Turn, act: Act) -> None:
+        self._slack.answer_in(act.origin.thread, turn)
+        if not turn.ended:
+            self._whisper(act, "On it. The answer will be in the thread.")
+
+    def _require_whole(self, user: User, ref: str) -> None:
+        with suppress(NotFound):  # The desk has its own words for a draft that they may not decide.
+            draft = self._desk.show(user, ref)
+            if draft.status == "pending" and not messages.is_whole(draft):
+                raise Refused(f"{draft.ref} was not approved. {messages.CUT}")
+
+    def _refuse(self, act: Act, reason: str) -> None:
+        if act.typed:
+            self._workspace.post(act.origin.thread, messages.say(reason))
+        else:
+            self._whisper(act, reason)
+
+    def _whisper(self, act: Act, text: str) -> None:
+        # A whisper that is lost must not be reported as if the work had failed.
+        try:
+            self._workspace.whisper(act.origin.beside, act.slack_id, messages.say(text))
+        except SlackError as error:
+            logger.warning("%s", error)
+
+
+def _log_failure(done: Future[None]) -> None:
+    if error := done.exception():
+        logger.error("%s", error, exc_info=None if isinstance(error, BatonError) else error)

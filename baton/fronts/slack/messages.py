@@ -1,0 +1,132 @@
+"""What Baton posts, in Block Kit. Text from a page, a model or a person goes only into plain text."""
+
+import hashlib
+from typing import Any
+
+from baton import replies
+from baton.desk.slack.records import Notice
+from baton.fronts.slack import commands, markup
+from baton.records import Draft, Record, Turn, Verdict
+
+Block = dict[str, Any]
+
+# Slack refuses blocks at an undocumented total, somewhere above 11,000 characters.
+TEXT_CHARS = 8_500
+SOURCE_CHARS = 1_500
+STATE_CHARS = 800
+PREVIEW_CHARS = 300
+NOTE_CHARS = 3_000
+BUTTONS: dict[Verdict, str] = {"approve": "Approve", "reject": "Reject", "revise": "Ask for changes"}
+CUT = "It is too long to show whole in Slack, so it cannot be approved here. Open the review to read it."
+
+
+class Message(Record):
+    """`text` is what a notification shows."""
+
+    text: str
+    blocks: list[Block]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+
+
+def say(text: str, *more: Block) -> Message:
+    preview = markup.escape(markup.clipped(text, PREVIEW_CHARS))
+    return Message(text=preview, blocks=[*_sections(markup.clipped(text, TEXT_CHARS)), *more])
+
+
+def answer(turn: Turn, site: str) -> Message:
+    return say(commands.respelled(turn.reply), *(_link(draft, site) for draft in turn.drafts))
+
+
+def notice(draft: Draft, news: Notice, site: str) -> Message:
+    lines = [f"Your draft “{draft.subject}”:", _state(draft)]
+    if news.will_retry:
+        lines.append("Baton will try again.")
+    elif draft.delivery:
+        lines.append("It waits for a reviewer. See: baton deliveries")
+    return say("\n".join(lines), _link(draft, site))
+
+
+def is_whole(draft: Draft) -> bool:
+    return markup.size(_envelope(draft) + draft.body + _warnings(draft)) <= TEXT_CHARS
+
+
+def card(draft: Draft, site: str, *, cut: bool = False) -> Message:
+    """A version and its review. `cut` asks for the short form, which a long draft gets anyway."""
+    cut = cut or not is_whole(draft)
+    parts = [_envelope(draft), draft.body, _warnings(draft)]
+    if cut:
+        parts = [markup.clipped(part, SOURCE_CHARS) for part in parts]
+    envelope, body, warnings = parts
+    blocks = [
+        {"type": "header", "text": _plain(f"Draft {draft.ref}")},
+        *_sections(envelope),
+        {"type": "divider"},
+        *_sections(body),
+        {"type": "divider"},
+        *_sections(warnings),
+        *_sections(_sources(draft)),
+        *_sections(f"{_state(draft)} {CUT}" if cut else _state(draft)),
+        _link(draft, site),
+    ]
+    if draft.status == "pending":
+        offered = [verdict for verdict in BUTTONS if not (cut and verdict == "approve")]
+        blocks.append({"type": "actions", "elements": [_button(verdict, draft.ref) for verdict in offered]})
+    return Message(text=markup.escape(markup.clipped(replies.state(draft), PREVIEW_CHARS)), blocks=blocks)
+
+
+def change_form(ref: str, metadata: str) -> Block:
+    note = {"type": "plain_text_input", "action_id": "note", "multiline": True, "max_length": NOTE_CHARS}
+    label = _plain(f"What should the writer change in {ref}?")
+    return {
+        "type": "modal",
+        "callback_id": "revise",
+        "private_metadata": metadata,
+        "title": _plain(BUTTONS["revise"]),
+        "submit": _plain("Send to the writer"),
+        "blocks": [{"type": "input", "block_id": "note", "label": label, "element": note}],
+    }
+
+
+def _envelope(draft: Draft) -> str:
+    by = f"Asked for by {draft.author}" + (f", edited by {draft.edited_by}" if draft.edited_by else "")
+    model = f". Model: {draft.model}" if draft.model else ""
+    return f"{by}{model}\nFrom: {draft.from_header}\nTo: {draft.to or 'nobody yet'}\nSubject: {draft.subject}"
+
+
+def _warnings(draft: Draft) -> str:
+    lines = [f"⚠ {flag.kind}: {flag.text}" for flag in draft.flags] or ["No flags."]
+    return "\n".join([*lines, f"Risk: {draft.risk}"] if draft.risk else lines)
+
+
+def _sources(draft: Draft) -> str:
+    quotes = (f"“{source.quote}” ({source.url})" for claim in draft.claims for source in claim.sources)
+    listed = "\n".join(dict.fromkeys(quotes))
+    room = max(SOURCE_CHARS, TEXT_CHARS - markup.size(_envelope(draft) + draft.body + _warnings(draft)))
+    rest = "\nThe rest is in the review." if markup.size(listed) > room else ""
+    return f"Sources:\n{markup.clipped(listed, room)}{rest}" if listed else "No sources are cited."
+
+
+def _state(draft: Draft) -> str:
+    notes = [f"{decision.reviewer}: {decision.note}" for decision in draft.decisions if decision.note]
+    return markup.clipped("\n".join([replies.state(draft), *notes]), STATE_CHARS)
+
+
+def _link(draft: Draft, site: str) -> Block:
+    link = f"<{markup.escape(site)}/review/{draft.ref}|Open the review of {draft.ref}>"
+    return {"type": "context", "elements": [{"type": "mrkdwn", "text": link, "verbatim": True}]}
+
+
+def _button(verdict: Verdict, ref: str) -> Block:
+    style = {"approve": {"style": "primary"}, "reject": {"style": "danger"}}.get(verdict, {})
+    return {"type": "button", "action_id": verdict, "text": _plain(BUTTONS[verdict]), "value": ref, **style}
+
+
+def _sections(text: str) -> list[Block]:
+    return [{"type": "section", "text": _plain(piece)} for piece in markup.pieces(text) if piece.strip()]
+
+
+def _plain(text: str) -> Block:
+    return {"type": "plain_text", "text": markup.escape(text), "emoji": False}

@@ -1,0 +1,70 @@
+"""From the store to Slack: answers, cards that follow their review, and notices for authors."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from baton.desk.slack import SlackDesk
+from baton.desk.slack.records import Answer, Card, Notice, Place, Posted, Update
+from baton.fronts.slack import messages
+from baton.fronts.slack.workspace import SlackError, Workspace
+from baton.records import Draft
+
+logger = logging.getLogger("baton")
+
+
+class Poster:
+    def __init__(self, desk: SlackDesk, workspace: Workspace, site: str) -> None:
+        self._desk, self._workspace, self.site = desk, workspace, site
+        self._quiet_until = 0.0
+
+    def catch_up(self, stop: threading.Event) -> None:
+        """One pass. Whatever it leaves undone stays due, for a later pass or another server."""
+        queue = deque(self._desk.due())
+        while queue and not stop.wait(max(0, self._quiet_until - time.monotonic())):
+            if work := self._desk.claim(watch := queue.popleft()):
+                done = [self._attempt(call) for call in self._calls(work)]
+                queue += self._desk.release(watch, work, failed=not all(done))
+
+    def _calls(self, work: Answer | Update) -> list[Callable[[], object]]:
+        if isinstance(work, Answer):
+            return [partial(self._workspace.post, work.place, messages.answer(work.turn, self.site))]
+        notices = [partial(self._tell, work.draft, work.notice)] if work.notice else []
+        return [*(partial(self._show, work.draft, card) for card in work.cards), *notices]
+
+    def _attempt(self, call: Callable[[], object]) -> bool:
+        if time.monotonic() < self._quiet_until:
+            return False
+        try:
+            call()
+        except SlackError as error:
+            logger.warning("%s It will be tried again.", error)
+            self._quiet_until = time.monotonic() + error.wait
+            return False
+        return True
+
+    def _show(self, draft: Draft, card: Card) -> None:
+        posted: Posted | None = None
+        try:
+            posted = self._put(card, messages.card(draft, self.site))
+        except SlackError as error:
+            if error.reason in ("msg_blocks_too_long", "msg_too_long"):
+                posted = self._put(card, messages.card(draft, self.site, cut=True))
+            elif error.reason != "message_not_found":
+                raise
+        if posted != card.posted:
+            self._desk.note_card(draft.ref, card.place, posted)
+
+    def _put(self, card: Card, message: messages.Message) -> Posted:
+        if card.posted is None:
+            return self._workspace.post(card.place, message)
+        if card.posted.digest == message.digest:
+            return card.posted
+        return self._workspace.replace(card.posted, message)
+
+    def _tell(self, draft: Draft, notice: Notice) -> None:
+        self._workspace.post(Place(channel=notice.slack_id), messages.notice(draft, notice, self.site))
+        self._desk.note_told(draft.ref, notice)
