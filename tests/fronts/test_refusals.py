@@ -10,10 +10,18 @@ say(name, chat, transcript)   sends the transcript's last message in that chat, 
 
 import pytest
 
+from tests.support.drivers.agui import AgUi
+from tests.support.drivers.console import Console
+from tests.support.drivers.openai_chat import OpenAiChat
 from tests.support.drivers.rest import Rest
+from tests.support.drivers.slack import Slack
 
 DRIVERS = [
     Rest,
+    Console,
+    OpenAiChat,
+    AgUi,
+    Slack,
 ]
 
 
