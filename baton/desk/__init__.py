@@ -8,9 +8,9 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from baton.desk.administering import Administering
 from baton.desk.browsing import Browsing
 from baton.desk.chatting import Chatting
-from baton.desk.signing_in import SigningIn
 from baton.desk.doctor import Doctor
 from baton.desk.mailing import Mailing
+from baton.desk.signing_in import SigningIn
 from baton.desk.streaming import News, Streaming, Writing
 from baton.desk.tending import Tending
 from baton.desk.working import POLL_SECONDS

@@ -4,12 +4,13 @@ import logging
 import queue
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from heapq import merge
 from importlib import import_module
+from operator import attrgetter
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -44,6 +45,12 @@ class _Watcher:
     conversation: str
     seq: int
     tell: Callable[[News], object]
+
+    def catch_up(self, logged: list[Event], written: list[Writing]) -> None:
+        fresh = [event for event in logged if event.seq > self.seq]
+        self.seq = fresh[-1].seq if fresh else self.seq
+        sources: tuple[Sequence[Event | Writing], ...] = (fresh, written)
+        self.tell(list(merge(*sources, key=attrgetter("created_at"))))
 
 
 class Poller:
@@ -104,9 +111,7 @@ class Poller:
             written = self._take_writings(session)
         for conversation in audiences.keys() & (logged.keys() | written.keys()):
             for watcher in audiences[conversation]:
-                fresh = [event for event in logged.get(conversation, []) if event.seq > watcher.seq]
-                watcher.seq = fresh[-1].seq if fresh else watcher.seq
-                watcher.tell(list(merge(fresh, written.get(conversation, []), key=_moment)))
+                watcher.catch_up(logged.get(conversation, []), written.get(conversation, []))
 
     def _take_writings(self, session: Session) -> dict[str, list[Writing]]:
         with self._lock:
@@ -121,10 +126,6 @@ def _logged_since(session: Session, behind: dict[str, int]) -> dict[str, list[Ev
     heads = select(ConversationRow.id, ConversationRow.last_seq).where(ConversationRow.id.in_(behind))
     moved = [name for name, last_seq in session.execute(heads) if last_seq > behind[name]]
     return {name: events.after(session, name, behind[name]) for name in moved}
-
-
-def _moment(item: Event | Writing) -> datetime:
-    return item.created_at
 
 
 class Streaming(Wiring):

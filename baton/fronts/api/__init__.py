@@ -1,8 +1,8 @@
-"""The REST API, its reference page, and the two routes that need no token."""
+"""The REST API, its reference page, and the routes that need no token."""
 
 from fastapi import APIRouter
 
-from baton.fronts.api import conversations, drafts, public
+from baton.fronts.api import conversations, drafts, events, public, reference
 from baton.fronts.web.failures import ErrorBody
 
 REFUSALS = {
@@ -14,12 +14,19 @@ REFUSALS = {
     422: "The request is wrong",
     429: "Too many requests: see Retry-After",
 }
+# Spelt out for the stream, whose refusals FastAPI would describe as streams too.
+_AS_JSON = {"application/json": {"schema": {"$ref": f"#/components/schemas/{ErrorBody.__name__}"}}}
 
 router = APIRouter()
-for part in (conversations, drafts):
+for part, body in (
+    (conversations, {"model": ErrorBody}),
+    (events, {"content": _AS_JSON}),
+    (drafts, {"model": ErrorBody}),
+):
     router.include_router(
         part.router,
         prefix="/api",
-        responses={status: {"model": ErrorBody, "description": text} for status, text in REFUSALS.items()},
+        responses={status: {"description": text, **body} for status, text in REFUSALS.items()},
     )
 router.include_router(public.router)
+router.include_router(reference.router)

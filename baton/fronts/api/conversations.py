@@ -1,18 +1,13 @@
-"""Conversations, their turns, and the stream of their events."""
+"""Conversations and their turns."""
 
-from collections.abc import AsyncIterator
-from contextlib import aclosing
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
-from fastapi.sse import EventSourceResponse, ServerSentEvent
+from fastapi import APIRouter, Header, Request, Response
 
 from baton.errors import InvalidInput
 from baton.fronts.api.bodies import Conversation, Message
 from baton.fronts.web import Caller, TheDesk, link
-from baton.records import Event, Turn
-
-MAX_SEQ = 2**31 - 1
+from baton.records import Turn
 
 Key = Annotated[
     str | None,
@@ -53,39 +48,6 @@ async def post_message(
         raise InvalidInput(f"That Idempotency-Key was used in conversation {turn.conversation}. Use another.")
     response.headers["Location"] = link(request, f"/api/turns/{turn.id}")
     return turn
-
-
-async def _resume_after(
-    id: str,
-    desk: TheDesk,
-    user: Caller,
-    last: Annotated[
-        int | None, Header(alias="Last-Event-ID", ge=0, le=MAX_SEQ, description="Overrides `after`.")
-    ] = None,
-    after: Annotated[int, Query(ge=0, le=MAX_SEQ, description="The last `seq` already seen.")] = 0,
-) -> int:
-    """A dependency, because once the stream has started it is too late for a status code."""
-    seen = after if last is None else last
-    from_there = await desk.timeline(user, id, after=seen - 1 if seen else MAX_SEQ)
-    if seen and not from_there:
-        raise InvalidInput(f"Conversation {id} has no event {seen} to resume from. Start again from 0.")
-    return seen
-
-
-@router.get("/conversations/{id}/events", response_class=EventSourceResponse)
-async def stream_events(
-    id: str, desk: TheDesk, user: Caller, after: Annotated[int, Depends(_resume_after)]
-) -> AsyncIterator[Event | ServerSentEvent]:
-    """Server-sent events, past and then live. `id` is the event's `seq` and `data` the Event.
-
-    Between them, events named `writing` carry `{turn, text}`: the draft so far. They have no `id`.
-    """
-    async with aclosing(desk.watch(user, id, after)) as items:
-        async for item in items:
-            if isinstance(item, Event):
-                yield ServerSentEvent(id=str(item.seq), data=item)
-            else:
-                yield ServerSentEvent(event="writing", data=item)
 
 
 @router.get("/turns/{id}")

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import BeforeValidator
 
 from baton.fronts.api.bodies import DraftPage, Edit, Ruling
 from baton.fronts.web import Caller, TheDesk, link
@@ -15,7 +16,9 @@ router = APIRouter(tags=["Drafts"])
 async def list_drafts(
     desk: TheDesk,
     user: Caller,
-    status: Literal[DraftStatus, "all"] = "pending",
+    status: Annotated[
+        Literal[DraftStatus, "all"], BeforeValidator(lambda text: text or "pending")
+    ] = "pending",
     cursor: Annotated[str | None, Query(description="`next` from the page before.")] = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
 ) -> DraftPage:

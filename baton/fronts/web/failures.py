@@ -73,11 +73,15 @@ async def _store_failed(_: Request, error: StoreError) -> JSONResponse:
 
 
 async def _wrong_request(_: Request, error: RequestValidationError) -> JSONResponse:
+    if isinstance(error.body, bytes):
+        return response(422, InvalidInput.code, "Send the body as JSON, with Content-Type: application/json.")
     problems = (f"{'.'.join(map(str, found['loc']))[:80]}: {found['msg']}" for found in error.errors()[:5])
     return response(422, InvalidInput.code, "; ".join(problems))
 
 
 async def _plain_http(_: Request, error: HTTPException) -> JSONResponse:
+    if error.status_code == 400:
+        return response(422, InvalidInput.code, f"The body cannot be read. {error.detail}")
     code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name.lower()
     return response(error.status_code, code, error.detail, error.headers)
 

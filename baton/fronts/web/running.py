@@ -1,7 +1,9 @@
 """Uvicorn, set up so that it stops promptly although streams are open."""
 
+import asyncio
 import socket
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 from fastapi import FastAPI
@@ -9,18 +11,24 @@ from fastapi import FastAPI
 from baton.errors import BatonError
 
 GRACE_SECONDS = 5
+THREADS = 40
 
 
 def listen(host: str, port: int) -> socket.socket:
     """Port 0 takes any free one."""
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise BatonError(
             f"Cannot listen on {host} port {port}: {cause}. Choose another with --host or --port.",
             code="cannot_listen",
         ) from error
+    # Connections inherit it. Without it, an event can wait 40 ms for the one before to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def url_of(listener: socket.socket) -> str:
@@ -40,6 +48,8 @@ class Server(uvicorn.Server):
         self._closing, self._on_ready = app.state.closing, on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        # Every desk call takes a thread, and a few approvals to a slow mail server could hold them all.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
         await super().startup(sockets)
         self._on_ready()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Any
 
 import anyio
 from starlette.datastructures import Headers
@@ -20,12 +21,12 @@ class EndingStreams:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         guard: asyncio.Task[None] | None = None
-        unfinished = True
+        state, unfinished = scope.setdefault("state", {}), True
 
         async def guarded(message: Message) -> None:
             nonlocal guard, unfinished
             if _starts_stream(message):
-                guard = asyncio.create_task(self._guard(scope, serving))
+                guard = asyncio.create_task(self._guard(state, serving))
             await send(message)
             unfinished = message["type"] != "http.response.body" or message.get("more_body", False)
 
@@ -38,8 +39,8 @@ class EndingStreams:
         if serving.cancel_called and unfinished:
             await send({"type": "http.response.body", "body": b""})
 
-    async def _guard(self, scope: Scope, serving: anyio.CancelScope) -> None:
-        unchanged = scope.get("state", {}).get("caller_unchanged")
+    async def _guard(self, state: dict[str, Any], serving: anyio.CancelScope) -> None:
+        unchanged = state.get("caller_unchanged")
         with suppress(BatonError):
             while not await self._closes_within(RECHECK_SECONDS):
                 if unchanged and not await unchanged():
