@@ -23,7 +23,7 @@ SENDER = {
     "postal_address": "12 Lantern Yard, Leeds LS1 4AP, United Kingdom",
 }
 # No page and no profile says this, so the edit that adds it is flagged.
-UNSUPPORTED = "Fleets like yours save 35% on fuel."
+UNSUPPORTED = "Most hauliers save 27% on fuel."
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):

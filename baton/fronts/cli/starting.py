@@ -21,11 +21,15 @@ QUESTIONS = {
 
 
 @app.command()
-def demo(json: Json = False) -> int:
+def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Open the console on example data.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="With --serve. 0 takes any free port.")] = 0,
+    json: Json = False,
+) -> int:
     """The whole job on an example site, in a scratch home, with no key and no network."""
     from baton.fronts.cli import tour
 
-    return tour.run()
+    return tour.serve(port) if serve else tour.run()
 
 
 @app.command()

@@ -3,27 +3,24 @@
 import os
 import shlex
 import sys
+import threading
+import webbrowser
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 
 import typer
 
 from baton import replies
-from baton.desk import example, setup
-from baton.fronts.cli import output, views
+from baton.desk import Desk, example, setup
+from baton.fronts.cli import output, serving, views
 from baton.fronts.cli.output import err, say
 from baton.fronts.cli.watching import watch
 from baton.settings import Settings
 
 
 def run() -> int:
-    # Nothing of the user's is touched: not their database, their mail server or their model.
-    hidden = [name for name in os.environ if name.startswith(("BATON_", "OPENAI_"))]
-    for name in hidden:
-        del os.environ[name]
-    home = Path(mkdtemp(prefix="baton-demo-"))
-    setup.write_settings(home / "baton.toml", example.SENDER)
-    with example.site() as url, output.desk(Settings(home=home, allow_hosts=["127.0.0.1"])) as (desk, user):
+    hidden, home = _hide_environment(), Path(mkdtemp(prefix="baton-demo-"))
+    with example.site() as url, output.desk(_settings(home)) as (desk, user):
         say(f"baton draft {url}/northwind/ --to {example.RECIPIENT}", "bold", err)
         turn = watch(desk, user, desk.draft(user, f"{url}/northwind/", to=example.RECIPIENT, wait=False))
         say(views.receipt(turn), "dim", err)
@@ -40,6 +37,41 @@ def run() -> int:
                 console=err if output.mode.json else output.out,
             )
     return 0
+
+
+def serve(port: int) -> int:
+    """The console on example data, which is deleted when it stops."""
+    _hide_environment()
+    with TemporaryDirectory(prefix="baton-demo-") as home, example.site() as url:
+        desk = Desk(_settings(Path(home)))
+        with desk.blocking:
+            user = desk.blocking.identify()
+            say("Running jobs on three example companies. Mail goes to a folder, not to anyone.", "dim", err)
+            example.populate(desk.blocking, user, url)
+            say(
+                f"To try in the chat: Look at {url}/northwind/ and draft a note to ops@northwind.example",
+                console=err,
+            )
+            serving.run(desk, user, port=port, on_ready=_open_browser if output.at_terminal() else None)
+    return 0
+
+
+def _open_browser(link: str) -> None:
+    # A text browser would not return until it had been served.
+    threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+
+
+def _hide_environment() -> list[str]:
+    """Nothing of the user's is touched: not their database, their mail server or their model."""
+    hidden = [name for name in os.environ if name.startswith(("BATON_", "OPENAI_"))]
+    for name in hidden:
+        del os.environ[name]
+    return hidden
+
+
+def _settings(home: Path) -> Settings:
+    setup.write_settings(home / "baton.toml", example.SENDER)
+    return Settings(home=home, allow_hosts=["127.0.0.1"])
 
 
 def _command(home: Path, hidden: list[str]) -> str:

@@ -62,6 +62,7 @@ class Thread:
     exchanges: list[Exchange]
     earlier: int | None
     last_seq: int
+    owner: str | None
 
 
 def read(desk: BlockingDesk, user: User, conversation: str, before: int | None, full: bool = False) -> Thread:
@@ -70,13 +71,20 @@ def read(desk: BlockingDesk, user: User, conversation: str, before: int | None, 
         event.seq for event in events if event.type == "message" and not (before and event.seq >= before)
     ]
     first = min(starts[-TURNS_A_PAGE:], default=1)
+    owner = owner_of(events)
     if full:
         events = desk.timeline(user, conversation, full=True, after=first - 1)
     return Thread(
         exchanges=_gather(desk, user, events, starts[-TURNS_A_PAGE:]),
         earlier=first if len(starts) > TURNS_A_PAGE else None,
         last_seq=events[-1].seq if events else 0,
+        owner=owner,
     )
+
+
+def owner_of(events: Sequence[Event]) -> str | None:
+    """Nobody else can have sent a conversation's first message."""
+    return events[0].data.get("user") if events else None
 
 
 def _gather(desk: BlockingDesk, user: User, events: Sequence[Event], starts: Sequence[int]) -> list[Exchange]:

@@ -15,9 +15,9 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from baton import replies
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, NotIdentified, StoreError
-from baton import replies
 from baton.fronts.console import cookies, formats
 from baton.fronts.console.margin import Margin
 from baton.fronts.web import Caller, TheDesk
@@ -78,7 +78,7 @@ class Visit:
     desk: BlockingDesk
     user: User
 
-    def page(self, template: str, problem: BatonError | None = None, **context: object) -> Response:
+    def page(self, template: str, problem: BatonError | None = None, /, **context: object) -> Response:
         may = partial(access.has, self.user)
         tally = self.desk.tally(self.user)
         return render(self.request, template, problem, user=self.user, may=may, tally=tally, **context)

@@ -7,7 +7,7 @@ from fastapi import Depends, Form, Response
 
 from baton import differences, replies
 from baton.errors import BatonError, InvalidInput, Refused
-from baton.fronts.console import formats
+from baton.fronts.console import exchanges, formats
 from baton.fronts.console.pages import Visit, Visiting, page_router
 from baton.records import Draft, DraftStatus, Verdict
 
@@ -139,4 +139,4 @@ def _next_to_decide(visit: Visit, ref: str) -> Draft | None:
 def _own(visit: Visit, conversation: str) -> str | None:
     """A revision is shown in the chat that asked for it, if that is the reviewer's own."""
     events = visit.desk.timeline(visit.user, conversation) if conversation else []
-    return conversation if events and events[0].data.get("user") == visit.user.name else None
+    return conversation if exchanges.owner_of(events) == visit.user.name else None

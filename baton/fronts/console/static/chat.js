@@ -14,7 +14,7 @@ function followingTheEnd(change) {
 }
 
 function showEnd() {
-  thread.parentElement.scrollIntoView({ block: "end" });
+  scrollBy(0, thread.parentElement.getBoundingClientRect().bottom - innerHeight);
 }
 
 function showWriting() {
@@ -93,6 +93,8 @@ async function afterSending({ target: form, detail: sent }) {
 if (address) {
   listen();
   showEnd();
+  // On a phone the keyboard would cover the draft.
+  if (matchMedia("(hover: hover)").matches) document.querySelector(".field textarea")?.focus({ preventScroll: true });
   document.addEventListener("visibilitychange", listen);
   document.addEventListener("sent", afterSending);
 }
