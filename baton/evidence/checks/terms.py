@@ -119,11 +119,7 @@ def _affirmed(offer: re.Pattern[str], text: str) -> list[re.Match[str]]:
 
 
 def _is_backed(found: re.Match[str], statement: Statement) -> bool:
-    backing = [
-        support
-        for support in statement.evidence
-        if any(_affirmed(found.re, line.folded) for line in support.lines)
-    ]
-    # A free audit does not make a free month.
-    what = content(found.groupdict().get("what") or "")
-    return bool(backing) and (statement.translated or set(what) <= stems_of(backing))
+    backing = [line for line in lines_of(statement.evidence) if _affirmed(found.re, line.folded)]
+    # A free audit does not make a free month, even if the next sentence speaks of a month.
+    what = set(content(found.groupdict().get("what") or ""))
+    return any(statement.translated or what <= set(line.content) for line in backing)

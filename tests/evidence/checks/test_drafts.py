@@ -56,6 +56,7 @@ INVENTED = [
     ("Our route planning comes with a money-back guarantee.", "offer", "guarantee"),
     ("I would be happy to offer you a fleet audit on a call.", "offer", "a fleet audit"),
     ("Would you like a custom quote?", "offer", "a custom quote"),
+    ("I read that you offer free orders [4].", "offer", "free orders"),
     ("The first month is free.", "offer", "free"),
     ("You use plastic packaging [3].", "negation", "not use plastic"),
     ("You are not hiring drivers [2].", "negation", "not hiring"),
