@@ -1,5 +1,7 @@
 """The writer turns facts into a text and submits it to the gate. Of a page it sees only cited quotes."""
 
+from functools import partial
+
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
@@ -7,11 +9,14 @@ from baton.agents import gate, mentions
 from baton.agents.job import Job, Mistake
 from baton.agents.questions import ASK
 from baton.agents.roles import Line, Role, section
+from baton.evidence.sources import host_of
 from baton.persistence import drafts, research
 from baton.records import Assignment, Draft, Research
 from baton.review import reviews, senders, versions
 
 REMEMBERED_REQUESTS = 6
+# A small model heeds what it read last. Without this it copies out the evidence.
+OUTLINE = "Write as the sender: a greeting, what you read about them, your offer, a question."
 
 
 class WritingBrief(BaseModel):
@@ -24,12 +29,21 @@ async def accept(job: Job, brief: WritingBrief) -> None:
     to = mentions.recipient(job, brief.to)
     if ref := _draft_meant(job, brief.draft, to):
         await continue_draft(job, ref)
+    elif colleague := _to_same_company(job, to):
+        job.assignment = await job.step(
+            "load_research", Assignment, lambda: job.read(partial(_behind, colleague))
+        )
+        senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
     elif job.assignment.research is None:
         raise Mistake("There is no research to write from. Transfer to the researcher, or ask for a site.")
     else:
         known = job.assignment.sender in job.settings.senders
         job.assign(parent=None, sender=job.assignment.sender if known else senders.default_key(job.settings))
         senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
+    if to and _domain(to) not in (_domain(job.assignment.to), host_of(job.assignment.source or "")):
+        job.notices.append(
+            f"It is about {job.assignment.source}. If {to} is at another company, name its site."
+        )
     job.assign(
         to=to or job.assignment.to, write=True, language=job.request.language or job.assignment.language
     )
@@ -52,6 +66,21 @@ def hear(job: Job, feedback: str) -> None:
     job.assign(feedback=feedback, told=[*first, *later[-REMEMBERED_REQUESTS:], feedback])
 
 
+def _to_same_company(job: Job, to: str | None) -> str | None:
+    """An earlier draft to a colleague of this recipient, when the work in hand is about someone else."""
+    if to is None or _domain(to) in (_domain(job.assignment.to), host_of(job.assignment.source or "")):
+        return None
+    return next((draft.ref for draft in job.opening.drafts if _domain(draft.to) == _domain(to)), None)
+
+
+def _behind(ref: str, session: Session) -> Assignment:
+    return versions.assignment_of(drafts.find(session, ref)).model_copy(update={"parent": None})
+
+
+def _domain(address: str | None) -> str:
+    return host_of((address or "").rpartition("@")[2])
+
+
 def _draft_meant(job: Job, named: str | None, to: str | None) -> str | None:
     known = [draft.id for draft in job.opening.drafts]
     if named and named.partition("@")[0].lower() in known:
@@ -70,13 +99,14 @@ async def brief(job: Job) -> str:
         job.research = await job.read(lambda session: research.get(session, wanted))
     sender = senders.choose(job.settings, assignment.sender)
     return (
-        section("sender", *senders.profile(sender))
+        section("evidence", f"Company: {job.research.company}", *_quotes(job.research))
+        + section("sender", *senders.profile(sender))
         + "".join(section("style_example", example) for example in sender.examples)
-        + section("evidence", f"Company: {job.research.company}", *_quotes(job.research))
         + section("previous", f"Subject: {job.parent.subject}\n\n{job.parent.text}" if job.parent else None)
         + section("request", *(assignment.told[:-1] if assignment.feedback else assignment.told))
         + section("change" if job.parent else "then", assignment.feedback)
         + section("language", assignment.language)
+        + ("" if job.parent else OUTLINE)
     )
 
 

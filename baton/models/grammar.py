@@ -8,9 +8,11 @@ Schema = dict[str, Any]
 
 # Where a schema sets no bound. A small model would otherwise go on until its context is full.
 LONGEST_STRING = 300
-LONGEST_BODY = 1200
+LONGEST_BODY = 800
 MOST_ITEMS = 5
 LARGEST_NUMBER = 1_000_000
+# Having asked its question, a small model asks it again and again.
+UP_TO_TWO_QUESTIONS = r"^[^?]*(\?[^?]*\??)?$"
 
 _KEPT = {
     *("type", "enum", "const", "pattern", "minLength", "maxLength", "minItems", "maxItems"),
@@ -48,9 +50,10 @@ def _bounded(schema: Schema, definitions: dict[str, Schema], field: str) -> Sche
 
 def _bounds(schema: Schema, field: str) -> Schema:
     match schema.get("type"):
+        case "string" if field == "body":
+            return {"maxLength": LONGEST_BODY, "pattern": UP_TO_TWO_QUESTIONS}
         case "string":
-            longest = LONGEST_BODY if field == "body" else LONGEST_STRING
-            return {"maxLength": max(longest, schema.get("minLength", 0))}
+            return {"maxLength": max(LONGEST_STRING, schema.get("minLength", 0))}
         case "array":
             return {"maxItems": max(MOST_ITEMS, schema.get("minItems", 0))}
         case "integer":

@@ -43,6 +43,7 @@ def test_each_offer_can_be_called_with_its_own_arguments_only():
         {"facts": [FACT | {"passage": 0}]},
         {"facts": [FACT | {"passage": 10}]},
         {"body": "x" * (LONGEST_BODY + 1)},
+        {"body": "Shall we talk? Or write? Shall"},
         {"to": "x" * (LONGEST_STRING + 1)},
         {"facts": [FACT | {"text": "x" * (LONGEST_STRING + 1)}]},
         {"facts": [FACT] * (MOST_ITEMS + 1)},
