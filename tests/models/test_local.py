@@ -9,10 +9,12 @@ from agents import FunctionTool
 from pydantic import BaseModel, Field
 
 from baton.errors import InvalidInput, ModelError
+from baton.models import grammar
 from baton.models.calls import Call, ask
 from baton.models.local import LocalModel
 from baton.models.weights import find_weights
 from baton.settings import Limits
+from tests.support.script import FACT, FILLER, TO, UNCITED, page
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -38,9 +40,13 @@ def answer_of(source, text="Greet Ada."):
 @pytest.fixture(scope="module")
 def tiny():
     try:
-        return str(find_weights(TINY))
+        folder = find_weights(TINY)
     except ModelError as error:
         pytest.skip(str(error))
+    with pytest.MonkeyPatch.context() as patch:
+        # The engine's threads wait for each other, so one busy core would stall them all.
+        patch.setenv("RAYON_NUM_THREADS", "1")
+        yield str(folder)
 
 
 @needs_extra
@@ -51,6 +57,36 @@ def test_a_tiny_model_can_only_make_a_valid_call(tiny, capfd):
     assert Note.model_validate_json(made.arguments).passages
     assert answer.input_tokens > answer.output_tokens > 0
     assert capfd.readouterr().out == ""
+
+
+@needs_extra
+def test_a_tiny_model_takes_a_page_as_far_as_a_review_and_no_further(tiny, open_desk, tmp_path, monkeypatch):
+    # It fills whatever room it has, and the prose is not under test.
+    monkeypatch.setattr(grammar, "LONGEST_BODY", 160)
+    monkeypatch.setattr(grammar, "LONGEST_STRING", 40)
+    source = tmp_path / "northwind.html"
+    source.write_text(page(FACT, UNCITED, FILLER))
+    desk = open_desk(model=f"local:{tiny}")
+    user = desk.identify()
+
+    turn = desk.draft(user, str(source), to=TO)
+
+    assert turn.status == "done", turn.reply
+    (draft,) = desk.inbox(user)
+    assert turn.drafts == [draft]
+    assert (draft.status, draft.to, draft.decisions, draft.delivery) == ("pending", TO, [], None)
+    assert not list(desk.settings.outbox.glob("*"))
+
+    cited = [*desk.facts(user, ref=draft.ref).facts, *draft.claims]
+    quotes = [source.quote for one in cited for source in one.sources]
+    assert quotes
+    assert all(quote in source.read_text() for quote in quotes)
+
+    events = desk.timeline(user, turn.conversation)
+    calls = [event for event in events if event.type == "llm_call"]
+    assert {call.agent for call in calls} >= {"researcher", "writer", "approver"}
+    assert all(len(call.data["called"]) == call.data["attempts"] == 1 for call in calls)
+    assert [event.data for event in events if event.status == "failed"] == []
 
 
 @needs_extra
