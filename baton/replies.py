@@ -7,20 +7,30 @@ from baton.records import Draft, Research
 from baton.text import plain
 
 NOTHING_DONE = "Nothing was drafted or sent."
+FACTS_LISTED = "Listed the facts found."
 MAX_WORDS_CHARS = 600
 
-_SPEAKS_FOR_THE_STORE = re.compile(
-    r"\b(sent|sending|send(s| it)|approv\w+|reject\w+|deliver(ed|ing)|e?-?mailed|drafted"
-    r"|transferr?\w*|hand(ing|ed)|queued|pending|waiting)\b"
-    r"|\bhere('s|’s| is)\b|^(subject:|dear\b)|\w@\d|\n\s*\n.*\n\s*\n",
-    re.IGNORECASE | re.MULTILINE,
+_AN_EMAIL = re.compile(r"^(subject:|dear\b)|\n\n.*\n\n", re.IGNORECASE | re.MULTILINE)
+_A_REPORT = re.compile(
+    r"\b(sent|sending|send(s| it)|approv(ed|ing)|reject\w+|deliver(ed|ing)|e?-?mailed|drafted|transferr?\w*"
+    r"|hand(ing|ed)|queued|pending|waiting|on its way|gone out|here('s|’s| is))\b|\w@\d",
+    re.IGNORECASE,
 )
+_SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n+")
 
 
 def sayable(words: str) -> str:
-    """A model's own words, unless they hold an email or report on what only the store can know."""
-    words = plain(words)
-    return "" if len(words) > MAX_WORDS_CHARS or _SPEAKS_FOR_THE_STORE.search(words) else words
+    """A model's own words, less any email and any report on what only the store can know."""
+    if len(words) > MAX_WORDS_CHARS or _AN_EMAIL.search(words := plain(words)):
+        return ""
+    sentences = _SENTENCE_END.split(words)
+    return " ".join(
+        sentence for sentence in sentences if only_asks(sentence) or not _A_REPORT.search(sentence)
+    )
+
+
+def only_asks(words: str) -> bool:
+    return all(sentence.endswith(("?", "？")) for sentence in _SENTENCE_END.split(words))
 
 
 def state(draft: Draft) -> str:
@@ -58,6 +68,14 @@ def _delivery(draft: Draft) -> str:
 
 def how_to_decide(ref: str) -> str:
     return f"To decide: /approve {ref}, /reject {ref} or /revise {ref} NOTE"
+
+
+def after_failed_revision(draft: Draft) -> str:
+    if draft.status != "changes_requested":
+        return state(draft)
+    return (
+        f"{draft.ref} is out of the inbox. Ask for the change again, or put it back: baton reopen {draft.ref}"
+    )
 
 
 def waiting(drafts: Sequence[Draft], limit: int) -> str:

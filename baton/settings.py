@@ -105,7 +105,7 @@ class Mail(Mailbox):
 class Sender(Mailbox):
     """Whom a draft is from, and all that it may say about them."""
 
-    name: Line
+    name: Annotated[Line, Field(min_length=1)]
     address: Annotated[Line, Field(pattern=r"^[^@\s<>,;]+@[^@\s<>,;]+$")]
     company: Line
     offer: Prose

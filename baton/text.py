@@ -1,6 +1,7 @@
 """What counts as plain text, an address and a mention of a site, wherever they come from."""
 
 import re
+import unicodedata
 
 from pydantic import ValidationError
 
@@ -18,11 +19,17 @@ _SITE = re.compile(
     r"(?::\d{1,5})?(?![\w@-])(?:/[^\s<>\"“”，。]*)?",
     re.IGNORECASE,
 )
+# A file's name, Node.js, or two sentences with no space between them.
+_NOT_A_SITE = re.compile(
+    r"[^/]+\.(?:js|ts|pdf|docx?|xlsx?|csv|txt|png|jpe?g|toml|json|html?"
+    r"|(?!(?:Com|Org|Net|Io|Ai|Co|De|Example)$)[A-Z][a-z]+)"
+)
 
 
 def plain(text: str) -> str:
     """The text with Unix line ends, and without characters that a reader would not see."""
-    return _UNSEEN.sub("", "\n".join(text.splitlines())).strip()
+    lines = (_UNSEEN.sub("", line).rstrip() for line in text.splitlines())
+    return unicodedata.normalize("NFC", "\n".join(lines)).strip()
 
 
 def one_line(text: str) -> str:
@@ -48,7 +55,8 @@ def addresses_in(text: str) -> list[str]:
 def sites_in(text: str) -> list[str]:
     """URLs and bare domains in order of mention, leaving out those that are part of an address."""
     found = _SITE.findall(_ADDRESS.sub(" ", text))
-    return list(dict.fromkeys(site.rstrip(".,;:!?)]'") for site in found))
+    sites = dict.fromkeys(site.rstrip(".,;:!?)]'") for site in found)
+    return [site for site in sites if not _NOT_A_SITE.fullmatch(site)]
 
 
 def explain(error: ValidationError) -> str:

@@ -5,7 +5,6 @@ The text is recorded first, and the turn's end opens a review on whatever was su
 """
 
 import json
-import re
 
 from agents import AgentsException, FunctionTool
 from agents.tool_context import ToolContext
@@ -18,12 +17,11 @@ from baton.errors import BatonError, InvalidInput
 from baton.evidence.checks.sentences import read_markers
 from baton.review import senders, wording
 from baton.review.wording import Wording
+from baton.settings import Sender
 
 MAX_SEND_BACKS = 2
 MAX_WORDS = 120
-_SIGN_OFF = (
-    r"\n\s*(?:[^\n.?!]{0,30},[ \t]*\n\s*)?(?:%s)[^\n]{0,60}(?:\n[^\n?]{0,60}){0,3}$|\n\s*[^\n.?!]{0,30},$"
-)
+MAX_CLOSING_WORDS = 4
 
 
 class Submission(BaseModel):
@@ -50,16 +48,14 @@ def submit_draft(job: Job) -> FunctionTool:
 async def _record(job: Job, submission: Submission) -> Wording:
     assert job.research
     sender = senders.choose(job.settings, job.assignment.sender)
-    # Code adds the signature, so one from the model would be a second.
-    names = "|".join(map(re.escape, (sender.name, sender.name.partition(" ")[0])))
-    body = re.sub(_SIGN_OFF % names, "", submission.body.strip()[: 2 * wording.MAX_BODY_CHARS])
+    body = _unsigned(submission.body, sender)
     try:
         words = wording.check(
             read_markers(submission.subject[:1000])[0], body, job.assignment, job.research, sender
         )
     except InvalidInput as error:
         raise Mistake(str(error)) from error
-    if (count := len(words.text.split())) >= MAX_WORDS and not job.assignment.feedback:
+    if (count := len(words.text.split())) >= MAX_WORDS and job.parent is None:
         words = words.flagged("length", f"It has {count} words; a first note should stay under {MAX_WORDS}.")
     await job.log(
         "tool_call",
@@ -67,6 +63,18 @@ async def _record(job: Job, submission: Submission) -> Wording:
         detail={"subject": words.subject, "body": words.text},
     )
     return words
+
+
+def _unsigned(body: str, sender: Sender) -> str:
+    """Code adds the signature, so one from the model would be a second."""
+    signed = {"", sender.name.partition(" ")[0], sender.name, sender.company, sender.address}
+    signed |= {f"{sender.name}, {sender.company}", *sender.signature.splitlines()}
+    lines = body.strip().splitlines()
+    while len(lines) > 1 and lines[-1].strip() in signed:
+        lines.pop()
+    if len(lines) > 1 and lines[-1].rstrip().endswith(",") and len(lines[-1].split()) <= MAX_CLOSING_WORDS:
+        lines.pop()
+    return "\n".join(lines)
 
 
 async def _screen(job: Job, approver: FunctionTool) -> Screening | str:

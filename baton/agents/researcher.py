@@ -154,7 +154,7 @@ def _adopt(job: Job, found: Research) -> None:
     job.assign(research=found.id, feedback="")
     if not job.assignment.write:
         text = f'{replies.facts(found)}\nSay "now write" for a draft, or amend them: /strike, /correct, /add.'
-        job.said = Said(text=text, gist="Listed the facts found.", from_store=True)
+        job.said = Said(text=text, gist=replies.FACTS_LISTED, from_store=True)
 
 
 def _offer(job: Job) -> str:

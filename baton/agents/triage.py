@@ -1,5 +1,7 @@
 """Triage reads the operator's message and picks who works on it. It never sees a page."""
 
+import re
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel
@@ -41,18 +43,26 @@ async def brief(job: Job) -> str:
 
 
 async def show(job: Job, shown: Show) -> None:
-    author = access.author_filter(job.opening.user)
-
-    def look_up(session: Session) -> str:
-        if shown.what == "waiting":
-            return replies.waiting(drafts.page(session, "pending", author, LISTED_DRAFTS + 1), LISTED_DRAFTS)
-        if job.assignment.research is None:
-            return "Nothing has been researched in this conversation yet. Give me a company's site."
-        return replies.facts(research.get(session, job.assignment.research))
-
-    text = await job.step("show", str, lambda: job.read(look_up))
+    look_up = _waiting if shown.what == "waiting" else _facts
+    text = await job.step("show", str, lambda: job.read(partial(look_up, job)))
     await job.log("tool_call", data={"tool": "show", "what": shown.what})
     job.said = Said(text=text, gist=f"Showed: {shown.what}.", from_store=True)
+
+
+def _waiting(job: Job, session: Session) -> str:
+    pending = drafts.page(session, "pending", access.author_filter(job.opening.user), LISTED_DRAFTS + 1)
+    settled = [replies.state(draft) for draft in job.opening.drafts if draft.status != "pending"]
+    return "\n".join([*settled, replies.waiting(pending, LISTED_DRAFTS)])
+
+
+def _facts(job: Job, session: Session) -> str:
+    """Those in hand, unless the operator names the company of an earlier draft."""
+    known = [research.get(session, job.assignment.research)] if job.assignment.research else []
+    known += [research.record(drafts.find(session, draft.ref).draft.research) for draft in job.opening.drafts]
+    if not known:
+        return "Nothing has been researched in this conversation yet. Give me a company's site."
+    words = set(re.findall(r"\w{4,}", job.request.text.casefold()))
+    return replies.facts(max(known, key=lambda found: len(words & set(found.company.casefold().split()))))
 
 
 async def reply(job: Job, words: Reply) -> None:

@@ -1,11 +1,13 @@
 """A person's message. Slash commands are parsed here, by code, and never reach a model."""
 
+import re
+
 from sqlalchemy.exc import IntegrityError
 
 from baton import replies
 from baton.desk.researching import Researching
 from baton.desk.reviewing import Reviewing
-from baton.desk.working import Working, checked_message, private_key
+from baton.desk.working import Working, checked_language, checked_message, private_key
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.persistence import turns
 from baton.persistence.turns import Ending
@@ -14,6 +16,7 @@ from baton.review import access
 
 MAX_COMMAND_CHARS = 200_000
 LISTED_DRAFTS = 10
+_TERMINAL_COMMAND = re.compile(r"baton (?=show|reopen|withdraw|inbox)")
 HELP = """\
 Name a company's site and whom to write to, or use a command:
 /inbox · /show REF · /approve REF [NOTE] · /reject REF [NOTE] · /revise REF NOTE · /withdraw REF
@@ -42,11 +45,12 @@ class Chatting(Reviewing, Researching, Working):
                 if message.lstrip().startswith("/"):
                     return self._command(user, message, conversation, control, key, wait)
                 text, private = checked_message(message), private_key(user, key)
-                request = Request(text=text, language=language, fresh=fresh, key=private)
+                request = Request(text=text, language=checked_language(language), fresh=fresh, key=private)
                 return self._submit(user, conversation, request, control, wait)
             except IntegrityError:
                 if not (turn := self._keyed(user, key)):
                     raise
+        self._mind(turn)
         return self._outcome(user, turn, wait)
 
     def _keyed(self, user: User, key: str | None) -> str | None:
@@ -79,7 +83,10 @@ class Chatting(Reviewing, Researching, Working):
         except StoreError:
             raise
         except BatonError as error:
-            ending = Ending(reply=str(error), error=Failure(code=error.code, message=str(error)))
+            ending = Ending(
+                reply=_TERMINAL_COMMAND.sub("/", str(error)),
+                error=Failure(code=error.code, message=str(error)),
+            )
         with self._store.write() as session:
             turn = self._add(
                 session, user, conversation, Request(text=message, key=private_key(user, key)), control
@@ -117,7 +124,10 @@ class Chatting(Reviewing, Researching, Working):
                 return Ending(reply=HELP)
             case _:
                 raise InvalidInput(f"There is no command {name[:40]}. {HELP}")
-        return Ending(reply=f'{replies.facts(found)}\nSay "now write" for a draft from these.')
+        return Ending(
+            reply=f'{replies.facts(found)}\nSay "now write" for a draft from these.',
+            gist=replies.FACTS_LISTED,
+        )
 
 
 def _about(draft: Draft) -> Ending:

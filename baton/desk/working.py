@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from baton import replies
 from baton.delivery import suppression
 from baton.desk.wiring import Wiring
-from baton.errors import InvalidInput
+from baton.errors import InvalidInput, Suppressed
 from baton.evidence.sources import locate
 from baton.persistence import drafts, events, turns
 from baton.persistence.tables import ConversationRow, TurnRow
@@ -21,6 +21,7 @@ from baton.review import access, decisions, senders
 from baton.text import address, addresses_in, one_line, plain
 
 MAX_MESSAGE_CHARS = 8_000
+MAX_LANGUAGE_CHARS = 40
 POLL_SECONDS = 0.03
 
 
@@ -48,7 +49,7 @@ class Working(Wiring):
             to=to or None,
             sender=sender,
             goal=goal,
-            language=one_line(language or "")[:40] or None,
+            language=checked_language(language),
             fresh=fresh,
         )
         return self._submit(user, None, request, control, wait)
@@ -83,6 +84,8 @@ class Working(Wiring):
                 turn = self._add(session, user, conversation, request, control)
         if engine and turn.executor == engine.id:
             engine.start(turn.id)
+        else:
+            self._mind(turn.id)
         return self._outcome(user, turn.id, wait)
 
     def start_conversation(self, user: User, key: str | None = None) -> str:
@@ -126,7 +129,10 @@ class Working(Wiring):
                 access.conversation(session, user, found.conversation_id, speak=True)
             if row := turns.lock_open(session, turn, found.conversation_id):
                 error = Failure(code="cancelled", message=f"Cancelled by {user.name}.")
-                ending = Ending(reply=f"{error.message} {replies.NOTHING_DONE}", error=error)
+                lines = [f"{error.message} {replies.NOTHING_DONE}"]
+                if ref := row.request.get("revise"):
+                    lines.append(replies.after_failed_revision(drafts.record(drafts.find(session, ref))))
+                ending = Ending(reply="\n".join(lines), error=error)
                 turns.end(session, row, ending, "cancelled")
         return self.turn(user, turn)
 
@@ -140,6 +146,7 @@ class Working(Wiring):
     def _submit(
         self, user: User, conversation: str | None, request: Request, control: Control, wait: bool
     ) -> Turn:
+        self._expire()
         with self._store.read() as session:
             access.require(session, user, "operator")
             if conversation is not None:
@@ -161,6 +168,11 @@ class Working(Wiring):
             conversation = turns.start_conversation(session, user)
         executor = self._engine.id if self._engine else None
         return turns.add(session, user, conversation, request, control, self.settings.model_for(), executor)
+
+    def _mind(self, turn: str) -> None:
+        """A request that is repeated may find its turn with a process that has died."""
+        if not self._has_ended(turn) and (engine := self._started_engine()):
+            engine.mind(turn)
 
     def _outcome(self, user: User, turn: str, wait: bool) -> Turn:
         return self.wait(user, turn) if wait and self._worker else self.turn(user, turn)
@@ -184,6 +196,12 @@ def checked_message(text: str, limit: int = MAX_MESSAGE_CHARS) -> str:
     return text
 
 
+def checked_language(language: str | None) -> str | None:
+    if len(language := one_line(language or "")) > MAX_LANGUAGE_CHARS:
+        raise InvalidInput("Name the language in a word or two, such as German.")
+    return language or None
+
+
 def private_key(user: User, key: str | None) -> str | None:
     """Keys are per user, and stored as a hash, as they may be made from a message's text."""
     return None if key is None else hashlib.sha256(f"{user.id} {key}".encode(errors="replace")).hexdigest()
@@ -191,7 +209,10 @@ def private_key(user: User, key: str | None) -> str | None:
 
 def _require_reachable(session: Session, *recipients: str | None) -> None:
     for recipient in filter(None, recipients):
-        suppression.require_allowed(session, recipient)
+        try:
+            suppression.require_allowed(session, recipient)
+        except Suppressed as error:
+            raise Suppressed(f"{recipient}: {error}") from error
 
 
 def _same_revision(session: Session, conversation: str, request: Request) -> TurnRow | None:

@@ -7,7 +7,7 @@ from baton.review.audit import AuditEntry
 
 _VERSION = (
     *("ref", "parent", "status", "conversation", "request", "author", "made_by", "created_at"),
-    *("from_header", "to", "subject", "body", "hash"),
+    *("from_header", "to", "subject", "body", "hash", "closed_by", "closed_at", "last_tried_at"),
 )
 _DECISION = ("verdict", "reviewer", "auth", "note", "at")
 

@@ -13,6 +13,7 @@ from baton.agents.researcher import RESEARCHER, Findings, ResearchBrief
 from baton.agents.roles import Action, always
 from baton.agents.triage import TRIAGE
 from baton.agents.writer import WRITER, WritingBrief
+from baton.text import address, addresses_in
 
 
 class Nothing(BaseModel):
@@ -103,6 +104,8 @@ async def first_agent(job: Job) -> str:
     if job.assignment.parent:
         await writer.continue_draft(job, job.assignment.parent.partition("@")[0])
         job.assign(to=job.opening.assignment.to, told=job.opening.assignment.told)
+    if job.assignment.to is None and len(named := addresses_in(job.request.text)) == 1:
+        job.assign(to=address(named[0]))
     writer.hear(job, job.request.text)
     job.assign(
         feedback=f"{job.opening.assignment.feedback}\nYou asked: {question.text}\nAnswer: {job.request.text}"

@@ -47,6 +47,10 @@ def abandoned(session: Session, limit: int) -> list[str]:
     )
 
 
+def ended(session: Session, turns: list[str]) -> set[str]:
+    return set(session.scalars(select(TurnRow.id).where(TurnRow.id.in_(turns), TurnRow.status.not_in(OPEN))))
+
+
 def load(session: Session, executor: str) -> int:
     mine = select(func.count()).select_from(TurnRow).filter_by(executor=executor)
     return session.scalars(mine.where(TurnRow.status.in_(OPEN))).one()

@@ -167,6 +167,7 @@ class ResearchRow(Row):
     source: Mapped[str] = mapped_column(index=True)
     purpose: Mapped[str | None] = mapped_column(doc="A hash of all else that shaped the facts.")
     amended_by_id: Mapped[int | None] = mapped_column(ForeignKey(UserRow.id))
+    amended_in: Mapped[str | None] = mapped_column(doc="The conversation, so that `forget` can find it.")
     company: Mapped[str]
     facts: Mapped[list[Json]]
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -35,7 +35,8 @@ def find_conversation(session: Session, conversation: str) -> ConversationRow:
 
 
 def latest_conversation(session: Session, owner: User) -> str | None:
-    query = select(TurnRow.conversation_id).join(ConversationRow).filter_by(owner_id=owner.id)
+    query = select(TurnRow.conversation_id).filter_by(user_id=owner.id)
+    query = query.join(ConversationRow).filter_by(owner_id=owner.id)
     return session.scalar(query.order_by(TurnRow.created_at.desc()).limit(1))
 
 

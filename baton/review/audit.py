@@ -9,6 +9,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session, joinedload, selectinl
 from baton.persistence import drafts
 from baton.persistence.tables import DecisionRow, DraftRow, UserRow, VersionRow
 from baton.records import Draft
+from baton.text import one_line
 
 BATCH_ROWS = 500
 
@@ -22,6 +23,9 @@ class AuditEntry(Draft):
     prompt_hash: str | None
     hash_scheme: int
     four_eyes: bool
+    closed_by: str | None
+    closed_at: datetime | None
+    last_tried_at: datetime | None
 
 
 def entries(
@@ -40,7 +44,7 @@ def entries(
         or_(within(VersionRow.created_at), VersionRow.decisions.any(within(DecisionRow.at)))
     )
     if reviewer:
-        named = DecisionRow.reviewer.has(func.lower(UserRow.name) == func.lower(reviewer))
+        named = DecisionRow.reviewer.has(func.lower(UserRow.name) == func.lower(one_line(reviewer)))
         query = query.where(VersionRow.decisions.any(named))
     if recipient:
         query = query.filter_by(recipient=recipient)
@@ -65,4 +69,7 @@ def _entry(version: VersionRow) -> AuditEntry:
         prompt_hash=version.prompt_hash,
         hash_scheme=version.hash_scheme,
         four_eyes=version.review.four_eyes,
+        closed_by=version.review.closed_by.name if version.review.closed_by else None,
+        closed_at=version.review.closed_at,
+        last_tried_at=version.delivery.claimed_at if version.delivery else None,
     )

@@ -48,6 +48,7 @@ def amend(
             source=source,
             company=old.company if old else "the company",
             amended_by_id=user.id,
+            amended_in=conversation,
             facts=[
                 fact.model_dump(exclude_defaults=True) for fact in _applied(old.facts if old else [], change)
             ],

@@ -118,12 +118,14 @@ def _blank_version(session: Session, admin: User, version: VersionRow) -> None:
     draft.assignment = {"sender": version.sender}
     if version.number == draft.newest:
         draft.forgotten_at = now()
-        draft.research.facts = [fact for fact in draft.research.facts if fact.get("origin") != "operator"]
+        _drop_operators_facts(draft.research)
 
 
 def _blank_conversation(session: Session, conversation: str) -> None:
     row = session.get_one(ConversationRow, conversation)
     row.assignment, row.question = {}, None
+    for amended in session.scalars(select(ResearchRow).filter_by(amended_in=conversation)):
+        _drop_operators_facts(amended)
     for turn in session.scalars(select(TurnRow).filter_by(conversation_id=conversation)).all():
         if turn.status in turns.OPEN:
             turns.end(session, turn, Ending(reply=BLANK), "cancelled")
@@ -132,6 +134,11 @@ def _blank_conversation(session: Session, conversation: str) -> None:
     for event in session.scalars(select(EventRow).filter_by(conversation_id=conversation)):
         event.data = {key: value if key in _IMPERSONAL else BLANK for key, value in event.data.items()}
         event.detail = {}
+
+
+def _drop_operators_facts(research: ResearchRow) -> None:
+    research.facts = [fact for fact in research.facts if fact.get("origin") != "operator"]
+    research.amended_by_id = None
 
 
 def _mentioning(

@@ -100,6 +100,11 @@ def edit(
     words = wording.check(parent.subject if subject is None else subject, text, assignment, found, sender)
     # What looks like a citation mark is, from a person, just what they want to send.
     words = words.model_copy(update={"text": text})
+    same_text = parent.body == f"{text}\n\n{parent.footer}"
+    # No agent screens an edit, so an edit cannot clear what the approval agent left standing.
+    for flag in parent.flags:
+        if flag["kind"] in ("objection", "unchecked") or (flag["kind"] == "length" and same_text):
+            words = words.flagged(flag["kind"], flag["text"])
     version = add(session, settings, user, parent.draft, assignment, words)
     if version.hash == parent.hash and parent.review.status == "superseded":
         raise InvalidInput(f"That changes nothing, so {parent.ref} stays as it is.")

@@ -10,8 +10,8 @@ from baton.errors import Refused
 from baton.persistence import drafts, events, turns
 from baton.persistence.tables import ConversationRow, VersionRow
 from baton.persistence.turns import Ending
-from baton.records import Failure
-from baton.review import senders, versions
+from baton.records import Assignment, Failure
+from baton.review import reviews, senders, versions
 from baton.review.wording import Wording
 
 REMINDED_DRAFTS = 3
@@ -29,13 +29,18 @@ def finish(session: Session, job: Job, failure: Failure | None) -> None:
         kept = (
             ['The research is kept: say "now write" to try again.'] if job.research and not job.parent else []
         )
+        if parent:
+            kept.append(replies.after_failed_revision(drafts.record(parent)))
         reply = "\n".join([failure.message, replies.NOTHING_DONE, *kept])
         ending = Ending(reply=reply, gist=f"Failed: {failure.code}.", error=failure)
     else:
         ending = _in_words(session, job)
     conversation = session.get_one(ConversationRow, opening.conversation)
-    conversation.assignment = job.assignment.model_dump(exclude_defaults=True)
-    conversation.question = job.said.question.model_dump() if job.said and job.said.question else None
+    if _is_an_aside(job, conversation):
+        ending = ending.model_copy(update={"gist": None})
+    else:
+        conversation.assignment = job.assignment.model_dump(exclude_defaults=True)
+        conversation.question = job.said.question.model_dump() if job.said and job.said.question else None
     turns.end(session, turn, ending.model_copy(update={"reply": "\n".join([ending.reply, *_notices(job)])}))
 
 
@@ -55,6 +60,7 @@ def _open_review(
         else versions.start_draft(session, opening.user, opening.conversation, job.assignment)
     )
     try:
+        _require_still_wanted(job, parent)
         version = versions.add(
             session, job.settings, opening.user, draft, job.assignment, words, opening.turn
         )
@@ -64,9 +70,26 @@ def _open_review(
         return Ending(reply=f"{refusal}\n{offer}", gist="The draft changed meanwhile.", error=error)
     job.assign(parent=version.ref, feedback="")
     lines = [replies.state(drafts.record(version))]
+    if parent and parent.hash == version.hash:
+        lines.append(
+            f"The writer changed nothing. For another recipient or your own words: baton edit {version.ref}"
+        )
     if job.in_chat:
         lines.append(replies.how_to_decide(version.ref))
     return Ending(reply="\n".join(lines), gist=f"Wrote {version.ref}.", refs=[version.ref])
+
+
+def _require_still_wanted(job: Job, parent: VersionRow | None) -> None:
+    if parent and job.parent and job.parent.status != parent.review.status in ("rejected", "withdrawn"):
+        raise reviews.refusal(parent)
+
+
+def _is_an_aside(job: Job, conversation: ConversationRow) -> bool:
+    """A reviewer's note on some other draft must not change what the operator has in hand."""
+    in_hand = Assignment.model_validate(conversation.assignment).parent or ""
+    return (
+        job.request.revise is not None and job.request.revise.partition("@")[0] != in_hand.partition("@")[0]
+    )
 
 
 def _in_words(session: Session, job: Job) -> Ending:
@@ -74,7 +97,8 @@ def _in_words(session: Session, job: Job) -> Ending:
     lines = [job.said.text]
     if not job.said.from_store:
         recent = drafts.in_conversation(session, job.opening.conversation, REMINDED_DRAFTS)
-        if not job.said.text.endswith(("?", "？")):
+        # No list of words catches every false report, in every language, so code has the last word.
+        if not replies.only_asks(job.said.text):
             lines.append(replies.NOTHING_DONE)
         for draft in recent:
             lines.append(replies.state(draft))

@@ -39,6 +39,7 @@ class Engine:
         self._models: dict[str, Model] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
         self._started: set[str] = set()
+        self._minded: set[str] = set()
         self._closing = threading.Event()
         self._launch()
         Engine.running = self
@@ -62,6 +63,10 @@ class Engine:
         else:
             self.start(turn_id)
         return True
+
+    def mind(self, turn_id: str) -> None:
+        """Adopt another process's turn if that process dies."""
+        self._minded.add(turn_id)
 
     def close(self) -> None:
         self._closing.set()
@@ -158,7 +163,8 @@ class Engine:
                 with self.store.write() as session:
                     executors.beat(session, self.id)
                     blocking = executors.abandoned_ahead_of(session, self.id)
-                for turn_id in blocking:
+                    self._minded -= executors.ended(session, minded := list(self._minded))
+                for turn_id in (*blocking, *minded):
                     self.adopt(turn_id)
             except BatonError as error:
                 logger.warning("%s", error)

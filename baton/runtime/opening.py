@@ -36,8 +36,14 @@ def begin(session: Session, turn_id: str) -> Opening | None:
         control=turn.control,
         user=users.record(session.get_one(UserRow, turn.user_id), turn.request.get("auth", "os")),
         request=turn.request,
-        window=[Exchange(text=past.request["text"], gist=past.gist) for past in reversed(window)],
+        window=[Exchange(text=_said(past), gist=past.gist) for past in reversed(window)],
         drafts=drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS),
         assignment=conversation.assignment,
         question=conversation.question,
     )
+
+
+def _said(turn: TurnRow) -> str:
+    """Of a command only its name: pasted text is evidence, and names no site or recipient."""
+    text: str = turn.request["text"]
+    return text.split()[0] if text.startswith("/") else text

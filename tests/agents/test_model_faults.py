@@ -219,3 +219,25 @@ def test_every_limit_ends_the_turn_with_its_name(open_desk, model, site, control
     turn = desk.chat(desk.identify(), ask_for(site), control=control)
     assert (turn.status, turn.error.code) == ("failed", "limit")
     assert named in turn.reply
+
+
+@pytest.mark.parametrize(
+    "words", ["Die E-Mail wurde gesendet. Noch etwas?", "All done for you. Anything else?"]
+)
+def test_any_statement_by_triage_is_followed_by_the_truth(ask, words):
+    assert ask(call("reply", text=words)).reply.endswith("Nothing was drafted or sent.")
+
+
+def test_a_question_survives_whatever_words_it_uses(ask):
+    question = "Which company is it for, and who should it be sent to?"
+    assert ask(call("reply", text=f"I sent it. {question}")).reply == question
+
+
+def test_a_last_line_that_starts_like_the_senders_name_is_kept(ask, site):
+    turn = ask(to_researcher(site.url), facts(), submit(f"{BODY}\n\nSame time next week?"), forward())
+    assert turn.drafts[0].text.endswith("Same time next week?")
+
+
+def test_an_edit_cannot_clear_the_approvers_objection(ask, desk, user, site):
+    turn = ask(to_researcher(site.url), facts(), *[submit(), send_back()] * 3)
+    assert desk.edit(user, turn.drafts[0].ref, subject="Hello").flags == turn.drafts[0].flags

@@ -10,11 +10,13 @@ from tests.support.script import (
     TO,
     ask_for,
     behave,
+    facts,
     forward,
     outbox,
     pending,
     straight,
     submit,
+    to_researcher,
     to_writer,
 )
 
@@ -70,7 +72,7 @@ def test_a_sent_draft_is_not_revised_from_a_chat(desk, user, model, draft, contr
 
 def test_a_failed_revision_can_be_asked_for_again(desk, user, model, draft):
     model.script(status(400))
-    assert desk.revise(user, draft.ref, "Shorter").status == "failed"
+    assert f"baton reopen {draft.ref}" in desk.revise(user, draft.ref, "Shorter").reply
     model.fallback = behave
     assert desk.revise(user, draft.ref, "Shorter").drafts[0].version == 2
 
@@ -130,3 +132,16 @@ def test_with_no_sender_a_draft_is_still_written_and_says_how_to_set_one(open_de
     turn = desk.draft(desk.identify(), site.url, to=TO)
     assert [flag.kind for flag in turn.drafts[0].flags] == ["no_sender"]
     assert "baton init" in turn.reply
+
+
+def test_a_withdrawal_during_a_revision_stands(desk, user, model, draft):
+    model.script(lambda _: desk.withdraw(user, draft.ref) and submit(SHORTER), forward())
+    assert desk.revise(user, draft.ref, "Shorter").drafts == []
+    assert desk.show(user, draft.id).status == "withdrawn"
+
+
+def test_an_address_in_answer_to_the_writer_becomes_the_recipient(desk, user, model, site):
+    model.script(to_researcher(site.url, to=None), facts(), call("ask_operator", question="To whom?"))
+    asked = desk.chat(user, f"Write about {site.url}")
+    model.fallback = behave
+    assert desk.chat(user, TO, asked.conversation).drafts[0].to == TO

@@ -53,6 +53,8 @@ def test_forgetting_leaves_no_trace_but_hashes_and_decisions(desk, user, model, 
         first = desk.chat(user, f"Read {site.url} and write to Zoe, {HER.upper()}").drafts[0]
         model.fallback = behave
         other = desk.draft(user, site.url, to="ops@northwind.example", goal="Another").drafts[0]
+    for fact in ("Zoe had twins in May.", "They sail."):
+        desk.chat(user, f"/add {fact}", first.conversation)
     sent = desk.approve(user, desk.edit(user, first.ref, subject="For Zoe").ref, "Zoe will like it")
     waiting = pending(desk, user, to=HER)
     before = desk.timeline(user, first.conversation)

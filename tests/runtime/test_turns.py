@@ -6,7 +6,7 @@ from dbos import DBOS
 
 from tests.support import commands
 from tests.support.model_server import call
-from tests.support.script import ask_for, behave, facts, forward, straight, submit, to_researcher
+from tests.support.script import ask_for, behave, facts, forward, pending, straight, submit, to_researcher
 
 
 def test_each_model_call_and_tool_is_a_step_of_the_turns_workflow(desk, user, model, site, database):
@@ -77,3 +77,13 @@ def test_processes_that_draft_at_once_on_a_new_database_all_succeed(model, site,
     model.fallback = behave
     started = [commands.start("draft", site.url, env=model.environment()) for _ in range(2)]
     assert [commands.finish(process).returncode for process in started] == [0, 0]
+
+
+def test_repeating_a_revision_whose_process_died_finishes_it(desk, user, model, monkeypatch):
+    monkeypatch.setattr("baton.persistence.executors.DEAD_AFTER", timedelta(seconds=3))
+    ref = pending(desk, user).ref
+    model.script(lambda _: process.kill() or submit())
+    model.fallback = behave
+    process = commands.start("revise", ref, "--note", "Shorter", env=model.environment())
+    assert commands.finish(process).returncode == -9
+    assert desk.revise(user, ref, "Shorter").drafts[0].version == 2

@@ -23,7 +23,9 @@ Listed = Literal[
 @app.command()
 def inbox(
     status: Listed = "pending",
-    limit: Annotated[int | None, typer.Option(min=1, help="At most this many, newest first.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=10**9, help="At most this many, newest first.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """List the drafts that wait for review."""

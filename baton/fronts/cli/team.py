@@ -151,8 +151,8 @@ def _roles(given: list[str] | None) -> list[Role]:
 def _moment(text: str | None) -> datetime | None:
     try:
         moment = datetime.fromisoformat(text) if text else None
-    except ValueError as error:
+        return moment and moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
         raise InvalidInput(
             f"{text!r} is not an ISO date or time, such as 2026-03-01 or 2026-03-01T09:30."
         ) from error
-    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from baton import differences, replies
-from baton.records import Account, Claim, Draft, Event, Turn
+from baton.records import Account, Claim, Decision, Draft, Event, Turn
 from baton.settings import EXTRACTIVE
 from baton.text import one_line, plain
 
@@ -25,14 +25,10 @@ def draft(shown: Draft, previous: Draft | None = None) -> RenderableType:
     parts += _titled("Flags", [Text(f"! {flag.kind}: {plain(flag.text)}", "red") for flag in shown.flags])
     parts += _titled("The approval agent notes", [Text(shown.risk)] if shown.risk else [])
     if previous:
-        parts += _titled(f"Changes since {previous.ref}", [_changes(previous, shown)])
-    decisions = [
-        Text(
-            f"{made.verdict} by {made.reviewer} ({made.auth}), {made.at:%Y-%m-%d %H:%M} UTC{_note(made.note)}"
+        parts += _titled(
+            f"Changes since {previous.ref}", [*map(_decision, previous.decisions), _changes(previous, shown)]
         )
-        for made in shown.decisions
-    ]
-    return Group(*parts, *_titled("Decisions", decisions))
+    return Group(*parts, *_titled("Decisions", [*map(_decision, shown.decisions)]))
 
 
 def standing(shown: Draft) -> str:
@@ -93,6 +89,8 @@ def summary(event: Event) -> str:
         "doing",
         "tool",
         "url",
+        "urls",
+        "skipped",
         "called",
         "to",
         "reasons",
@@ -130,7 +128,7 @@ def _message(shown: Draft) -> Panel:
     for claim in shown.claims:
         body.highlight_words([claim.text], "cyan")
     body.highlight_words([flag.sentence for flag in shown.flags if flag.sentence], "red underline")
-    headers = (("From", shown.from_header), ("To", shown.to or "nobody yet"), ("Subject", shown.subject))
+    headers = (("From", shown.from_header), ("To", shown.to or "nobody"), ("Subject", shown.subject))
     lines = [
         Text.assemble((f"{name:<9}", "dim"), (value, "bold" if name == "Subject" else ""))
         for name, value in headers
@@ -183,8 +181,9 @@ def _whole(event: Event) -> str:
     return "\n".join(f"{key}: {value}" for key, value in shown.items())
 
 
-def _note(note: str | None) -> str:
-    return f": {note}" if note else ""
+def _decision(made: Decision) -> Text:
+    note = f": {made.note}" if made.note else ""
+    return Text(f"{made.verdict} by {made.reviewer} ({made.auth}), {made.at:%Y-%m-%d %H:%M} UTC{note}")
 
 
 def _titled(title: str, lines: Sequence[RenderableType]) -> list[RenderableType]:
@@ -194,5 +193,9 @@ def _titled(title: str, lines: Sequence[RenderableType]) -> list[RenderableType]
 def _table(*headings: str) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     for heading in headings:
-        table.add_column(heading, overflow="fold", no_wrap=heading not in ("To", "Subject", "What"))
+        table.add_column(
+            heading,
+            overflow="fold",
+            no_wrap=heading not in ("To", "Subject", "What", "Roles", "Email", "Token"),
+        )
     return table

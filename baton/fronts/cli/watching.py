@@ -25,8 +25,7 @@ def watch(desk: BlockingDesk, user: User, turn: Turn) -> Turn:
         output.document(turn.model_dump(mode="json"))
         return turn
     for draft in turn.drafts:
-        if turn.path or draft.status == "pending":
-            out.print(views.draft(draft))
+        out.print(views.draft(draft))
     say(turn.reply, *(("red", err) if turn.error else ()))
     return turn
 

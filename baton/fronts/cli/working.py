@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from baton.errors import InvalidInput
+from baton.errors import InvalidInput, Refused
 from baton.fronts.cli import output, views
 from baton.fronts.cli.output import Json, err, say
 from baton.fronts.cli.watching import conclude, watch
@@ -69,7 +69,7 @@ def chat(
         for line in _prompt():
             try:
                 conversation = watch(desk, user, send(line, conversation)).conversation
-            except InvalidInput as error:
+            except (InvalidInput, Refused) as error:
                 say(str(error), "red", err)
         if conversation:
             say(f"Carry on with: baton chat --conversation {conversation}", "dim", err)

@@ -143,8 +143,7 @@ def _unanswered(brief: Brief) -> list[str]:
 
 def _sites(message: str) -> list[str]:
     """In a change, quoted words are text for the draft, even if they hold a site."""
-    text = QUOTATION.sub(" ", message) if _changes(message) else message
-    return [site for site in sites_in(text) if not CUES["not_a_site"].fullmatch(site)]
+    return sites_in(QUOTATION.sub(" ", message) if _changes(message) else message)
 
 
 def _company_domains(message: str) -> list[str]:

@@ -49,6 +49,7 @@ def upgrade() -> None:
     )
     op.add_column("baton_reviews", sa.Column("policy", sa.JSON(none_as_null=True), nullable=True))
     op.create_index(op.f("baton_reviews_status_expires_at_ix"), "baton_reviews", ["status", "expires_at"])
+    op.add_column("baton_research", sa.Column("amended_in", sa.Text(), nullable=True))
     _fill_recipient_domains()
 
 
