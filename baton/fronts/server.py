@@ -31,6 +31,7 @@ def create_app(desk: Desk) -> FastAPI:
         summary="Researched outreach that a named person approves before it is sent, once.",
         version=version("baton-desk"),
         lifespan=partial(_working, desk),
+        responses={"4XX": {"description": "Any other refusal", "content": failures.ERROR_CONTENT}},
         # FastAPI's own pages load their scripts from a CDN.
         docs_url=None,
         redoc_url=None,

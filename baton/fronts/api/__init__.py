@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from baton.fronts.api import conversations, drafts, events, public, reference
-from baton.fronts.web.failures import ErrorBody
+from baton.fronts.web.failures import ERROR_CONTENT, ErrorBody
 
 REFUSALS = {
     401: "No token, or one that is unknown, expired or disabled",
@@ -14,13 +14,11 @@ REFUSALS = {
     422: "The request is wrong",
     429: "Too many requests: see Retry-After",
 }
-# Spelt out for the stream, whose refusals FastAPI would describe as streams too.
-_AS_JSON = {"application/json": {"schema": {"$ref": f"#/components/schemas/{ErrorBody.__name__}"}}}
 
 router = APIRouter()
 for part, body in (
     (conversations, {"model": ErrorBody}),
-    (events, {"content": _AS_JSON}),
+    (events, {"content": ERROR_CONTENT}),
     (drafts, {"model": ErrorBody}),
 ):
     router.include_router(

@@ -12,7 +12,7 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Message(Body):
+class NewMessage(Body):
     text: str = Field(description="The user's own words. A slash command in them acts as the user.")
     control: Control = "handoff"
     language: str | None = Field(None, max_length=40, description="The language to write in.")

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Request, Response
 
 from baton.errors import InvalidInput
-from baton.fronts.api.bodies import Conversation, Message
+from baton.fronts.api.bodies import Conversation, NewMessage
 from baton.fronts.web import Caller, TheDesk, link
 from baton.records import Turn
 
@@ -26,7 +26,7 @@ async def start_conversation(desk: TheDesk, user: Caller, key: Key = None) -> Co
 @router.post("/conversations/{id}/messages", status_code=202)
 async def post_message(
     id: str,
-    message: Message,
+    message: NewMessage,
     request: Request,
     response: Response,
     desk: TheDesk,

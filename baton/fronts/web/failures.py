@@ -28,6 +28,9 @@ class ErrorBody(Record):
     error: Failure
 
 
+# For OpenAPI. Given only the model, FastAPI would describe a stream's refusals as streams too.
+ERROR_CONTENT = {"application/json": {"schema": {"$ref": f"#/components/schemas/{ErrorBody.__name__}"}}}
+
 STATUSES: dict[type, int] = {
     NotIdentified: 401,
     NotPermitted: 403,

@@ -1,7 +1,6 @@
 """An event stream outlives the check that let it in. Here it is ended, on any front, when it must be."""
 
 import asyncio
-from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -41,11 +40,14 @@ class EndingStreams:
 
     async def _guard(self, state: dict[str, Any], serving: anyio.CancelScope) -> None:
         unchanged = state.get("caller_unchanged")
-        with suppress(BatonError):
+        try:
             while not await self._closes_within(RECHECK_SECONDS):
                 if unchanged and not await unchanged():
-                    break
-        serving.cancel()
+                    return
+        except BatonError:
+            return
+        finally:
+            serving.cancel()
 
     async def _closes_within(self, seconds: float) -> bool:
         with anyio.move_on_after(seconds):

@@ -68,3 +68,4 @@ def test_the_reference_shows_every_route_and_loads_nothing(server):
     assert all(page.find(id=link["href"][1:]) for link in page.select("a[href^='#']"))
     refusal = spec["paths"]["/api/conversations/{id}/events"]["get"]["responses"]["401"]
     assert list(refusal["content"]) == ["application/json"]
+    assert not [name for name in spec["components"]["schemas"] if "__" in name or "Validation" in name]
