@@ -88,7 +88,7 @@ async def recall(job: Job) -> bool:
     )
     if found:
         job.notices.append(
-            f"Used research from {found[0].created_at:%Y-%m-%d}; --fresh reads the site again."
+            f"Used research from {found[0].created_at:%Y-%m-%d}. `baton draft --fresh` reads the site again."
         )
         _adopt(job, found[0])
     return bool(found)

@@ -45,7 +45,7 @@ class Researching(Wiring):
             if change != Amendment():
                 return facts.amend(session, user, conversation, found, change)
         if found is None:
-            raise InvalidInput("Nothing has been researched in this conversation yet. Name a company's site.")
+            raise InvalidInput("There are no facts in hand. Name a company's site, or give text with /paste.")
         return found
 
     def _research(

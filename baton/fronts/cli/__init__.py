@@ -15,8 +15,19 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
 )
-for commands in (starting, serving, working, reviewing, mail, evidence, team):
-    app.add_typer(commands.app)
+PANELS = {
+    "Start": (starting, serving),
+    "Ask": (working,),
+    "Review": (reviewing,),
+    "Evidence": (evidence,),
+    "Mail": (mail,),
+    "Team": (team,),
+}
+for panel, modules in PANELS.items():
+    for module in modules:
+        for command in module.app.registered_commands:
+            command.rich_help_panel = panel
+        app.add_typer(module.app)
 
 
 @app.callback()

@@ -12,7 +12,7 @@ from baton.evidence.checks.file import check_file
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
 
-app = typer.Typer(rich_help_panel="Evidence")
+app = typer.Typer()
 
 
 @app.command()

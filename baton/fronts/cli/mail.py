@@ -15,7 +15,7 @@ from baton.errors import InvalidInput, StoreError
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
 
-app = typer.Typer(rich_help_panel="Mail")
+app = typer.Typer()
 
 LISTED_LINES = 20
 HOW_TO_RESOLVE = (

@@ -11,7 +11,7 @@ from baton.fronts.cli.output import Json, out, say
 from baton.fronts.cli.watching import conclude, watch
 from baton.records import Control, Draft, User
 
-app = typer.Typer(rich_help_panel="Review")
+app = typer.Typer()
 
 Ref = Annotated[str, typer.Argument(help="One version of a draft, such as 7k2m@2.")]
 Note = Annotated[str | None, typer.Option(help="Kept with the decision.")]

@@ -15,7 +15,7 @@ from baton.records import User
 
 HOST, PORT = "127.0.0.1", 8000
 
-app = typer.Typer(rich_help_panel="Start")
+app = typer.Typer()
 
 
 @app.command()

@@ -9,7 +9,7 @@ from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, say
 from baton.settings import Settings
 
-app = typer.Typer(rich_help_panel="Start")
+app = typer.Typer()
 
 QUESTIONS = {
     "name": "Your name",

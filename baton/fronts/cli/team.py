@@ -17,7 +17,7 @@ from baton.fronts.cli import output, views
 from baton.fronts.cli.output import Json, err, say
 from baton.records import Account, Role
 
-app = typer.Typer(rich_help_panel="Team")
+app = typer.Typer()
 users = typer.Typer(help="Register the people who may ask, review and administer.", no_args_is_help=True)
 app.add_typer(users, name="users", rich_help_panel="Team")
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.panel import Panel
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from baton import differences, replies
@@ -124,9 +124,11 @@ def receipt(turn: Turn) -> str:
 
 
 def _message(shown: Draft) -> Panel:
-    body = Text(shown.text)
-    for claim in shown.claims:
-        body.highlight_words([claim.text], "cyan")
+    marked = shown.text
+    for number, claim in enumerate(shown.claims, 1):
+        marked = marked.replace(claim.text, claim.text + _mark(number), 1)
+    body = Text(marked)
+    body.highlight_words([claim.text for claim in shown.claims], "cyan")
     body.highlight_words([flag.sentence for flag in shown.flags if flag.sentence], "red underline")
     headers = (("From", shown.from_header), ("To", shown.to or "nobody"), ("Subject", shown.subject))
     lines = [
@@ -146,11 +148,15 @@ def _message(shown: Draft) -> Panel:
 
 
 def _claim(number: int, claim: Claim) -> RenderableType:
-    lines: list[RenderableType] = [Text(f"{number}. {claim.text}", "cyan")]
+    table = Table.grid(Column(style="cyan", no_wrap=True), Column(overflow="fold"), padding=(0, 1))
     for source in claim.sources:
-        quote = Text.assemble(f"“{plain(source.quote)}”\n", (plain(source.url), "dim"), overflow="fold")
-        lines.append(Padding.indent(quote, 3))
-    return Group(*lines)
+        table.add_row(_mark(number), Text.assemble(f"“{plain(source.quote)}”\n", (plain(source.url), "dim")))
+    return table
+
+
+def _mark(number: int) -> str:
+    """Raised digits, which nobody will take for part of the message."""
+    return str(number).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
 
 def _sender_claim(claim: Claim) -> Text:

@@ -14,7 +14,7 @@ from baton.fronts.cli.output import Json, err, say
 from baton.fronts.cli.watching import conclude, watch
 from baton.records import Control
 
-app = typer.Typer(rich_help_panel="Ask")
+app = typer.Typer()
 
 ControlOption = Annotated[Control, typer.Option(help="Who picks the next agent: the model, or a graph.")]
 Language = Annotated[str | None, typer.Option(help="The draft's language, such as German.")]
