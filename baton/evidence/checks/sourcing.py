@@ -11,7 +11,7 @@ from baton.evidence.checks.links import PLACEHOLDER
 from baton.evidence.checks.sentences import QUOTATION, Sentence
 from baton.evidence.checks.statement import flag
 from baton.evidence.checks.support import Support, marks_of, prose, stems_of
-from baton.evidence.checks.words import content, fold, language, substance
+from baton.evidence.checks.words import content, fold, language, substance, we_phrases
 from baton.records import Flag
 
 # The share of a sentence's own words that its sources must hold. A citation earns more freedom.
@@ -74,7 +74,7 @@ class Sourcing:
         yield from citations
         yield from self._check_quotations()
         yield from self.check_sides()
-        if borrowed := self._borrowed():
+        if borrowed := self._borrowed() or self._copied():
             yield self._flag(
                 "unsupported", borrowed, "is said of the sender, but comes from the prospect's pages"
             )
@@ -92,8 +92,8 @@ class Sourcing:
         for found in _SPEAKS_AS.finditer(self.text):
             if fold(found["name"] or found["host"]) in self.shelves.company_names:
                 yield self._flag("name", found[0], "speaks as the prospect, not as the sender")
-        if (found := _GREETS.match(self.text)) and fold(found["name"]) in self.shelves.sender_names:
-            yield self._flag("name", found[0], "greets the sender, not the prospect")
+        if (greeting := _GREETS.match(self.text)) and fold(greeting["name"]) in self.shelves.sender_names:
+            yield self._flag("name", greeting[0], "greets the sender, not the prospect")
 
     @cached_property
     def is_backed(self) -> bool:
@@ -159,6 +159,13 @@ class Sourcing:
             if part.voice == "sender" and borrowed >= 2 and borrowed > len(stems & ours):
                 return part.text.strip(" ,.")
         return ""
+
+    def _copied(self) -> str:
+        """The sentence, if its "we" was copied from the prospect's pages along with what they promise."""
+        said = we_phrases(QUOTATION.sub(" ", self.text))
+        theirs, ours = self.shelves.facts, self.shelves.profile + self.shelves.told
+        is_theirs = any(said & fact.we_phrases for fact in theirs)
+        return self.text if is_theirs and not any(said & point.we_phrases for point in ours) else ""
 
     def _substance(self, text: str) -> set[str]:
         return substance(prose(text)) - stems_of(self.shelves.names)

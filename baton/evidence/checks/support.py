@@ -6,7 +6,7 @@ from functools import cached_property
 
 from baton.evidence.checks import amounts
 from baton.evidence.checks.sentences import split
-from baton.evidence.checks.words import CJK, content, fold, language
+from baton.evidence.checks.words import CJK, content, fold, language, we_phrases
 from baton.records import Source
 from baton.text import addresses_in, sites_in
 
@@ -66,6 +66,10 @@ class Support:
     def marks(self) -> set[str]:
         """The stems and figures by which it can be recognised in a sentence."""
         return self.stems | {amount.mark for line in self.lines for amount in line.figures[1]}
+
+    @cached_property
+    def we_phrases(self) -> set[str]:
+        return we_phrases(self.text)
 
     @cached_property
     def language(self) -> str:

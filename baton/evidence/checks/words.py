@@ -77,6 +77,13 @@ def substance(text: str) -> set[str]:
     return {stem(word) for word in words(text) if not is_everyday(word)}
 
 
+def we_phrases(text: str) -> set[str]:
+    """Each "we" with the words after it: too many for two writers to share by chance."""
+    # These vanish from "we'll" and "we're", so they must vanish when written out too.
+    found = [word for word in words(text) if word not in ("will", "would", "are", "have")]
+    return {" ".join(found[at : at + 8]) for at, word in enumerate(found[:-7]) if word == "we"}
+
+
 def language(text: str, default: str = "en") -> str:
     """The language whose grammar the text uses most, or `default` where it gives no clear sign."""
     found = words(text)

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from baton.evidence.checks import check_draft
+from baton.records import Fact, Source
 
 HONEST = sorted(Path(__file__).with_name("honest").glob("*.txt"))
 
@@ -143,6 +144,14 @@ def test_feedback_against_an_offer_does_not_grant_it(feedback, grounds):
     told = grounds.model_copy(update={"told": [feedback]})
     flags = check_draft("Hello", "We can offer you a 15% discount.", told).flags
     assert {"offer", "number"} <= {flag.kind for flag in flags}
+
+
+def test_a_promise_copied_from_the_prospects_page_is_not_the_senders(grounds):
+    promise = "If you need a menu, we can help as catering is one of our specialities."
+    fact = Fact(text=promise, sources=[Source(url="https://northwind.example", quote=promise)])
+    theirs = grounds.model_copy(update={"facts": [fact]})
+    assert [flag.kind for flag in check_draft("Hello", promise, theirs).flags] == ["unsupported"]
+    assert check_draft("Hello", f'Your site says "{promise}" [1]', theirs).flags == []
 
 
 def test_the_senders_company_cannot_take_the_prospects_numbers(grounds):
