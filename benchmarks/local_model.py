@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from baton import BlockingDesk, Settings
 from baton.desk.example import RECIPIENT, SENDER
 from baton.records import Draft, Event, Turn, User
-from baton.settings import Limits
+from baton.settings.sections import Limits
 
 CHANGE = "Make it shorter, and ask for a call next week."
 # A model on a CPU can take minutes over one call.

@@ -17,7 +17,7 @@ from baton.errors import BatonError, InvalidInput
 from baton.evidence.checks.sentences import read_markers
 from baton.review import senders, wording
 from baton.review.wording import Wording
-from baton.settings import Sender
+from baton.settings.sections import Sender
 
 MAX_SEND_BACKS = 2
 MAX_WORDS = 120
@@ -55,7 +55,9 @@ async def _record(job: Job, submission: Submission) -> Wording:
         )
     except InvalidInput as error:
         raise Mistake(str(error)) from error
-    if (count := len(words.text.split())) >= MAX_WORDS and job.parent is None:
+    # An operator may ask for a longer note, but one that was too long stays so until it is cut.
+    must_be_short = job.parent is None or any(flag.kind == "length" for flag in job.parent.flags)
+    if must_be_short and (count := len(words.text.split())) >= MAX_WORDS:
         words = words.flagged("length", f"It has {count} words; a first note should stay under {MAX_WORDS}.")
     await job.log(
         "tool_call",

@@ -13,7 +13,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from baton.delivery import mailboxes
 from baton.delivery.addresses import ascii_domain, on_the_wire
 from baton.errors import BatonError
-from baton.settings import SMTP_PORTS, Mail, Settings
+from baton.settings import Settings
+from baton.settings.sections import SMTP_PORTS, Mail
 from baton.text import one_line
 
 MAX_REPLY_CHARS = 500

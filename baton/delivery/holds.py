@@ -14,7 +14,8 @@ from baton.delivery.records import Pause
 from baton.persistence import state
 from baton.persistence.tables import GONE, DeliveryRow, StateRow, VersionRow
 from baton.records import now
-from baton.settings import DAYS, Mailbox, Settings
+from baton.settings import Settings
+from baton.settings.sections import DAYS, Mailbox
 
 SMTP_DAILY_CAP = 500
 _PAUSE = "pause"

@@ -2,7 +2,8 @@
 
 from pydantic import SecretStr
 
-from baton.settings import Mail, Mailbox, Settings
+from baton.settings import Settings
+from baton.settings.sections import Mail, Mailbox
 
 _LOG_IN = ("password_env", "token_command")
 

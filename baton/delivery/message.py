@@ -16,7 +16,8 @@ from baton.delivery import opt_out
 from baton.delivery.addresses import on_the_wire
 from baton.persistence.tables import VersionRow
 from baton.records import now
-from baton.settings import Sender, Settings
+from baton.settings import Settings
+from baton.settings.sections import Sender
 
 HASH_SCHEME = 1
 # Headers are written as given. Python's own folding breaks a long List-Unsubscribe, and its parser

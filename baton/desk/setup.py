@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from baton.errors import InvalidInput
-from baton.settings import Sender
+from baton.settings.sections import Sender
 from baton.text import address, explain
 
 _BLANK_SENDER = """\

@@ -15,7 +15,8 @@ from baton.errors import InvalidInput, PageError
 from baton.evidence.network import Network
 from baton.evidence.sources import locate, path_of
 from baton.evidence.walls import not_enough_evidence
-from baton.settings import Pages, Settings
+from baton.settings import Settings
+from baton.settings.sections import Pages
 from baton.text import one_line
 
 ROBOT = "Baton"

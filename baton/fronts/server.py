@@ -40,6 +40,7 @@ def create_app(desk: Desk) -> FastAPI:
         telemetry={"auto_configure": False},
     )
     app.state.desk, app.state.door, app.state.closing = desk, Door(desk.settings.server), asyncio.Event()
+    app.state.url = None  # Known only to whoever binds the port.
     failures.handle_in(app)
     _add_middleware(app, desk.settings)
     app.include_router(api.router)

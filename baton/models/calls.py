@@ -18,7 +18,7 @@ from baton.models.history import sendable
 from baton.models.options import drop_refused_option, options_for
 from baton.models.servers import Served
 from baton.records import Failure, Record
-from baton.settings import Limits
+from baton.settings.sections import Limits
 
 FIRST_WAIT_SECONDS = 0.25
 LONGEST_WAIT_SECONDS = 30

@@ -10,7 +10,7 @@ from baton.errors import NotPermitted
 from baton.persistence.tables import ReviewRow, VersionRow
 from baton.records import User, now
 from baton.review.users import LOCAL_AUTH
-from baton.settings import Review
+from baton.settings.sections import Review
 
 
 def tighten(version: VersionRow, policy: Review) -> None:

@@ -4,7 +4,7 @@ from baton.errors import InvalidInput
 from baton.evidence.checks import Grounds, check_draft
 from baton.records import Assignment, Claim, Flag, Record, Research
 from baton.review import senders
-from baton.settings import Sender
+from baton.settings.sections import Sender
 from baton.text import one_line, plain
 
 MAX_SUBJECT_CHARS = 200
@@ -44,7 +44,7 @@ def check(subject: str, text: str, assignment: Assignment, research: Research, s
 def _grounds(assignment: Assignment, research: Research, sender: Sender) -> Grounds:
     names = [assignment.to, research.source, research.company]
     if sender is not senders.UNSET:
-        names += [sender.name, sender.company, sender.address, sender.signature, sender.postal_address]
+        names += [sender.name, sender.company, sender.address, sender.signature]
     return Grounds(
         facts=research.facts,
         profile=list(filter(None, (sender.offer, *sender.proof_points))),

@@ -13,7 +13,8 @@ from baton.models import calls
 from baton.models.calls import Answer, Call, ask
 from baton.models.choice import open_model
 from baton.records import now
-from baton.settings import Limits, Settings
+from baton.settings import Settings
+from baton.settings.sections import Limits
 from tests.support.model_replies import Ending
 from tests.support.model_server import (
     ModelServer,

@@ -6,7 +6,8 @@ from baton.errors import InvalidInput
 from baton.models.calls import Call, ask
 from baton.models.choice import open_model
 from baton.models.servers import ChatModel, ResponsesModel
-from baton.settings import Limits, Settings
+from baton.settings import Settings
+from baton.settings.sections import Limits
 from tests.support.model_server import ModelServer, say
 
 

@@ -5,7 +5,7 @@ from agents import Agent, RunConfig, Runner, function_tool, handoff
 from baton.errors import ModelError
 from baton.models.calls import Call, ask
 from baton.models.in_process import Choice, InProcessModel, offers
-from baton.settings import Limits
+from baton.settings.sections import Limits
 
 
 @function_tool

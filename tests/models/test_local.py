@@ -13,7 +13,7 @@ from baton.models import grammar
 from baton.models.calls import Call, ask
 from baton.models.local import LocalModel
 from baton.models.weights import find_weights
-from baton.settings import Limits
+from baton.settings.sections import Limits
 from tests.support.script import FACT, FILLER, TO, UNCITED, page
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from baton import Refused
-from baton.settings import Review
+from baton.settings.sections import Review
 from tests.support.script import outbox, pending
 from tests.support.team import age, hire
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from baton.desk import Desk
 from baton.errors import InvalidInput
-from baton.settings import Slack
+from baton.settings.sections import Slack
 
 
 def router(desk: Desk, settings: Slack) -> APIRouter:

@@ -19,7 +19,7 @@ from baton.fronts.slack.listening import Listener
 from baton.fronts.slack.posting import Poster
 from baton.fronts.slack.workspace import UNREACHABLE, SlackError, Workspace, explained
 from baton.fronts.web import link
-from baton.settings import Slack
+from baton.settings.sections import Slack
 
 DEFAULT_SITE = "http://127.0.0.1:8000"
 RECONNECT_SECONDS = 5
@@ -57,7 +57,8 @@ class Front:
         return to_starlette_response(await asyncio.to_thread(self._listener.app.dispatch, signed))
 
     @asynccontextmanager
-    async def _running(self, _: FastAPI) -> AsyncIterator[None]:
+    async def _running(self, app: FastAPI) -> AsyncIterator[None]:
+        self._poster.site = app.state.desk.settings.public_url or app.state.url or DEFAULT_SITE
         stop = threading.Event()
         chores = [self._post, self._hold_socket] if self._app_token else [self._post]
         threads = [threading.Thread(target=chore, args=(stop,), daemon=True) for chore in chores]

@@ -5,7 +5,7 @@ from starlette.datastructures import Headers
 
 from baton.errors import NotIdentified, NotPermitted
 from baton.records import User
-from baton.settings import Server
+from baton.settings.sections import Server
 
 SIGNED = "X-OpenWebUI-User-Jwt"
 PLAIN = ("X-OpenWebUI-User-Email", "X-Baton-User-Email")

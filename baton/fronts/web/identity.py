@@ -15,7 +15,7 @@ from baton.fronts.web.hosting import TheDesk
 from baton.fronts.web.limits import Rate
 from baton.records import User
 from baton.review.users import token_hash
-from baton.settings import Server
+from baton.settings.sections import Server
 
 Identify = Callable[[], Awaitable[User]]
 

@@ -45,14 +45,15 @@ class Server(uvicorn.Server):
             app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=GRACE_SECONDS
         )
         super().__init__(config)
-        self._closing, self._on_ready = app.state.closing, on_ready
+        self._state, self._on_ready = app.state, on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         # Every desk call takes a thread, and a few approvals to a slow mail server could hold them all.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
+        self._state.url = url_of(sockets[0]) if sockets else None
         await super().startup(sockets)
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._closing.set()
+        self._state.closing.set()
         await super().shutdown(sockets)

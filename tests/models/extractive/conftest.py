@@ -6,7 +6,7 @@ from agents import FunctionTool
 
 from baton.models.calls import Call, ask
 from baton.models.extractive import ExtractiveModel
-from baton.settings import Limits
+from baton.settings.sections import Limits
 
 
 @pytest.fixture

@@ -1,17 +1,14 @@
-"""Typed settings. Arguments override the environment, which overrides `baton.toml`."""
+"""The tables of `baton.toml`."""
 
-import tomllib
 from contextlib import suppress
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
-    AliasChoices,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -21,37 +18,21 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SecretStr,
-    ValidationError,
 )
 from pydantic_settings import (
-    BaseSettings,
-    InitSettingsSource,
     NoDecode,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    SettingsError,
 )
 
-from baton.errors import InvalidInput
-from baton.text import explain, one_line, plain
+from baton.text import one_line, plain
 
-EXTRACTIVE = "extractive"
 SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 
 Line = Annotated[str, AfterValidator(one_line)]
 Prose = Annotated[str, AfterValidator(plain)]
 
 
-def _split_commas(value: object) -> object:
+def split_commas(value: object) -> object:
     return value.replace(",", " ").lower().split() if isinstance(value, str) else value
-
-
-def _without_slash(url: str) -> str:
-    return url.rstrip("/")
-
-
-def _default_home() -> Path:
-    return user_data_path("baton", appauthor=False)
 
 
 def _smtp_url(url: SecretStr) -> SecretStr:
@@ -171,7 +152,7 @@ class Server(Section):
     cors_origins: Annotated[
         list[Annotated[str, Field(pattern=r"^(\*|https?://[^/\s]+)$")]],
         NoDecode,
-        BeforeValidator(_split_commas),
+        BeforeValidator(split_commas),
     ] = []
     signing_secrets: dict[str, Annotated[SecretStr, Field(min_length=32)]] = {}
 
@@ -181,88 +162,3 @@ class Price(Section):
 
     input: NonNegativeFloat
     output: NonNegativeFloat
-
-
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="BATON_",
-        env_nested_delimiter="__",
-        env_ignore_empty=True,
-        populate_by_name=True,
-        hide_input_in_errors=True,
-    )
-
-    home: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
-        default_factory=_default_home
-    )
-    database_url: str | None = Field(default=None, repr=False)
-    token: SecretStr | None = None
-    public_url: Annotated[str, Field(pattern=r"^https?://[!-~]+$"), AfterValidator(_without_slash)] | None = (
-        None
-    )
-    allow_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split_commas)] = []
-
-    model: str | None = None
-    models: dict[Literal["triage", "researcher", "writer", "approver"], str] = {}
-    openai_model: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_MODEL"))
-    openai_base_url: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_BASE_URL"))
-    openai_api_key: SecretStr | None = Field(default=None, validation_alias=AliasChoices("OPENAI_API_KEY"))
-    openai_api: Literal["responses", "chat"] | None = None
-    prices: dict[str, Price] = {}
-
-    senders: dict[str, Sender] = {}
-    smtp_url: SmtpUrl | None = None
-    mail: Mail = Mail()
-    review: Review = Review()
-    limits: Limits = Limits()
-    pages: Pages = Pages()
-    server: Server = Server()
-    slack: Slack | None = None
-
-    def __init__(self, **values: Any) -> None:
-        try:
-            super().__init__(**values)
-        except ValidationError as error:
-            raise InvalidInput(f"Wrong setting in baton.toml or the environment: {explain(error)}") from error
-        except SettingsError as error:
-            raise InvalidInput(f"Wrong setting in the environment: {error}") from error
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        home = init_settings().get("home") or env_settings().get("home") or _default_home()
-        from_file = _read_toml(Path(home).expanduser() / "baton.toml")
-        return init_settings, env_settings, InitSettingsSource(settings_cls, from_file)
-
-    @property
-    def file(self) -> Path:
-        return self.home / "baton.toml"
-
-    @property
-    def outbox(self) -> Path:
-        return self.home / "outbox"
-
-    def model_for(self, agent: str | None = None) -> str:
-        own = next((model for name, model in self.models.items() if name == agent), None)
-        return own or self.model or self.openai_model or EXTRACTIVE
-
-    def cost(self, model: str, input_tokens: int, output_tokens: int) -> float | None:
-        """None where the model's price is unknown."""
-        if price := self.prices.get(model):
-            return (price.input * input_tokens + price.output * output_tokens) / 1e6
-        return 0.0 if model == EXTRACTIVE or model.startswith("local:") else None
-
-
-def _read_toml(file: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(file.read_text("utf-8-sig"))
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError, RecursionError) as error:
-        raise InvalidInput(f"{file} cannot be read as UTF-8 TOML: {error}") from error
