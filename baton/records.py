@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+EXTRACTIVE = "extractive"
+
 Control = Literal["handoff", "graph"]
 Role = Literal["operator", "reviewer", "admin", "front"]
 Origin = Literal["page", "operator", "tool"]

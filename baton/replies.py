@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from baton.records import Draft, Research
+from baton.records import EXTRACTIVE, Draft, Research
 from baton.text import plain
 
 NOTHING_DONE = "Nothing was drafted or sent."
@@ -31,6 +31,10 @@ def sayable(words: str) -> str:
 
 def only_asks(words: str) -> bool:
     return all(sentence.endswith(("?", "？")) for sentence in _SENTENCE_END.split(words))
+
+
+def model_label(model: str) -> str:
+    return f"{model} (rules and a template, not an LLM)" if model == EXTRACTIVE else model
 
 
 def state(draft: Draft) -> str:

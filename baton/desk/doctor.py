@@ -8,9 +8,8 @@ from baton.delivery import holds, ledger, mailboxes, outbox
 from baton.delivery.records import Finding
 from baton.desk.wiring import Wiring
 from baton.errors import BatonError, InvalidInput, ModelError
-from baton.records import User
+from baton.records import EXTRACTIVE, User
 from baton.review import access, senders
-from baton.settings import EXTRACTIVE
 
 AGENTS = ("triage", "researcher", "writer", "approver")
 MODEL_SECONDS = 60

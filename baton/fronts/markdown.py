@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable
 from urllib.parse import quote
 
 from baton import replies
-from baton.records import Claim, Draft, Turn
-from baton.settings import EXTRACTIVE
+from baton.records import EXTRACTIVE, Claim, Draft, Turn
 from baton.text import one_line, plain
 
 Linker = Callable[[str], str]

@@ -3,7 +3,8 @@
 from agents import Model
 
 from baton.models.servers import open_server
-from baton.settings import EXTRACTIVE, Settings
+from baton.records import EXTRACTIVE
+from baton.settings import Settings
 
 LOCAL = "local:"
 

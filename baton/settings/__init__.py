@@ -23,6 +23,7 @@ from pydantic_settings import (
 )
 
 from baton.errors import InvalidInput
+from baton.records import EXTRACTIVE
 from baton.settings.sections import (
     Limits,
     Mail,
@@ -36,8 +37,6 @@ from baton.settings.sections import (
     split_commas,
 )
 from baton.text import explain
-
-EXTRACTIVE = "extractive"
 
 
 def _without_slash(url: str) -> str:

@@ -11,7 +11,6 @@ from rich.text import Text
 
 from baton import differences, replies
 from baton.records import Account, Claim, Decision, Draft, Event, Turn
-from baton.settings import EXTRACTIVE
 from baton.text import one_line, plain
 
 AGENT_STYLES = {"triage": "cyan", "researcher": "blue", "writer": "magenta", "approver": "yellow"}
@@ -114,7 +113,7 @@ def step(event: Event) -> Text:
 
 def receipt(turn: Turn) -> str:
     usage = turn.usage
-    model = "extractive (rules and a template, not an LLM)" if turn.model == EXTRACTIVE else turn.model
+    model = replies.model_label(turn.model)
     spent = [f"model {model}", f"{usage.calls} call{'s' * (usage.calls != 1)}"] if usage.calls else []
     if usage.input_tokens:
         spent.append(f"{usage.input_tokens + usage.output_tokens:,} tokens")

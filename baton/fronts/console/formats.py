@@ -4,8 +4,7 @@ import re
 from datetime import datetime
 
 from baton import replies
-from baton.records import Draft, Turn, now
-from baton.settings import EXTRACTIVE
+from baton.records import EXTRACTIVE, Draft, Turn, now
 
 _REF = re.compile(r"(?<![\w.+@-])([a-z0-9]{4,32}@[0-9]{1,6})(?![\w@-]|\.\w)")
 _SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
