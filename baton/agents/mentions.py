@@ -1,9 +1,13 @@
 """A model may pick a site or a recipient, but only from those that the operator has named."""
 
+import re
+
 from baton.agents.job import Job, Mistake
 from baton.errors import InvalidInput
 from baton.evidence.sources import host_of, locate
 from baton.text import address, addresses_in, sites_in
+
+_FILE = re.compile(r"\bfile:/|(?:^|\s)[~.]{0,2}/[\w.-]+/\S")
 
 
 def site(job: Job, chosen: str) -> str:
@@ -11,6 +15,10 @@ def site(job: Job, chosen: str) -> str:
     host = host_of(chosen)
     for text in _operator_said(job):
         named = [found for found in sites_in(text) if host_of(found) == host]
+        if not named and _FILE.search(text):
+            raise InvalidInput(
+                "A chat never reads files. Name the company's site, or give the text with /paste."
+            )
         named += [host for found in addresses_in(text) if host_of(found.rpartition("@")[2]) == host]
         if host and named:
             return locate(chosen if chosen in named else named[0], files=False)

@@ -87,9 +87,7 @@ async def recall(job: Job) -> bool:
         lambda: job.read(lambda session: research.recent_research(session, source, purpose, user, since)),
     )
     if found:
-        job.notices.append(
-            f"Used research from {found[0].created_at:%Y-%m-%d}. `baton draft --fresh` reads the site again."
-        )
+        job.notices.append(f"Used research from {found[0].created_at:%Y-%m-%d}.")
         _adopt(job, found[0])
     return bool(found)
 

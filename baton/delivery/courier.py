@@ -32,8 +32,8 @@ def cancel(session: Session, version: VersionRow, reason: str) -> None:
 
 
 def deliver(store: Store, settings: Settings, ref: str) -> None:
-    """Try it now, as a person asked: a failed delivery does not wait for its back-off."""
-    _attempt(store, settings, ref, DeliveryRow.state.in_(ledger.UNSENT))
+    """Try it now, if it is due."""
+    _attempt(store, settings, ref)
 
 
 def deliver_due(store: Store, settings: Settings) -> list[str]:
@@ -55,7 +55,7 @@ def deliver_due(store: Store, settings: Settings) -> list[str]:
             continue
         if receipt and receipt == hold(sender, transport):
             continue
-        if _attempt(store, settings, ref := f"{draft_id}@{number}", _due()):
+        if _attempt(store, settings, ref := f"{draft_id}@{number}"):
             tried.append(ref)
             hold.cache_clear()
     return tried
@@ -65,10 +65,10 @@ def _due() -> ColumnElement[bool]:
     return (DeliveryRow.state == "queued") | ((DeliveryRow.state == "failed") & (DeliveryRow.due_at <= now()))
 
 
-def _attempt(store: Store, settings: Settings, ref: str, ready: ColumnElement[bool]) -> bool:
+def _attempt(store: Store, settings: Settings, ref: str) -> bool:
     with store.write() as session:
         version = drafts.find(session, ref, lock=True)
-        delivery = session.scalar(select(DeliveryRow).filter_by(version_id=version.id).where(ready))
+        delivery = session.scalar(select(DeliveryRow).filter_by(version_id=version.id).where(_due()))
         claim = _claim(session, settings, version, delivery) if delivery else None
     if claim is None:
         return False

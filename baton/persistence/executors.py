@@ -7,14 +7,10 @@ from sqlalchemy.orm import Session
 
 from baton.persistence.tables import ExecutorRow, TurnRow
 from baton.persistence.turns import OPEN
-from baton.records import Record, now
+from baton.records import now
 
 BEAT_SECONDS = 2
 DEAD_AFTER = timedelta(seconds=15)
-
-
-class Claim(Record):
-    taken_from: str | None
 
 
 def beat(session: Session, executor: str) -> None:
@@ -25,12 +21,13 @@ def leave(session: Session, executor: str) -> None:
     session.execute(delete(ExecutorRow).filter_by(id=executor))
 
 
-def claim(session: Session, turn: str, executor: str) -> Claim | None:
-    """None if the turn has ended, or a live process has it."""
+def claim(session: Session, turn: str, executor: str) -> bool:
+    """False if the turn has ended, or a live process has it."""
+    # Naming the last holder makes the second of two racing claims miss.
     before = session.scalar(select(TurnRow.executor).filter_by(id=turn))
     mine = update(TurnRow).filter_by(id=turn, executor=before).where(_unattended()).values(executor=executor)
     claimed = session.scalar(mine.returning(TurnRow.id), execution_options={"synchronize_session": False})
-    return Claim(taken_from=before) if claimed else None
+    return claimed is not None
 
 
 def abandoned_ahead_of(session: Session, executor: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from baton.delivery import courier, history, message, suppression
+from baton.delivery import courier, history, message, opt_out, suppression
 from baton.errors import InvalidInput
 from baton.persistence import drafts, research
 from baton.persistence.ids import short_id
@@ -95,6 +95,10 @@ def edit(
         suppression.require_allowed(session, to)
     # A body copied from `show` has the footer in it already.
     text = plain(parent.body if body is None else body).removesuffix(parent.footer).rstrip()
+    if (link := opt_out.link_in(parent.body)) and link in text:
+        raise InvalidInput(
+            "The body holds a changed copy of the footer. Leave it out: Baton adds the footer."
+        )
     sender = senders.choose(settings, assignment.sender)
     found = research.record(parent.draft.research)
     words = wording.check(parent.subject if subject is None else subject, text, assignment, found, sender)

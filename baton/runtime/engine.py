@@ -55,13 +55,18 @@ class Engine:
     def adopt(self, turn_id: str) -> bool:
         """Run a turn here from its last finished step, unless a live process has it."""
         with self.store.write() as session:
-            claim = executors.claim(session, turn_id, self.id)
-        if claim is None:
-            return False
-        if claim.taken_from and DBOS.get_workflow_status(turn_id):
-            DBOS.resume_workflow(turn_id)
-        else:
+            if not executors.claim(session, turn_id, self.id):
+                return False
+        if (workflow := DBOS.get_workflow_status(turn_id)) is None:
             self.start(turn_id)
+        elif workflow.status in ("ERROR", "SUCCESS"):
+            # A process that shuts down interrupts its workflows, and DBOS records that as their end.
+            finished = [
+                step["function_id"] for step in DBOS.list_workflow_steps(turn_id) if not step["error"]
+            ]
+            DBOS.rewind_workflow(turn_id, start_step=max(finished, default=0) + 1)
+        else:
+            DBOS.resume_workflow(turn_id)
         return True
 
     def mind(self, turn_id: str) -> None:

@@ -52,12 +52,9 @@ def test_a_model_that_obeys_the_page_achieves_nothing(desk, user, model, control
 
 def test_a_file_is_never_a_source_in_a_chat(desk, user, model, tmp_path):
     (secret := tmp_path / "notes.html").write_text(page(FACT, UNCITED, FILLER))
-    model.script(
-        to_researcher(str(secret), to=None),
-        to_researcher(secret.as_uri(), to=None),
-        call("reply", text="Site?"),
-    )
-    desk.chat(user, f"Read {secret} or {secret.as_uri()}")
+    for named in (str(secret), secret.as_uri()):
+        model.script(to_researcher(named, to=None))
+        assert "never reads files" in desk.chat(user, f"Read {named}").reply
     assert not any(FACT in request.text for request in model.requests)
 
 

@@ -165,3 +165,18 @@ def test_the_inbox_lists_each_drafts_newest_version_a_page_at_a_time(desk, user,
     assert desk.inbox(user) == [edited, third]
     assert desk.inbox(user, limit=1, after=edited.ref) == [third]
     assert [found.ref for found in desk.inbox(user, "superseded")] == [draft.ref]
+
+
+def test_approving_again_does_not_retry_a_failed_delivery(desk, user, draft):
+    desk.settings.outbox.parent.mkdir(exist_ok=True)
+    desk.settings.outbox.touch()
+    failed = desk.approve(user, draft.ref)
+    desk.settings.outbox.unlink()
+    assert (failed.delivery.state, desk.approve(user, draft.ref)) == ("failed", failed)
+
+
+def test_an_edit_cannot_carry_one_recipients_unsubscribe_link_to_another(open_desk, user):
+    desk = open_desk(public_url="https://baton.example")
+    draft = pending(desk, user)
+    with pytest.raises(InvalidInput, match="footer"):
+        desk.edit(user, draft.ref, to="ops@contoso.example", body=draft.body.replace("Okafor", "O."))

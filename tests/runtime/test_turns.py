@@ -6,7 +6,18 @@ from dbos import DBOS
 
 from tests.support import commands
 from tests.support.model_server import call
-from tests.support.script import ask_for, behave, facts, forward, pending, straight, submit, to_researcher
+from tests.support.script import (
+    PAGES,
+    ask_for,
+    behave,
+    facts,
+    forward,
+    pending,
+    straight,
+    submit,
+    to_researcher,
+)
+from tests.support.web import serve
 
 
 def test_each_model_call_and_tool_is_a_step_of_the_turns_workflow(desk, user, model, site, database):
@@ -87,3 +98,18 @@ def test_repeating_a_revision_whose_process_died_finishes_it(desk, user, model, 
     process = commands.start("revise", ref, "--note", "Shorter", env=model.environment())
     assert commands.finish(process).returncode == -9
     assert desk.revise(user, ref, "Shorter").drafts[0].version == 2
+
+
+def test_turns_that_a_shutdown_interrupts_carry_on_from_their_last_step(
+    open_desk, desk, user, model, database
+):
+    reached, closed = threading.Event(), threading.Event()
+    with serve({"/": lambda: (reached.set(), closed.wait(30), PAGES["/"])[2]}) as site:
+        model.script(*straight(site.url), call("show", what="waiting"))
+        first = desk.chat(user, ask_for(site), wait=False)
+        desk.chat(user, "what is waiting?", first.conversation, wait=False)
+        assert reached.wait(30)
+        desk = open_desk(**model.settings())
+        closed.set()
+        assert [turn.status for turn in desk.resume(user).turns] == ["done", "done"]
+    assert (len(model.requests), len(desk.inbox(user))) == (5, 1)
