@@ -4,20 +4,19 @@ import asyncio
 import logging
 import threading
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any, ClassVar
 
 from agents import Model
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 
 from baton.agents.job import Job, Opening
-from baton.errors import BatonError
+from baton.errors import BatonError, StoreError
 from baton.models.choice import open_model
 from baton.persistence import executors, turns
 from baton.persistence.ids import random_id
 from baton.persistence.store import Store
 from baton.persistence.turns import Ending
-from baton.records import Failure
 from baton.runtime import opening, turn, workflows
 from baton.settings import Settings
 
@@ -41,8 +40,14 @@ class Engine:
         self._started: set[str] = set()
         self._minded: set[str] = set()
         self._closing = threading.Event()
-        self._launch()
+        # Set first: DBOS may run a resumed workflow as soon as it is launched.
         Engine.running = self
+        try:
+            self._launch()
+        except BaseException:
+            DBOS.destroy()
+            Engine.running = None
+            raise
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
 
@@ -105,10 +110,7 @@ class Engine:
         await turn.run(job)
 
     def give_up(self, turn_id: str, error: Exception) -> None:
-        logger.debug("A turn could not be ended", exc_info=error)
-        failure = Failure(
-            code="internal", message=f"Baton failed unexpectedly: {type(error).__name__}: {error}"
-        )
+        failure = turn.failure_of(error)
         with self.store.write() as session:
             if row := turns.lock_open(session, turn_id, turns.find(session, turn_id).conversation_id):
                 turns.end(session, row, Ending(reply=failure.message, error=failure))
@@ -156,11 +158,11 @@ class Engine:
                 "log_level": "CRITICAL",
             }
         )
+        with self.store.write() as session:
+            executors.beat(session, self.id)
         # DBOS migrates its tables as it starts. On PostgreSQL it locks for that, and would wait for ours.
         with self.store.write_alone() if self.store.is_sqlite else nullcontext():
             DBOS.launch()
-        with self.store.write() as session:
-            executors.beat(session, self.id)
 
     def _beat(self) -> None:
         while not self._closing.wait(executors.BEAT_SECONDS):
@@ -182,7 +184,11 @@ async def run_turn(turn_id: str) -> None:
     try:
         await engine.run(turn_id)
     except Exception as error:
-        await asyncio.to_thread(engine.give_up, turn_id, error)
+        # Nobody takes a turn from a live process, so it must be ended here, however long the store is away.
+        while True:
+            with suppress(StoreError):
+                return await asyncio.to_thread(engine.give_up, turn_id, error)
+            await asyncio.sleep(executors.BEAT_SECONDS)
 
 
 async def _step(name: str, work: Callable[[], Awaitable[Any]]) -> Any:

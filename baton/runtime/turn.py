@@ -31,7 +31,8 @@ async def _work(job: Job) -> Failure | None:
         message = f"Stopped at this turn's limit of {seconds:g} seconds (limits.seconds in baton.toml)."
         return Failure(code="limit", message=message)
     except Exception as error:
-        return _failure(cause_of(error))
+        cause = cause_of(error)
+        return None if isinstance(cause, TurnOver) else failure_of(cause)
     if job.done:
         return None
     if job.holder == "triage" and job.in_chat:
@@ -41,9 +42,7 @@ async def _work(job: Job) -> Failure | None:
     return Failure(code="stalled", message=f"The {job.holder} stopped without finishing, though asked again.")
 
 
-def _failure(error: BaseException) -> Failure | None:
-    if isinstance(error, TurnOver):
-        return None
+def failure_of(error: BaseException) -> Failure:
     if isinstance(error, BatonError):
         return Failure(code=error.code, message=str(error))
     logger.debug("A turn failed", exc_info=error)

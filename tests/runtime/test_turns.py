@@ -4,6 +4,8 @@ from datetime import timedelta
 
 from dbos import DBOS
 
+from baton.errors import StoreError
+from baton.persistence import turns
 from tests.support import commands
 from tests.support.model_server import call
 from tests.support.script import (
@@ -113,3 +115,16 @@ def test_turns_that_a_shutdown_interrupts_carry_on_from_their_last_step(
         closed.set()
         assert [turn.status for turn in desk.resume(user).turns] == ["done", "done"]
     assert (len(model.requests), len(desk.inbox(user))) == (5, 1)
+
+
+def test_a_turn_ends_even_if_the_store_is_away_just_then(desk, user, model, monkeypatch):
+    faults, end = [StoreError("The database is away.")] * 2, turns.end
+
+    def unreliable(*arguments):
+        if faults:
+            raise faults.pop()
+        end(*arguments)
+
+    monkeypatch.setattr(turns, "end", unreliable)
+    model.script(call("reply", text="Which site?"))
+    assert desk.chat(user, "Hello").error.code == "store_failed"
