@@ -5,12 +5,13 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import Annotated
 
-from ag_ui.core import RunAgentInput
+from ag_ui.core import BaseEvent, RunAgentInput, RunErrorEvent
 from fastapi import APIRouter, Depends, Request
-from fastapi.sse import EventSourceResponse, ServerSentEvent
+from fastapi.sse import EventSourceResponse, ServerSentEvent, format_sse_event
 
 from baton.fronts.agui.run import Run
-from baton.fronts.web import Caller, TheDesk, link
+from baton.fronts.web import Caller, TheDesk, link, streams
+from baton.records import Failure
 
 router = APIRouter(tags=["AG-UI"])
 
@@ -18,6 +19,7 @@ router = APIRouter(tags=["AG-UI"])
 async def _run(body: RunAgentInput, request: Request, desk: TheDesk, user: Caller) -> Run:
     """A dependency, so that someone who may not chat at all is refused before the stream starts."""
     conversation = await desk.start_conversation(user, key=f"agui {body.thread_id}")
+    streams.when_cut(request, _failed)
     return Run(desk, user, conversation, body, partial(link, request))
 
 
@@ -25,5 +27,13 @@ async def _run(body: RunAgentInput, request: Request, desk: TheDesk, user: Calle
 async def run_agent(run: Annotated[Run, Depends(_run)]) -> AsyncIterator[ServerSentEvent]:
     """One run: a turn on the last message, or the decisions in `resume`."""
     async for event in run.events():
-        # Pydantic cannot write a lone surrogate, which an id that is echoed back may hold.
-        yield ServerSentEvent(raw_data=json.dumps(event.model_dump(by_alias=True)))
+        yield ServerSentEvent(raw_data=_json(event))
+
+
+def _failed(failure: Failure) -> bytes:
+    return format_sse_event(data_str=_json(RunErrorEvent(code=failure.code, message=failure.message)))
+
+
+def _json(event: BaseEvent) -> str:
+    # Pydantic cannot write a lone surrogate, which an id that is echoed back may hold.
+    return json.dumps(event.model_dump(by_alias=True))

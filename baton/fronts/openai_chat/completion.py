@@ -11,7 +11,8 @@ from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 
 from baton.errors import Refused
 from baton.fronts.openai_chat.transcript import CompletionRequest
-from baton.records import Record, Usage
+from baton.fronts.web.failures import ErrorBody
+from baton.records import Failure, Record, Usage
 
 PING_SECONDS = 15
 
@@ -49,10 +50,14 @@ async def streamed(request: CompletionRequest, reply: Reply) -> AsyncIterator[by
             else:
                 break
     except Refused as error:
-        yield format_sse_event(data_str=json.dumps({"error": {"code": error.code, "message": str(error)}}))
+        yield failed(Failure(code=error.code, message=str(error)))
     finally:
         coming.cancel()
     yield format_sse_event(data_str="[DONE]")
+
+
+def failed(failure: Failure) -> bytes:
+    return format_sse_event(data_str=ErrorBody(error=failure).model_dump_json())
 
 
 async def _chunks(request: CompletionRequest, reply: Reply) -> AsyncIterator[dict[str, Any]]:

@@ -12,7 +12,7 @@ from baton.fronts import attachments, markdown
 from baton.fronts.openai_chat import background, chats, completion
 from baton.fronts.openai_chat.completion import Answer, Progress, Reply
 from baton.fronts.openai_chat.transcript import CompletionRequest
-from baton.fronts.web import Caller, TheDesk, link
+from baton.fronts.web import Caller, TheDesk, link, streams
 from baton.records import User
 
 MODELS = ("baton", background.MODEL)
@@ -45,6 +45,7 @@ async def complete(body: CompletionRequest, request: Request, desk: TheDesk, use
         notes = [attachments.NOT_READ if dialogue[-1].has_attachments else "", placed.mark]
         reply = _as_it_goes(desk, user, placed.turn.id, partial(link, request), notes)
     if body.stream:
+        streams.when_cut(request, completion.failed)
         return StreamingResponse(completion.streamed(body, reply), 200, UNBUFFERED, "text/event-stream")
     return JSONResponse(await completion.whole(body, reply))
 

@@ -1,15 +1,29 @@
 """An event stream outlives the check that let it in. Here it is ended, on any front, when it must be."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
 
 import anyio
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from baton.errors import BatonError
+from baton.errors import BatonError, StoreError
+from baton.records import Failure
 
 RECHECK_SECONDS = 2
+STOPPING = Failure(code="shutting_down", message="Baton is shutting down. Send this again once it is back.")
+ACCESS_CHANGED = Failure(
+    code="access_changed", message="Your token or your roles have changed. Ask an admin."
+)
+# Not the error's own message, which names the database.
+UNCHECKED = Failure(code=StoreError.code, message="The database cannot be used just now. Send this again.")
+
+
+def when_cut(request: Request, last_words: Callable[[Failure], bytes]) -> None:
+    """How this request's stream says why it was ended, for clients that take any end for a success."""
+    request.state.last_words = last_words
 
 
 class EndingStreams:
@@ -19,7 +33,7 @@ class EndingStreams:
         self.app, self.closing = app, closing
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        guard: asyncio.Task[None] | None = None
+        guard: asyncio.Task[Failure] | None = None
         state, unfinished = scope.setdefault("state", {}), True
 
         async def guarded(message: Message) -> None:
@@ -35,17 +49,23 @@ class EndingStreams:
             finally:
                 if guard:
                     guard.cancel()
-        if serving.cancel_called and unfinished:
-            await send({"type": "http.response.body", "body": b""})
+        if guard and serving.cancel_called and unfinished:
+            last_words = state.get("last_words")
+            await send(
+                {"type": "http.response.body", "body": last_words(guard.result()) if last_words else b""}
+            )
 
-    async def _guard(self, state: dict[str, Any], serving: anyio.CancelScope) -> None:
+    async def _guard(self, state: dict[str, Any], serving: anyio.CancelScope) -> Failure:
         unchanged = state.get("caller_unchanged")
         try:
             while not await self._closes_within(RECHECK_SECONDS):
                 if unchanged and not await unchanged():
-                    return
+                    return ACCESS_CHANGED
+            return STOPPING
+        except StoreError:
+            return UNCHECKED
         except BatonError:
-            return
+            return ACCESS_CHANGED
         finally:
             serving.cancel()
 
