@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 from baton.desk import Desk
 from baton.errors import AlreadyDecided, AlreadySent, InvalidInput, StaleVersion
 from baton.records import Draft, Failure, Record, User
-from baton.text import explain
+from baton.text import address, explain, one_line, plain
 
 EDITABLE = ("to", "subject", "body")
 
@@ -19,10 +19,19 @@ class Edits(BaseModel):
     to: str | None = None
     subject: str | None = None
     body: str | None = None
+    footer: str | None = None
 
     def change(self, draft: Draft) -> bool:
-        """A form may send back every argument, touched or not."""
-        return any(getattr(self, name) != getattr(draft, name) for name in self.model_fields_set)
+        """A form may send back every argument, touched or not, as null or with other white space."""
+        if self.ref not in (None, draft.ref) or (
+            self.footer and one_line(self.footer) != one_line(draft.footer)
+        ):
+            raise InvalidInput(f"Only {', '.join(EDITABLE)} can be edited. Nothing was decided.")
+        return (
+            (self.to is not None and (plain(self.to) and address(self.to)) != (draft.to or ""))
+            or (self.subject is not None and one_line(self.subject) != draft.subject)
+            or (self.body is not None and plain(self.body) not in (plain(draft.text), plain(draft.body)))
+        )
 
 
 class Response(BaseModel):
@@ -54,7 +63,8 @@ async def answer(desk: Desk, user: User, entry: ResumeEntry) -> Outcome:
 
 async def _decide(desk: Desk, user: User, draft: Draft, response: Response) -> Draft:
     if (edits := response.edits) and edits.change(draft):
-        return await desk.edit(user, draft.ref, to=edits.to, subject=edits.subject, body=edits.body)
+        to = edits.to if edits.to or draft.to else None
+        return await desk.edit(user, draft.ref, to=to, subject=edits.subject, body=edits.body)
     return await (desk.approve if response.approved else desk.reject)(user, draft.ref, response.note)
 
 

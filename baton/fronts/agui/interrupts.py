@@ -52,7 +52,15 @@ def interrupt(draft: Draft, messages: Sequence[Message], link: markdown.Linker) 
 
 
 def call(draft: Draft, waiting: Interrupt) -> Iterator[BaseEvent]:
-    arguments = json.dumps({name: getattr(draft, name) for name in ("ref", *EDITABLE)})
+    arguments = json.dumps(
+        {
+            "ref": draft.ref,
+            "to": draft.to,
+            "subject": draft.subject,
+            "body": draft.text,
+            "footer": draft.footer,
+        }
+    )
     yield ToolCallStartEvent(tool_call_id=waiting.tool_call_id, tool_call_name=TOOL)
     yield ToolCallArgsEvent(tool_call_id=waiting.tool_call_id, delta=arguments)
     yield ToolCallEndEvent(tool_call_id=waiting.tool_call_id)

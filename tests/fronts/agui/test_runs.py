@@ -50,6 +50,28 @@ def test_arguments_sent_back_untouched_are_no_edit(server, run):
     assert len(server.outbox()) == 1
 
 
+@pytest.mark.parametrize(
+    "edits",
+    [
+        lambda draft: {"to": None, "subject": None, "body": None},
+        lambda draft: {"to": draft.to.upper(), "subject": f"{draft.subject} ", "body": f"{draft.text}\r\n"},
+    ],
+)
+def test_an_edit_that_changes_nothing_is_an_approval(server, run, edits):
+    draft = server.pending()
+    assert run(resolved(draft.ref, approved=True, editedArgs=edits(draft))).interrupts == []
+    assert len(server.outbox()) == 1
+
+
+def test_the_footer_is_shown_apart_from_the_body_so_that_no_edit_doubles_it(server, run):
+    draft = server.pending()
+    arguments = json.loads(run(messages=[from_user(f"/show {draft.ref}")]).of("TOOL_CALL_ARGS")[0]["delta"])
+    assert (arguments["body"], arguments["footer"]) == (draft.text, draft.footer)
+    arguments["body"] += "\n\nThank you."
+    edited = run(resolved(draft.ref, approved=True, editedArgs=arguments)).result["draft"]
+    assert edited["body"] == f"{draft.text}\n\nThank you.\n\n{draft.footer}"
+
+
 def test_an_answer_that_is_not_clear_decides_nothing(server, run):
     draft = server.pending()
     for entry, words in [
@@ -57,6 +79,7 @@ def test_an_answer_that_is_not_clear_decides_nothing(server, run):
         (resolved(draft.ref, approved="yes"), "boolean"),
         (resolved(draft.ref, approved=True, editedArgs={"cc": "a@b.example"}), "cc"),
         (resolved(draft.ref, approved=True, editedArgs={"to": "nobody"}), "not an email address"),
+        (resolved(draft.ref, approved=True, editedArgs={"footer": "Sam"}), "can be edited"),
         (resolved(draft.id, approved=True), draft.ref),
         (resolved("none@1", approved=True), "no draft"),
     ]:
