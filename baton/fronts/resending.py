@@ -16,7 +16,7 @@ async def submit(desk: Desk, user: User, message: str, conversation: str, key: s
         asked = await anext(desk.follow(user, turn.id))
         is_repeat = asked.created_at < arrived
         # A command that was refused stays refused: a resend is no sign that the person still means it.
-        if message.startswith("/") or not (is_repeat and turn.error):
+        if message.startswith("/") or not (is_repeat and turn.status == "failed"):
             return Submitted(turn=turn, is_repeat=is_repeat)
         # Keyed by the failure that it follows, so that the new attempt is also made only once.
         key = f"after {turn.id}"

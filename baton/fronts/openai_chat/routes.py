@@ -6,12 +6,13 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
+from baton import replies
 from baton.desk import Desk
-from baton.errors import NotFound
+from baton.errors import NotFound, Suppressed
 from baton.fronts import attachments, markdown
 from baton.fronts.openai_chat import background, chats, completion
 from baton.fronts.openai_chat.completion import Answer, Progress, Reply
-from baton.fronts.openai_chat.transcript import CompletionRequest
+from baton.fronts.openai_chat.transcript import CompletionRequest, Message
 from baton.fronts.web import Caller, TheDesk, link, streams
 from baton.records import User
 
@@ -40,14 +41,21 @@ async def complete(body: CompletionRequest, request: Request, desk: TheDesk, use
     if background.is_task(body, request.headers):
         reply = _at_once(background.answer(body))
     else:
-        dialogue = body.dialogue()
-        placed = await chats.place(desk, user, dialogue, request.headers)
-        notes = [attachments.NOT_READ if dialogue[-1].has_attachments else "", placed.mark]
-        reply = _as_it_goes(desk, user, placed.turn.id, partial(link, request), notes)
+        reply = await _reply(desk, user, body.dialogue(), request)
     if body.stream:
         streams.when_cut(request, completion.failed)
         return StreamingResponse(completion.streamed(body, reply), 200, UNBUFFERED, "text/event-stream")
     return JSONResponse(await completion.whole(body, reply))
+
+
+async def _reply(desk: Desk, user: User, dialogue: list[Message], request: Request) -> Reply:
+    try:
+        placed = await chats.place(desk, user, dialogue, request.headers)
+    except Suppressed as refusal:
+        # As an error it would be a 409, which OpenAI's clients retry.
+        return _at_once(markdown.text(f"{refusal} {replies.NOTHING_DONE}"))
+    notes = [attachments.NOT_READ if dialogue[-1].has_attachments else "", placed.mark]
+    return _as_it_goes(desk, user, placed.turn.id, partial(link, request), notes)
 
 
 async def _as_it_goes(desk: Desk, user: User, turn: str, linker: markdown.Linker, notes: list[str]) -> Reply:

@@ -1,3 +1,4 @@
+import openai
 import pytest
 
 from tests.support import script
@@ -77,6 +78,30 @@ def test_regenerating_after_the_agents_failed_tries_again_once(model, site):
         assert "waiting for review" in chat.regenerate()
         chat.regenerate()
         assert len(said(server, "operator")) == 2
+
+
+def test_a_turn_that_was_cancelled_is_not_run_again_by_a_resend(server):
+    body = {"model": "baton", "stream": True, "messages": [{"role": "user", "content": server.request}]}
+    user = server.user("operator")
+    for _ in range(2):
+        with server.client("operator").stream("POST", "/v1/chat/completions", json=body):
+            server.desk.cancel(
+                user, server.desk.timeline(user, server.desk.latest_conversation(user))[0].turn
+            )
+    assert said(server, "operator") == [server.request]
+
+
+def test_a_paste_with_an_unclosed_tag_is_refused_and_the_chat_goes_on(server):
+    chat = Chat(server, "operator")
+    with pytest.raises(openai.UnprocessableEntityError, match="never closed"):
+        chat.say(f'/paste {script.FACT} <source src="tour.mp4"> {script.UNCITED}')
+    chat.say("/help")
+    assert said(server, "operator") == ["/help"]
+
+
+def test_a_suppressed_recipient_is_a_reply_and_no_status_that_clients_retry(server):
+    server.desk.suppress(server.user("admin"), [script.TO])
+    assert "suppression list" in Chat(server, "operator").say(server.request)
 
 
 def test_a_command_counts_only_as_the_last_words_of_the_person(server):
