@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from urllib.parse import quote
 
 from baton import replies
-from baton.records import EXTRACTIVE, Claim, Draft, Turn
+from baton.records import Claim, Draft, Turn
 from baton.text import one_line, plain
 
 Linker = Callable[[str], str]
@@ -58,9 +58,7 @@ def _reply(ended: Turn) -> str:
 def _origin(shown: Draft) -> str:
     if shown.edited_by:
         return f"edited by {shown.edited_by}"
-    if shown.model == EXTRACTIVE:
-        return "written by extractive (rules and a template, not an LLM)"
-    return f"written by {shown.model or 'a model'}"
+    return f"written by {replies.model_label(shown.model or 'a model')}"
 
 
 def _claim(claim: Claim) -> str:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from baton.desk.slack import versions, watches
+from baton.desk.slack import heard, versions, watches
 from baton.desk.slack.arrivals import Cursor
 from baton.desk.slack.records import Answer, Card, Kind, Notice, Place, Posted, Update, Watch
 from baton.desk.wiring import Wiring
@@ -50,10 +50,7 @@ class SlackDesk:
     def is_new(self, key: str) -> bool:
         """True only the first time that any server asks."""
         with self._write() as session:
-            if session.get(StateRow, name := f"slack:heard:{key}"):
-                return False
-            session.add(StateRow(name=name, value={}))
-            return True
+            return heard.is_new(session, key)
 
     def answer_in(self, place: Place, turn: Turn) -> None:
         with self._write() as session:

@@ -64,7 +64,10 @@ def _notice(version: VersionRow) -> Notice | None:
         return None
     if version.review.status == "rejected" and version.review.closed_by_id != author.id:
         return Notice(key="rejected", slack_id=author.slack_id, will_retry=False)
-    if delivery is None or delivery.state not in ("failed", "uncertain"):
+    # A withdrawal or an edit cancels a delivery too, but then the version is no longer approved.
+    if delivery is None or version.review.status != "approved":
+        return None
+    if delivery.state not in ("failed", "uncertain", "cancelled"):
         return None
     will_retry = delivery.state == "failed" and delivery.due_at is not None
     key = "retrying" if will_retry else f"{delivery.state} {delivery.attempts}"

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from baton import replies
-from baton.records import EXTRACTIVE, Draft, Turn, now
+from baton.records import Draft, Turn, now
 
 _REF = re.compile(r"(?<![\w.+@-])([a-z0-9]{4,32}@[0-9]{1,6})(?![\w@-]|\.\w)")
 _SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
@@ -55,7 +55,7 @@ def dollars(cost: float | None) -> str:
 
 
 def model(name: str | None) -> str:
-    return "extractive (rules and a template, not an LLM)" if name == EXTRACTIVE else name or ""
+    return replies.model_label(name or "")
 
 
 def is_web(url: str) -> bool:

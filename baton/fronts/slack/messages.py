@@ -44,7 +44,7 @@ def notice(draft: Draft, news: Notice, site: str) -> Message:
     lines = [f"Your draft “{draft.subject}”:", _state(draft)]
     if news.will_retry:
         lines.append("Baton will try again.")
-    elif draft.delivery:
+    elif draft.delivery and draft.delivery.state != "cancelled":
         lines.append("It waits for a reviewer. See: baton deliveries")
     return say("\n".join(lines), _link(draft, site))
 
@@ -92,7 +92,7 @@ def change_form(ref: str, metadata: str) -> Block:
 
 def _envelope(draft: Draft) -> str:
     by = f"Asked for by {draft.author}" + (f", edited by {draft.edited_by}" if draft.edited_by else "")
-    model = f". Model: {draft.model}" if draft.model else ""
+    model = f". Model: {replies.model_label(draft.model)}" if draft.model else ""
     return f"{by}{model}\nFrom: {draft.from_header}\nTo: {draft.to or 'nobody yet'}\nSubject: {draft.subject}"
 
 

@@ -6,16 +6,17 @@ from datetime import timedelta
 from functools import partial
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, select
 
 from baton.desk import slack as slack_desk
-from baton.desk.slack import SlackDesk, watches
+from baton.desk.slack import SlackDesk, heard, watches
 from baton.desk.slack.arrivals import Cursor
 from baton.desk.slack.records import Place
+from baton.fronts.slack import messages
 from baton.fronts.slack.posting import Poster
 from baton.fronts.slack.workspace import Workspace
-from baton.persistence.tables import VersionRow
-from baton.records import now
+from baton.persistence.tables import StateRow, VersionRow
+from baton.records import EXTRACTIVE, now
 from tests.support.commands import run_json
 from tests.support.mail_server import MailServer
 from tests.support.script import pending
@@ -249,6 +250,42 @@ def test_an_author_hears_once_of_mail_that_goes_wrong(open_desk, user, author, s
     post()
     [notice] = slack.messages
     assert all(part in notice.text for part in news)
+
+
+def test_an_author_hears_once_of_approved_mail_that_the_last_check_stops(
+    desk, user, author, slack, new_poster
+):
+    post = new_poster(None)
+    withdrawn, stopped = pending(desk, author), pending(desk, author)
+    desk.pause(user)
+    desk.withdraw(user, desk.approve(user, withdrawn.ref).ref)
+    desk.lift_pause(user)
+    desk.suppress(user, [stopped.to])
+    desk.approve(user, stopped.ref)
+    post()
+    post()
+    [notice] = slack.messages
+    assert all(part in notice.text for part in (stopped.ref, "It was not sent", "suppression list"))
+    assert "waits for a reviewer" not in notice.text
+
+
+def test_a_card_says_that_the_extractive_model_is_no_llm(desk, user):
+    draft = pending(desk, user).model_copy(update={"model": EXTRACTIVE})
+    assert "not an LLM" in messages.card(draft, SITE).model_dump_json()
+
+
+def test_an_event_is_remembered_for_two_days_and_then_its_row_is_deleted(database, desk, monkeypatch):
+    def is_new(key, days):
+        monkeypatch.setattr(heard, "now", lambda: today + timedelta(days=days))
+        return SlackDesk(desk, None).is_new(key)
+
+    today = now()
+    assert [is_new("C1:1.1", days) for days in (0, 0, -1, 2)] == [True, False, False, False]
+    assert is_new("C1:2.2", 3)
+    with desk._store.read() as session:
+        names = session.scalars(select(StateRow.name)).all()
+    assert [name[-6:] for name in names if "heard" in name] == ["C1:2.2"]
+    assert slack_desk.CURSORS in names
 
 
 def idle_cost(desk, post):
