@@ -71,6 +71,7 @@ class Desk:
     latest_conversation = _threaded(BlockingDesk.latest_conversation)
     conversations = _threaded(BlockingDesk.conversations)
     tally = _threaded(BlockingDesk.tally)
+    choices = _threaded(BlockingDesk.choices)
     turn = _threaded(BlockingDesk.turn)
     cancel = _threaded(BlockingDesk.cancel)
     timeline = _threaded(BlockingDesk.timeline)

@@ -1,13 +1,15 @@
-"""The desk's methods for finding one's way: past conversations, and how much is waiting."""
+"""The desk's methods for finding one's way: past conversations, what waits, and what one may decide."""
 
 from datetime import datetime
 
 from sqlalchemy import and_, func, select
+from sqlalchemy.orm import Session
 
 from baton.desk.wiring import Wiring
+from baton.errors import NotPermitted
 from baton.persistence.tables import ConversationRow, DeliveryRow, DraftRow, EventRow, ReviewRow, VersionRow
-from baton.records import Record, User
-from baton.review import access
+from baton.records import Record, User, Verdict
+from baton.review import access, policy
 
 
 class Conversation(Record):
@@ -23,6 +25,17 @@ class Tally(Record):
 
     reviews: int
     deliveries: int
+
+
+class Choices(Record):
+    """The verdicts that a user may still give. `why_not` says why they cannot approve what waits."""
+
+    verdicts: list[Verdict] = []
+    why_not: str | None = None
+
+    @property
+    def may_approve(self) -> bool:
+        return "approve" in self.verdicts
 
 
 class Browsing(Wiring):
@@ -57,3 +70,26 @@ class Browsing(Wiring):
                 reviews=session.scalars(reviews).one(),
                 deliveries=session.scalars(deliveries).one() if access.has(user, "reviewer") else 0,
             )
+
+    def choices(self, user: User, ref: str) -> Choices:
+        """What a front should offer this user on this version. The decision itself is checked again."""
+        # Today's policy is applied as a decision would apply it, but in a session that writes nothing.
+        with self._store.read() as session, session.no_autoflush:
+            version = access.version(session, user, ref)
+            policy.tighten(version, self.settings.review)
+            is_open = version.review.status == "pending" and not policy.is_overdue(version)
+            return _choices(session, user, version) if is_open else Choices()
+
+
+def _choices(session: Session, user: User, version: VersionRow) -> Choices:
+    try:
+        access.require(session, user, "reviewer")
+        policy.require_credential(version, user)
+    except NotPermitted as refusal:
+        return Choices(why_not=f"You cannot decide on it. {refusal}")
+    if any(decision.reviewer_id == user.id for decision in version.decisions):
+        return Choices(why_not="You have approved it, so it waits for someone else.")
+    if user.id in policy.barred(session, version):
+        why_not = "You asked for this draft or chose its recipient, so someone else must approve it."
+        return Choices(verdicts=["revise", "reject"], why_not=why_not)
+    return Choices(verdicts=["approve", "revise", "reject"])

@@ -4,7 +4,7 @@ from ag_ui.core import ResumeEntry
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
 from baton.desk import Desk
-from baton.errors import AlreadyDecided, AlreadySent, InvalidInput, StaleVersion
+from baton.errors import AlreadyDecided, AlreadySent, BatonError, InvalidInput, StaleVersion
 from baton.records import Draft, Failure, Record, User
 from baton.text import address, explain, one_line, plain
 
@@ -41,9 +41,9 @@ class Response(BaseModel):
 
 
 class Outcome(Record):
-    """The draft as it now stands. `error` says why the answer came too late to count."""
+    """The draft as it now stands, if there is one. `error` says why the answer did not count."""
 
-    draft: Draft
+    draft: Draft | None
     error: Failure | None = None
 
 
@@ -57,8 +57,15 @@ async def answer(desk: Desk, user: User, entry: ResumeEntry) -> Outcome:
         return Outcome(draft=await _decide(desk, user, asked_about, _response(entry)))
     except (AlreadyDecided, AlreadySent, StaleVersion) as refusal:
         # After RUN_ERROR a client would hold the interrupt open, though no answer to it can count.
-        newest = await desk.show(user, asked_about.id)
-        return Outcome(draft=newest, error=Failure(code=refusal.code, message=str(refusal)))
+        return await refused(desk, user, entry, refusal)
+
+
+async def refused(desk: Desk, user: User, entry: ResumeEntry, refusal: BatonError) -> Outcome:
+    try:
+        newest = await desk.show(user, entry.interrupt_id.partition("@")[0])
+    except InvalidInput:
+        newest = None
+    return Outcome(draft=newest, error=Failure(code=refusal.code, message=str(refusal)))
 
 
 async def _decide(desk: Desk, user: User, draft: Draft, response: Response) -> Draft:

@@ -23,7 +23,7 @@ from ag_ui.core import (
 
 from baton import replies
 from baton.desk import Desk
-from baton.errors import BatonError, InvalidInput, StoreError
+from baton.errors import BatonError, InvalidInput, Refused, StoreError
 from baton.fronts import attachments, markdown, resending
 from baton.fronts.agui import decisions, interrupts
 from baton.fronts.agui.steps import Steps
@@ -47,21 +47,20 @@ class Run:
         try:
             async for event in self._work():
                 yield event
+            async for event in self._finish():
+                yield event
         except StoreError:
             # Its message names the database, so it goes to the log, and the stream is cut.
             raise
         except BatonError as error:
             yield RunErrorEvent(code=error.code, message=markdown.text(str(error)))
-        else:
-            for event in self._finish():
-                yield event
 
     async def _work(self) -> AsyncIterator[BaseEvent]:
         resume = self.asked.resume or []
         if len(resume) > MAX_RESUMES:
             raise InvalidInput(f"A run can answer at most {MAX_RESUMES} interrupts.")
         for entry in resume:
-            async for event in self._resume(entry):
+            async for event in self._resume(entry, alone=len(resume) == 1):
                 yield event
         if message := self._new_message(resume):
             async for event in self._turn(message):
@@ -76,15 +75,24 @@ class Run:
             return None
         return last if all(interrupts.calls_for(entry.interrupt_id, spoken) for entry in resume) else None
 
-    async def _resume(self, entry: ResumeEntry) -> AsyncIterator[BaseEvent]:
-        outcome = await decisions.answer(self.desk, self.user, entry)
-        draft = self._touched[outcome.draft.id] = outcome.draft
+    async def _resume(self, entry: ResumeEntry, *, alone: bool) -> AsyncIterator[BaseEvent]:
+        try:
+            outcome = await decisions.answer(self.desk, self.user, entry)
+        except (InvalidInput, Refused) as refusal:
+            if alone:
+                raise
+            # RUN_ERROR would say that nothing changed, though the other answers count.
+            outcome = await decisions.refused(self.desk, self.user, entry, refusal)
+            self._shown.add(entry.interrupt_id)
         yield interrupts.result(entry.interrupt_id, outcome, self.asked.messages)
         parts = [markdown.text(outcome.error.message)] if outcome.error else []
-        if draft.ref != entry.interrupt_id:
-            self._shown.add(draft.ref)
-            parts.append(markdown.draft(draft, self.link))
-        for event in _say([*parts, markdown.text(replies.state(draft))]):
+        if draft := outcome.draft:
+            self._touched[draft.id] = draft
+            if draft.ref != entry.interrupt_id:
+                self._shown.add(draft.ref)
+                parts.append(markdown.draft(draft, self.link))
+            parts.append(markdown.text(replies.state(draft)))
+        for event in _say(parts):
             yield event
 
     async def _turn(self, message: UserMessage) -> AsyncIterator[BaseEvent]:
@@ -104,11 +112,17 @@ class Run:
         for event in _say([markdown.turn(turn, self.link), *notes], steps.holder):
             yield event
 
-    def _finish(self) -> Iterator[BaseEvent]:
+    async def _finish(self) -> AsyncIterator[BaseEvent]:
         waiting = []
-        for draft in filter(self._needs_an_answer, self._touched.values()):
-            waiting.append(interrupts.interrupt(draft, self.asked.messages, self.link))
-            yield from interrupts.call(draft, waiting[-1])
+        for draft in (draft for draft in self._touched.values() if draft.ref in self._shown):
+            choices = await self.desk.choices(self.user, draft.ref)
+            if choices.may_approve:
+                waiting.append(interrupts.interrupt(draft, self.asked.messages, self.link))
+                for event in interrupts.call(draft, waiting[-1]):
+                    yield event
+            elif choices.why_not:
+                for event in _say([markdown.text(f"{draft.ref}: {choices.why_not}")]):
+                    yield event
         drafts = [draft.model_dump(mode="json") for draft in self._touched.values()]
         yield RunFinishedEvent(
             thread_id=self.asked.thread_id,
@@ -118,10 +132,6 @@ class Run:
             if waiting
             else RunFinishedSuccessOutcome(),
         )
-
-    def _needs_an_answer(self, draft: Draft) -> bool:
-        has_decided = any(decision.reviewer == self.user.name for decision in draft.decisions)
-        return draft.ref in self._shown and draft.status == "pending" and not has_decided
 
 
 def _say(paragraphs: list[str], agent: str | None = None) -> Iterator[BaseEvent]:

@@ -79,9 +79,13 @@ class Visit:
     user: User
 
     def page(self, template: str, problem: BatonError | None = None, /, **context: object) -> Response:
-        may = partial(access.has, self.user)
-        tally = self.desk.tally(self.user)
-        return render(self.request, template, problem, user=self.user, may=may, tally=tally, **context)
+        personal = {
+            "user": self.user,
+            "may": partial(access.has, self.user),
+            "choices_on": partial(self.desk.choices, self.user),
+            "tally": self.desk.tally(self.user),
+        }
+        return render(self.request, template, problem, **personal, **context)
 
     def redirect(self, path: str, **query: str | int | None) -> Response:
         return redirect(self.request, path, **query)

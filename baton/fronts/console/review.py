@@ -7,7 +7,7 @@ from fastapi import Depends, Form, Response
 
 from baton import differences, replies
 from baton.errors import BatonError, InvalidInput, Refused
-from baton.fronts.console import exchanges, formats
+from baton.fronts.console import exchanges
 from baton.fronts.console.pages import Visit, Visiting, page_router
 from baton.records import Draft, DraftStatus, Verdict
 
@@ -130,7 +130,7 @@ def _next_to_decide(visit: Visit, ref: str) -> Draft | None:
     for after in (ref, None):
         while page := visit.desk.inbox(visit.user, limit=DRAFTS_A_PAGE, after=after):
             for draft in page:
-                if visit.user.name not in formats.approvers(draft):
+                if visit.desk.choices(visit.user, draft.ref).may_approve:
                     return draft
             after = page[-1].ref
     return None

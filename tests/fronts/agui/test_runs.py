@@ -98,6 +98,27 @@ def test_the_first_of_two_approvers_is_not_asked_again():
         assert len(read(post(server.client("reviewer"), messages=shown)).interrupts) == 1
 
 
+def test_whoever_may_not_approve_is_told_why_and_gets_no_interrupt():
+    with served(worker=False, review={"four_eyes": True}) as server:
+        for name, why in [("admin", "someone else must approve"), ("operator", "role reviewer")]:
+            shown = read(post(server.client(name), messages=[from_user(f"/show {server.pending(name).ref}")]))
+            assert (shown.interrupts, why in shown.text) == ([], True)
+
+
+def test_a_refused_answer_among_several_is_reported_and_asked_again_while_the_others_count(server, run):
+    before, unclear, after = (server.pending().ref for _ in range(3))
+    answered = run(
+        resolved(before, approved=False),
+        resolved(unclear, approved="yes"),
+        resolved("none@1", approved=True),
+        resolved(after, approved=True),
+    )
+    errors = [json.loads(event["content"])["error"] for event in answered.of("TOOL_CALL_RESULT")]
+    assert [error and error["code"] for error in errors] == [None, "invalid_input", "not_found", None]
+    assert [waiting["id"] for waiting in answered.interrupts] == [unclear]
+    assert len(server.outbox()) == 1
+
+
 def test_a_message_is_acted_on_once_for_each_id(server, run):
     for id in ("a", "a", "b"):
         run(messages=[from_user("/help", id)])

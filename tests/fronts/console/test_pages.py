@@ -57,6 +57,17 @@ def test_approvals_so_far_and_expiry_are_shown_and_what_waits_for_others_is_pass
     assert page.select("[name=verdict]") == []
 
 
+def test_under_four_eyes_an_author_is_told_why_they_cannot_approve_and_is_not_led_to_their_own():
+    with served(worker=False, review={"four_eyes": True}) as server:
+        own, other = server.pending("admin"), server.pending()
+        visitor = Visitor(server, "admin")
+        for page in map(visitor.page, (f"/review/{own.ref}", f"/chat/{own.conversation}")):
+            assert [button["value"] for button in page.select("[name=verdict]")] == ["revise", "reject"]
+            assert "someone else must approve" in page.text
+        landed = visitor.submit(f"/review/{other.ref}/decision", "/review", verdict="approve")
+    assert landed.url.path == "/review"
+
+
 def test_a_bare_id_leads_to_the_newest_version_and_its_changes(server):
     first = server.pending()
     second = server.desk.edit(server.user("operator"), first.ref, body=first.text.replace("short", "quick"))
