@@ -59,10 +59,11 @@ def state(draft: Draft) -> str:
 def _delivery(draft: Draft) -> str:
     if draft.delivery is None:
         return "It has no recipient, so nothing was sent."
+    as_file = (draft.delivery.receipt or "").endswith(".eml")
     outcome = {
         "queued": f"It is queued for {draft.to}.",
         "sending": f"It is being sent to {draft.to}.",
-        "sent": f"Delivered for {draft.to}:",
+        "sent": f"Delivered for {draft.to}{' to the outbox folder, not by mail' if as_file else ''}:",
         "failed": "It was not sent:",
         "uncertain": "It may or may not have been sent:",
         "cancelled": "It was not sent:",
