@@ -25,6 +25,8 @@ def claim(session: Session, turn: str, executor: str) -> bool:
     """False if the turn has ended, or a live process has it."""
     # Naming the last holder makes the second of two racing claims miss.
     before = session.scalar(select(TurnRow.executor).filter_by(id=turn))
+    if before == executor:
+        return False  # Its own heartbeat can be late too, as while a local model loads.
     mine = update(TurnRow).filter_by(id=turn, executor=before).where(_unattended()).values(executor=executor)
     claimed = session.scalar(mine.returning(TurnRow.id), execution_options={"synchronize_session": False})
     return claimed is not None

@@ -84,10 +84,10 @@ def test_a_server_that_goes_silent_after_the_message_leaves_it_uncertain(open_de
 
 
 def test_a_slow_sender_keeps_its_claim(open_desk, server, send, one_pass):
-    desk, seen = open_desk(**server.settings(claim_seconds=1.5)), []
+    desk, seen = open_desk(**server.settings(claim_seconds=5)), []
 
     def dawdle():
-        time.sleep(2)
+        time.sleep(6)
         one_pass(desk)
         seen.extend(report.state for report in desk.deliveries(desk.identify()))
 
