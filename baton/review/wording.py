@@ -49,6 +49,7 @@ def _grounds(assignment: Assignment, research: Research, sender: Sender) -> Grou
         facts=research.facts,
         profile=list(filter(None, (sender.offer, *sender.proof_points))),
         sender=sender.company,
+        prospect=[research.company, (assignment.to or "").rpartition("@")[2]],
         told=assignment.told,
         names=list(filter(None, names)),
     )

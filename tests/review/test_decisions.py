@@ -180,3 +180,9 @@ def test_an_edit_cannot_carry_one_recipients_unsubscribe_link_to_another(open_de
     draft = pending(desk, user)
     with pytest.raises(InvalidInput, match="footer"):
         desk.edit(user, draft.ref, to="ops@contoso.example", body=draft.body.replace("Okafor", "O."))
+
+
+@pytest.mark.parametrize(("name", "flags"), [("Contoso", ["name"]), ("Waymark", [])])
+def test_a_note_cannot_claim_to_be_from_the_recipients_company(desk, user, draft, name, flags):
+    edited = desk.edit(user, draft.ref, to="ops@contoso.example", subject=f"Hello from {name}")
+    assert [flag.kind for flag in edited.flags] == flags

@@ -25,6 +25,7 @@ class Grounds(Record):
     `profile` is the sender's offer and proof points, and `told` the operator's own words.
     `names` are names, addresses and URLs that may simply be used.
     `sender` is the sender's company: what a sentence says of it must rest on the profile.
+    `prospect` holds the company's name and the recipient's domain, neither of which a draft is from.
     """
 
     facts: list[Fact]
@@ -32,6 +33,7 @@ class Grounds(Record):
     told: list[str]
     names: list[str]
     sender: str = ""
+    prospect: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Shelves:
     names: list[Support]
     sender_names: set[str]
     company_names: set[str]
+    not_from: set[str]
 
 
 def shelve(grounds: Grounds) -> Shelves:
@@ -64,6 +67,7 @@ def shelve(grounds: Grounds) -> Shelves:
         names=[Support("\n".join([grounds.sender, *grounds.names, *urls]), [])],
         sender_names=sender_names,
         company_names=company_names,
+        not_from=company_names | (_first_words(grounds.prospect) - set(words(grounds.sender))),
     )
 
 
@@ -84,6 +88,10 @@ def _sides(grounds: Grounds, quotes: str, urls: list[str]) -> tuple[set[str], se
     }
     sender = (leads - company).intersection(words(" ".join(grounds.profile))) | {_lead(grounds.sender)}
     return sender, company
+
+
+def _first_words(names: list[str]) -> set[str]:
+    return {word for name in names for word in re.findall(r"\w+", fold(name))[:1]} - {"the"}
 
 
 def _lead(name: str) -> str:

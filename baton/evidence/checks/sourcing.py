@@ -90,7 +90,7 @@ class Sourcing:
     def check_sides(self) -> Iterator[Flag]:
         """Flag a writer who has mixed up who writes to whom."""
         for found in _SPEAKS_AS.finditer(self.text):
-            if fold(found["name"] or found["host"]) in self.shelves.company_names:
+            if fold(found["name"] or found["host"]) in self.shelves.not_from:
                 yield self._flag("name", found[0], "speaks as the prospect, not as the sender")
         if (greeting := _GREETS.match(self.text)) and fold(greeting["name"]) in self.shelves.sender_names:
             yield self._flag("name", greeting[0], "greets the sender, not the prospect")
