@@ -34,6 +34,10 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def draft_id(ref: str) -> str:
+    return ref.partition("@")[0]
+
+
 class Record(BaseModel):
     # Validators are built on first use, so a command pays only for the records that it touches.
     model_config = ConfigDict(frozen=True, defer_build=True)

@@ -8,6 +8,7 @@ from baton.text import plain
 
 NOTHING_DONE = "Nothing was drafted or sent."
 FACTS_LISTED = "Listed the facts found."
+LISTED_DRAFTS = 10
 MAX_WORDS_CHARS = 600
 
 _AN_EMAIL = re.compile(r"^(subject:|dear\b)|\n\n.*\n\n", re.IGNORECASE | re.MULTILINE)
@@ -83,11 +84,14 @@ def after_failed_revision(draft: Draft) -> str:
     )
 
 
-def waiting(drafts: Sequence[Draft], limit: int) -> str:
+def waiting(drafts: Sequence[Draft]) -> str:
+    """Pass one more than `LISTED_DRAFTS`, so that it can say when there are more."""
     if not drafts:
         return "Nothing is waiting for review."
-    lines = [f"- {draft.ref} to {draft.to or 'nobody yet'}: {draft.subject}" for draft in drafts[:limit]]
-    rest = ["…and more: see `baton inbox`."] if len(drafts) > limit else []
+    lines = [
+        f"- {draft.ref} to {draft.to or 'nobody yet'}: {draft.subject}" for draft in drafts[:LISTED_DRAFTS]
+    ]
+    rest = ["…and more: see `baton inbox`."] if len(drafts) > LISTED_DRAFTS else []
     return "\n".join(["Waiting for review:", *lines, *rest, how_to_decide(drafts[0].ref)])
 
 

@@ -15,7 +15,6 @@ from baton.review import access
 from baton.text import one_line
 
 EARLIER_CHARS = 400
-LISTED_DRAFTS = 10
 
 
 class Show(BaseModel):
@@ -50,9 +49,11 @@ async def show(job: Job, shown: Show) -> None:
 
 
 def _waiting(job: Job, session: Session) -> str:
-    pending = drafts.page(session, "pending", access.author_filter(job.opening.user), LISTED_DRAFTS + 1)
+    pending = drafts.page(
+        session, "pending", access.author_filter(job.opening.user), replies.LISTED_DRAFTS + 1
+    )
     settled = [replies.state(draft) for draft in job.opening.drafts if draft.status != "pending"]
-    return "\n".join([*settled, replies.waiting(pending, LISTED_DRAFTS)])
+    return "\n".join([*settled, replies.waiting(pending)])
 
 
 def _facts(job: Job, session: Session) -> str:

@@ -11,7 +11,7 @@ from baton.agents.questions import ASK
 from baton.agents.roles import Line, Role, section
 from baton.evidence.sources import host_of
 from baton.persistence import drafts, research
-from baton.records import Assignment, Draft, Research
+from baton.records import Assignment, Draft, Research, draft_id
 from baton.review import reviews, senders, versions
 
 REMEMBERED_REQUESTS = 6
@@ -40,7 +40,7 @@ async def accept(job: Job, brief: WritingBrief) -> None:
         known = job.assignment.sender in job.settings.senders
         job.assign(parent=None, sender=job.assignment.sender if known else senders.default_key(job.settings))
         senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
-    if to and _domain(to) not in (_domain(job.assignment.to), host_of(job.assignment.source or "")):
+    if to and not _works_there(to, job.assignment):
         job.notices.append(
             f"It is about {job.assignment.source}. If {to} is at another company, name its site."
         )
@@ -68,7 +68,7 @@ def hear(job: Job, feedback: str) -> None:
 
 def _to_same_company(job: Job, to: str | None) -> str | None:
     """An earlier draft to a colleague of this recipient, when the work in hand is about someone else."""
-    if to is None or _domain(to) in (_domain(job.assignment.to), host_of(job.assignment.source or "")):
+    if to is None or _works_there(to, job.assignment):
         return None
     return next((draft.ref for draft in job.opening.drafts if _domain(draft.to) == _domain(to)), None)
 
@@ -77,18 +77,22 @@ def _behind(ref: str, session: Session) -> Assignment:
     return versions.assignment_of(drafts.find(session, ref)).model_copy(update={"parent": None})
 
 
+def _works_there(to: str, assignment: Assignment) -> bool:
+    return _domain(to) in (_domain(assignment.to), host_of(assignment.source or ""))
+
+
 def _domain(address: str | None) -> str:
     return host_of((address or "").rpartition("@")[2])
 
 
 def _draft_meant(job: Job, named: str | None, to: str | None) -> str | None:
     known = [draft.id for draft in job.opening.drafts]
-    if named and named.partition("@")[0].lower() in known:
-        return named.partition("@")[0].lower()
+    if named and (meant := draft_id(named).lower()) in known:
+        return meant
     if named and len(known) > 1:
         raise Mistake(f"There is no draft {named!r} here. The drafts are: {', '.join(known)}.")
     # With no draft named, it is the one in hand, unless the note is now for someone else.
-    in_hand = job.assignment.parent and job.assignment.parent.partition("@")[0]
+    in_hand = job.assignment.parent and draft_id(job.assignment.parent)
     return in_hand if to is None or job.assignment.to in (None, to) else None
 
 

@@ -15,7 +15,6 @@ from baton.records import Control, Draft, Failure, Request, Turn, User
 from baton.review import access
 
 MAX_COMMAND_CHARS = 200_000
-LISTED_DRAFTS = 10
 _TERMINAL_COMMAND = re.compile(r"baton (?=show|reopen|withdraw|inbox)")
 HELP = """\
 Name a company's site and whom to write to, or use a command:
@@ -98,7 +97,7 @@ class Chatting(Reviewing, Researching, Working):
         word, more = _first_word(rest)
         match name:
             case "/inbox":
-                return Ending(reply=replies.waiting(self.inbox(user, limit=LISTED_DRAFTS + 1), LISTED_DRAFTS))
+                return Ending(reply=replies.waiting(self.inbox(user, limit=replies.LISTED_DRAFTS + 1)))
             case "/show":
                 return _about(self.show(user, word))
             case "/approve":

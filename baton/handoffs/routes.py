@@ -13,6 +13,7 @@ from baton.agents.researcher import RESEARCHER, Findings, ResearchBrief
 from baton.agents.roles import Action, always
 from baton.agents.triage import TRIAGE
 from baton.agents.writer import WRITER, WritingBrief
+from baton.records import draft_id
 from baton.text import address, addresses_in
 
 
@@ -102,7 +103,7 @@ async def first_agent(job: Job) -> str:
     if question is None or question.agent not in ROLES or not job.in_chat:
         return TRIAGE.name
     if job.assignment.parent:
-        await writer.continue_draft(job, job.assignment.parent.partition("@")[0])
+        await writer.continue_draft(job, draft_id(job.assignment.parent))
         job.assign(to=job.opening.assignment.to, told=job.opening.assignment.told)
     if job.assignment.to is None and len(named := addresses_in(job.request.text)) == 1:
         job.assign(to=address(named[0]))

@@ -10,7 +10,7 @@ from baton.errors import Refused
 from baton.persistence import drafts, events, turns
 from baton.persistence.tables import ConversationRow, VersionRow
 from baton.persistence.turns import Ending
-from baton.records import Assignment, Failure
+from baton.records import Assignment, Failure, draft_id
 from baton.review import reviews, senders, versions
 from baton.review.wording import Wording
 
@@ -87,9 +87,7 @@ def _require_still_wanted(job: Job, parent: VersionRow | None) -> None:
 def _is_an_aside(job: Job, conversation: ConversationRow) -> bool:
     """A reviewer's note on some other draft must not change what the operator has in hand."""
     in_hand = Assignment.model_validate(conversation.assignment).parent or ""
-    return (
-        job.request.revise is not None and job.request.revise.partition("@")[0] != in_hand.partition("@")[0]
-    )
+    return job.request.revise is not None and draft_id(job.request.revise) != draft_id(in_hand)
 
 
 def _in_words(session: Session, job: Job) -> Ending:

@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
 from baton.desk import Desk
 from baton.errors import AlreadyDecided, AlreadySent, BatonError, InvalidInput, StaleVersion
-from baton.records import Draft, Failure, Record, User
+from baton.records import Draft, Failure, Record, User, draft_id
 from baton.text import address, explain, one_line, plain
 
 EDITABLE = ("to", "subject", "body")
@@ -62,7 +62,7 @@ async def answer(desk: Desk, user: User, entry: ResumeEntry) -> Outcome:
 
 async def refused(desk: Desk, user: User, entry: ResumeEntry, refusal: BatonError) -> Outcome:
     try:
-        newest = await desk.show(user, entry.interrupt_id.partition("@")[0])
+        newest = await desk.show(user, draft_id(entry.interrupt_id))
     except InvalidInput:
         newest = None
     return Outcome(draft=newest, error=Failure(code=refusal.code, message=str(refusal)))
