@@ -184,6 +184,24 @@ class Failure(Record):
     message: str
 
 
+class Contact(Record):
+    """What the operator's lead list says of a recipient."""
+
+    name: str = ""
+    title: str = ""
+    company: str = ""
+    notes: str = ""
+
+
+class Fork(Record):
+    """How a past turn is run again. `prompts` replaces those of the agents that it names."""
+
+    turn: str
+    research: int | None = None
+    model: str | None = None
+    prompts: dict[str, str] = {}
+
+
 class Request(Record):
     """What a turn was asked. A chat message has only `text`; a command fills in the rest."""
 
@@ -195,6 +213,8 @@ class Request(Record):
     language: str | None = None
     fresh: bool = False
     revise: str | None = None
+    contact: Contact | None = None
+    fork: Fork | None = None
     key: str | None = None
 
 
@@ -243,6 +263,7 @@ class Assignment(Record):
     research: int | None = None
     parent: str | None = None
     feedback: str = ""
+    contact: Contact | None = None
     told: list[str] = []
 
 

@@ -53,6 +53,7 @@ class Opening(Record):
     turn: str
     conversation: str
     control: Control
+    batch: str | None = None
     user: User
     request: Request
     window: list[Exchange]
@@ -105,6 +106,7 @@ class Job:
     calls: int = 0
     tokens: int = 0
     handoffs: int = 0
+    clock: asyncio.Timeout | None = None
 
     @property
     def request(self) -> Request:
@@ -137,6 +139,12 @@ class Job:
             raise BatonError(failure["message"], code=failure["code"])
         value: T = adapter.validate_python(result["value"])
         return value
+
+    async def wait(self, seconds: float) -> None:
+        """Wait in line. The time does not count against the turn's limit."""
+        if self.clock and (deadline := self.clock.when()):
+            self.clock.reschedule(deadline + seconds)
+        await asyncio.sleep(seconds)
 
     async def read(self, query: Callable[[Session], T]) -> T:
         return await asyncio.to_thread(_within, self.store.read, query)

@@ -5,14 +5,16 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, 
 from functools import update_wrapper, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from baton.desk.accounting import Accounting
 from baton.desk.administering import Administering
+from baton.desk.batching import Batching
 from baton.desk.browsing import Browsing
 from baton.desk.chatting import Chatting
 from baton.desk.doctor import Doctor
+from baton.desk.history import History
 from baton.desk.mailing import Mailing
 from baton.desk.signing_in import SigningIn
 from baton.desk.streaming import News, Streaming, Writing
-from baton.desk.tending import Tending
 from baton.desk.working import POLL_SECONDS
 from baton.records import Event, Turn, User
 from baton.settings import Settings
@@ -21,7 +23,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class BlockingDesk(Chatting, Streaming, Tending, Administering, SigningIn, Mailing, Doctor, Browsing):
+class BlockingDesk(
+    Chatting, Streaming, Batching, Accounting, History, Administering, SigningIn, Mailing, Doctor, Browsing
+):
     """The desk for code without an event loop."""
 
 

@@ -49,6 +49,10 @@ class Tending(Working):
                 turns=finished, deliveries=[drafts.record(drafts.find(session, ref)) for ref in tried]
             )
 
+    def _help_out(self) -> None:
+        """Take turns from the queues from now on, unless this desk only submits. Call it after queueing."""
+        self._adopt()
+
     def _adopt(self) -> list[str]:
         with self._store.read() as session:
             busy = executors.load(session, self._engine.id) if self._engine else 0

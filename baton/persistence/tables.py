@@ -5,8 +5,10 @@ from typing import Any, ClassVar
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     DateTime,
     Dialect,
+    Double,
     ForeignKey,
     Index,
     MetaData,
@@ -60,6 +62,7 @@ class Row(DeclarativeBase):
     )
     type_annotation_map: ClassVar = {
         str: Text,
+        float: Double,
         datetime: Utc,
         Json: JSON(none_as_null=True),
         list[Json]: JSON,
@@ -93,11 +96,24 @@ class ConversationRow(Row):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
+class BatchRow(Row):
+    __tablename__ = "baton_batches"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    owner_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id), index=True)
+    key: Mapped[str] = mapped_column(unique=True, doc="A hash of what makes a second run the same batch.")
+    name: Mapped[str]
+    options: Mapped[Json]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
 class TurnRow(Row):
     __tablename__ = "baton_turns"
     __table_args__ = (
         UniqueConstraint("conversation_id", "seq"),
         Index(None, "user_id", "idempotency_key", unique=True),
+        Index(None, "status", "executor", "place"),
+        Index(None, "batch_id", "status"),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -108,8 +124,19 @@ class TurnRow(Row):
     request: Mapped[Json]
     control: Mapped[Control] = mapped_column(Text)
     model: Mapped[str]
-    status: Mapped[TurnStatus] = mapped_column(Text, default="queued", index=True)
-    executor: Mapped[str | None]
+    status: Mapped[TurnStatus] = mapped_column(Text, default="queued")
+    executor: Mapped[str | None] = mapped_column(doc="The process that gave it to DBOS. None: none has yet.")
+    run: Mapped[int] = mapped_column(
+        default=0, server_default="0", doc="Rises whenever it is taken up. Only the latest run may write."
+    )
+    batch_id: Mapped[str | None]
+    place: Mapped[int] = mapped_column(
+        default=0, server_default="0", doc="Its number in its batch. Low ones go first, so batches share."
+    )
+    after_id: Mapped[str | None] = mapped_column(
+        doc="A turn that must end first, so that this one finds its research."
+    )
+    forked_from_id: Mapped[str | None] = mapped_column(index=True)
     reply: Mapped[str] = mapped_column(default="")
     gist: Mapped[str | None] = mapped_column(doc="The reply as triage may see it: without page text.")
     refs: Mapped[list[str]] = mapped_column(default=list)
@@ -117,9 +144,24 @@ class TurnRow(Row):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
+class LeadRow(Row):
+    """A row of a lead list, and the turn that writes to it."""
+
+    __tablename__ = "baton_leads"
+
+    batch_id: Mapped[str] = mapped_column(ForeignKey(BatchRow.id), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    email: Mapped[str | None] = mapped_column(index=True)
+    content: Mapped[Json]
+    skip: Mapped[str | None]
+    turn_id: Mapped[str | None] = mapped_column(ForeignKey(TurnRow.id), index=True)
+
+    turn: Mapped[TurnRow | None] = relationship()
+
+
 class EventRow(Row):
     __tablename__ = "baton_events"
-    __table_args__ = (UniqueConstraint("conversation_id", "step_id"),)
+    __table_args__ = (UniqueConstraint("conversation_id", "step_id"), Index(None, "type", "created_at"))
 
     conversation_id: Mapped[str] = mapped_column(ForeignKey(ConversationRow.id), primary_key=True)
     seq: Mapped[int] = mapped_column(primary_key=True)
@@ -300,3 +342,22 @@ class StateRow(Row):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[Json]
+
+
+class SpendingRow(Row):
+    """What a day or a batch has spent, kept beside the log so that a budget costs one look."""
+
+    __tablename__ = "baton_spending"
+
+    scope: Mapped[str] = mapped_column(primary_key=True)
+    tokens: Mapped[int] = mapped_column(BigInteger)
+    usd: Mapped[float]
+
+
+class PaceRow(Row):
+    """When a model may next be called, or a site next be fetched, by any process."""
+
+    __tablename__ = "baton_paces"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    free_at: Mapped[float] = mapped_column(doc="Seconds since the epoch.")

@@ -1,7 +1,7 @@
 """Conversations and their turns."""
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, and_, exists, select
+from sqlalchemy.orm import Session, aliased
 
 from baton.errors import NotFound
 from baton.persistence import drafts, events
@@ -11,6 +11,7 @@ from baton.persistence.tables import ConversationRow, EventRow, TurnRow
 from baton.records import Control, Failure, Record, Request, Turn, TurnStatus, Usage, User
 
 OPEN: tuple[TurnStatus, ...] = ("queued", "running")
+PASSING = ("page_failed", "store_failed", "limit", "budget", "internal")
 
 
 class Ending(Record):
@@ -48,6 +49,10 @@ def add(
     control: Control,
     model: str,
     executor: str | None = None,
+    *,
+    batch: str | None = None,
+    place: int = 0,
+    after: str | None = None,
 ) -> TurnRow:
     """A queued turn and the message that asks for it."""
     turn = TurnRow(
@@ -60,6 +65,10 @@ def add(
         control=control,
         model=model,
         executor=executor,
+        batch_id=batch,
+        place=place,
+        after_id=after,
+        forked_from_id=request.fork and request.fork.turn,
     )
     session.add(turn)
     data = {"user": user.name, "text": request.text}
@@ -89,13 +98,32 @@ def end(session: Session, turn: TurnRow, ending: Ending, status: TurnStatus | No
     turn.reply, turn.gist, turn.refs = ending.reply, ending.gist, ending.refs
     turn.error = ending.error.model_dump() if ending.error else None
     entry = Entry(
-        step_id=f"{turn.id}.end",
+        step_id=f"{turn.id}.end.{turn.run}",
         turn_id=turn.id,
         type="turn_end",
         status="ok" if turn.status == "done" else "failed",
         data={"status": turn.status, "reply": turn.reply, "refs": turn.refs},
     )
     events.append(session, turn.conversation_id, entry)
+
+
+def retry(session: Session, turn: TurnRow) -> bool:
+    """Queue a failed turn to go on from its last good step. False if that would be wrong, or of no use."""
+    events.lock_conversation(session, turn.conversation_id)
+    if not session.scalar(select(TurnRow.id).filter_by(id=turn.id).where(can_retry())):
+        return False
+    session.refresh(turn)
+    turn.status, turn.executor, turn.run = "queued", None, turn.run + 1
+    turn.reply, turn.gist, turn.error = "", None, None
+    return True
+
+
+def can_retry() -> ColumnElement[bool]:
+    """It failed for a cause that may have passed, and its conversation has not moved on."""
+    later = aliased(TurnRow)
+    moved_on = exists().where(later.conversation_id == TurnRow.conversation_id, later.seq > TurnRow.seq)
+    code = TurnRow.error["code"].as_string()
+    return and_(TurnRow.status == "failed", code.in_(PASSING) | code.startswith("model_"), ~moved_on)
 
 
 def record(session: Session, turn: TurnRow) -> Turn:

@@ -34,6 +34,7 @@ def begin(session: Session, turn_id: str) -> Opening | None:
         turn=turn.id,
         conversation=conversation.id,
         control=turn.control,
+        batch=turn.batch_id,
         user=users.record(session.get_one(UserRow, turn.user_id), turn.request.get("auth", "os")),
         request=turn.request,
         window=[Exchange(text=_said(past), gist=past.gist) for past in reversed(window)],

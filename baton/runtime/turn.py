@@ -25,7 +25,7 @@ async def run(job: Job) -> None:
 async def _work(job: Job) -> Failure | None:
     control, seconds = import_module(CONTROLS[job.opening.control]), job.settings.limits.seconds
     try:
-        async with asyncio.timeout(seconds):
+        async with asyncio.timeout(seconds) as job.clock:
             prose = await control.run(job)
     except TimeoutError:
         message = f"Stopped at this turn's limit of {seconds:g} seconds (limits.seconds in baton.toml)."

@@ -34,6 +34,7 @@ from baton.settings.sections import (
     Server,
     Slack,
     SmtpUrl,
+    Workers,
     split_commas,
 )
 from baton.text import explain
@@ -79,6 +80,7 @@ class Settings(BaseSettings):
     mail: Mail = Mail()
     review: Review = Review()
     limits: Limits = Limits()
+    workers: Workers = Workers()
     pages: Pages = Pages()
     server: Server = Server()
     slack: Slack | None = None

@@ -121,6 +121,15 @@ class Limits(Section):
     retries: NonNegativeInt = 2
 
 
+class Workers(Section):
+    """How much one process takes on, and how the others learn that it has gone."""
+
+    turns: PositiveInt = 32
+    batch_turns: PositiveInt = 16
+    dead_after_seconds: Annotated[float, Field(ge=1, le=3_600)] = 15
+    drain_seconds: Annotated[NonNegativeInt, Field(le=3_600)] = 25
+
+
 class Pages(Section):
     """How much of a site is read, and for how long it is believed."""
 

@@ -7,7 +7,20 @@ from typing import NoReturn
 import typer
 
 from baton.errors import BatonError, InvalidInput
-from baton.fronts.cli import evidence, mail, output, reviewing, serving, starting, team, working
+from baton.fronts.cli import (
+    batches,
+    evidence,
+    history,
+    mail,
+    output,
+    reviewing,
+    serving,
+    starting,
+    team,
+    usage,
+    walking,
+    working,
+)
 
 app = typer.Typer(
     name="baton",
@@ -17,11 +30,11 @@ app = typer.Typer(
 )
 PANELS = {
     "Start": (starting, serving),
-    "Ask": (working,),
-    "Review": (reviewing,),
+    "Ask": (working, batches, history),
+    "Review": (reviewing, walking),
     "Evidence": (evidence,),
     "Mail": (mail,),
-    "Team": (team,),
+    "Team": (team, usage),
 }
 for panel, modules in PANELS.items():
     for module in modules:

@@ -1,0 +1,5 @@
+"""Commands for lead lists."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for past turns."""
+
+import typer
+
+app = typer.Typer()

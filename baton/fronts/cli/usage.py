@@ -1,0 +1,5 @@
+"""Commands for what was spent."""
+
+import typer
+
+app = typer.Typer()

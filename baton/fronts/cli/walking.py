@@ -1,0 +1,5 @@
+"""Commands for walking the inbox."""
+
+import typer
+
+app = typer.Typer()
