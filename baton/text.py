@@ -2,6 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -13,12 +17,14 @@ _UNSEEN = re.compile(
     "\ud800-\udfff\U000e0000-\U000e007f]"
 )
 _ADDRESS = re.compile(r"(?<![\w.+%'-])[\w.+%'-]{1,64}@(?:[\w-]{1,63}\.){1,8}[\w-]{2,63}")
+_BETWEEN_ADDRESSES = re.compile(r"[\s,;:|<>()\[\]\"]+")
 _SITE = re.compile(
     r"https?://[^\s<>\"“”，。]+"
     r"|(?<![\w@./-])(?:(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}|\d{1,3}(?:\.\d{1,3}){3}|localhost(?=:))"
     r"(?::\d{1,5})?(?![\w@-])(?:/[^\s<>\"“”，。]*)?",
     re.IGNORECASE,
 )
+_COUNTRY_ENDING = re.compile(r"com|net|(?:(?:com?|net|ne)\.)?[a-z]{2}")
 # A file's name, Node.js, or two sentences with no space between them.
 _NOT_A_SITE = re.compile(
     r"[^/]+\.(?:js|ts|pdf|docx?|xlsx?|csv|txt|png|jpe?g|toml|json|html?"
@@ -50,6 +56,27 @@ def address(text: str) -> str:
 
 def addresses_in(text: str) -> list[str]:
     return list(dict.fromkeys(found.lstrip("'.").lower() for found in _ADDRESS.findall(text)))
+
+
+def listed_addresses(cell: str) -> Iterator[str]:
+    """The valid addresses in a cell of a list. Unlike in prose, no part of a mistyped one counts."""
+    for word in _BETWEEN_ADDRESSES.split(cell):
+        if "@" in word.lstrip("*@"):
+            with suppress(InvalidInput):
+                yield address(word.strip("'.‘’“”"))
+
+
+def is_free_mail(domain: str) -> bool:
+    """Whether the people at this domain have nothing to do with each other."""
+    provider, _, ending = domain.lower().partition(".")
+    return domain.lower() in _free_mail() or (
+        f"{provider}.*" in _free_mail() and _COUNTRY_ENDING.fullmatch(ending) is not None
+    )
+
+
+@cache
+def _free_mail() -> frozenset[str]:
+    return frozenset(Path(__file__).with_name("free_mail.txt").read_text("utf-8").split())
 
 
 def sites_in(text: str) -> list[str]:

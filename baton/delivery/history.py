@@ -1,8 +1,6 @@
 """Whether a recipient, or a colleague of theirs, was written to lately."""
 
 from datetime import timedelta
-from functools import cache
-from pathlib import Path
 
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
@@ -10,6 +8,7 @@ from sqlalchemy.orm import Session
 from baton.persistence.tables import GONE, DeliveryRow, VersionRow
 from baton.records import Flag, now
 from baton.settings import Settings
+from baton.text import is_free_mail
 
 
 def recent_flag(session: Session, settings: Settings, draft_id: str, recipient: str | None) -> Flag | None:
@@ -19,7 +18,7 @@ def recent_flag(session: Session, settings: Settings, draft_id: str, recipient: 
     domain = recipient.rpartition("@")[2]
     if latest := _latest(session, settings, draft_id, VersionRow.recipient == recipient):
         return _flag("This recipient", latest)
-    if domain not in _free_mail() and (
+    if not is_free_mail(domain) and (
         latest := _latest(session, settings, draft_id, VersionRow.recipient_domain == domain)
     ):
         return _flag("Someone else at this company", latest)
@@ -42,9 +41,3 @@ def _flag(who: str, delivery: DeliveryRow) -> Flag:
     else:
         what = f"was written to on {delivery.claimed_at:%Y-%m-%d}"
     return Flag(kind="recent_contact", text=f"{who} {what} ({delivery.version.ref}).")
-
-
-@cache
-def _free_mail() -> frozenset[str]:
-    """Domains whose users have nothing to do with each other."""
-    return frozenset(Path(__file__).with_name("free_mail.txt").read_text("utf-8").split())

@@ -1,25 +1,22 @@
 """Reading addresses and domains as people type them, and as lists and spreadsheets hold them."""
 
-import csv
-import io
 import re
 from contextlib import suppress
 
+from baton import delimited
+from baton.delimited import Row
 from baton.errors import InvalidInput
-from baton.text import address, one_line
+from baton.text import address, listed_addresses, one_line
 
-_BETWEEN_ADDRESSES = re.compile(r"[\s,;:|<>()\[\]\"]+")
 _DOMAIN = re.compile(r"(?:https?://|\*?@|\*?\.)?(?:www\.(?=[^.]+\.))?([^\s@/]+?)\.?/?", re.IGNORECASE)
 _HEADING = re.compile(r"mail|address|recipient|courriel|correo|domain|entry", re.IGNORECASE)
 MAX_DOMAIN_CHARS = 300
 MAX_TITLE_ROWS = 20
 
-Row = tuple[int, list[str]]
-
 
 def entry(text: str) -> str:
     """One address or domain, in the form that is stored."""
-    if len(found := _addresses(text) or _domains(text)) != 1:
+    if len(found := list(listed_addresses(text)) or _domains(text)) != 1:
         raise InvalidInput(f"{one_line(text)[:80]!r} is neither an email address nor a domain.")
     return found[0]
 
@@ -42,15 +39,8 @@ def read(text: str) -> tuple[list[str], list[int]]:
 
 
 def _rows(text: str) -> list[Row]:
-    lines = io.StringIO(text, newline="").readlines()
-    delimiter = max("\t;|,", key=lambda mark: sum(mark in line for line in lines))
-    # Strict, as a stray quotation mark would otherwise swallow the lines after it.
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
-    try:
-        rows = [(reader.line_num, [one_line(cell) for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise InvalidInput(f"Line {reader.line_num} is not valid CSV: {error}. Check its quotes.") from error
-    return [(line, cells) for line, cells in rows if any(cells) and not _is_comment(cells)]
+    rows = (Row(line, [one_line(cell) for cell in cells]) for line, cells in delimited.rows(text))
+    return [row for row in rows if any(row.cells) and not _is_comment(row.cells)]
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -61,9 +51,9 @@ def _under_heading(rows: list[Row]) -> tuple[set[int], list[Row]]:
     """The columns that a heading above the first entry names, if there is one, and the rows below it."""
     first = next((index for index, (_, cells) in enumerate(rows) if _entries(cells)), 0)
     for index in reversed(range(min(first, MAX_TITLE_ROWS))):
-        names = rows[index][1]
+        names = rows[index].cells
         columns = {column for column, name in enumerate(names) if _HEADING.search(name) and "@" not in name}
-        is_title = sum(map(bool, names)) == 1 and any(rows[first][1][1:])
+        is_title = sum(map(bool, names)) == 1 and any(rows[first].cells[1:])
         if columns and not is_title:
             return columns, rows[index + 1 :]
     return set(), rows
@@ -76,16 +66,7 @@ def _picked(cells: list[str], columns: set[int]) -> list[str]:
 def _entries(cells: list[str]) -> list[str]:
     """A domain beside an address, even a mistyped one, is only where that person works."""
     personal = any("@" in cell.lstrip("*@") for cell in cells)
-    return [found for cell in cells for found in (_addresses if personal else _domains)(cell)]
-
-
-def _addresses(cell: str) -> list[str]:
-    found = []
-    for word in _BETWEEN_ADDRESSES.split(cell):
-        if "@" in word.lstrip("*@"):
-            with suppress(InvalidInput):
-                found.append(address(word.strip("'.‘’“”")))
-    return found
+    return [found for cell in cells for found in (listed_addresses if personal else _domains)(cell)]
 
 
 def _domains(cell: str) -> list[str]:

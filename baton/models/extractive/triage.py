@@ -7,7 +7,7 @@ from baton.models.extractive.changes import LANGUAGE
 from baton.models.extractive.cues import CUES
 from baton.models.extractive.prose import QUOTATION
 from baton.models.in_process import Choice
-from baton.text import addresses_in, one_line, sites_in
+from baton.text import addresses_in, is_free_mail, one_line, sites_in
 
 WHICH_SITE = "Which company's website should I read?"
 ABILITIES = (
@@ -149,7 +149,7 @@ def _sites(message: str) -> list[str]:
 def _company_domains(message: str) -> list[str]:
     addresses = (address for address in addresses_in(message) if not _is_own(address, [message]))
     domains = (address.partition("@")[2] for address in addresses)
-    return [domain for domain in domains if not CUES["free_mail"].fullmatch(domain)]
+    return [domain for domain in domains if not is_free_mail(domain)]
 
 
 def _is_own(address: str, told: list[str]) -> bool:

@@ -1,0 +1,127 @@
+"""Which columns of a table hold which field."""
+
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+
+from baton.errors import InvalidInput
+from baton.leads.cells import at, site_in
+from baton.leads.table import Table
+from baton.leads.words import FIELDS, meaning, spoken
+from baton.text import addresses_in
+
+MAX_NAMED_COLUMNS = 12
+
+Columns = dict[str, list[int]]
+
+
+def choose(table: Table, given: Mapping[str, str]) -> Columns:
+    """Each field's columns. Where there are several, they never disagree, and a row uses the first filled."""
+    columns = {field: best(table.headers, field) for field in FIELDS}
+    _pair_names(table.headers, columns)
+    named = {field: _named(table, field, header) for field, header in given.items()}
+    taken = {column for field in named if field != "opted_out" for column in named[field]}
+    columns = {field: [column for column in found if column not in taken] for field, found in columns.items()}
+    if named.get("name"):
+        columns |= {"first_name": [], "last_name": []}
+    columns |= named
+    if not columns["email"] and "email" not in named:
+        _require_no_addresses(table, columns)
+    _require_agreement(table, "email", columns["email"], _address)
+    _require_agreement(table, "website", columns["website"], _host)
+    return columns
+
+
+def best(headers: list[str], field: str) -> list[int]:
+    ranks = {
+        column: found[1]
+        for column, header in enumerate(headers)
+        if (found := meaning(header)) and found[0] == field
+    }
+    return [column for column, rank in ranks.items() if rank == min(ranks.values())]
+
+
+def label(headers: list[str], column: int) -> str:
+    return at(headers, column)[:60] or f"column {column + 1}"
+
+
+def ambiguous(problem: str, field: str, choices: Iterable[str]) -> InvalidInput:
+    options = " or ".join(f"--column {shlex.quote(f'{field}={choice}')}" for choice in choices)
+    return InvalidInput(f"{problem} Settle it with {options}", code="ambiguous_columns")
+
+
+def _pair_names(headers: list[str], columns: Columns) -> None:
+    """Name is the last name beside Vorname, as is Nom beside Prénom; Nombre is the first beside Apellidos."""
+    bare = [column for column in columns["name"] if meaning(headers[column]) == ("name", 1)]
+    if bare and bool(columns["first_name"]) != bool(columns["last_name"]):
+        columns["last_name" if columns["first_name"] else "first_name"], columns["name"] = bare, []
+
+
+def _named(table: Table, field: str, header: str) -> list[int]:
+    if not header:
+        return []
+    headers = table.headers
+    for form in (str.casefold, spoken):
+        found = [column for column, name in enumerate(headers) if name and form(name) == form(header)]
+        if len(found) > 1:
+            numbers = [str(column + 1) for column in found[:MAX_NAMED_COLUMNS]]
+            raise ambiguous(f"{len(found)} columns are headed {header!r}.", field, numbers)
+        if found:
+            return found
+    if header.isdecimal() and len(header) < 6 and 0 < int(header) <= len(headers):
+        return [int(header) - 1]
+    raise InvalidInput(
+        f"It has no column {header[:60]!r}. Give a number from 1 to {len(headers)}, or a header: {_listed(table)}."
+    )
+
+
+def _require_no_addresses(table: Table, columns: Columns) -> None:
+    """A list with no addresses at all, as from Sales Navigator, is read; one with unknown headers is not."""
+    if candidates := table.address_columns()[:MAX_NAMED_COLUMNS]:
+        labels = ", ".join(label(table.headers, column) for column in candidates)
+        problem = f"No header is known to mean the lead's email address. There are addresses in: {labels}."
+        raise ambiguous(problem, "email", (_choice(table.headers, column) for column in candidates))
+    if not any(columns.values()):
+        problem = (
+            f"No header is known, and the first rows hold no address. The columns are: {_listed(table)}."
+        )
+        raise ambiguous(problem, "email", ["HEADER"])
+
+
+def _require_agreement(
+    table: Table, field: str, columns: list[int], read: Callable[[str], str | None]
+) -> None:
+    if len(columns) < 2:
+        return
+    for line, cells in table.rows():
+        values = {column: value for column in columns if (value := read(at(cells, column)))}
+        shortest = min(values.values(), key=len, default="")
+        # shop.acme.example is no other company than acme.example.
+        related = (shortest,) if field == "email" else (shortest, *_below(shortest, values.values()))
+        if any(value not in related for value in values.values()):
+            candidates = list(values)[:MAX_NAMED_COLUMNS]
+            labels = " and ".join(repr(label(table.headers, column)) for column in candidates)
+            problem = f"{labels} could each be the {field}, and they differ on line {line}."
+            raise ambiguous(problem, field, (_choice(table.headers, column) for column in candidates))
+
+
+def _below(domain: str, hosts: Iterable[str]) -> list[str]:
+    return [host for host in hosts if host.endswith(f".{domain}")]
+
+
+def _address(cell: str) -> str | None:
+    return next(iter(addresses_in(cell)), None)
+
+
+def _host(cell: str) -> str | None:
+    return site.host if (site := site_in(cell)) else None
+
+
+def _choice(headers: list[str], column: int) -> str:
+    header = at(headers, column)
+    unique = [name.casefold() for name in headers].count(header.casefold()) == 1
+    return header if unique and 0 < len(header) <= 60 else str(column + 1)
+
+
+def _listed(table: Table) -> str:
+    labels = [label(table.headers, column) for column in range(len(table.headers))]
+    return ", ".join(labels[:MAX_NAMED_COLUMNS]) + (", …" if labels[MAX_NAMED_COLUMNS:] else "")

@@ -1,0 +1,78 @@
+"""Whether a row says not to write. In doubt, it does."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from baton.leads.cells import at
+from baton.leads.words import meaning, says
+
+_NOTHING = frozenset({"", "-", "--", "–", "—", "☐"})
+_TICKS = frozenset("✓✔☑✅")
+
+
+@dataclass(frozen=True)
+class OptOuts:
+    """Columns by how they say it: with a mark, with the lack of one, or in words."""
+
+    width: int = 0
+    refusals: tuple[int, ...] = ()
+    consents: tuple[int, ...] = ()
+    remarks: tuple[int, ...] = ()
+
+    def apply_to(self, cells: list[str]) -> bool:
+        # A delimiter that should have been quoted moves the cells after it to the right.
+        shifts = range(max(len(cells) - self.width, 0) + 1) if any(cells[self.width :]) else (0,)
+        return any(self._refused(cells[shift:]) for shift in shifts) or not all(
+            _agrees(at(cells, column)) for column in self.consents
+        )
+
+    def _refused(self, cells: list[str]) -> bool:
+        return any(_is_marked(at(cells, column)) for column in self.refusals) or any(
+            _objects(at(cells, column)) for column in self.remarks
+        )
+
+
+def find(headers: list[str], named: int | None, notes: list[int], rows: Iterable[list[str]]) -> OptOuts:
+    """A named column takes the place of columns of consent, but never of another refusal."""
+    kinds = {column: _kind(header) for column, header in enumerate(headers)}
+    if named is not None:
+        kinds = {column: kind for column, kind in kinds.items() if kind != "consent"}
+        kinds[named] = _kind(at(headers, named)) or "refusal"
+    refusals, consents, remarks = (
+        [column for column in kinds if kinds[column] == kind] for kind in ("refusal", "consent", "remark")
+    )
+    # An export of every property has columns of consent that nobody ever filled in.
+    used = {column for cells in rows for column in consents if at(cells, column)} if consents else set()
+    if named in remarks:
+        refusals += [named] if _holds_marks(rows, named) else []
+    return OptOuts(len(headers), tuple(refusals), tuple(sorted(used)), tuple(sorted({*remarks, *notes})))
+
+
+def _kind(header: str) -> str | None:
+    if says("beside_the_point", header) or (says("other_channel", header) and not says("about_mail", header)):
+        return None
+    if says("refusal", header) or says("barred", header):
+        return "refusal"
+    if says("consent", header):
+        return "consent"
+    field, _ = meaning(header) or (None, 0)
+    return "remark" if field == "notes" or says("status", header) else None
+
+
+def _holds_marks(rows: Iterable[list[str]], column: int) -> bool:
+    return any(says("yes", at(cells, column)) for cells in rows)
+
+
+def _is_marked(value: str) -> bool:
+    """A date, a reason, a tick and any word that is not known all count."""
+    if value in _NOTHING:
+        return False
+    return not (says("no", value) or says("willing", value))
+
+
+def _agrees(value: str) -> bool:
+    return value[:1] in _TICKS or says("yes", value) or says("willing", value) or says("date", value)
+
+
+def _objects(value: str) -> bool:
+    return bool(value) and (says("refusal", value) or says("barred", value)) and not says("willing", value)

@@ -1,0 +1,21 @@
+"""A row of a lead list."""
+
+from typing import Literal
+
+from baton.records import Record
+
+Skip = Literal["duplicate", "opted out", "no email"]
+
+
+class Lead(Record):
+    """`website` is a bare host, to show and compare. `source` is what to fetch."""
+
+    line: int
+    email: str | None = None
+    name: str | None = None
+    company: str | None = None
+    website: str | None = None
+    source: str | None = None
+    title: str | None = None
+    notes: str | None = None
+    skip: Skip | None = None

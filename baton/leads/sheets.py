@@ -1,0 +1,49 @@
+"""A file's sheets as rows of text, within limits."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from baton import delimited
+from baton.delimited import Row
+from baton.errors import InvalidInput
+from baton.leads import workbooks
+from baton.leads.limits import MAX_BYTES, check_size
+
+_ZIP = b"PK\x03\x04"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_SAVE_AGAIN = 'Save it as "CSV UTF-8" or as an .xlsx workbook with no password.'
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    visible: bool
+    read: Callable[[], Iterator[Row]]
+
+    def __iter__(self) -> Iterator[Row]:
+        for count, row in enumerate(self.read(), 1):
+            check_size(count, len(row.cells))
+            yield row
+
+
+def sheets_in(data: bytes) -> list[Sheet]:
+    """The content tells the format, as exports are often misnamed. A CSV file is one sheet with no name."""
+    if len(data) > MAX_BYTES:
+        raise InvalidInput(f"It is larger than {MAX_BYTES // 10**6} MB. Split it, or export fewer columns.")
+    if data.startswith(_ZIP):
+        return [Sheet(*sheet) for sheet in workbooks.sheets_in(data)]
+    if data.startswith(_OLD_OFFICE):
+        raise InvalidInput(f"It is an old .xls workbook, or has a password. {_SAVE_AGAIN}")
+    return [Sheet("", True, partial(delimited.rows, _decoded(data)))]
+
+
+def _decoded(data: bytes) -> str:
+    from w3lib.encoding import html_to_unicode
+
+    _, text = html_to_unicode(None, data)
+    if "\ufffd" in text or "\x00" in text:
+        raise InvalidInput(f"It is not text in an encoding that can be read. {_SAVE_AGAIN}")
+    if text.lstrip().startswith(("<", "%PDF", "{")):
+        raise InvalidInput(f"It is a web page or a document, not a table. {_SAVE_AGAIN}")
+    return text
