@@ -2,12 +2,13 @@
 
 from datetime import datetime
 
-from sqlalchemy import and_, func, select
+from sqlalchemy import Select, and_, func, select
 from sqlalchemy.orm import Session
 
 from baton.desk.wiring import Wiring
-from baton.errors import NotPermitted
-from baton.persistence.tables import ConversationRow, DeliveryRow, DraftRow, EventRow, ReviewRow, VersionRow
+from baton.errors import NotFound, NotPermitted
+from baton.persistence import drafts
+from baton.persistence.tables import BatchRow, ConversationRow, DeliveryRow, EventRow, ReviewRow, VersionRow
 from baton.records import Record, User, Verdict
 from baton.review import access, policy
 
@@ -57,19 +58,27 @@ class Browsing(Wiring):
                 for conversation, first, at in session.execute(query.limit(limit).offset(offset))
             ]
 
-    def tally(self, user: User) -> Tally:
+    def tally(self, user: User, *, batch: str | None = None, limit: int | None = None) -> Tally:
+        """Counting stops at `limit`. With `batch`, only that one's reviews are counted."""
         self._expire()
-        reviews = select(func.count()).select_from(ReviewRow).filter_by(status="pending")
-        if (author := access.author_filter(user)) is not None:
-            reviews = reviews.join(VersionRow).join(DraftRow).where(DraftRow.author_id == author)
         given_up = and_(DeliveryRow.state == "failed", DeliveryRow.due_at.is_(None))
-        deliveries = select(func.count()).where((DeliveryRow.state == "uncertain") | given_up)
+        stuck = select(DeliveryRow.version_id).where((DeliveryRow.state == "uncertain") | given_up)
         with self._store.read() as session:
-            access.require(session, user, "operator", "reviewer")
             return Tally(
-                reviews=session.scalars(reviews).one(),
-                deliveries=session.scalars(deliveries).one() if access.has(user, "reviewer") else 0,
+                reviews=_count(session, _waiting(session, user, batch), limit),
+                deliveries=_count(session, stuck, limit) if access.has(user, "reviewer") else 0,
             )
+
+    def waiting(
+        self, user: User, *, batch: str | None = None, limit: int | None = None, after: str | None = None
+    ) -> list[str]:
+        """The refs that wait for review, in the inbox's order. `after` is the last of the page before."""
+        self._expire()
+        with self._store.read() as session:
+            query = _waiting(session, user, batch).limit(limit)
+            if after:
+                query = query.where(ReviewRow.version_id < drafts.find(session, after).id)
+            return drafts.refs(session, query)
 
     def choices(self, user: User, ref: str) -> Choices:
         """What a front should offer this user on this version. The decision itself is checked again."""
@@ -79,6 +88,20 @@ class Browsing(Wiring):
             policy.tighten(version, self.settings.review)
             is_open = version.review.status == "pending" and not policy.is_overdue(version)
             return _choices(session, user, version) if is_open else Choices()
+
+
+def _waiting(session: Session, user: User, batch: str | None) -> Select[int]:
+    access.require(session, user, "operator", "reviewer")
+    author = access.author_filter(user)
+    if batch is not None:
+        found = session.get(BatchRow, batch)
+        if found is None or author not in (None, found.owner_id):
+            raise NotFound(f"There is no batch {batch[:40]!r}. `baton batches` lists them.")
+    return drafts.waiting(session, author, batch)
+
+
+def _count(session: Session, rows: Select[int], limit: int | None) -> int:
+    return session.scalars(select(func.count()).select_from(rows.limit(limit).subquery())).one()
 
 
 def _choices(session: Session, user: User, version: VersionRow) -> Choices:

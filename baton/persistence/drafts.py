@@ -3,12 +3,14 @@
 import re
 from email.headerregistry import Address
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
 
 from baton.errors import InvalidInput, NotFound
-from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
+from baton.persistence.tables import DraftRow, ReviewRow, TurnRow, VersionRow
 from baton.records import Decision, Delivery, Draft, DraftStatus
+
+FEW_DRAFTS = 500
 
 _REF = re.compile(r"([a-z0-9]{1,32})(?:@([0-9]{1,6}))?")
 
@@ -65,10 +67,40 @@ def page(
     """`after` is the last ref of the page before."""
     query = listing(status).limit(limit)
     if author is not None:
-        query = query.where(DraftRow.author_id == author)
+        query = query.where(_written_for(session, author))
     if after:
         query = query.where(ReviewRow.version_id < find(session, after).id)
     return [record(version) for version in session.scalars(query)]
+
+
+def waiting(session: Session, author: int | None, batch: str | None = None) -> Select[int]:
+    """The ids of the versions that wait for review, last written first."""
+    query = select(ReviewRow.version_id).filter_by(status="pending").order_by(ReviewRow.version_id.desc())
+    if author is not None:
+        query = query.join(VersionRow).join(DraftRow).where(_written_for(session, author))
+    if batch is not None:
+        conversations = select(TurnRow.conversation_id).filter_by(batch_id=batch)
+        query = query.where(_among(DraftRow.conversation_id.in_(conversations)))
+    return query
+
+
+def refs(session: Session, versions: Select[int]) -> list[str]:
+    query = select(VersionRow.draft_id, VersionRow.number).where(VersionRow.id.in_(versions))
+    return [f"{draft}@{number}" for draft, number in session.execute(query.order_by(VersionRow.id.desc()))]
+
+
+def _written_for(session: Session, author: int) -> ColumnElement[bool]:
+    """A few drafts are found soonest from their author, and many by reading down the inbox.
+
+    SQLite keeps no statistics from which to tell the two apart.
+    """
+    theirs = DraftRow.author_id == author
+    has_many = session.scalar(select(DraftRow.author_id).where(theirs).offset(FEW_DRAFTS).limit(1))
+    return theirs if has_many else _among(theirs)
+
+
+def _among(drafts: ColumnElement[bool]) -> ColumnElement[bool]:
+    return ReviewRow.version_id.in_(select(VersionRow.id).join(DraftRow).where(drafts).correlate(None))
 
 
 def in_conversation(session: Session, conversation: str, limit: int) -> list[Draft]:

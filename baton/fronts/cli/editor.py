@@ -16,13 +16,15 @@ from baton.records import Draft, User
 def edit(desk: BlockingDesk, user: User, draft: Draft) -> Draft:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not editor:
-        raise InvalidInput("Give --to, --subject or --body-file, or set EDITOR.")
+        raise InvalidInput("Set EDITOR, or give `baton edit` --to, --subject or --body-file.")
     file = Path(mkdtemp(prefix="baton-"), f"{draft.id}.txt")
     file.write_text(f"Subject: {draft.subject}\n\n{draft.text}\n", "utf-8")
     try:
         if subprocess.run([*shlex.split(editor), file], check=False).returncode:
             raise InvalidInput(f"The editor failed, so {draft.ref} stays as it is.")
         edited = desk.edit(user, draft.ref, **_parts(output.read_text(file)))
+    except (OSError, ValueError) as error:
+        raise InvalidInput(f"The editor {editor!r} cannot be run: {error}") from error
     except BatonError as error:
         raise type(error)(f"{error}\nYour text is kept in {file}", code=error.code) from error
     shutil.rmtree(file.parent)

@@ -1,0 +1,141 @@
+"""One walk through the inbox. A key acts on the version that was drawn, by its full ref."""
+
+from collections import Counter
+from contextlib import suppress
+
+from rich.text import Text
+
+from baton import replies
+from baton.desk import BlockingDesk
+from baton.errors import InvalidInput, Refused
+from baton.fronts.cli import editor, views
+from baton.fronts.cli.itinerary import Itinerary
+from baton.fronts.cli.keyboard import Keyboard
+from baton.fronts.cli.output import out, say
+from baton.records import Draft, User, draft_id
+
+KEYS = {
+    "a": ("approve", "Approve this version, and deliver it once."),
+    "r": ("reject", "Reject this version."),
+    "c": ("revise", "Ask the writer for changes. The new version joins this walk when it is written."),
+    "e": ("edit", "Change it in $EDITOR. The new version is shown, and needs a decision of its own."),
+    "s": ("skip", "Leave it as it is, and go on."),
+    "b": ("back", "Go to the draft before. A decision that was made stands."),
+    "q": ("quit", "Stop, once the revisions that you asked for are written."),
+    "?": ("help", "Show this."),
+}
+
+
+class Walk:
+    def __init__(self, desk: BlockingDesk, user: User, keyboard: Keyboard, batch: str | None) -> None:
+        self._desk, self._user, self._keyboard, self._batch = desk, user, keyboard, batch
+        self._itinerary = Itinerary(desk, user, batch)
+        self._revisions: list[str] = []
+        self._outcomes: dict[str, str] = {}
+
+    def run(self) -> None:
+        with suppress(KeyboardInterrupt, EOFError):
+            while (ref := self._next()) and (action := self._ask(draft := self._draw(ref))) != "quit":
+                try:
+                    self._act(action, draft)
+                except (InvalidInput, Refused) as refusal:
+                    say(str(refusal), "red")
+            while self._revisions:
+                self._await_revision()
+        self._sum_up()
+
+    def _next(self) -> str | None:
+        while not self._itinerary.current() and self._revisions:
+            self._await_revision()
+        return self._itinerary.current()
+
+    def _draw(self, ref: str) -> Draft:
+        """The newest version, which after a refusal may not be the one that was listed."""
+        draft = self._desk.show(self._user, draft_id(ref))
+        before = self._desk.show(self._user, f"{draft.id}@{draft.version - 1}") if draft.version > 1 else None
+        out.line()
+        out.rule(Text(self._itinerary.position, "bold"), align="left", style="dim")
+        out.print(views.draft(draft, before))
+        return draft
+
+    def _ask(self, draft: Draft) -> str:
+        choices = self._desk.choices(self._user, draft.ref)
+        if remark := choices.why_not or (draft.status != "pending" and replies.state(draft)):
+            say(remark, "yellow")
+        actions = [*choices.verdicts, *["edit"] * (draft.status == "pending"), "skip", "back", "quit", "help"]
+        offered = {key: action for key, (action, _) in KEYS.items() if action in actions}
+        question = _question(self._itinerary.position, draft, offered)
+        while (action := offered[self._keyboard.key(question, "".join(offered))]) == "help":
+            for key in offered:
+                say(f"  {key}  {KEYS[key][1]}")
+        return action
+
+    def _act(self, action: str, draft: Draft) -> None:
+        match action:
+            case "approve":
+                self._decided(self._desk.approve(self._user, draft.ref), "approved")
+            case "reject":
+                self._decided(self._desk.reject(self._user, draft.ref), "rejected")
+            case "revise":
+                self._revise(draft)
+            case "edit":
+                with self._keyboard.released():
+                    editor.edit(self._desk, self._user, draft)
+                self._outcomes[draft.ref] = "edited"
+            case "skip":
+                self._outcomes.setdefault(draft.ref, "skipped")
+                self._go_on()
+            case "back":
+                self._itinerary.back()
+
+    def _revise(self, draft: Draft) -> None:
+        if note := self._keyboard.line("What should change? (Nothing cancels.) "):
+            self._revisions.append(self._desk.revise(self._user, draft.ref, note, wait=False).id)
+            say(f"{draft.ref} went back to the writer.", "bold")
+            self._outcomes[draft.ref] = "sent back"
+            self._go_on()
+
+    def _decided(self, draft: Draft, outcome: str) -> None:
+        unsent = draft.delivery and draft.delivery.state in ("failed", "uncertain", "cancelled")
+        say(replies.state(draft), "red" if unsent else "bold")
+        self._outcomes[draft.ref] = outcome
+        self._go_on()
+
+    def _go_on(self) -> None:
+        self._itinerary.forward()
+        for turn in [turn for turn in self._revisions if self._desk.turn(self._user, turn).ended]:
+            self._receive(turn)
+
+    def _await_revision(self) -> None:
+        with out.status(f"Waiting for the writer: {len(self._revisions)} to come. Ctrl-C stops waiting."):
+            self._desk.wait(self._user, self._revisions[0])
+        self._receive(self._revisions[0])
+
+    def _receive(self, revision: str) -> None:
+        turn = self._desk.turn(self._user, revision)
+        self._revisions.remove(revision)
+        for draft in turn.drafts:
+            say(f"{draft.ref} is back from the writer.", "bold")
+            self._itinerary.add(draft.ref)
+        if not turn.drafts:
+            say(turn.reply, "red" if turn.error else "yellow")
+
+    def _sum_up(self) -> None:
+        done = ", ".join(
+            f"{count:,} {name}" for name, count in sorted(Counter(self._outcomes.values()).items())
+        )
+        waiting = self._desk.tally(self._user, batch=self._batch).reviews
+        out.line()
+        say(
+            f"{done or 'Nothing decided'}. {f'{waiting:,} still' if waiting else 'Nothing is'} waiting.",
+            "bold",
+        )
+        if self._revisions:
+            say("Some revisions are not written yet. Finish them with: baton resume", "yellow")
+
+
+def _question(position: str, draft: Draft, offered: dict[str, str]) -> Text:
+    """It names the version and its recipient, as the top of a long draft may have scrolled away."""
+    keys = (Text.assemble((key, "bold cyan"), f" {action}") for key, action in offered.items())
+    heading = f"\n{position} · {draft.ref} to {draft.to or 'nobody'}\n"
+    return Text.assemble((heading, "bold"), Text("  ").join(keys))
