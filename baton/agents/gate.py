@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from baton.agents.approver import APPROVER
 from baton.agents.job import Job, Mistake, Screening, cause_of
 from baton.agents.roles import RUN_CONFIG, Action
-from baton.errors import BatonError, InvalidInput
+from baton.errors import BatonError, InvalidInput, StoreError
 from baton.evidence.checks.sentences import read_markers
 from baton.review import senders, wording
 from baton.review.wording import Wording
@@ -90,7 +90,8 @@ async def _screen(job: Job, approver: FunctionTool) -> Screening | str:
     try:
         await approver.on_invoke_tool(context, brief)
     except (AgentsException, BatonError) as error:
-        if not isinstance(cause := cause_of(error), AgentsException | BatonError):
+        cause = cause_of(error)
+        if isinstance(cause, StoreError) or not isinstance(cause, AgentsException | BatonError):
             raise
         return str(cause) if isinstance(cause, BatonError) else "It made no valid call."
     finally:

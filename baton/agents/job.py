@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 from agents import AgentsException, Model
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.orm import Session
 
-from baton.errors import BatonError
+from baton.errors import BatonError, StoreError
 from baton.persistence import events, turns
 from baton.persistence.events import Entry
 from baton.persistence.store import Store
@@ -42,6 +42,17 @@ class TurnOver(Exception):
     """There is nothing more for any agent to do."""
 
 
+class Superseded(Exception):
+    """Another process took this turn over while this one was stalled. This run must write nothing more."""
+
+
+class Diverged(Exception):
+    """From this step on, what an earlier Baton recorded does not fit. The turn goes on from there."""
+
+    def __init__(self, step: int) -> None:
+        self.step = step
+
+
 class Exchange(Record):
     text: str
     gist: str
@@ -51,6 +62,7 @@ class Opening(Record):
     """The conversation as the turn found it. A replay starts from this and not from the store."""
 
     turn: str
+    run: int = 1
     conversation: str
     control: Control
     batch: str | None = None
@@ -83,6 +95,7 @@ class Job:
     opening: Opening
     settings: Settings
     store: Store
+    run: int
     run_step: StepRunner
     model_named: Callable[[str], Model]
     on_text: Callable[[str], None]
@@ -102,7 +115,10 @@ class Job:
 
     holder: str | None = None
     holder_step: str | None = None
+    steps: int = 1
+    step_run: int | None = None
     logged: int = 0
+    unsaved: list[Entry] = field(default_factory=list)
     calls: int = 0
     tokens: int = 0
     handoffs: int = 0
@@ -130,15 +146,25 @@ class Job:
 
         async def attempt() -> object:
             try:
-                return {"value": adapter.dump_python(await work(), mode="json")}
+                return {"value": adapter.dump_python(await work(), mode="json"), "run": self.run}
+            except StoreError:
+                raise
             except BatonError as error:
-                return {"failure": {"code": error.code, "message": str(error)}}
+                return {"failure": {"code": error.code, "message": str(error)}, "run": self.run}
 
+        if self.unsaved:
+            await self.write(self.save_log)
+            self.unsaved.clear()
         result = await self.run_step(name, attempt)
+        self.steps, self.step_run = self.steps + 1, result.get("run", 1)
         if failure := result.get("failure"):
             raise BatonError(failure["message"], code=failure["code"])
-        value: T = adapter.validate_python(result["value"])
-        return value
+        try:
+            return cast(T, adapter.validate_python(result["value"]))
+        except ValidationError as error:
+            if self.step_run == self.run:
+                raise
+            raise Diverged(self.steps) from error
 
     async def wait(self, seconds: float) -> None:
         """Wait in line. The time does not count against the turn's limit."""
@@ -153,19 +179,26 @@ class Job:
         return await asyncio.to_thread(_within, self.store.write, change)
 
     async def log(self, type: EventType, **fields: Any) -> str:
-        """Append an event, keyed by its place in the turn so that a replay adds nothing."""
+        """Note an event, which is saved before the next step.
+
+        Its key is its place in the turn and the run that did the step before it. So a replay adds
+        nothing, and a step that is done again is logged again.
+        """
         self.logged += 1
-        turn, conversation = self.opening.turn, self.opening.conversation
+        turn, run = self.opening.turn, self.step_run or self.opening.run
+        key = f"{turn}.{self.logged}" if run == 1 else f"{turn}.{self.logged}.{run}"
         fields = {"agent": self.holder, "parent_step_id": self.holder_step} | fields
-        entry = Entry(step_id=f"{turn}.{self.logged}", turn_id=turn, type=type, **fields)
+        self.unsaved.append(Entry(step_id=key, turn_id=turn, type=type, **fields))
+        return key
 
-        def append(session: Session) -> None:
-            if turns.lock_open(session, turn, conversation) is None:
-                raise TurnOver
-            events.append(session, conversation, entry)
-
-        await self.write(append)
-        return entry.step_id
+    def save_log(self, session: Session) -> None:
+        """Raises unless the turn is open and this run's, which it then stays until the transaction ends."""
+        turn = turns.lock_open(session, self.opening.turn, self.opening.conversation)
+        if turn is None:
+            raise TurnOver
+        if turn.run != self.run:
+            raise Superseded
+        events.append(session, self.opening.conversation, *self.unsaved)
 
     async def pass_to(self, agent: str, doing: str, *, as_tool: bool = False) -> None:
         parent = self.holder_step if as_tool else None

@@ -3,16 +3,18 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import timedelta
 
 from baton.delivery import courier
 from baton.desk.working import Working
-from baton.persistence import drafts, executors
+from baton.errors import Refused
+from baton.persistence import drafts, executors, turns
 from baton.records import Draft, Record, Turn, User, now
 from baton.review import access
 
 PASS_SECONDS = 1
-TURNS_AT_ONCE = 16
+RETRIED_WITHIN = timedelta(days=3)
 
 logger = logging.getLogger("baton")
 
@@ -24,26 +26,26 @@ class Resumed(Record):
 
 class Tending(Working):
     def work(self, stop: threading.Event) -> None:
-        """Be a worker until `stop` is set."""
+        """Be a worker until `stop` is set, and then let the turns in hand end."""
         # Mail has its own thread, so that a slow server holds up no turn.
         mail = threading.Thread(target=_repeat, args=(self._send_due, stop), daemon=True)
         mail.start()
-        _repeat(self._adopt, stop)
+        _repeat(self._help_out, stop)
+        self._stop_engine()
         mail.join()
 
-    def resume(self, user: User) -> Resumed:
-        """Finish the turns of processes that died, and try the mail that is due, once."""
-        with self._store.read() as session:
-            access.require(session, user, "admin")
-        started, adopted = now(), []
-        while True:
-            adopted += self._adopt()
-            # A process that has just died looks alive until its heartbeat is missed.
-            with self._store.read() as session:
-                if not executors.any_unconfirmed(session, started):
-                    break
-            time.sleep(PASS_SECONDS / 4)
-        finished, tried = [self.wait(user, turn) for turn in adopted], self._send_due()
+    def resume(self, user: User, only: Sequence[str] = ()) -> Resumed:
+        """Finish the turns of processes that died, retry those that failed lately, and try mail that is due.
+
+        With `only`, just those turns are finished or retried, and any operator may ask for their own.
+        """
+        if only:
+            return Resumed(turns=self._finish(user, only), deliveries=[])
+        self._retry_recent(user)
+        left = self._left_behind()
+        if left:
+            self._help_out()
+        finished, tried = [self._outcome(user, turn, wait=True) for turn in left], self._send_due()
         with self._store.read() as session:
             return Resumed(
                 turns=finished, deliveries=[drafts.record(drafts.find(session, ref)) for ref in tried]
@@ -51,14 +53,45 @@ class Tending(Working):
 
     def _help_out(self) -> None:
         """Take turns from the queues from now on, unless this desk only submits. Call it after queueing."""
-        self._adopt()
-
-    def _adopt(self) -> list[str]:
         with self._store.read() as session:
-            busy = executors.load(session, self._engine.id) if self._engine else 0
-            waiting = executors.abandoned(session, max(0, TURNS_AT_ONCE - busy))
-        engine = self._started_engine() if waiting else None
-        return [turn for turn in waiting if engine and engine.adopt(turn)]
+            needed = executors.any_open(session)
+        if needed and (engine := self._started_engine(listen=True)):
+            engine.listen()
+
+    def _finish(self, user: User, named: Sequence[str]) -> list[Turn]:
+        for turn in named:
+            with self._store.write() as session:
+                row = access.turn(session, user, turn)
+                if row.user_id != user.id:
+                    access.require(session, user, "admin")
+                if row.status in ("failed", "cancelled") and not turns.retry(session, row):
+                    raise Refused(
+                        f"Turn {turn} cannot go on: it was cancelled, it would end the same way, "
+                        "or its conversation has moved on. Ask again instead."
+                    )
+            self._mind(turn)
+        return [self._outcome(user, turn, wait=True) for turn in named]
+
+    def _retry_recent(self, user: User) -> None:
+        with self._store.read() as session:
+            access.require(session, user, "admin")
+            failed = turns.worth_retrying(session, now() - RETRIED_WITHIN)
+        for turn in failed:
+            with self._store.write() as session:
+                turns.retry(session, turns.find(session, turn))
+
+    def _left_behind(self) -> list[str]:
+        """A process that has just died looks alive, so each must show life or miss its heartbeat."""
+        started, patience = now(), timedelta(seconds=self.settings.workers.dead_after_seconds)
+        with self._store.read() as session:
+            waiting = executors.open_turns(session)
+        while True:
+            with self._store.read() as session:
+                alive = executors.seen_since(session, started)
+                in_doubt = executors.seen_since(session, now() - patience) - alive
+            if not any(turn.executor in in_doubt for turn in waiting):
+                return [turn.id for turn in waiting if turn.executor not in alive]
+            time.sleep(PASS_SECONDS / 10)
 
     def _send_due(self) -> list[str]:
         self._expire()

@@ -35,9 +35,7 @@ class Wiring:
             return users.forwarded(session, user, on_behalf_of) if on_behalf_of else user
 
     def close(self) -> None:
-        if self._engine:
-            self._engine.close()
-            self._engine = None
+        self._stop_engine()
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -46,14 +44,20 @@ class Wiring:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _started_engine(self) -> "Engine | None":
+    def _started_engine(self, *, listen: bool = False) -> "Engine | None":
         with self._starting:
             if self._worker and self._engine is None:
                 # Imported late: the SDK and DBOS take longer to load than deciding takes in all.
                 from baton.runtime.engine import Engine
 
-                self._engine = Engine(self._store, self.settings, self._on_text)
+                self._engine = Engine(self._store, self.settings, self._on_text, listen=listen)
         return self._engine
+
+    def _stop_engine(self) -> None:
+        with self._starting:
+            if engine := self._engine:
+                self._engine = None
+                engine.close()
 
     def _expire(self) -> None:
         """Reviews are closed by whoever next looks, so that expiry needs no worker."""

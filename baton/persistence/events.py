@@ -39,13 +39,15 @@ def lock_conversations(session: Session, *conversations: str | None) -> None:
         lock_conversation(session, conversation)
 
 
-def append(session: Session, conversation: str, entry: Entry) -> None:
+def append(session: Session, conversation: str, *entries: Entry) -> None:
     # Numbered under a lock, as a sequence would commit out of order and a stream would skip events.
     row = lock_conversation(session, conversation)
-    known = select(EventRow.seq).filter_by(conversation_id=conversation, step_id=entry.step_id)
-    if session.scalar(known) is None:
-        row.last_seq += 1
-        session.add(EventRow(conversation_id=conversation, seq=row.last_seq, **dict(entry)))
+    keys = select(EventRow.step_id).filter_by(conversation_id=conversation)
+    known = set(session.scalars(keys.where(EventRow.step_id.in_([entry.step_id for entry in entries]))))
+    for entry in entries:
+        if entry.step_id not in known:
+            row.last_seq += 1
+            session.add(EventRow(conversation_id=conversation, seq=row.last_seq, **dict(entry)))
 
 
 def after(session: Session, conversation: str, seq: int = 0, *, full: bool = False) -> list[Event]:

@@ -1,16 +1,21 @@
-"""Which process runs which turn, and whether that process is still alive."""
+"""Which processes are alive, and which open turns have been given to DBOS."""
 
-from datetime import datetime, timedelta
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Select, delete, func, or_, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
+from sqlalchemy.orm import Session, aliased
 
 from baton.persistence.tables import ExecutorRow, TurnRow
 from baton.persistence.turns import OPEN
 from baton.records import now
 
-BEAT_SECONDS = 2
-DEAD_AFTER = timedelta(seconds=15)
+
+class OpenTurn(NamedTuple):
+    id: str
+    executor: str | None
+    batch: str | None
 
 
 def beat(session: Session, executor: str) -> None:
@@ -21,53 +26,44 @@ def leave(session: Session, executor: str) -> None:
     session.execute(delete(ExecutorRow).filter_by(id=executor))
 
 
-def claim(session: Session, turn: str, executor: str) -> bool:
-    """False if the turn has ended, or a live process has it."""
-    # Naming the last holder makes the second of two racing claims miss.
-    before = session.scalar(select(TurnRow.executor).filter_by(id=turn))
-    if before == executor:
-        return False  # Its own heartbeat can be late too, as while a local model loads.
-    mine = update(TurnRow).filter_by(id=turn, executor=before).where(_unattended()).values(executor=executor)
-    claimed = session.scalar(mine.returning(TurnRow.id), execution_options={"synchronize_session": False})
-    return claimed is not None
+def seen_since(session: Session, since: datetime) -> set[str]:
+    return set(session.scalars(select(ExecutorRow.id).where(ExecutorRow.seen_at > since)))
 
 
-def abandoned_ahead_of(session: Session, executor: str) -> list[str]:
-    """Turns that nobody runs, in conversations where this process has one waiting."""
-    waiting = select(TurnRow.conversation_id).filter_by(executor=executor, status="queued")
-    return list(
-        session.scalars(select(TurnRow.id).where(_unattended(), TurnRow.conversation_id.in_(waiting)))
-    )
+def any_open(session: Session) -> bool:
+    return bool(_open(session, limit=1))
 
 
-def abandoned(session: Session, limit: int) -> list[str]:
-    return list(
-        session.scalars(select(TurnRow.id).where(_unattended()).order_by(TurnRow.created_at).limit(limit))
-    )
+def open_turns(session: Session, among: Collection[str] | None = None) -> list[OpenTurn]:
+    return _open(session) if among is None else _open(session, TurnRow.id.in_(among))
 
 
-def ended(session: Session, turns: list[str]) -> set[str]:
-    return set(session.scalars(select(TurnRow.id).where(TurnRow.id.in_(turns), TurnRow.status.not_in(OPEN))))
+def handed_over(session: Session) -> list[OpenTurn]:
+    return _open(session, TurnRow.executor.is_not(None))
 
 
-def load(session: Session, executor: str) -> int:
-    mine = select(func.count()).select_from(TurnRow).filter_by(executor=executor)
-    return session.scalars(mine.where(TurnRow.status.in_(OPEN))).one()
+def next_up(session: Session, backlog: int) -> list[OpenTurn]:
+    """Turns that DBOS should get now: those of chats, and enough of batches to fill its backlog."""
+    queued = TurnRow.status == "queued"
+    ready = select(func.count()).where(queued, TurnRow.executor.is_not(None))
+    room = max(0, backlog - session.scalars(ready).one())
+    first = aliased(TurnRow)
+    waits = exists().where(first.id == TurnRow.after_id, first.status.in_(OPEN))
+    new = select(TurnRow.id, TurnRow.executor, TurnRow.batch_id).where(queued, TurnRow.executor.is_(None))
+    of_chats = new.where(TurnRow.place == 0, TurnRow.batch_id.is_(None)).order_by(TurnRow.created_at)
+    of_batches = new.where(TurnRow.batch_id.is_not(None), ~waits).order_by(TurnRow.place)
+    rows = (*session.execute(of_chats.limit(backlog)), *session.execute(of_batches.limit(room)))
+    return [OpenTurn(*row) for row in rows]
 
 
-def any_unconfirmed(session: Session, since: datetime) -> bool:
-    """Whether some open turn has no process that has shown life since then."""
-    confirmed = select(ExecutorRow.id).where(ExecutorRow.seen_at > since)
-    return session.scalar(select(TurnRow.id).where(_open_without(confirmed)).limit(1)) is not None
+def hand_over(session: Session, turns: Collection[str], executor: str) -> None:
+    # A turn that is locked is being taken up or cancelled just now, and needs no mark.
+    free = select(TurnRow.id).where(TurnRow.id.in_(turns), TurnRow.executor.is_(None))
+    unlocked = free.with_for_update(skip_locked=True, key_share=True)
+    mark = update(TurnRow).where(TurnRow.id.in_(unlocked)).values(executor=executor)
+    session.execute(mark, execution_options={"synchronize_session": False})
 
 
-def take(session: Session, turn: str, executor: str) -> None:
-    session.execute(update(TurnRow).filter_by(id=turn).values(executor=executor))
-
-
-def _unattended() -> ColumnElement[bool]:
-    return _open_without(select(ExecutorRow.id).where(ExecutorRow.seen_at > now() - DEAD_AFTER))
-
-
-def _open_without(alive: Select[str]) -> ColumnElement[bool]:
-    return TurnRow.status.in_(OPEN) & or_(TurnRow.executor.is_(None), TurnRow.executor.not_in(alive))
+def _open(session: Session, *conditions: ColumnElement[bool], limit: int | None = None) -> list[OpenTurn]:
+    query = select(TurnRow.id, TurnRow.executor, TurnRow.batch_id).where(TurnRow.status.in_(OPEN))
+    return [OpenTurn(*row) for row in session.execute(query.where(*conditions).limit(limit))]

@@ -16,6 +16,7 @@ from baton.settings import Settings
 from baton.text import one_line
 
 WAIT_SECONDS = 60
+STALL_SECONDS = 10
 
 
 class Store:
@@ -23,7 +24,7 @@ class Store:
         self.url = _database_url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._reader = _engine(self.url)
-        self._writer = self._reader.execution_options(writes=True)
+        self._writer = _writing(self._reader, max(settings.workers.dead_after_seconds, STALL_SECONDS))
         try:
             with self._explained():
                 schema.prepare(self._reader, self._writer)
@@ -54,6 +55,7 @@ class Store:
 
     def close(self) -> None:
         self._reader.dispose()
+        self._writer.dispose()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -91,6 +93,20 @@ def _engine(url: URL) -> Engine:
     engine = create(connect_args={"timeout": WAIT_SECONDS})
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+def _writing(reader: Engine, stall_seconds: float) -> Engine:
+    if reader.dialect.name == "sqlite":
+        return reader.execution_options(writes=True)
+    engine = _engine(reader.url)
+
+    @event.listens_for(engine, "connect")
+    def limit_stalls(connection: Any, _: object) -> None:
+        # A process that stalls with a row locked would keep its turns from whoever takes them over.
+        connection.execute(f"SET idle_in_transaction_session_timeout = {round(stall_seconds * 1000)}")
+        connection.commit()
+
     return engine
 
 

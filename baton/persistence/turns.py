@@ -1,5 +1,7 @@
 """Conversations and their turns."""
 
+from datetime import datetime
+
 from sqlalchemy import ColumnElement, and_, exists, select
 from sqlalchemy.orm import Session, aliased
 
@@ -8,7 +10,7 @@ from baton.persistence import drafts, events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id, short_id
 from baton.persistence.tables import ConversationRow, EventRow, TurnRow
-from baton.records import Control, Failure, Record, Request, Turn, TurnStatus, Usage, User
+from baton.records import Control, Event, Failure, Record, Request, Turn, TurnStatus, Usage, User
 
 OPEN: tuple[TurnStatus, ...] = ("queued", "running")
 PASSING = ("page_failed", "store_failed", "limit", "budget", "internal")
@@ -124,6 +126,29 @@ def can_retry() -> ColumnElement[bool]:
     moved_on = exists().where(later.conversation_id == TurnRow.conversation_id, later.seq > TurnRow.seq)
     code = TurnRow.error["code"].as_string()
     return and_(TurnRow.status == "failed", code.in_(PASSING) | code.startswith("model_"), ~moved_on)
+
+
+def worth_retrying(session: Session, since: datetime) -> list[str]:
+    """Not one that its user has since asked for again, which would then have two drafts."""
+    again = aliased(TurnRow)
+    asked_again = exists().where(
+        again.user_id == TurnRow.user_id,
+        again.created_at > TurnRow.created_at,
+        again.forked_from_id.is_(None),
+        again.request["text"].as_string() == TurnRow.request["text"].as_string(),
+    )
+    query = select(TurnRow.id).where(can_retry(), TurnRow.created_at > since)
+    return list(session.scalars(query.where(TurnRow.batch_id.is_not(None) | ~asked_again)))
+
+
+def events_of(session: Session, turn: TurnRow, after: int) -> list[Event]:
+    """Without any end that a retry has undone."""
+    found = events.after(session, turn.conversation_id, max(after, turn.seq - 1))
+    own = [event for event in found if event.turn == turn.id]
+    ends = [event for event in own if event.type == "turn_end"]
+    if ends and session.scalar(select(TurnRow.status).filter_by(id=turn.id)) not in OPEN:
+        ends.pop()
+    return [event for event in own if event not in ends]
 
 
 def record(session: Session, turn: TurnRow) -> Turn:

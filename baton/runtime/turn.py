@@ -2,12 +2,18 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
+from sqlalchemy.orm import Session
+
 from baton import replies
-from baton.agents.job import Job, Said, TurnOver, cause_of
-from baton.errors import BatonError
+from baton.agents.job import Diverged, Job, Said, Superseded, TurnOver, cause_of
+from baton.errors import BatonError, StoreError
+from baton.persistence import drafts, events, turns
+from baton.persistence.store import Store
+from baton.persistence.turns import Ending
 from baton.records import Control, Failure
 from baton.runtime import ending
 
@@ -19,7 +25,25 @@ logger = logging.getLogger("baton")
 
 async def run(job: Job) -> None:
     failure = await _work(job)
-    await job.write(partial(ending.finish, job=job, failure=failure))
+    with suppress(TurnOver):
+        await job.write(partial(_end, job, failure))
+
+
+def give_up(store: Store, turn: str, error: Exception, run: int | None = None) -> None:
+    """End a turn that could not end itself, unless a later run has it."""
+    failure = failure_of(error)
+    with store.write() as session:
+        row = turns.lock_open(session, turn, turns.find(session, turn).conversation_id)
+        if row and run in (None, row.run):
+            turns.end(session, row, Ending(reply=failure.message, error=failure))
+
+
+def _end(job: Job, failure: Failure | None, session: Session) -> None:
+    if job.parent:
+        draft = drafts.find(session, job.parent.ref, lock=True).draft
+        events.lock_conversations(session, job.opening.conversation, draft.conversation_id)
+    job.save_log(session)
+    ending.finish(session, job, failure)
 
 
 async def _work(job: Job) -> Failure | None:
@@ -31,7 +55,8 @@ async def _work(job: Job) -> Failure | None:
         message = f"Stopped at this turn's limit of {seconds:g} seconds (limits.seconds in baton.toml)."
         return Failure(code="limit", message=message)
     except Exception as error:
-        cause = cause_of(error)
+        if isinstance(cause := cause_of(error), Diverged | Superseded | StoreError):
+            raise cause from None
         return None if isinstance(cause, TurnOver) else failure_of(cause)
     if job.done:
         return None

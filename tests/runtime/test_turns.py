@@ -1,7 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 
+import pytest
 from dbos import DBOS
 
 from baton.errors import StoreError
@@ -73,8 +73,8 @@ def test_a_cancelled_turn_opens_no_review(desk, user, model, site, control):
     assert (desk.inbox(user), desk.timeline(user, turn.conversation)[-1].type) == ([], "turn_end")
 
 
-def test_a_turn_whose_process_died_is_finished_before_the_next_one(desk, user, model, site, monkeypatch):
-    monkeypatch.setattr("baton.persistence.executors.DEAD_AFTER", timedelta(seconds=3))
+def test_a_turn_whose_process_died_is_finished_before_the_next_one(open_desk, user, model, site):
+    desk = open_desk(**model.settings(), workers={"dead_after_seconds": 3})
     conversation = desk.start_conversation(user)
     model.script(to_researcher(site.url), facts(), lambda _: process.kill() or submit())
     model.script(submit(), forward(), call("show", what="waiting"))
@@ -92,8 +92,8 @@ def test_processes_that_draft_at_once_on_a_new_database_all_succeed(model, site,
     assert [commands.finish(process).returncode for process in started] == [0, 0]
 
 
-def test_repeating_a_revision_whose_process_died_finishes_it(desk, user, model, monkeypatch):
-    monkeypatch.setattr("baton.persistence.executors.DEAD_AFTER", timedelta(seconds=3))
+def test_repeating_a_revision_whose_process_died_finishes_it(open_desk, user, model):
+    desk = open_desk(**model.settings(), workers={"dead_after_seconds": 3})
     ref = pending(desk, user).ref
     model.script(lambda _: process.kill() or submit())
     model.fallback = behave
@@ -117,8 +117,9 @@ def test_turns_that_a_shutdown_interrupts_carry_on_from_their_last_step(
     assert (len(model.requests), len(desk.inbox(user))) == (5, 1)
 
 
-def test_a_turn_ends_even_if_the_store_is_away_just_then(desk, user, model, monkeypatch):
-    faults, end = [StoreError("The database is away.")] * 2, turns.end
+@pytest.mark.parametrize(("times", "status"), [(1, "done"), (5, "failed")])
+def test_a_turn_ends_even_if_the_store_is_away_just_then(desk, user, model, monkeypatch, times, status):
+    faults, end = [StoreError("The database is away.")] * times, turns.end
 
     def unreliable(*arguments):
         if faults:
@@ -127,4 +128,6 @@ def test_a_turn_ends_even_if_the_store_is_away_just_then(desk, user, model, monk
 
     monkeypatch.setattr(turns, "end", unreliable)
     model.script(call("reply", text="Which site?"))
-    assert desk.chat(user, "Hello").error.code == "store_failed"
+    turn = desk.chat(user, "Hello")
+    assert (turn.status, len(model.requests)) == (status, 1)
+    assert status == "done" or turn.error.code == "store_failed"

@@ -119,6 +119,7 @@ def worker(json: Json = False) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     with output.desk() as (desk, _):
+        desk.warm_up()
         say("Working. Ctrl-C stops.", "dim", err)
         desk.work(stop)
     if output.mode.json:
@@ -126,11 +127,14 @@ def worker(json: Json = False) -> None:
 
 
 @app.command()
-def resume(json: Json = False) -> None:
-    """Finish the turns that a killed command left, and try the mail that is due."""
+def resume(
+    turns: Annotated[list[str] | None, typer.Argument(help="Only these turns, by id.")] = None,
+    json: Json = False,
+) -> None:
+    """Finish what a killed command left, retry failed turns, and try the mail that is due."""
     with output.desk() as (desk, user):
         output.emit(
-            desk.resume(user),
+            desk.resume(user, turns or ()),
             lambda done: (
                 "\n".join([*(turn.reply for turn in done.turns), *map(replies.state, done.deliveries)])
                 or "Nothing was left to do."

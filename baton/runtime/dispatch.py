@@ -1,0 +1,129 @@
+"""Making DBOS agree with the store: each open turn is in a queue, or with a live process.
+
+Everything here may be done twice, and by two processes at once.
+"""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from dbos import DBOS, SetWorkflowID, WorkflowStatus
+from dbos import error as dbos_error
+
+from baton.errors import BatonError
+from baton.persistence import executors
+from baton.persistence.executors import OpenTurn
+from baton.persistence.store import Store
+from baton.records import now
+from baton.runtime.turn import give_up
+from baton.settings.sections import Workers
+
+# Two queues, so that a chat's turn is never behind a batch.
+CHAT, BATCH = "chat", "batch"
+
+
+@dataclass
+class Dispatcher:
+    store: Store
+    settings: Workers
+    executor: str
+    workflow: Callable[[str], Any]
+    minded: set[str] = field(default_factory=set)
+    wake: threading.Event = field(default_factory=threading.Event)
+
+    def start(self, turn: str) -> None:
+        """Run it here and now. Through a queue, a person would wait five times as long for its first step."""
+        with SetWorkflowID(turn):
+            DBOS.start_workflow(self.workflow, turn)
+
+    def feed(self) -> None:
+        """A batch is queued a little at a time, so that a short one need not wait for a long one."""
+        with self.store.read() as session:
+            turns = executors.next_up(session, backlog=2 * self.settings.batch_turns)
+        if turns:
+            self._tend(turns, awaited=False)
+            with self.store.write() as session:
+                executors.hand_over(session, [turn.id for turn in turns], self.executor)
+        for queue in {_queue_of(turn) for turn in turns}:
+            DBOS.wake_queue(queue)
+
+    def recover(self) -> None:
+        with self.store.read() as session:
+            turns = executors.handed_over(session)
+        self._tend(turns, awaited=False)
+
+    def hurry(self) -> None:
+        """See that the turns which someone here waits for are run, even if there is no worker."""
+        if minded := set(self.minded):
+            with self.store.read() as session:
+                turns = executors.open_turns(session, minded)
+            self.minded -= minded - {turn.id for turn in turns}
+            self._tend(turns, awaited=True)
+
+    def _tend(self, turns: list[OpenTurn], *, awaited: bool) -> None:
+        if not turns:
+            return
+        listed = DBOS.list_workflows(workflow_ids=[turn.id for turn in turns], load_input=False)
+        workflows = {workflow.workflow_id: workflow for workflow in listed}
+        # Read second, so that a process which has only just started is not taken for dead.
+        with self.store.read() as session:
+            alive = executors.seen_since(session, now() - timedelta(seconds=self.settings.dead_after_seconds))
+        # Its own heartbeat can be late too, as while a local model loads.
+        alive.add(self.executor)
+        dead = set()
+        for turn in turns:
+            # With no queue named, DBOS uses one of its own that every process listens to.
+            queue = None if awaited else _queue_of(turn)
+            if (workflow := workflows.get(turn.id)) is None:
+                if turn.executor not in alive:
+                    self._begin(turn.id, queue)
+            elif workflow.status == "PENDING":
+                if workflow.executor_id not in alive:
+                    dead.add(str(workflow.executor_id))
+            elif workflow.status == "ENQUEUED":
+                if awaited and workflow.queue_name in (CHAT, BATCH):
+                    DBOS.resume_workflow(turn.id)
+            else:
+                self._rewind(workflow, queue)
+        if dead:
+            DBOS.recover_workflows(sorted(dead))
+
+    def _begin(self, turn: str, queue: str | None) -> None:
+        if queue is None:
+            return self.start(turn)
+        with SetWorkflowID(turn):
+            DBOS.enqueue_workflow(queue, self.workflow, turn)
+        return None
+
+    def _rewind(self, workflow: WorkflowStatus, queue: str | None) -> None:
+        """Its workflow is over but the turn is open: it was interrupted, or it failed and is retried."""
+        turn = workflow.workflow_id
+        if workflow.status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED":
+            DBOS.cancel_workflow(turn)
+            message = "Every process that ran this turn died. To try once more: baton resume"
+            return give_up(self.store, turn, BatonError(message, code="internal"))
+        step = workflow.output or _first_to_redo(turn)
+        # Refused if another process has just rewound it.
+        with suppress(dbos_error.DBOSException):
+            DBOS.rewind_workflow(turn, start_step=step, queue_name=queue)
+        return None
+
+
+def _queue_of(turn: OpenTurn) -> str:
+    return BATCH if turn.batch else CHAT
+
+
+def _first_to_redo(turn: str) -> int:
+    steps = DBOS.list_workflow_steps(turn)
+    good = (step["function_id"] for step in steps if step["output"] and not _failed(step["output"]))
+    return max(good, default=0) + 1
+
+
+def _failed(result: dict[str, Any]) -> bool:
+    match result:
+        case {"failure": dict()} | {"value": [{"failure": dict()}, *_]}:
+            return True
+    return False
