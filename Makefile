@@ -7,7 +7,7 @@ demo: .venv/.installed
 	@.venv/bin/baton demo
 
 test: .venv/.installed
-	.venv/bin/pytest -n auto --maxprocesses 4
+	.venv/bin/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.installed
 	.venv/bin/pip install --quiet -c constraints.txt -e ".[lint]"

@@ -1,3 +1,4 @@
+import gc
 import os
 import uuid
 
@@ -7,6 +8,7 @@ from hypothesis import settings as hypothesis_settings
 from sqlalchemy import create_engine, make_url, text
 
 from baton import BlockingDesk, Settings
+from tests.support import commands
 from tests.support.model_server import ModelServer
 from tests.support.script import PAGES, SENDER
 from tests.support.web import serve
@@ -15,6 +17,11 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # Each full collection would walk all that has been imported, for a third of a second.
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -32,6 +39,12 @@ def _own_environment(monkeypatch, tmp_path):
         if name.startswith(("BATON_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "DBOS_", "OTEL_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("BATON_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(autouse=True)
+def _no_process_outlives_its_test():
+    yield
+    commands.kill_leftovers()
 
 
 @pytest.fixture

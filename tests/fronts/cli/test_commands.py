@@ -21,7 +21,7 @@ def initialised():
 
 
 def test_a_conversation_carries_on_across_processes_to_a_delivery(initialised, site):
-    first = run("chat", f"Look at {site.url}/ and draft a note to {TO}")
+    first = run("chat", f"Look at {site.url}/ and draft a note to {TO}", cold=True)
     assert re.search(r"triage.*researcher.*writer.*approver.*extractive", first.stderr, re.DOTALL)
     assert f"{site.url}/" in first.stdout
 
@@ -47,7 +47,7 @@ def test_sixteen_processes_deciding_at_once_leave_one_decision(database, desk, u
 @pytest.mark.parametrize("command", ["inbox", "show", "approve", "--help"])
 def test_reviewing_loads_no_agent_framework(desk, user, command):
     ref = [pending(desk, user).ref] if command in ("show", "approve") else []
-    done = run(command, *ref, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = run(command, *ref, env={"PYTHONPROFILEIMPORTTIME": "1"}, cold=True)
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     assert (done.returncode, "baton" in loaded) == (0, True)
     assert not loaded & {"agents", "openai", "dbos", "alembic", "langgraph", "httpx", "fastapi"}
@@ -118,6 +118,6 @@ def test_read_prints_only_text_and_check_prints_json_lines(site, tmp_path):
 
 def test_the_demo_ignores_ones_settings_and_prints_the_command_that_decides(tmp_path):
     own = {"BATON_DATABASE_URL": "nonsense", "OPENAI_MODEL": "unreachable", "TMPDIR": str(tmp_path)}
-    command = run("demo", env=own).stdout.splitlines()[-1]
+    command = run("demo", env=own, cold=True).stdout.splitlines()[-1]
     subprocess.run(command, shell=True, check=True, env=os.environ | own)
     assert len(list(tmp_path.glob("baton-demo-*/outbox/*.eml"))) == 1
