@@ -18,7 +18,7 @@ class Forward(BaseModel):
 
 
 async def brief(job: Job) -> str:
-    words = job.submission
+    words, contact = job.submission, job.assignment.contact
     assert words
     quotes = dict.fromkeys(source.quote for claim in words.claims for source in claim.sources)
     told = (
@@ -33,6 +33,7 @@ async def brief(job: Job) -> str:
             *senders.profile(senders.choose(job.settings, job.assignment.sender)),
             *dict.fromkeys(told),
         )
+        + section("recipient", *((contact.name, contact.title, contact.company) if contact else ()))
         + section("evidence", *quotes)
         + section("draft", f"Subject: {words.subject}\n\n{words.text}")
         + section("flags", *(flag.text for flag in words.flags))

@@ -69,6 +69,7 @@ async def accept(job: Job, brief: ResearchBrief) -> None:
         goal=request.goal or "",
         language=request.language,
         write=brief.write or not job.in_chat,
+        contact=request.contact,
         told=told,
     )
     job.research = job.parent = None

@@ -2,7 +2,7 @@
 
 from baton.errors import InvalidInput
 from baton.evidence.checks import Grounds, check_draft
-from baton.records import Assignment, Claim, Flag, Record, Research
+from baton.records import Assignment, Claim, Contact, Flag, Record, Research
 from baton.review import senders
 from baton.settings.sections import Sender
 from baton.text import one_line, plain
@@ -51,5 +51,6 @@ def _grounds(assignment: Assignment, research: Research, sender: Sender) -> Grou
         sender=sender.company,
         prospect=[research.company, (assignment.to or "").rpartition("@")[2]],
         told=assignment.told,
+        contact=assignment.contact or Contact(),
         names=list(filter(None, names)),
     )

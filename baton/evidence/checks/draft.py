@@ -76,7 +76,9 @@ def check_claim(claim: str, evidence: str) -> list[Flag]:
 
 def _check_details(sourcing: Sourcing, facts: list[Support], is_title: bool = False) -> Iterator[Flag]:
     shelves, sentence = sourcing.shelves, sourcing.sentence.text
-    given = shelves.told + shelves.names
+    given = shelves.operators + shelves.names
+    # A lead list tells of the recipient. It cannot make them an offer, or send them a link.
+    granted = shelves.profile + shelves.told + shelves.names
     whole = Statement(
         text=sourcing.text,
         sentence=sentence,
@@ -103,7 +105,7 @@ def _check_details(sourcing: Sourcing, facts: list[Support], is_title: bool = Fa
         for rule in (check_figures, check_weighty_words):
             yield from rule(ours if part.voice == "sender" else either)
         for rule in (check_offers, check_links):
-            yield from rule(either if part in reported else ours)
+            yield from rule(either if part in reported else replace(ours, evidence=granted))
 
 
 def _reported(sourcing: Sourcing) -> set[Part]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from baton.evidence.checks.sentences import split
 from baton.evidence.checks.support import Support, links_in
 from baton.evidence.checks.words import fold, is_everyday, language, words
-from baton.records import Fact, Record, Source
+from baton.records import Contact, Fact, Record, Source
 
 # "Remove the 10% discount" mentions a discount without granting one.
 _FORBIDS = re.compile(
@@ -26,6 +26,7 @@ class Grounds(Record):
     `names` are names, addresses and URLs that may simply be used.
     `sender` is the sender's company: what a sentence says of it must rest on the profile.
     `prospect` holds the company's name and the recipient's domain, neither of which a draft is from.
+    `contact` is what the operator's lead list says of the recipient.
     """
 
     facts: list[Fact]
@@ -34,6 +35,7 @@ class Grounds(Record):
     names: list[str]
     sender: str = ""
     prospect: list[str] = []
+    contact: Contact = Contact()
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,16 @@ class Shelves:
     facts: list[Support]
     profile: list[Support]
     told: list[Support]
+    listed: list[Support]
     names: list[Support]
     sender_names: set[str]
     company_names: set[str]
     not_from: set[str]
+
+    @property
+    def operators(self) -> list[Support]:
+        """The operator's word, in a request or in a lead list."""
+        return self.told + self.listed
 
 
 def shelve(grounds: Grounds) -> Shelves:
@@ -52,6 +60,7 @@ def shelve(grounds: Grounds) -> Shelves:
     urls = [source.url for fact in grounds.facts for source in fact.sources]
     page_language, profile_language = language(" ".join(quotes)), language(" ".join(grounds.profile))
     sender_names, company_names = _sides(grounds, " ".join(quotes), urls)
+    contact = grounds.contact
     return Shelves(
         facts=[
             Support(text, fact.sources, page_language)
@@ -64,7 +73,13 @@ def shelve(grounds: Grounds) -> Shelves:
             Support(_granted(text), [_operator("operator:request", text)], profile_language)
             for text in grounds.told
         ],
-        names=[Support("\n".join([grounds.sender, *grounds.names, *urls]), [])],
+        listed=[
+            Support(_granted(text), [_operator("operator:lead-list", text)], profile_language)
+            for text in filter(None, (contact.title, *split(contact.notes)))
+        ],
+        names=[
+            Support("\n".join([grounds.sender, *grounds.names, contact.name, contact.company, *urls]), [])
+        ],
         sender_names=sender_names,
         company_names=company_names,
         not_from=company_names | (_first_words(grounds.prospect) - set(words(grounds.sender))),

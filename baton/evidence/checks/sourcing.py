@@ -58,13 +58,13 @@ class Sourcing:
     @cached_property
     def points(self) -> list[Support]:
         """The points of the profile and the operator's words that the sentence rests on."""
-        ours = self.shelves.profile + self.shelves.told
+        ours = self.shelves.profile + self.shelves.operators
         marks = self._marks(self.text)
         if not self.speaks_for_sender:
             marks -= marks_of(self.facts)
         least = 1 if "sender" in self.voices or not (self.facts or self._asserts_nothing) else 2
         only_company = "company" in self.voices and not self.speaks_for_sender
-        found = self._cover(marks, self.shelves.told if only_company else ours, least)
+        found = self._cover(marks, self.shelves.operators if only_company else ours, least)
         if found or not self.speaks_for_sender or self._asserts_nothing:
             return found
         return [point for point in self.shelves.profile if point.language != self.language]
@@ -127,7 +127,12 @@ class Sourcing:
                 )
 
     def _check_quotations(self) -> Iterator[Flag]:
-        everything = [*self.shelves.facts, *self.shelves.profile, *self.shelves.told, *self.shelves.names]
+        everything = [
+            *self.shelves.facts,
+            *self.shelves.profile,
+            *self.shelves.operators,
+            *self.shelves.names,
+        ]
         for quotation in QUOTATION.findall(self.text):
             words = content(quotation)
             same_language = any(
@@ -145,12 +150,12 @@ class Sourcing:
         """Whether it gives the prospect what the profile says of the sender."""
         if self.voices - {"open"} != {"company"} or self.parts[0].voice != "company" or self._asserts_nothing:
             return False
-        ours, theirs = stems_of(self.shelves.profile), stems_of(self.shelves.facts + self.shelves.told)
+        ours, theirs = stems_of(self.shelves.profile), stems_of(self.shelves.facts + self.shelves.operators)
         return len(self.stems & ours - theirs) > max(2, len(self.stems & theirs))
 
     def _borrowed(self) -> str:
         """A part that gives the sender what the evidence says of the prospect."""
-        ours, theirs = stems_of(self.shelves.profile + self.shelves.told), stems_of(self.shelves.facts)
+        ours, theirs = stems_of(self.shelves.profile + self.shelves.operators), stems_of(self.shelves.facts)
         if "yours" in self.text or any(point.language != self.language for point in self.shelves.profile):
             return ""
         for part in self.parts:
@@ -163,7 +168,7 @@ class Sourcing:
     def _copied(self) -> str:
         """The sentence, if its "we" was copied from the prospect's pages along with what they promise."""
         said = we_phrases(QUOTATION.sub(" ", self.text))
-        theirs, ours = self.shelves.facts, self.shelves.profile + self.shelves.told
+        theirs, ours = self.shelves.facts, self.shelves.profile + self.shelves.operators
         is_theirs = any(said & fact.we_phrases for fact in theirs)
         return self.text if is_theirs and not any(said & point.we_phrases for point in ours) else ""
 

@@ -7,6 +7,7 @@ from typing import Self
 from baton.models.extractive.brief import Brief
 from baton.models.extractive.note import LANGUAGES, Line, Note
 from baton.models.extractive.prose import language_of, sentences, words
+from baton.models.extractive.recipient import Recipient
 from baton.models.extractive.statements import Statement, best_statements
 
 PARAGRAPH = "\n\n"
@@ -38,11 +39,13 @@ class Material:
     sender: str
     offer: str
     proof: list[str]
+    recipient: Recipient
 
     @classmethod
     def of(cls, brief: Brief) -> Self:
         company, offer = brief.value("evidence", "Company"), brief.value("sender", "Offer")
-        said = f"{brief['request']} {brief['then']}".split()
+        recipient = Recipient.of(brief)
+        said = f"{brief['request']} {brief['then']} {recipient.interests}".split()
         goal = " ".join(word for word in said if "@" not in word and "/" not in word)
         return cls(
             company=company,
@@ -51,6 +54,7 @@ class Material:
             sender=brief.value("sender", "Company") or brief.value("sender", "Name"),
             offer=offer,
             proof=[as_sentence(point) for point in brief.values("sender", "Proof")],
+            recipient=recipient,
         )
 
     @property
@@ -66,12 +70,19 @@ class Material:
         def line(part: str, **slots: str) -> Line:
             return Line.of(part, language, tone, PARAGRAPH, company=self.company, **slots)
 
-        pitch = [line("tie"), *self.pitch(language)] if self.offer else []
+        title, event = self.recipient.title, self.recipient.met_at
+        tie = line("role", title=title) if title else line("tie")
+        pitch = [tie, *self.pitch(language)] if self.offer else []
         question = line("question" if self.offer else "open_question")
-        return Note(
+        note = Note(
             self.subject(language),
             [line("greeting"), line("fact", quote=self.facts[0].text), *pitch, question],
         )
+        if event:
+            event = event if language == "en" else event.removeprefix("the ")
+            # A German note goes on in lower case after its greeting, so there the fact stays first.
+            note.lines.insert(2 if language == "de" else 1, line("met", event=event))
+        return note
 
     def subject(self, language: str) -> str:
         """What is offered, where the offer begins by naming it in a few words."""

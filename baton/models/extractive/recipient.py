@@ -1,7 +1,10 @@
-"""The name to greet, where the operator's words or the address plainly give one."""
+"""Whom a note is to, where a lead list, the operator's words or the address plainly say."""
 
 import re
+from dataclasses import dataclass
+from typing import Self
 
+from baton.models.extractive.brief import Brief
 from baton.text import addresses_in
 
 _NAME = (
@@ -23,6 +26,38 @@ _ROLES = re.compile(
     r"|billing|account|job|career|partner|business|general|enquir|inquir|front|head|new|web|reply|desk|ops|media"
     r"|order|purchas|buy|financ|legal|dev|tech|product|people|recruit|vertrieb|einkauf|the$|our$|get$|ask$"
 )
+_LISTED_NAME = re.compile(r"[^\W\d_]{1,30}(?:(?:\.? |[-'’])[^\W\d_]{1,30}){0,5}")
+_LISTED_TITLE = re.compile(r"[^\W\d_][\w ,&/'’()-]{1,60}")
+# All that is ever repeated from a note: the rest may be an opinion that was not meant for its subject.
+_MET = re.compile(
+    r"(?:^|[.;] )(?:[Ww]e met|[Mm]et)(?: her| him| them)? at "
+    r"((?:the )?[A-Z][\w'’-]{1,24}(?: (?:[A-Z][\w'’-]{1,24}|20\d\d)){0,4})(?=$|[.,;]| in | last | on )"
+)
+
+
+@dataclass(frozen=True)
+class Recipient:
+    """What of a lead list's row is fit to be written to that person, and words to pick a fact by."""
+
+    name: str
+    title: str
+    met_at: str
+    interests: str
+
+    @classmethod
+    def of(cls, brief: Brief) -> Self:
+        name, title, notes = (brief.value("recipient", label) for label in ("Name", "Title", "Notes"))
+        name = name.title() if name.islower() or name.isupper() else name
+        return cls(
+            name=name if _LISTED_NAME.fullmatch(name) else "",
+            title=title if _LISTED_TITLE.fullmatch(title) else "",
+            met_at=found[1] if (found := _MET.search(notes)) else "",
+            interests=f"{title} {notes}",
+        )
+
+    def greeted(self, *, formally: bool) -> str:
+        first = self.name.partition(" ")[0]
+        return self.name if formally or len(first) < 2 or first.endswith(".") else first
 
 
 def name_told(text: str) -> str | None:

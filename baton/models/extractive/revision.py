@@ -7,7 +7,7 @@ from baton.models.extractive.note import LANGUAGES, Line, Note
 from baton.models.extractive.prose import sentences, stems
 
 _OFFERS = ("we_offer", "noun_offer", "other_offer")
-_REWORDED = ("greeting", "named_greeting", "fact", "more", "tie", "question", "open_question")
+_REWORDED = ("greeting", "named_greeting", "fact", "more", "tie", "role", "met", "question", "open_question")
 _PARTS_CALLED = {
     "question": ("question", "open_question"),
     "call": ("question", "open_question"),
@@ -32,7 +32,7 @@ class Revision:
         """First the trimmings and the long wordings go. Asked again, it takes the shortest fact."""
         note, before = self.note, len(self.note.body.split())
         extras = [line for line in note.lines if line.text in self._optional()]
-        for line in [*note.having("tie", "more"), *extras]:
+        for line in [*note.having("tie", "role", "more"), *extras]:
             note.remove(line)
         for line in note.having("fact", "question", "open_question"):
             self._reword(line, note.language, "short")

@@ -51,7 +51,8 @@ def _first(brief: Brief, material: Material, wish: str) -> Note:
     tone = next((tone for tone, cue in _TONES.items() if re.search(cue, manner, re.IGNORECASE)), "plain")
     draft = Revision(material.note(language, tone), material)
     addressed = next((text for text in told if addresses_in(text)), "")
-    if name := name_in(wish, material.company) or name_in(addressed or told[-1], material.company):
+    listed = material.recipient.greeted(formally=tone == "formal" or language == "de")
+    if name := name_in(wish, material.company) or listed or name_in(addressed or told[-1], material.company):
         draft.greet(name)
     if number := re.search(r"\bfact (\d{1,3})\b", wish):
         draft.use_fact(int(number[1]))
