@@ -42,9 +42,8 @@ class Working(Wiring):
         """Research a URL, a domain or a file, and write a draft that then waits for review."""
         source, to, goal = locate(source, files=True), to and address(to), one_line(goal or "")
         senders.require_usable(self.settings, sender or senders.default_key(self.settings), user)
-        text = f"Draft a note{f' to {to}' if to else ''} after reading {source}{goal and f' Goal: {goal}'}"
         request = Request(
-            text=checked_message(text),
+            text=checked_message(draft_text(source, to, goal)),
             source=source,
             to=to or None,
             sender=sender,
@@ -69,7 +68,7 @@ class Working(Wiring):
         self._expire()
         with self._store.read() as session:
             access.require(session, user, "reviewer")
-            _require_reachable(session, drafts.find(session, ref).recipient)
+            require_reachable(session, drafts.find(session, ref).recipient)
         engine = self._started_engine()
         with self._store.write() as session:
             home = drafts.find(session, ref, lock=True).draft.conversation_id
@@ -78,10 +77,7 @@ class Working(Wiring):
             )
             events.lock_conversations(session, home, conversation)
             request = Request(text=plain(note), revise=ref.strip().lower(), key=private_key(user, key))
-            if not (turn := _same_revision(session, conversation, request)):
-                decisions.decide(session, self.settings, user, ref, "revise", note)
-                control = control or turns.latest_control(session, home)
-                turn = self._add(session, user, conversation, request, control)
+            turn = self._send_back(session, user, conversation, request, control)
         if engine and turn.executor == engine.id:
             engine.start(turn.id)
         else:
@@ -127,13 +123,7 @@ class Working(Wiring):
             found = access.turn(session, user, turn)
             if found.user_id != user.id:
                 access.conversation(session, user, found.conversation_id, speak=True)
-            if row := turns.lock_open(session, turn, found.conversation_id):
-                error = Failure(code="cancelled", message=f"Cancelled by {user.name}.")
-                lines = [f"{error.message} {replies.NOTHING_DONE}"]
-                if ref := row.request.get("revise"):
-                    lines.append(replies.after_failed_revision(drafts.record(drafts.find(session, ref))))
-                ending = Ending(reply="\n".join(lines), error=error)
-                turns.end(session, row, ending, "cancelled")
+            end_cancelled(session, user, found)
         return self.turn(user, turn)
 
     def timeline(self, user: User, conversation: str, *, full: bool = False, after: int = 0) -> list[Event]:
@@ -151,7 +141,7 @@ class Working(Wiring):
             access.require(session, user, "operator")
             if conversation is not None:
                 access.conversation(session, user, conversation, speak=True)
-            _require_reachable(session, *addresses_in(request.text))
+            require_reachable(session, *addresses_in(request.text))
         engine = self._started_engine()
         with self._store.write() as session:
             turn = self._add(session, user, conversation, request, control)
@@ -159,15 +149,43 @@ class Working(Wiring):
             engine.start(turn.id)
         return self._outcome(user, turn.id, wait)
 
-    def _add(
-        self, session: Session, user: User, conversation: str | None, request: Request, control: Control
+    def _send_back(
+        self,
+        session: Session,
+        user: User,
+        conversation: str,
+        request: Request,
+        control: Control | None,
+        *,
+        batch: str | None = None,
+        place: int = 0,
     ) -> TurnRow:
-        if control not in get_args(Control):
-            raise InvalidInput(f"The control must be one of: {', '.join(get_args(Control))}.")
+        """The decision to revise, and its turn. The caller holds the draft's lock."""
+        if same := _same_revision(session, conversation, request):
+            return same
+        version = decisions.decide(session, self.settings, user, request.revise or "", "revise", request.text)
+        control = control or turns.latest_control(session, version.draft.conversation_id)
+        return self._add(session, user, conversation, request, control, batch=batch, place=place)
+
+    def _add(
+        self,
+        session: Session,
+        user: User,
+        conversation: str | None,
+        request: Request,
+        control: Control,
+        *,
+        batch: str | None = None,
+        place: int = 0,
+    ) -> TurnRow:
+        """A batch's turn waits in the queue. Any other is this process's to run, if it runs turns."""
+        control, model = checked_control(control), self.settings.model_for()
         if conversation is None:
             conversation = turns.start_conversation(session, user)
-        executor = self._engine.id if self._engine else None
-        return turns.add(session, user, conversation, request, control, self.settings.model_for(), executor)
+        executor = self._engine.id if self._engine and not batch else None
+        return turns.add(
+            session, user, conversation, request, control, model, executor, batch=batch, place=place
+        )
 
     def _mind(self, turn: str) -> None:
         """A request that is repeated may find its turn with a process that has died."""
@@ -179,13 +197,30 @@ class Working(Wiring):
 
     def _events_of(self, user: User, turn: str, after: int) -> list[Event]:
         with self._store.read() as session:
-            row = access.turn(session, user, turn)
-            found = events.after(session, row.conversation_id, max(after, row.seq - 1))
-        return [event for event in found if event.turn == turn]
+            return turns.events_of(session, access.turn(session, user, turn), after)
 
     def _has_ended(self, turn: str) -> bool:
         with self._store.read() as session:
             return turns.find(session, turn).status not in turns.OPEN
+
+
+def draft_text(source: str, to: str | None, goal: str) -> str:
+    return f"Draft a note{f' to {to}' if to else ''} after reading {source}{goal and f' Goal: {goal}'}"
+
+
+def end_cancelled(session: Session, user: User, turn: TurnRow) -> None:
+    if row := turns.lock_open(session, turn.id, turn.conversation_id):
+        error = Failure(code="cancelled", message=f"Cancelled by {user.name}.")
+        lines = [f"{error.message} {replies.NOTHING_DONE}"]
+        if ref := row.request.get("revise"):
+            lines.append(replies.after_failed_revision(drafts.record(drafts.find(session, ref))))
+        turns.end(session, row, Ending(reply="\n".join(lines), error=error), "cancelled")
+
+
+def checked_control(control: Control) -> Control:
+    if control not in get_args(Control):
+        raise InvalidInput(f"The control must be one of: {', '.join(get_args(Control))}.")
+    return control
 
 
 def checked_message(text: str, limit: int = MAX_MESSAGE_CHARS) -> str:
@@ -207,7 +242,7 @@ def private_key(user: User, key: str | None) -> str | None:
     return None if key is None else hashlib.sha256(f"{user.id} {key}".encode(errors="replace")).hexdigest()
 
 
-def _require_reachable(session: Session, *recipients: str | None) -> None:
+def require_reachable(session: Session, *recipients: str | None) -> None:
     for recipient in filter(None, recipients):
         try:
             suppression.require_allowed(session, recipient)

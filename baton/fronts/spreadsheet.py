@@ -1,8 +1,11 @@
 """Records as rows whose cells a spreadsheet shows as text, and never runs."""
 
+import csv
+import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from baton.desk.batches.records import BatchLine
 from baton.review.audit import AuditEntry
 
 _VERSION = (
@@ -10,6 +13,10 @@ _VERSION = (
     *("from_header", "to", "subject", "body", "hash", "closed_by", "closed_at", "last_tried_at"),
 )
 _DECISION = ("verdict", "reviewer", "auth", "note", "at")
+_LEAD = (
+    *("email", "name", "title", "company", "website", "outcome", "reason"),
+    *("ref", "status", "delivery", "subject", "body"),
+)
 
 
 def audit_rows(entries: Iterable[AuditEntry]) -> Iterator[list[str]]:
@@ -27,6 +34,21 @@ def audit_rows(entries: Iterable[AuditEntry]) -> Iterator[list[str]]:
         delivery = [entry.delivery.state, entry.delivery.receipt] if entry.delivery else [None, None]
         for decision in values["decisions"] or [{}]:
             yield [cell(value) for value in (*about, *map(decision.get, _DECISION), *delivery)]
+
+
+def batch_csv(lines: Iterable[BatchLine]) -> Iterator[str]:
+    """A CSV file, a row at a time. Without its byte order mark Excel would misread accents."""
+    yield "\ufeff" + _csv_row(["row", *_LEAD, "flags"])
+    for line in lines:
+        values = [*(getattr(line, field) for field in _LEAD), " ".join(flag.text for flag in line.flags)]
+        yield _csv_row([str(line.number), *map(cell, values)])
+
+
+def _csv_row(cells: list[str]) -> str:
+    # Quoted throughout, so that a spreadsheet that splits at semicolons finds no formula after one.
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerow(cells)
+    return text.getvalue()
 
 
 def cell(value: str | None) -> str:

@@ -13,12 +13,13 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from baton.delivery import courier, suppression
 from baton.errors import Refused
-from baton.persistence import drafts, events, turns
+from baton.persistence import drafts, events, schema, turns
 from baton.persistence.tables import (
     ConversationRow,
     DecisionRow,
     DraftRow,
     EventRow,
+    LeadRow,
     PageRow,
     ResearchRow,
     Row,
@@ -47,6 +48,7 @@ _IMPERSONAL = {
     "hash",
 }
 _QUOTING = (
+    (LeadRow, (LeadRow.content,)),
     (PageRow, (PageRow.content,)),
     (ResearchRow, (ResearchRow.facts,)),
     (DraftRow, (DraftRow.assignment,)),
@@ -61,6 +63,8 @@ class Forgotten(Record):
 
 
 def forget(session: Session, admin: User, address: str) -> Forgotten:
+    # Rows of a lead list are stored and queued under this lock.
+    schema.lock(session.connection())
     suppression.forget(session, address)
     versions = _their_versions(session, address)
     conversations = {version.draft.conversation_id for version in versions}
@@ -76,12 +80,21 @@ def forget(session: Session, admin: User, address: str) -> Forgotten:
         _blank_version(session, admin, version)
     for conversation in conversations:
         _blank_conversation(session, conversation)
+    _blank_leads(session, address)
     for table, columns in _QUOTING:
         for row in _mentioning(session, table, address, *columns):
             for column in columns:
                 setattr(row, column.key, _without(address, getattr(row, column.key)))
     session.execute(update(UserRow).filter_by(email=address).values(email=None))
     return Forgotten(refs=[version.ref for version in versions], conversations=sorted(conversations))
+
+
+def _blank_leads(session: Session, address: str) -> None:
+    for lead in session.scalars(select(LeadRow).filter_by(email=address)).all():
+        if lead.turn:
+            # The key is a plain hash, against which an address could be tried.
+            events.lock_conversation(session, lead.turn.conversation_id).key = None
+        lead.email, lead.content, lead.skip, lead.turn = None, {}, "forgotten", None
 
 
 def _their_versions(session: Session, address: str) -> list[VersionRow]:

@@ -1,0 +1,133 @@
+"""What a run would do and what it would cost, worked out without storing or fetching anything."""
+
+from collections import Counter
+from datetime import timedelta
+from typing import NamedTuple, cast
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from baton.desk.batches import intake
+from baton.desk.batches.intake import Screened
+from baton.desk.batches.records import Options, Outcome, Plan, PlanRow
+from baton.leads import LeadList
+from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
+from baton.records import Control, Usage, User, now
+from baton.settings import Settings
+
+SAMPLE_TURNS = 50
+SAMPLE_DRAFTS = 1_000
+
+
+class Spend(NamedTuple):
+    """What one agent uses in a turn that it works on."""
+
+    calls: float
+    input_tokens: float
+    output_tokens: float
+
+
+# Measured on examples/leads.csv; docs/batches.md gives the method.
+DEFAULTS = {
+    "triage": Spend(1, 500, 50),
+    "researcher": Spend(1, 1200, 200),
+    "writer": Spend(1, 600, 150),
+    "approver": Spend(1, 400, 20),
+}
+
+
+def plan(
+    session: Session,
+    settings: Settings,
+    user: User,
+    name: str,
+    leads: LeadList,
+    options: Options,
+    limit: int | None,
+) -> Plan:
+    rows: list[PlanRow] = []
+    sites: set[str] = set()
+    to_write = 0
+    for chunk in intake.chunks(leads):
+        for row in intake.screen(session, user, options, chunk):
+            rows.append(_row(row))
+            if row.source and row.outcome == "waiting" and to_write != limit:
+                sites.add(row.source)
+                to_write += 1
+    to_research = len(sites if options.fresh else sites - _researched(session, settings, options))
+    spends, measured_on = _spends(session, settings, options.control)
+    outcomes = Counter(row.outcome for row in rows)
+    return Plan(
+        name=name,
+        columns=leads.columns,
+        rows=rows,
+        total=len(rows),
+        skipped=outcomes["skipped"],
+        already=len(rows) - outcomes["skipped"] - outcomes["waiting"],
+        to_write=to_write,
+        sites=len(sites),
+        to_research=to_research,
+        estimate=_estimate(settings, spends, to_write, to_research),
+        measured_on=measured_on,
+    )
+
+
+def _row(row: Screened) -> PlanRow:
+    lead = row.lead
+    said = (lead.email, lead.name, lead.title, lead.company, lead.website)
+    email, name, title, company, website = (value or None for value in said)
+    outcome = cast(Outcome, row.outcome)
+    return PlanRow(row.number, lead.line, email, name, title, company, website, outcome, row.skip)
+
+
+def _researched(session: Session, settings: Settings, options: Options) -> set[str]:
+    query = select(ResearchRow.source).join(TurnRow).filter_by(model=settings.model_for())
+    query = query.where(
+        ResearchRow.created_at > now() - timedelta(hours=settings.pages.reuse_hours),
+        TurnRow.request["goal"].as_string() == options.goal,
+    )
+    return set(session.scalars(query))
+
+
+def _spends(session: Session, settings: Settings, control: Control) -> tuple[dict[str, Spend], int]:
+    """Each agent's mean over the latest first drafts by this model and control, and how many those are."""
+    latest = (
+        select(VersionRow.turn_id).filter_by(number=1).order_by(VersionRow.id.desc()).limit(SAMPLE_DRAFTS)
+    )
+    like = select(TurnRow.id).filter_by(control=control, model=settings.model_for())
+    sample = session.scalars(
+        like.where(TurnRow.id.in_(latest)).order_by(TurnRow.created_at.desc()).limit(SAMPLE_TURNS)
+    ).all()
+    events = session.scalars(select(EventRow).where(EventRow.turn_id.in_(sample)))
+    calls = [event for event in events if event.type == "llm_call"]
+    # A command under graph control asks no model where to go.
+    agents = [agent for agent in DEFAULTS if (agent, control) != ("triage", "graph")]
+    return {
+        agent: _mean([call for call in calls if call.agent == agent]) or DEFAULTS[agent] for agent in agents
+    }, len(sample)
+
+
+def _mean(calls: list[EventRow]) -> Spend | None:
+    if not (worked_on := len({call.turn_id for call in calls})):
+        return None
+    return Spend(
+        sum(call.data["attempts"] for call in calls) / worked_on,
+        sum(call.input_tokens for call in calls) / worked_on,
+        sum(call.output_tokens for call in calls) / worked_on,
+    )
+
+
+def _estimate(settings: Settings, spends: dict[str, Spend], rows: int, sites: int) -> Usage:
+    times = {agent: sites if agent == "researcher" else rows for agent in spends}
+    # Priced by the turn, as some models charge more for each token of a very long request.
+    prices = {
+        agent: settings.cost(settings.model_for(agent), round(spend.input_tokens), round(spend.output_tokens))
+        for agent, spend in spends.items()
+    }
+    cost = sum((price or 0.0) * times[agent] for agent, price in prices.items())
+    return Usage(
+        calls=round(sum(spend.calls * times[agent] for agent, spend in spends.items())),
+        input_tokens=round(sum(spend.input_tokens * times[agent] for agent, spend in spends.items())),
+        output_tokens=round(sum(spend.output_tokens * times[agent] for agent, spend in spends.items())),
+        cost_usd=None if None in prices.values() else cost,
+    )

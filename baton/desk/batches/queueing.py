@@ -1,0 +1,123 @@
+"""Giving a turn to each row that still needs one.
+
+A person has one conversation for each user, sender and goal, whatever list they are on. Its lock is
+what keeps a second run, or a second list, from writing to them twice.
+"""
+
+import time
+from dataclasses import dataclass, field
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from baton.desk.batches import intake
+from baton.desk.batches.records import SUPPRESSED, Options
+from baton.desk.working import draft_text
+from baton.persistence import batches, events, turns
+from baton.persistence.store import Store
+from baton.persistence.tables import ConversationRow, LeadRow, TurnRow
+from baton.records import Contact, Request, User
+
+CHUNK_ROWS = 25
+# SQLite's writers do not stand in line, so without a pause a long list would shut a chat out.
+PAUSE_SECONDS = 0.02
+
+
+@dataclass
+class Queueing:
+    """One run over a batch. `room` is how many more rows it may queue."""
+
+    store: Store
+    user: User
+    batch: str
+    options: Options
+    model: str
+    room: float
+    first_at: dict[str, str] = field(default_factory=dict)
+
+    def run(self) -> None:
+        with self.store.read() as session:
+            self.room -= batches.count(session, batches.open_turns(self.batch))
+        # Untried rows go first, so that under a limit a few dead sites cannot hold up the rest.
+        for outcomes in (("waiting", "skipped"), ("failed", "cancelled")):
+            after: int | None = 0
+            while after is not None and self.room > 0:
+                after = self._chunk(outcomes, after)
+
+    def _chunk(self, outcomes: tuple[str, ...], after: int) -> int | None:
+        """Returns the number to go on from, or None at the end."""
+        with self.store.write_alone() as session:
+            rows = [row for row, _ in batches.leads(session, self.batch, after, CHUNK_ROWS, outcomes)]
+            for row in rows:
+                if self.room > 0:
+                    self._take(session, row)
+        if len(rows) < CHUNK_ROWS:
+            return None
+        time.sleep(PAUSE_SECONDS if self.store.is_sqlite else 0)
+        return rows[-1].number
+
+    def _take(self, session: Session, row: LeadRow) -> None:
+        if not row.email or row.skip not in (None, SUPPRESSED) or "source" not in row.content:
+            return
+        row.skip = intake.suppressed(session, row.email)
+        if row.skip:
+            return
+        key = intake.person_key(self.user, self.options, row.email)
+        known = session.scalar(select(ConversationRow.id).filter_by(key=key))
+        if known is None:
+            self._add(session, row, turns.start_conversation(session, self.user, key))
+            return
+        events.lock_conversation(session, known)
+        earlier = batches.turn_in(session, known)
+        if earlier and batches.served(session, [key]):
+            row.turn = earlier
+        elif earlier and self._is_same(earlier, row) and turns.retry(session, earlier):
+            self._note(row, earlier)
+        elif not (earlier and self._is_same(earlier, row) and self._is_hopeless(earlier)):
+            turn = self._add(session, row, known)
+            if earlier:
+                session.execute(update(LeadRow).filter_by(turn_id=earlier.id).values(turn_id=turn.id))
+
+    def _add(self, session: Session, row: LeadRow, conversation: str) -> TurnRow:
+        first = self.first_at.get(row.content["source"])
+        request = self._request(row).model_copy(update={"fresh": self.options.fresh and first is None})
+        turn = turns.add(
+            session,
+            self.user,
+            conversation,
+            request,
+            self.options.control,
+            self.model,
+            batch=self.batch,
+            place=row.number,
+            after=first,
+        )
+        self._note(row, turn)
+        return turn
+
+    def _note(self, row: LeadRow, turn: TurnRow) -> None:
+        row.turn = turn
+        self.first_at.setdefault(row.content["source"], turn.id)
+        self.room -= 1
+
+    def _request(self, row: LeadRow) -> Request:
+        contact, options = Contact.model_validate(row.content), self.options
+        return Request(
+            text=draft_text(row.content["source"], row.email, options.goal),
+            source=row.content["source"],
+            to=row.email,
+            sender=options.sender,
+            goal=options.goal,
+            language=options.language,
+            contact=contact if contact != Contact() else None,
+        )
+
+    def _is_same(self, turn: TurnRow, row: LeadRow) -> bool:
+        """Whether a new turn would be asked just what this one was."""
+        asked = Request.model_validate(turn.request).model_copy(update={"fresh": False})
+        same_way = (turn.batch_id, turn.control, turn.model) == (self.batch, self.options.control, self.model)
+        return same_way and asked == self._request(row) and not self.options.fresh
+
+    def _is_hopeless(self, turn: TurnRow) -> bool:
+        """The same page would be shown to the same model."""
+        return turn.error is not None and turn.error["code"] == "not_enough_evidence"

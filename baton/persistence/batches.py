@@ -1,0 +1,97 @@
+"""Batches, their leads, and how far each lead has come."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import ColumnElement, Select, case, exists, func, select
+from sqlalchemy.orm import Session, joinedload
+
+from baton.persistence import drafts, turns
+from baton.persistence.tables import BatchRow, ConversationRow, DraftRow, LeadRow, TurnRow, VersionRow
+
+
+def _has_draft() -> ColumnElement[bool]:
+    return exists().where(DraftRow.conversation_id == TurnRow.conversation_id)
+
+
+def _outcome() -> ColumnElement[str]:
+    return case(
+        (LeadRow.skip.is_not(None), "skipped"),
+        (TurnRow.id.is_(None), "waiting"),
+        (_has_draft(), "drafted"),
+        (TurnRow.status == "done", "failed"),
+        else_=TurnRow.status,
+    )
+
+
+def find(session: Session, batch: str) -> BatchRow | None:
+    return session.get(BatchRow, batch) if batch.isalnum() else None
+
+
+def listing(session: Session, owner: int | None, limit: int | None) -> Sequence[BatchRow]:
+    query = select(BatchRow).order_by(BatchRow.created_at.desc()).limit(limit)
+    return session.scalars(query if owner is None else query.filter_by(owner_id=owner)).all()
+
+
+def last_number(session: Session, batch: str) -> int:
+    return session.scalar(select(func.max(LeadRow.number)).filter_by(batch_id=batch)) or 0
+
+
+def counts(session: Session, batch: str) -> dict[str, int]:
+    rows = select(_outcome().label("outcome")).select_from(LeadRow).outerjoin(LeadRow.turn)
+    outcome = rows.where(LeadRow.batch_id == batch).subquery().c.outcome
+    return dict(session.execute(select(outcome, func.count()).group_by(outcome)).all())
+
+
+def open_turns(batch: str) -> Select[TurnRow]:
+    """Those of its rows, which may have been queued by an earlier batch."""
+    query = select(TurnRow).join(LeadRow).where(LeadRow.batch_id == batch)
+    return query.where(TurnRow.status.in_(turns.OPEN))
+
+
+def open_revisions(batch: str) -> Select[TurnRow]:
+    query = select(TurnRow).filter_by(batch_id=batch).where(TurnRow.status.in_(turns.OPEN))
+    return query.where(TurnRow.request["revise"].as_string().is_not(None))
+
+
+def count(session: Session, query: Select[TurnRow]) -> int:
+    return session.scalars(select(func.count()).select_from(query.subquery())).one()
+
+
+def leads(
+    session: Session, batch: str, after: int, limit: int | None, only: Collection[str] = ()
+) -> Sequence[tuple[LeadRow, str]]:
+    """Rows past the number `after`, each with its outcome. `only` names the outcomes wanted."""
+    query = select(LeadRow, _outcome()).outerjoin(LeadRow.turn).options(joinedload(LeadRow.turn))
+    query = query.where(LeadRow.batch_id == batch, LeadRow.number > after)
+    if only:
+        query = query.where(_outcome().in_(only))
+    return [(row, outcome) for row, outcome in session.execute(query.order_by(LeadRow.number).limit(limit))]
+
+
+def newest_versions(session: Session, conversations: Collection[str]) -> dict[str, VersionRow]:
+    """Of each conversation's first draft, which is the one that its lead asked for."""
+    query = drafts.listing(None).where(DraftRow.conversation_id.in_(conversations))
+    found = session.scalars(query.order_by(None).order_by(DraftRow.created_at.desc()))
+    return {version.draft.conversation_id: version for version in found}
+
+
+def served(session: Session, keys: Collection[str]) -> dict[str, tuple[str, str]]:
+    """By conversation key, the turn and outcome of each lead that has a draft or is about to get one."""
+    query = (
+        select(ConversationRow.key, TurnRow.id, case((_has_draft(), "drafted"), else_=TurnRow.status))
+        .select_from(ConversationRow)
+        .join(TurnRow)
+        .join(LeadRow)
+        .where(ConversationRow.key.in_(keys))
+    )
+    return {
+        key: (turn, outcome)
+        for key, turn, outcome in session.execute(query)
+        if key and outcome in ("drafted", *turns.OPEN)
+    }
+
+
+def turn_in(session: Session, conversation: str) -> TurnRow | None:
+    """The turn that the leads of this conversation point at."""
+    query = select(TurnRow).filter_by(conversation_id=conversation).join(LeadRow)
+    return session.scalar(query.limit(1).execution_options(populate_existing=True))
