@@ -1,5 +1,6 @@
 """The model as an agent sees it: each call is a durable step, logged, limited, and ends in one tool call."""
 
+import asyncio
 import json
 import time
 from collections.abc import AsyncIterator
@@ -8,9 +9,11 @@ from typing import Any
 
 from agents import Handoff, Model, ModelResponse, Tool, TResponseInputItem
 
+from baton.agents.admission import Admission
 from baton.agents.job import Job
 from baton.errors import BatonError, ModelError
 from baton.models.calls import Answer, Call, ask
+from baton.text import one_line
 
 NUDGE = "Nothing happens until you call a tool. Call one now."
 HANDOFF_PREFIX = "transfer_to_"
@@ -46,12 +49,12 @@ class MeteredModel(Model):
 
     async def _call(self, call: Call) -> Answer:
         job, limits = self.job, self.job.settings.limits
-        _require_within(job.calls, limits.model_calls, "model calls", "model_calls")
-        _require_within(job.tokens, limits.tokens, "tokens", "tokens")
 
         async def timed() -> tuple[Answer, int]:
-            started = time.monotonic()
-            answer = await ask(job.model_named(self.name), self.name, call, limits, job.on_text)
+            _require_within(job.calls, limits.model_calls, "model calls", "model_calls")
+            _require_within(job.tokens, limits.tokens, "tokens", "tokens")
+            started, admit = time.monotonic(), Admission(job, self.name, call).attempt
+            answer = await ask(job.model_named(self.name), self.name, call, limits, job.on_text, admit)
             return answer, round((time.monotonic() - started) * 1000)
 
         answer, elapsed_ms = await job.step(f"model:{self.agent}", tuple[Answer, int], timed)
@@ -73,8 +76,8 @@ class MeteredModel(Model):
             data={
                 "model": self.name,
                 "attempts": answer.attempts,
-                "cost_usd": self.job.settings.cost(self.name, answer.input_tokens, answer.output_tokens),
-                "called": [item["name"] for item in calls],
+                "cost_usd": await self._cost(answer),
+                "called": [one_line(item["name"]) for item in calls],
                 **({"error": answer.failure.message} if answer.failure else {}),
             },
             # Earlier items of the input are in earlier events.
@@ -83,6 +86,13 @@ class MeteredModel(Model):
                 "output": [item["arguments"] for item in calls] or _prose(answer),
             },
         )
+
+    async def _cost(self, answer: Answer) -> float | None:
+        if answer.unreported:
+            return None
+        tokens = answer.input_tokens, answer.output_tokens, answer.cached_tokens
+        # In a thread, as the first look-up loads the price list.
+        return await asyncio.to_thread(self.job.settings.cost, self.name, *tokens)
 
     def _one_call(self, answer: Answer) -> Answer:
         """Keep one call, a handoff if there is one. The rest stay out of the history: none lacks a result."""

@@ -5,7 +5,9 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
+from baton.agents.budgets import Purse
 from baton.agents.job import Job, Mistake
+from baton.agents.pacing import Waiter
 from baton.agents.roles import Action, section
 from baton.errors import BatonError
 from baton.evidence.pages import read_links, read_page
@@ -33,7 +35,8 @@ async def first_page(job: Job) -> str:
     async def read() -> Page:
         if since and (stored := await job.read(lambda session: research.recent_page(session, source, since))):
             return stored
-        page = await read_page(source, job.settings)
+        await Purse(job).require_left()
+        page = await read_page(source, job.settings, pace=Waiter(job).for_site)
         await job.write(lambda session: research.save_page(session, source, page))
         return page
 
@@ -60,7 +63,9 @@ async def follow(job: Job, chosen: Links) -> str:
         raise Mistake(f"The links are numbered 1 to {len(page.links)}.")
 
     async def read() -> tuple[list[Page], list[str]]:
-        pages, skipped = await read_links(page, [page.links[number - 1] for number in numbers], job.settings)
+        await Purse(job).require_left()
+        links = [page.links[number - 1] for number in numbers]
+        pages, skipped = await read_links(page, links, job.settings, pace=Waiter(job).for_site)
         await job.write(lambda session: research.save_pages(session, pages))
         return pages, skipped
 

@@ -2,8 +2,8 @@
 
 import asyncio
 import mimetypes
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from urllib.parse import urljoin
@@ -52,15 +52,18 @@ class StatusError(PageError):
 
 @dataclass(frozen=True)
 class Fetcher:
+    """`pace` is awaited before every request, and returns when the site may be asked."""
+
     settings: Settings
     network: Network
+    pace: Permit | None = None
 
     async def fetch(self, url: str, permit: Permit | None = None) -> Document:
         """`permit` is asked before each hop, and raises to refuse it."""
         seconds = self.settings.pages.seconds
         try:
-            async with asyncio.timeout(seconds):
-                return await self._follow(url, permit)
+            async with asyncio.timeout(seconds) as clock:
+                return await self._follow(url, permit, clock)
         except TimeoutError as error:
             raise PageError(
                 f"{url} took longer than the limit of {seconds:g} seconds (BATON_PAGES__SECONDS)."
@@ -69,11 +72,15 @@ class Fetcher:
             reason = one_line(str(error))[:200].rstrip(".") or type(error).__name__
             raise PageError(f"{url} could not be read: {reason}.") from error
 
-    async def _follow(self, start: str, permit: Permit | None) -> Document:
+    async def _follow(self, start: str, permit: Permit | None, clock: asyncio.Timeout) -> Document:
         url, limits = start, self.settings.pages
         for _ in range(limits.redirects + 1):
-            if permit:
-                await permit(url)
+            # A permit may wait in line for robots.txt, whose fetch has a limit of its own.
+            with _stopped(clock):
+                if permit:
+                    await permit(url)
+                if self.pace:
+                    await self.pace(url)
             # A pool would share one TLS connection between names that share an address.
             async with httpx.AsyncClient(transport=self.network.transport(), trust_env=False) as client:
                 response = await self._request(client, httpx.URL(url))
@@ -117,6 +124,15 @@ def read_file(url: str, limits: Pages) -> Document:
         raise PageError(f"{path} could not be read: {error.strerror}.") from error
     _check_size(url, len(body), limits)
     return _decode(url, media_type or "", body)
+
+
+@contextmanager
+def _stopped(clock: asyncio.Timeout) -> Iterator[None]:
+    loop = asyncio.get_running_loop()
+    left = (clock.when() or 0) - loop.time()
+    clock.reschedule(None)
+    yield
+    clock.reschedule(loop.time() + left)
 
 
 def _redirected(url: str, location: str) -> str:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from baton.errors import InvalidInput, PageError
-from baton.evidence.fetching import Document, Fetcher, read_file
+from baton.evidence.fetching import Document, Fetcher, Permit, read_file
 from baton.evidence.network import Network
 from baton.evidence.parsing import parse_html, parse_text
 from baton.evidence.passages import paragraphs_of, passages_of
@@ -17,18 +17,25 @@ __all__ = ["Network", "page_from_text", "read_links", "read_page"]
 PASTED = "operator:pasted"
 
 
-async def read_page(url: str, settings: Settings, network: Network | None = None) -> Page:
+async def read_page(
+    url: str, settings: Settings, network: Network | None = None, *, pace: Permit | None = None
+) -> Page:
     """The page at a URL that `locate` gave. A person asked for it, so robots.txt is not consulted."""
     if url.startswith("file:"):
         return await _parse(await asyncio.to_thread(read_file, url, settings.pages))
-    return await _parse(await Fetcher(settings, network or Network()).fetch(url))
+    return await _parse(await Fetcher(settings, network or Network(), pace).fetch(url))
 
 
 async def read_links(
-    page: Page, links: Sequence[Link], settings: Settings, network: Network | None = None
+    page: Page,
+    links: Sequence[Link],
+    settings: Settings,
+    network: Network | None = None,
+    *,
+    pace: Permit | None = None,
 ) -> tuple[list[Page], list[str]]:
     """The linked pages that could be read, and a reason for each of the others."""
-    fetcher = Fetcher(settings, network or Network())
+    fetcher = Fetcher(settings, network or Network(), pace)
     rules = SiteRules(page.url, fetcher)
 
     async def read(url: str) -> Page | str:

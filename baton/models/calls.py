@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing, suppress
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, cast
 from uuid import uuid4
@@ -13,6 +13,7 @@ from agents.items import TResponseStreamEvent
 from openai.types.responses import Response, ResponseOutputItem
 from pydantic_core import from_json
 
+from baton.errors import BatonError, StoreError
 from baton.models import faults
 from baton.models.history import sendable
 from baton.models.options import drop_refused_option, options_for
@@ -43,6 +44,8 @@ class Answer(Record):
     attempts: int
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    unreported: bool = False
     failure: Failure | None = None
 
     def response(self) -> ModelResponse:
@@ -68,44 +71,87 @@ class SlowToStart(Model):
 
 
 @dataclass
-class _Spent:
-    attempts: int = 0
+class Spent:
+    """What one attempt used. `unreported` marks an answer from a server that does not say."""
+
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    unreported: bool = False
 
-    def add(self, response: Response) -> None:
-        if response.usage:
-            self.input_tokens += response.usage.input_tokens or 0
-            self.output_tokens += response.usage.output_tokens or 0
+    def note(self, response: Response) -> None:
+        self.unreported = response.usage is None
+        if usage := response.usage:
+            details = usage.input_tokens_details
+            self.input_tokens = max(0, usage.input_tokens or 0)
+            self.output_tokens = max(0, usage.output_tokens or 0)
+            self.cached_tokens = max(0, details.cached_tokens or 0) if details else 0
 
-    def answer(self, output: list[dict[str, Any]], failure: Failure | None = None) -> Answer:
-        return Answer(output=output, failure=failure, **vars(self))
+
+Admit = Callable[[Spent], AbstractAsyncContextManager[object]]
 
 
-async def ask(model: Model, name: str, call: Call, limits: Limits, on_text: OnText | None = None) -> Answer:
-    """Call the model. `on_text` gets a tool call's `body` so far, from the start again on a retry."""
-    spent = _Spent()
+async def ask(
+    model: Model,
+    name: str,
+    call: Call,
+    limits: Limits,
+    on_text: OnText | None = None,
+    admit: Admit = nullcontext,
+) -> Answer:
+    """Call the model. `on_text` gets a tool call's `body` so far, from the start again on a retry.
+
+    Each attempt runs inside `admit`, which may hold it back, outside the limit on a call, or refuse it.
+    """
+    attempts: list[Spent] = []
     retries = 0
     while True:
-        spent.attempts += 1
-        options = options_for(model, has_tools=bool(call.tools or call.handoffs))
+        options, spent = options_for(model, has_tools=bool(call.tools or call.handoffs)), Spent()
         try:
-            if isinstance(model, SlowToStart):
-                await model.start()
-            response = await _in_time(_events(model, call, options), limits.call_seconds, on_text)
-            spent.add(response)
-            faults.check(response)
-            return spent.answer([_stored(item) for item in response.output])
-        except Exception as error:  # A server that breaks the protocol can make the client raise anything.
-            if drop_refused_option(model, error, options):
-                continue
-            fault = faults.diagnose(error)
+            async with admit(spent):
+                attempts.append(spent)
+                outcome = await _attempt(model, call, options, limits.call_seconds, on_text, spent)
+        except BatonError as refusal:
+            if not attempts or isinstance(refusal, StoreError):
+                raise
+            return _answer(attempts, [], Failure(code=refusal.code, message=str(refusal)))
+        if not isinstance(outcome, Exception):
+            return _answer(attempts, outcome)
+        if drop_refused_option(model, outcome, options):
+            continue
+        fault = faults.diagnose(outcome)
         if not fault.passing or retries == limits.retries:
             key = model.key if isinstance(model, Served) else ""
-            return spent.answer([], fault.failure(name, spent.attempts, key))
+            return _answer(attempts, [], fault.failure(name, len(attempts), key))
         wait = FIRST_WAIT_SECONDS * 2**retries if fault.retry_after is None else fault.retry_after
         await asyncio.sleep(min(wait, LONGEST_WAIT_SECONDS))
         retries += 1
+
+
+async def _attempt(
+    model: Model, call: Call, options: ModelSettings, seconds: float, on_text: OnText | None, spent: Spent
+) -> list[dict[str, Any]] | Exception:
+    try:
+        if isinstance(model, SlowToStart):
+            await model.start()
+        response = await _in_time(_events(model, call, options), seconds, on_text)
+        spent.note(response)
+        faults.check(response)
+        return [_stored(item) for item in response.output]
+    except Exception as error:  # A server that breaks the protocol can make the client raise anything.
+        return error
+
+
+def _answer(attempts: list[Spent], output: list[dict[str, Any]], failure: Failure | None = None) -> Answer:
+    return Answer(
+        output=output,
+        attempts=len(attempts),
+        input_tokens=sum(spent.input_tokens for spent in attempts),
+        output_tokens=sum(spent.output_tokens for spent in attempts),
+        cached_tokens=sum(spent.cached_tokens for spent in attempts),
+        unreported=bool(output) and attempts[-1].unreported,
+        failure=failure,
+    )
 
 
 def _events(model: Model, call: Call, options: ModelSettings) -> Events:

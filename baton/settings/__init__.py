@@ -24,6 +24,8 @@ from pydantic_settings import (
 
 from baton.errors import InvalidInput
 from baton.records import EXTRACTIVE
+from baton.settings.budgets import Budgets
+from baton.settings.prices import list_price
 from baton.settings.sections import (
     Limits,
     Mail,
@@ -38,6 +40,9 @@ from baton.settings.sections import (
     split_commas,
 )
 from baton.text import explain
+
+OPENAI_URL = "https://api.openai.com/v1"
+AgentName = Literal["triage", "researcher", "writer", "approver"]
 
 
 def _without_slash(url: str) -> str:
@@ -68,7 +73,7 @@ class Settings(BaseSettings):
     allow_hosts: Annotated[list[str], NoDecode, BeforeValidator(split_commas)] = []
 
     model: str | None = None
-    models: dict[Literal["triage", "researcher", "writer", "approver"], str] = {}
+    models: dict[AgentName, str] = {}
     openai_model: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_MODEL"))
     openai_base_url: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_BASE_URL"))
     openai_api_key: SecretStr | None = Field(default=None, validation_alias=AliasChoices("OPENAI_API_KEY"))
@@ -80,6 +85,7 @@ class Settings(BaseSettings):
     mail: Mail = Mail()
     review: Review = Review()
     limits: Limits = Limits()
+    budgets: Budgets = Budgets()
     workers: Workers = Workers()
     pages: Pages = Pages()
     server: Server = Server()
@@ -118,11 +124,14 @@ class Settings(BaseSettings):
         own = next((model for name, model in self.models.items() if name == agent), None)
         return own or self.model or self.openai_model or EXTRACTIVE
 
-    def cost(self, model: str, input_tokens: int, output_tokens: int) -> float | None:
-        """None where the model's price is unknown."""
+    def cost(self, model: str, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
+        """In US dollars, or None where the price is unknown. `cached_tokens` are among `input_tokens`."""
+        tokens = input_tokens, output_tokens, min(cached_tokens, input_tokens)
         if price := self.prices.get(model):
-            return (price.input * input_tokens + price.output * output_tokens) / 1e6
-        return 0.0 if model == EXTRACTIVE or model.startswith("local:") else None
+            return price.cost(*tokens)
+        if model == EXTRACTIVE or model.startswith("local:"):
+            return 0.0
+        return list_price(model, self.openai_base_url or OPENAI_URL, *tokens)
 
 
 def _read_toml(file: Path) -> dict[str, Any]:

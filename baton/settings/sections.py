@@ -111,7 +111,7 @@ class Review(Section):
 
 
 class Limits(Section):
-    """What one turn may spend."""
+    """What one turn may spend, and how fast all turns together may call a model server."""
 
     model_calls: PositiveInt = 16
     handoffs: PositiveInt = 6
@@ -119,6 +119,7 @@ class Limits(Section):
     seconds: PositiveFloat = 900
     call_seconds: PositiveFloat = 240
     retries: NonNegativeInt = 2
+    requests_per_minute: PositiveInt | None = None
 
 
 class Workers(Section):
@@ -139,6 +140,7 @@ class Pages(Section):
     links: NonNegativeInt = 3
     budget_tokens: PositiveInt = 900
     reuse_hours: NonNegativeFloat = 168
+    fetches_per_minute: PositiveInt | None = None
 
 
 class Slack(Section):
@@ -171,3 +173,9 @@ class Price(Section):
 
     input: NonNegativeFloat
     output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
+
+    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int) -> float:
+        cached = self.input if self.cached_input is None else self.cached_input
+        read = self.input * (input_tokens - cached_tokens) + cached * cached_tokens
+        return (read + self.output * output_tokens) / 1e6

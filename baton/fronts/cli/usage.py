@@ -1,5 +1,63 @@
 """Commands for what was spent."""
 
+from typing import Annotated, cast
+
 import typer
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from baton.desk.accounting import BREAKDOWNS, Balance, UsageReport
+from baton.fronts.cli import output
+from baton.fronts.cli.output import Json
+from baton.persistence.usage import Breakdown, Sum
+from baton.settings.budgets import written
+from baton.text import one_line
 
 app = typer.Typer()
+
+
+@app.command()
+def usage(
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="|".join(BREAKDOWNS), help="Only this breakdown. Repeatable.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The first day, in UTC.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day, in UTC.")] = None,
+    batch: Annotated[str | None, typer.Option(metavar="ID", help="Only this batch.")] = None,
+    json: Json = False,
+) -> None:
+    """Show the calls, tokens and cost by day, agent, model and user, and what is left of the budgets."""
+    with output.desk() as (desk, user):
+        breakdowns = cast(list[Breakdown], by) or BREAKDOWNS
+        output.emit(desk.usage(user, breakdowns, since=since, until=until, batch=batch), _report)
+
+
+def _report(report: UsageReport) -> RenderableType:
+    return Group(_table(report) if report.total.calls else "No model calls.", *map(_balance, report.budgets))
+
+
+def _table(report: UsageReport) -> Table:
+    figures = (Column(title, justify="right") for title in ("Calls", "Tokens in", "Tokens out", "Cost"))
+    table = Table(Column("", overflow="fold"), *figures, box=None, pad_edge=False)
+    for breakdown, shares in report.by.items():
+        table.add_row(f"By {breakdown}", style="bold")
+        for share in shares:
+            table.add_row(Text(f"  {one_line(share.name)}"), *_figures(share))
+    table.add_row("Total", *_figures(report.total), style="bold")
+    return table
+
+
+def _figures(used: Sum) -> list[str]:
+    return [f"{used.calls:,}", f"{used.input_tokens:,}", f"{used.output_tokens:,}", _cost(used)]
+
+
+def _cost(used: Sum) -> str:
+    if used.cost_usd is not None:
+        return f"${used.cost_usd:,.4f}"
+    return f"${used.known_cost_usd:,.4f} + unknown" if used.known_cost_usd else "unknown"
+
+
+def _balance(balance: Balance) -> str:
+    left, limit = (written(amount, balance.unit) for amount in (balance.left, balance.limit))
+    return f"{left} left of {limit} ({balance.setting})"

@@ -1,0 +1,61 @@
+"""Rates that all processes keep together. The database's clock is the only one that they share."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Double, case, literal_column, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from baton.persistence.tables import PaceRow
+
+_CLOCKS = {
+    "sqlite": "((julianday('now') - 2440587.5) * 86400)",
+    "postgresql": "date_part('epoch', clock_timestamp())",
+}
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A slot every `gap` seconds. After a rest, `burst` of them may be taken at once."""
+
+    name: str
+    gap: float
+    burst: int = 1
+
+    @property
+    def slack(self) -> float:
+        return self.gap * (self.burst - 1)
+
+
+def book(session: Session, pace: Pace) -> float:
+    """Take the next slot, however far off. Returns the seconds until it comes."""
+    free_in = _advance(session, pace, only_if_due=False)
+    assert free_in is not None
+    return max(0.0, free_in - pace.gap - pace.slack)
+
+
+def take(session: Session, pace: Pace) -> float | None:
+    """Take a slot only if it is due. Returns None if so, or else the seconds until the next."""
+    if _advance(session, pace, only_if_due=True) is not None:
+        return None
+    free_in = session.scalar(select(PaceRow.free_at - _clock(session)).where(PaceRow.name == pace.name))
+    return max(0.0, (free_in or 0.0) - pace.slack)
+
+
+def _advance(session: Session, pace: Pace, *, only_if_due: bool) -> float | None:
+    clock = _clock(session)
+    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
+    statement = (
+        insert(PaceRow)
+        .values(name=pace.name, free_at=clock + pace.gap)
+        .on_conflict_do_update(
+            index_elements=[PaceRow.name],
+            set_={"free_at": case((PaceRow.free_at > clock, PaceRow.free_at), else_=clock) + pace.gap},
+            where=PaceRow.free_at <= clock + pace.slack if only_if_due else None,
+        )
+    )
+    return session.scalar(statement.returning(PaceRow.free_at - clock))
+
+
+def _clock(session: Session) -> ColumnElement[float]:
+    return literal_column(_CLOCKS[session.get_bind().dialect.name], Double())
