@@ -36,9 +36,10 @@ def first_text(cells: list[str], columns: Iterable[int], limit: int) -> str | No
 def site_in(cell: str) -> Site | None:
     """The first URL or domain that could be a company's own."""
     for word in _BETWEEN_SITES.split(cell):
-        if _URL.fullmatch(url := word.lstrip("'(").rstrip(").,;")) and (host := _host(url)):
-            if not (pattern("profile").search(host) or is_free_mail(host)):
-                return Site(host, url)
+        url = word.lstrip("'(").rstrip(").,;")
+        host = _host(url) if _URL.fullmatch(url) else None
+        if host and not (pattern("profile").search(host) or is_free_mail(host)):
+            return Site(host, url)
     return None
 
 

@@ -17,6 +17,7 @@ Columns = dict[str, list[int]]
 def choose(table: Table, given: Mapping[str, str]) -> Columns:
     """Each field's columns. Where there are several, they never disagree, and a row uses the first filled."""
     columns = {field: best(table.headers, field) for field in FIELDS}
+    columns["website"] = _holding_sites(table)
     _pair_names(table.headers, columns)
     named = {field: _named(table, field, header) for field, header in given.items()}
     taken = {column for field in named if field != "opted_out" for column in named[field]}
@@ -49,6 +50,15 @@ def ambiguous(problem: str, field: str, choices: Iterable[str]) -> InvalidInput:
     return InvalidInput(f"{problem} Settle it with {options}", code="ambiguous_columns")
 
 
+def _holding_sites(table: Table) -> list[int]:
+    """LinkedIn's "URL" holds only profiles, and an empty "Website" must not hide a filled "URL"."""
+    headers = list(table.headers)
+    for column, header in enumerate(table.headers):
+        if best([header], "website") and not any(site_in(at(cells, column)) for cells in table):
+            headers[column] = ""
+    return best(headers, "website")
+
+
 def _pair_names(headers: list[str], columns: Columns) -> None:
     """Name is the last name beside Vorname, as is Nom beside Prénom; Nombre is the first beside Apellidos."""
     bare = [column for column in columns["name"] if meaning(headers[column]) == ("name", 1)]
@@ -70,7 +80,8 @@ def _named(table: Table, field: str, header: str) -> list[int]:
     if header.isdecimal() and len(header) < 6 and 0 < int(header) <= len(headers):
         return [int(header) - 1]
     raise InvalidInput(
-        f"It has no column {header[:60]!r}. Give a number from 1 to {len(headers)}, or a header: {_listed(table)}."
+        f"It has no column {header[:60]!r}. "
+        f"Give a number from 1 to {len(headers)}, or a header: {_listed(table)}."
     )
 
 

@@ -1,11 +1,18 @@
 """Whether a row says not to write. In doubt, it does."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from baton.leads.cells import at
 from baton.leads.words import meaning, says
 
+_MAX_SHIFT = 5
+_ANSWERS = re.compile(r"\(.*|/ ?non?\b", re.IGNORECASE)
+# As a whole cell these say no under any header.
+_PLAIN_REFUSALS = frozenset(
+    {"unsubscribed", "opted out", "opted-out", "do not contact", "do not email", "abgemeldet"}
+)
 _NOTHING = frozenset({"", "-", "--", "–", "—", "☐"})
 _TICKS = frozenset("✓✔☑✅")
 
@@ -19,9 +26,13 @@ class OptOuts:
     consents: tuple[int, ...] = ()
     remarks: tuple[int, ...] = ()
 
+    @property
+    def columns(self) -> list[int]:
+        return sorted({*self.refusals, *self.consents, *self.remarks})
+
     def apply_to(self, cells: list[str]) -> bool:
         # A delimiter that should have been quoted moves the cells after it to the right.
-        shifts = range(max(len(cells) - self.width, 0) + 1) if any(cells[self.width :]) else (0,)
+        shifts = range(min(len(cells) - self.width, _MAX_SHIFT) + 1) if any(cells[self.width :]) else (0,)
         return any(self._refused(cells[shift:]) for shift in shifts) or not all(
             _agrees(at(cells, column)) for column in self.consents
         )
@@ -41,11 +52,25 @@ def find(headers: list[str], named: int | None, notes: list[int], rows: Iterable
     refusals, consents, remarks = (
         [column for column in kinds if kinds[column] == kind] for kind in ("refusal", "consent", "remark")
     )
-    # An export of every property has columns of consent that nobody ever filled in.
-    used = {column for cells in rows for column in consents if at(cells, column)} if consents else set()
-    if named in remarks:
-        refusals += [named] if _holds_marks(rows, named) else []
-    return OptOuts(len(headers), tuple(refusals), tuple(sorted(used)), tuple(sorted({*remarks, *notes})))
+    if named in remarks and any(says("yes", at(cells, named)) for cells in rows):
+        refusals.append(named)
+    stray = {column for cells in rows for column, cell in enumerate(cells) if cell.lower() in _PLAIN_REFUSALS}
+    return OptOuts(
+        len(headers),
+        tuple(refusals),
+        # An export of every property has columns of consent that nobody ever filled in.
+        _where(rows, consents, bool),
+        _where(rows, {*remarks, *notes, *stray}, _objects),
+    )
+
+
+def _where(
+    rows: Iterable[list[str]], columns: Collection[int], test: Callable[[str], bool]
+) -> tuple[int, ...]:
+    """Those of the columns in which any cell passes the test."""
+    if not columns:
+        return ()
+    return tuple(sorted({column for cells in rows for column in columns if test(at(cells, column))}))
 
 
 def _kind(header: str) -> str | None:
@@ -54,13 +79,10 @@ def _kind(header: str) -> str | None:
     if says("refusal", header) or says("barred", header):
         return "refusal"
     if says("consent", header):
-        return "consent"
+        # "Opt-in (yes/no)" is not negated.
+        return "refusal" if says("negation", _ANSWERS.sub("", header)) else "consent"
     field, _ = meaning(header) or (None, 0)
     return "remark" if field == "notes" or says("status", header) else None
-
-
-def _holds_marks(rows: Iterable[list[str]], column: int) -> bool:
-    return any(says("yes", at(cells, column)) for cells in rows)
 
 
 def _is_marked(value: str) -> bool:

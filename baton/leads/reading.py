@@ -31,6 +31,16 @@ class LeadList:
     _opt_outs: OptOuts
     _refusing: frozenset[str]
 
+    @property
+    def warning(self) -> str | None:
+        """What the operator should check before anything is written."""
+        if (encoding := self._table.sheet.encoding).startswith(("utf", "ascii")):
+            return None
+        return (
+            f"The file is not Unicode, and was read as {encoding}. "
+            'If accented letters look wrong, save it as "CSV UTF-8".'
+        )
+
     def __iter__(self) -> Iterator[Lead]:
         seen: set[str] = set()
         for line, cells in self._table.rows():
@@ -103,7 +113,7 @@ def _read(data: bytes, given: dict[str, str]) -> LeadList:
     for other in tables:
         if other is not table and given.get("opted_out") != "":
             refusing.update(_refusing_elsewhere(other))
-    fields["opted_out"] = sorted({*marks.refusals, *marks.consents, *marks.remarks} - {*fields["notes"]})
+    fields["opted_out"] = marks.columns
     used = {
         field: ", ".join(label(table.headers, column) for column in found)
         for field, found in fields.items()
@@ -141,7 +151,11 @@ def _lists_refusals(table: Table) -> bool:
 
 
 def _refusing(table: Table, emails: list[int], marks: OptOuts) -> Iterator[str]:
-    return (email for cells in table if marks.apply_to(cells) for email in _addresses(cells, emails))
+    """Every address of those who opted out, as any of them may be the one on another row."""
+    columns = emails + [
+        column for column, header in enumerate(table.headers) if says("other_address", header)
+    ]
+    return (email for cells in table if marks.apply_to(cells) for email in _addresses(cells, columns))
 
 
 def _refusing_elsewhere(table: Table) -> Iterator[str]:

@@ -20,11 +20,10 @@ class Sheet:
     name: str
     visible: bool
     read: Callable[[], Iterator[Row]]
+    encoding: str = "utf-8"
 
     def __iter__(self) -> Iterator[Row]:
-        for count, row in enumerate(self.read(), 1):
-            check_size(count, len(row.cells))
-            yield row
+        return self.read()
 
 
 def sheets_in(data: bytes) -> list[Sheet]:
@@ -35,15 +34,18 @@ def sheets_in(data: bytes) -> list[Sheet]:
         return [Sheet(*sheet) for sheet in workbooks.sheets_in(data)]
     if data.startswith(_OLD_OFFICE):
         raise InvalidInput(f"It is an old .xls workbook, or has a password. {_SAVE_AGAIN}")
-    return [Sheet("", True, partial(delimited.rows, _decoded(data)))]
+    return [_text_sheet(data)]
 
 
-def _decoded(data: bytes) -> str:
+def _text_sheet(data: bytes) -> Sheet:
     from w3lib.encoding import html_to_unicode
 
-    _, text = html_to_unicode(None, data)
-    if "\ufffd" in text or "\x00" in text:
+    encoding, text = html_to_unicode(None, data)
+    # A replacement character that is in the file itself is damage done earlier, and stays visible.
+    if text.count("\ufffd") > data.count("\ufffd".encode()) or "\x00" in text:
         raise InvalidInput(f"It is not text in an encoding that can be read. {_SAVE_AGAIN}")
-    if text.lstrip().startswith(("<", "%PDF", "{")):
+    if text.lstrip().startswith(("<!", "<?", "<html", "<head", "<table", "<meta", "%PDF", "{", "[{")):
         raise InvalidInput(f"It is a web page or a document, not a table. {_SAVE_AGAIN}")
-    return text
+    for count, row in enumerate(delimited.rows(text), 1):
+        check_size(count, len(row.cells))
+    return Sheet("", True, partial(delimited.rows, text), encoding)
