@@ -6,18 +6,31 @@ from typing import Annotated, Literal
 import typer
 
 from baton.desk import BlockingDesk
-from baton.fronts.cli import editor, output, views
-from baton.fronts.cli.output import Json, out, say
+from baton.errors import InvalidInput
+from baton.fronts.cli import batch_views, editor, output, views
+from baton.fronts.cli.output import Json, err, out, say
 from baton.fronts.cli.watching import conclude, watch
 from baton.records import Control, Draft, User
 
 app = typer.Typer()
 
 Ref = Annotated[str, typer.Argument(help="One version of a draft, such as 7k2m@2.")]
+OptionalRef = Annotated[str | None, typer.Argument(metavar="[REF]", help="One version, such as 7k2m@2.")]
+WholeBatch = Annotated[
+    str | None, typer.Option(metavar="ID", help="Every draft of this batch, in place of REF.")
+]
 Note = Annotated[str | None, typer.Option(help="Kept with the decision.")]
 Listed = Literal[
     "pending", "approved", "rejected", "changes_requested", "superseded", "expired", "withdrawn", "all"
 ]
+
+
+def _never_a_batch(batch: str | None) -> None:
+    if batch is not None:
+        raise InvalidInput(
+            "An approval says that a person read this very message, so there is none for a whole batch. "
+            "`baton review` goes through them with a key for each."
+        )
 
 
 @app.command()
@@ -41,7 +54,12 @@ def show(ref: Ref, json: Json = False) -> None:
 
 
 @app.command()
-def approve(ref: Ref, note: Note = None, json: Json = False) -> int:
+def approve(
+    ref: Ref,
+    note: Note = None,
+    batch: Annotated[str | None, typer.Option(hidden=True, callback=_never_a_batch)] = None,
+    json: Json = False,
+) -> int:
     """Approve exactly this version, and deliver it once."""
     with output.desk() as (desk, user):
         draft = _report(desk.approve(user, _exact(desk, user, ref, "Approve"), note))
@@ -49,24 +67,33 @@ def approve(ref: Ref, note: Note = None, json: Json = False) -> int:
 
 
 @app.command()
-def reject(ref: Ref, note: Note = None, json: Json = False) -> None:
+def reject(ref: OptionalRef = None, note: Note = None, batch: WholeBatch = None, json: Json = False) -> int:
     """Reject this version."""
+    target = _one_of(ref, batch)
     with output.desk() as (desk, user):
-        _report(desk.reject(user, _exact(desk, user, ref, "Reject"), note))
+        if batch:
+            return batch_views.show_sweep(desk.reject_batch(user, batch, note), "Rejected")
+        _report(desk.reject(user, _exact(desk, user, target, "Reject"), note))
+    return 0
 
 
 @app.command()
 def revise(
-    ref: Ref,
+    ref: OptionalRef = None,
+    *,
     note: Annotated[str, typer.Option(help="What the writer should change.")],
+    batch: WholeBatch = None,
     control: Annotated[
         Control | None, typer.Option(help="By default, that of the draft's last turn.")
     ] = None,
     json: Json = False,
 ) -> int:
     """Send this version back to the writer."""
+    target = _one_of(ref, batch)
     with output.desk() as (desk, user):
-        turn = desk.revise(user, _exact(desk, user, ref, "Send back"), note, control=control, wait=False)
+        if batch:
+            return _revise_all(desk, user, batch, note, control)
+        turn = desk.revise(user, _exact(desk, user, target, "Send back"), note, control=control, wait=False)
         return conclude(watch(desk, user, turn))
 
 
@@ -96,10 +123,31 @@ def reopen(ref: Ref, json: Json = False) -> None:
 
 
 @app.command()
-def withdraw(ref: Ref, json: Json = False) -> None:
+def withdraw(ref: OptionalRef = None, batch: WholeBatch = None, json: Json = False) -> int:
     """Close a review, and stop its message if it has not left."""
+    target = _one_of(ref, batch)
     with output.desk() as (desk, user):
-        _report(desk.withdraw(user, ref))
+        if batch:
+            return batch_views.show_sweep(desk.withdraw_batch(user, batch), "Withdrew")
+        _report(desk.withdraw(user, target))
+    return 0
+
+
+def _one_of(ref: str | None, batch: str | None) -> str:
+    if (ref is None) == (not batch):
+        raise InvalidInput("Give either a ref, such as 7k2m@2, or --batch ID.", code="usage")
+    return ref or batch or ""
+
+
+def _revise_all(desk: BlockingDesk, user: User, batch: str, note: str, control: Control | None) -> int:
+    sweep = desk.revise_batch(user, batch, note, control=control, wait=False)
+    ended = batch_views.follow(desk, user, sweep.batch)
+    code = batch_views.show_sweep(sweep.model_copy(update={"batch": ended}), "Sent back")
+    sent_back = set(sweep.done)
+    if failed := [line for line in desk.batch_lines(user, batch) if line.ref in sent_back]:
+        advice = f"See why with `baton timeline {failed[0].conversation}`, then run this again."
+        say(f"The writer made no new version of {len(failed):,}. {advice}", "red", err)
+    return 1 if failed else code
 
 
 def _exact(desk: BlockingDesk, user: User, ref: str, verb: str) -> str:
