@@ -84,9 +84,12 @@ class Role:
     def prompt(self) -> str:
         return _prompt(self.name)
 
-    @property
-    def prompt_hash(self) -> str:
-        return hashlib.sha256(self.prompt.encode()).hexdigest()[:12]
+    def prompt_for(self, job: Job) -> str:
+        """A fork may bring its own."""
+        return job.request.fork.prompts.get(self.name, self.prompt) if job.request.fork else self.prompt
+
+    def prompt_hash(self, job: Job) -> str:
+        return hashlib.sha256(self.prompt_for(job).encode()).hexdigest()[:12]
 
     async def take_over(self, job: Job, *, as_tool: bool = False) -> str:
         if self.name != "triage" and (to := job.assignment.to):
@@ -99,7 +102,7 @@ class Role:
         tools = [action.tool(job) for action in (*extra, *self.actions)]
         return Agent(
             name=self.name,
-            instructions=self.prompt,
+            instructions=self.prompt_for(job),
             model=MeteredModel(job, self.name, nudge=self.nudge),
             tools=[self.consults(job), *tools] if self.consults else [*tools],
             tool_use_behavior=lambda *_: ToolsToFinalOutputResult(stop(), final_output=""),

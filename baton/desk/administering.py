@@ -3,15 +3,11 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from sqlalchemy import select
-
 from baton.delivery import outbox
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
-from baton.persistence import turns
-from baton.persistence.tables import TurnRow
 from baton.records import Account, Role, User
-from baton.review import access, accounts, audit, forgetting
+from baton.review import access, accounts, audit, forgetting, forking
 from baton.review.audit import AuditEntry
 from baton.review.forgetting import Forgotten
 from baton.text import address
@@ -86,13 +82,16 @@ class Administering(Wiring):
         email = address(email)
         if any(sender.address.lower() == email for sender in self.settings.senders.values()):
             raise InvalidInput(f"{email} is a sender in {self.settings.file}. Take it out of there first.")
-        with self._store.write() as session:
+        with self._store.write_alone() as session:
             access.require(session, user, "admin")
+            for version in (forks := forking.written_for(session, email)):
+                forgetting._blank_version(session, user, version)
             forgotten = forgetting.forget(session, user, email)
+            refs = dict.fromkeys([*forgotten.refs, *(version.ref for version in forks)])
+            forgotten = forgotten.model_copy(update={"refs": list(refs)})
             for ref in forgotten.refs:
                 outbox.remove(self.settings.outbox, ref)
-            # Any finished turn may have read a page that names them, and none is needed any more.
-            ended = list(session.scalars(select(TurnRow.id).where(TurnRow.status.not_in(turns.OPEN))))
-        workflows.erase(self._store.url, ended)
+        # Any finished turn may have read a page that names them.
+        workflows.erase(self._store)
         self._store.compact()
         return forgotten

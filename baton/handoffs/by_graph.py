@@ -47,7 +47,7 @@ def graph() -> CompiledStateGraph[State, Any, State, State]:
 
 async def _entry(job: Job) -> str:
     """A command already says where it goes, so no model is asked."""
-    if job.request.source is None:
+    if job.request.source is None or (job.request.fork and job.request.fork.research):
         return await routes.first_agent(job)
     await researcher.accept(job, ResearchBrief(site=job.request.source))
     await job.log("branch", data={"to": "researcher", "reasons": ["The request names its source."]})

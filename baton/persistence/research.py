@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from sqlalchemy import or_, select
+from sqlalchemy import ColumnElement, exists, or_, select
 from sqlalchemy.orm import Session
 
-from baton.persistence.tables import PageRow, ResearchRow
+from baton.persistence.tables import PageRow, ResearchRow, TurnRow
 from baton.records import Page, Research
 
 _PAGE_COLUMNS = {"url", "origin", "fetched_at"}
@@ -23,7 +23,15 @@ def save_page(session: Session, source: str, page: Page) -> None:
 
 
 def recent_page(session: Session, source: str, since: datetime) -> Page | None:
-    query = select(PageRow).filter_by(source=source).where(PageRow.fetched_at > since)
+    return _newest_page(session, source, PageRow.fetched_at > since)
+
+
+def page_as_at(session: Session, source: str, then: datetime) -> Page | None:
+    return _newest_page(session, source, PageRow.fetched_at <= then)
+
+
+def _newest_page(session: Session, source: str, fetched: ColumnElement[bool]) -> Page | None:
+    query = select(PageRow).filter_by(source=source).where(fetched)
     row = session.scalar(query.order_by(PageRow.id.desc()).limit(1))
     return Page(url=row.url, origin=row.origin, fetched_at=row.fetched_at, **row.content) if row else None
 
@@ -40,12 +48,18 @@ def save_research(session: Session, row: ResearchRow) -> Research:
 def recent_research(
     session: Session, source: str, purpose: str, user_id: int, since: datetime
 ) -> list[Research]:
-    """The newest research, if any, that had the same purpose or that this user has amended."""
+    """The newest research, if any, that had the same purpose or that this user has amended.
+
+    A fork's is an experiment, and is left out, amended or not.
+    """
+    a_fork = exists().where(TurnRow.forked_from_id.is_not(None))
     query = (
         select(ResearchRow)
         .filter_by(source=source)
         .where(ResearchRow.created_at > since)
         .where(or_(ResearchRow.purpose == purpose, ResearchRow.amended_by_id == user_id))
+        .where(~a_fork.where(TurnRow.id == ResearchRow.turn_id))
+        .where(~a_fork.where(TurnRow.conversation_id == ResearchRow.amended_in))
     )
     return [record(row) for row in session.scalars(query.order_by(ResearchRow.id.desc()).limit(1))]
 

@@ -4,7 +4,7 @@ from sqlalchemy.orm import Session
 
 from baton.delivery import courier, history, message, opt_out, suppression
 from baton.errors import InvalidInput
-from baton.persistence import drafts, research
+from baton.persistence import drafts, past, research
 from baton.persistence.ids import short_id
 from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
 from baton.records import Assignment, User, now
@@ -93,6 +93,9 @@ def edit(
     if to is not None:
         assignment = assignment.model_copy(update={"to": (to := address(to))})
         suppression.require_allowed(session, to)
+        if assignment.contact and _meant_for(session, parent) not in (None, to):
+            # What a lead list says of one person is no source for a note to another.
+            assignment = assignment.model_copy(update={"contact": None})
     # A body copied from `show` has the footer in it already.
     text = plain(parent.body if body is None else body).removesuffix(parent.footer).rstrip()
     if (link := opt_out.link_in(parent.body)) and link in text:
@@ -113,6 +116,14 @@ def edit(
     if version.hash == parent.hash and parent.review.status == "superseded":
         raise InvalidInput(f"That changes nothing, so {parent.ref} stays as it is.")
     return version
+
+
+def _meant_for(session: Session, version: VersionRow) -> str | None:
+    """Its recipient or, as a fork has none, its original's."""
+    if version.recipient:
+        return version.recipient
+    worked = past.circumstances(session, past.root(session, past.writer_of(session, version))).worked
+    return worked.to if worked else None
 
 
 def _retire(session: Session, user: User, ref: str) -> VersionRow:

@@ -7,8 +7,8 @@ from baton.agents import mentions
 from baton.agents.job import Job
 from baton.agents.writer import WRITER
 from baton.errors import Refused
-from baton.persistence import drafts, events, turns
-from baton.persistence.tables import ConversationRow, VersionRow
+from baton.persistence import drafts, events, past, turns
+from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
 from baton.persistence.turns import Ending
 from baton.records import Assignment, Failure, draft_id
 from baton.review import reviews, senders, versions
@@ -19,10 +19,16 @@ REMINDED_DRAFTS = 3
 
 def finish(session: Session, job: Job, failure: Failure | None) -> None:
     opening = job.opening
-    parent = drafts.find(session, job.parent.ref, lock=True) if job.parent else None
+    replaced = None if job.request.fork else job.parent
+    parent = drafts.find(session, replaced.ref, lock=True) if replaced else None
     events.lock_conversations(session, opening.conversation, parent.draft.conversation_id if parent else None)
     if (turn := turns.lock_open(session, opening.turn, opening.conversation)) is None:
         return
+    _note_circumstances(session, turn, job)
+    if job.request.fork:
+        turn.model = job.settings.model_for()
+        # From here on nothing ties it to the original's draft or recipient.
+        job.assign(to=None, parent=None)
     if job.submission:
         ending = _open_review(session, job, job.submission, parent, failure)
     elif failure:
@@ -44,12 +50,19 @@ def finish(session: Session, job: Job, failure: Failure | None) -> None:
     turns.end(session, turn, ending.model_copy(update={"reply": "\n".join([ending.reply, *_notices(job)])}))
 
 
+def _note_circumstances(session: Session, turn: TurnRow, job: Job) -> None:
+    """So that the turn can be forked when its workflow is gone and its conversation has moved on."""
+    opening, worked = job.opening, job.assignment if job.research else None
+    found = past.Circumstances(in_hand=opening.assignment, question=opening.question, worked=worked)
+    past.note(session, turn, found)
+
+
 def _open_review(
     session: Session, job: Job, words: Wording, parent: VersionRow | None, failure: Failure | None
 ) -> Ending:
     opening = job.opening
     words = words.model_copy(
-        update={"model": job.settings.model_for("writer"), "prompt_hash": WRITER.prompt_hash}
+        update={"model": job.settings.model_for("writer"), "prompt_hash": WRITER.prompt_hash(job)}
     )
     if not job.gate_passed:
         why = failure.message if failure else "The writer stopped after it was sent back."
@@ -74,7 +87,9 @@ def _open_review(
         lines.append(
             f"The writer changed nothing. For another recipient or your own words: baton edit {version.ref}"
         )
-    if job.in_chat:
+    if job.request.fork:
+        lines.append(f"A fork has no recipient. To give it one: baton edit {version.ref} --to ADDRESS")
+    elif job.in_chat:
         lines.append(replies.how_to_decide(version.ref))
     return Ending(reply="\n".join(lines), gist=f"Wrote {version.ref}.", refs=[version.ref])
 
@@ -87,7 +102,8 @@ def _require_still_wanted(job: Job, parent: VersionRow | None) -> None:
 def _is_an_aside(job: Job, conversation: ConversationRow) -> bool:
     """A reviewer's note on some other draft must not change what the operator has in hand."""
     in_hand = Assignment.model_validate(conversation.assignment).parent or ""
-    return job.request.revise is not None and draft_id(job.request.revise) != draft_id(in_hand)
+    revised = None if job.request.fork else job.request.revise
+    return revised is not None and draft_id(revised) != draft_id(in_hand)
 
 
 def _in_words(session: Session, job: Job) -> Ending:

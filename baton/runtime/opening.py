@@ -4,7 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from baton.agents.job import Exchange, Opening
-from baton.persistence import drafts, turns
+from baton.persistence import drafts, past, turns
 from baton.persistence.tables import ConversationRow, TurnRow, UserRow
 from baton.review import users
 
@@ -26,25 +26,39 @@ def begin(session: Session, turn_id: str) -> Opening | None:
     if turn is None:
         return None
     turn.status = "running"
-    conversation = session.get_one(ConversationRow, turn.conversation_id)
-    earlier = select(TurnRow).filter_by(conversation_id=conversation.id)
-    earlier = earlier.where(TurnRow.seq < turn.seq, TurnRow.gist.is_not(None))
-    window = session.scalars(earlier.order_by(TurnRow.seq.desc()).limit(WINDOW_TURNS)).all()
+    if turn.forked_from_id:
+        place = past.root(session, turn)
+        then = past.circumstances(session, place)
+        seen = past.drafts_seen(session, place, WINDOW_DRAFTS)
+    else:
+        place, conversation = turn, session.get_one(ConversationRow, turn.conversation_id)
+        then = past.Circumstances(in_hand=conversation.assignment, question=conversation.question)
+        seen = drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS)
     return Opening(
         turn=turn.id,
-        conversation=conversation.id,
+        conversation=turn.conversation_id,
         control=turn.control,
         batch=turn.batch_id,
         user=users.record(session.get_one(UserRow, turn.user_id), turn.request.get("auth", "os")),
         request=turn.request,
-        window=[Exchange(text=_said(past), gist=past.gist) for past in reversed(window)],
-        drafts=drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS),
-        assignment=conversation.assignment,
-        question=conversation.question,
+        window=_window(session, place),
+        drafts=seen,
+        assignment=then.in_hand,
+        question=then.question,
     )
+
+
+def _window(session: Session, turn: TurnRow) -> list[Exchange]:
+    earlier = select(TurnRow).filter_by(conversation_id=turn.conversation_id)
+    earlier = earlier.where(TurnRow.seq < turn.seq, TurnRow.gist.is_not(None))
+    window = session.scalars(earlier.order_by(TurnRow.seq.desc()).limit(WINDOW_TURNS)).all()
+    return [Exchange(text=_said(before), gist=before.gist) for before in reversed(window)]
 
 
 def _said(turn: TurnRow) -> str:
     """Of a command only its name: pasted text is evidence, and names no site or recipient."""
+    if turn.forked_from_id:
+        # Its text names the original's recipient, whom no model may then give to the fork.
+        return "Run an earlier turn again."
     text: str = turn.request["text"]
     return text.split()[0] if text.startswith("/") else text

@@ -1,9 +1,18 @@
 """Where DBOS keeps its records, and how to be rid of them. The store is the truth; these are scratch."""
 
-from dbos import DBOSClient, DBOSPortableJSONSerializer
-from sqlalchemy import URL, create_engine, inspect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
 
-from baton.persistence import schema
+from dbos import DBOSClient, DBOSPortableJSONSerializer
+from sqlalchemy import URL, Engine, column, create_engine, func, inspect, select, table
+from sqlalchemy.orm import Session
+
+from baton.persistence import events, schema, turns
+from baton.persistence.pruning import CHUNK, Dropped
+from baton.persistence.store import WAIT_SECONDS, Store
+from baton.persistence.tables import TurnRow
+from baton.records import now
 
 SCHEMA = "baton_dbos"
 
@@ -19,18 +28,74 @@ def database(store_url: URL) -> URL:
     return own
 
 
-def erase(store_url: URL, turns: list[str]) -> None:
-    url = database(store_url)
-    engine = create_engine(url)
-    on_sqlite = engine.dialect.name == "sqlite"
-    if inspect(engine).has_table("workflow_status", None if on_sqlite else SCHEMA):
+def drop_finished(store: Store, *, retryable_before: datetime, dry_run: bool = False) -> Dropped:
+    """Drop the workflows of ended turns. A turn that can be retried keeps its own until it is that old."""
+    dropped = Dropped()
+    with _opened(store.url) as engine:
+        if not inspect(engine).has_table("workflow_status", _schema(engine)):
+            return dropped
         client = DBOSClient(
-            system_database_url=url.render_as_string(hide_password=False),
+            system_database_url=engine.url.render_as_string(hide_password=False),
             dbos_system_schema=SCHEMA,
             serializer=DBOSPortableJSONSerializer(),
         )
-        for start in range(0, len(turns), 500):
-            client.delete_workflows(turns[start : start + 500])
+        for ids in _chunks(engine):
+            with store.read() if dry_run else store.write() as session:
+                finished = _finished(session, ids, retryable_before, lock=not dry_run)
+                dropped += Dropped(count=len(finished), bytes=_size(engine, finished))
+                if not dry_run:
+                    client.delete_workflows(finished)
         client.destroy()
+    return dropped
+
+
+def erase(store: Store) -> None:
+    """Drop every ended turn's workflow, and leave none of their text in the file."""
+    drop_finished(store, retryable_before=now())
+    with _opened(store.url) as engine:
         schema.compact(engine)
-    engine.dispose()
+
+
+def _finished(session: Session, ids: Sequence[str], retryable_before: datetime, *, lock: bool) -> list[str]:
+    among = TurnRow.id.in_(ids)
+    if lock:
+        # A retry takes the same lock, so none begins on a workflow that is about to go.
+        failed = select(TurnRow.conversation_id).filter_by(status="failed").where(among)
+        events.lock_conversations(session, *session.scalars(failed))
+    needed = TurnRow.status.in_(turns.OPEN) | (turns.can_retry() & (TurnRow.created_at > retryable_before))
+    return list(session.scalars(select(TurnRow.id).where(among, needed.is_not(True))))
+
+
+def _chunks(engine: Engine) -> Iterator[Sequence[str]]:
+    """The ids that DBOS still holds, so that what was pruned before costs nothing."""
+    key = table("workflow_status", column("workflow_uuid"), schema=_schema(engine)).c.workflow_uuid
+    last = ""
+    while True:
+        with engine.connect() as connection:
+            ids = connection.scalars(select(key).where(key > last).order_by(key).limit(CHUNK)).all()
+        if not ids:
+            return
+        yield ids
+        last = ids[-1]
+
+
+def _size(engine: Engine, ids: Sequence[str]) -> int:
+    steps = table("operation_outputs", column("workflow_uuid"), column("output"), schema=_schema(engine)).c
+    with engine.connect() as connection:
+        total = select(func.sum(func.length(steps.output))).where(steps.workflow_uuid.in_(ids))
+        return connection.scalar(total) or 0
+
+
+def _schema(engine: Engine) -> str | None:
+    return None if engine.dialect.name == "sqlite" else SCHEMA
+
+
+@contextmanager
+def _opened(store_url: URL) -> Iterator[Engine]:
+    url = database(store_url)
+    on_sqlite = url.get_backend_name() == "sqlite"
+    engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS} if on_sqlite else {})
+    try:
+        yield engine
+    finally:
+        engine.dispose()
