@@ -5,10 +5,11 @@ from datetime import datetime
 from sqlalchemy import Select, and_, func, select
 from sqlalchemy.orm import Session
 
+from baton.desk.batches import progress
 from baton.desk.wiring import Wiring
-from baton.errors import NotFound, NotPermitted
+from baton.errors import NotPermitted
 from baton.persistence import drafts
-from baton.persistence.tables import BatchRow, ConversationRow, DeliveryRow, EventRow, ReviewRow, VersionRow
+from baton.persistence.tables import ConversationRow, DeliveryRow, EventRow, ReviewRow, VersionRow
 from baton.records import Record, User, Verdict
 from baton.review import access, policy
 
@@ -92,12 +93,8 @@ class Browsing(Wiring):
 
 def _waiting(session: Session, user: User, batch: str | None) -> Select[int]:
     access.require(session, user, "operator", "reviewer")
-    author = access.author_filter(user)
-    if batch is not None:
-        found = session.get(BatchRow, batch)
-        if found is None or author not in (None, found.owner_id):
-            raise NotFound(f"There is no batch {batch[:40]!r}. `baton batches` lists them.")
-    return drafts.waiting(session, author, batch)
+    batch = None if batch is None else progress.visible(session, user, batch).id
+    return drafts.waiting(session, access.author_filter(user), batch)
 
 
 def _count(session: Session, rows: Select[int], limit: int | None) -> int:

@@ -14,6 +14,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from baton.desk import Desk
 from baton.fronts import agui, api, openai_chat, slack
 from baton.fronts.console import routes as console
+from baton.fronts.console import uploads
 from baton.fronts.web import failures
 from baton.fronts.web.hosting import UnderPrefix
 from baton.fronts.web.identity import Door
@@ -55,7 +56,7 @@ def create_app(desk: Desk) -> FastAPI:
 def _add_middleware(app: FastAPI, settings: Settings) -> None:
     """The last to be added is the first to see a request."""
     app.add_middleware(EndingStreams, closing=app.state.closing)
-    app.add_middleware(BodyLimit, max_bytes=settings.server.max_body_bytes)
+    app.add_middleware(BodyLimit, max_bytes=settings.server.max_body_bytes, upload_path=uploads.PATH)
     if origins := settings.server.cors_origins:
         # No credentials: a page elsewhere must hold a token, and never rides on the console's cookie.
         app.add_middleware(

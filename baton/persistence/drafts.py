@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
 
 from baton.errors import InvalidInput, NotFound
-from baton.persistence.tables import DraftRow, ReviewRow, TurnRow, VersionRow
+from baton.persistence.tables import DraftRow, LeadRow, ReviewRow, TurnRow, VersionRow
 from baton.records import Decision, Delivery, Draft, DraftStatus
 
 FEW_DRAFTS = 500
@@ -79,7 +79,7 @@ def waiting(session: Session, author: int | None, batch: str | None = None) -> S
     if author is not None:
         query = query.join(VersionRow).join(DraftRow).where(_written_for(session, author))
     if batch is not None:
-        conversations = select(TurnRow.conversation_id).filter_by(batch_id=batch)
+        conversations = select(TurnRow.conversation_id).join(LeadRow).where(LeadRow.batch_id == batch)
         query = query.where(_among(DraftRow.conversation_id.in_(conversations)))
     return query
 

@@ -4,13 +4,16 @@ import hmac
 from urllib.parse import urlsplit
 
 from fastapi import Request, Response
+from starlette.datastructures import FormData
 
 from baton.desk import Desk
 from baton.errors import NotIdentified, NotPermitted
+from baton.fronts.web.limits import MAX_UPLOAD_BODY_BYTES
 from baton.records import User
 from baton.review.sessions import LIFETIMES
 
 NAME = "baton_session"
+FORM_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 
 async def caller(request: Request) -> User:
@@ -33,10 +36,15 @@ def csrf_token(key: str) -> str:
 
 async def require_csrf(request: Request) -> None:
     key, given = session_key(request), request.headers.get("x-csrf-token", "")
-    if request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
-        given = str((await request.form()).get("csrf", given))
+    if request.headers.get("content-type", "").startswith(FORM_TYPES):
+        given = str((await form(request)).get("csrf", given))
     if not (key and hmac.compare_digest(given.encode(errors="replace"), csrf_token(key).encode())):
         raise NotPermitted("That did not come from an open page of the console. Reload it and try again.")
+
+
+async def form(request: Request) -> FormData:
+    """It is parsed once, by whoever asks first, and a field may hold all of an upload."""
+    return await request.form(max_files=1, max_part_size=MAX_UPLOAD_BODY_BYTES)
 
 
 def prefix(request: Request) -> str:

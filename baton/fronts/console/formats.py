@@ -8,6 +8,7 @@ from baton.records import Draft, Turn, now
 
 _REF = re.compile(r"(?<![\w.+@-])([a-z0-9]{4,32}@[0-9]{1,6})(?![\w@-]|\.\w)")
 _SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+MOST_COUNTED = 999
 STATUSES = {
     "pending": "Waiting",
     "approved": "Approved",
@@ -29,6 +30,10 @@ DELIVERIES = {
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def badge(number: int) -> str:
+    return f"{MOST_COUNTED}+" if number > MOST_COUNTED else str(number)
 
 
 def relative(moment: datetime) -> str:

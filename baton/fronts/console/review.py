@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Depends, Form, Response
 
 from baton import differences, replies
-from baton.errors import BatonError, InvalidInput, Refused
+from baton.errors import BatonError, InvalidInput, NotFound, Refused
 from baton.fronts.console import exchanges
 from baton.fronts.console.pages import Visit, Visiting, page_router
 from baton.records import Draft, DraftStatus, Verdict
@@ -107,11 +107,19 @@ def _review(
         "draft": draft,
         "newest": desk.show(user, draft.id),
         "previous": desk.show(user, f"{draft.id}@{draft.version - 1}") if draft.version > 1 else None,
+        "original": _original(visit, draft),
         "since": None,
         "typed": None,
         "note": "",
     }
     return visit.page("review.html", problem, **(context | view | _listing(visit, place)))
+
+
+def _original(visit: Visit, fork: Draft) -> Draft | None:
+    try:
+        return visit.desk.original_of(visit.user, fork.ref)
+    except NotFound:  # It is someone else's.
+        return None
 
 
 def _listing(visit: Visit, place: Place) -> dict[str, object]:

@@ -13,6 +13,10 @@ from baton.fronts.web import failures
 
 MINUTE = 60
 MAX_COUNTED = 50_000
+MAX_UPLOAD_BYTES = 10_000_000
+# Room for a file in base64, and the rest of its form.
+MAX_UPLOAD_BODY_BYTES = MAX_UPLOAD_BYTES * 3 // 2
+UPLOAD_TOO_LARGE = f"The file is larger than {MAX_UPLOAD_BYTES // 10**6} MB. Split it, or use `baton batch`."
 
 
 class Rate:
@@ -37,24 +41,37 @@ class Rate:
 
 
 class BodyLimit:
-    """Starlette's own limit answers in plain text, which no client of the API can parse."""
+    """Starlette's own limit answers in plain text, which no client of the API can parse.
 
-    def __init__(self, app: ASGIApp, max_bytes: int) -> None:
-        self.app, self.max_bytes = app, max_bytes
-        self.refusal = f"The body is larger than {max_bytes:,} bytes (server.max_body_bytes in baton.toml)."
+    The route at `upload_path` may read more, so it must identify its caller before it reads.
+    """
+
+    def __init__(self, app: ASGIApp, max_bytes: int, upload_path: str | None = None) -> None:
+        self.app, self.max_bytes, self.upload_path = app, max_bytes, upload_path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and int(Headers(scope=scope).get("content-length", 0)) > self.max_bytes:
-            return await failures.response(413, "too_large", self.refusal)(scope, receive, send)
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        max_bytes, refusal = self._limit(scope)
+        if int(Headers(scope=scope).get("content-length", 0)) > max_bytes:
+            return await failures.response(413, "too_large", refusal)(scope, receive, send)
         received = 0
 
         async def counted() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > self.max_bytes:
+            if received > max_bytes:
                 # FastAPI turns any other error in reading a body into a 400.
-                raise HTTPException(413, self.refusal)
+                raise HTTPException(413, refusal)
             return message
 
         return await self.app(scope, counted, send)
+
+    def _limit(self, scope: Scope) -> tuple[int, str]:
+        if scope["path"].removeprefix(scope.get("root_path", "")) == self.upload_path:
+            return MAX_UPLOAD_BODY_BYTES, UPLOAD_TOO_LARGE
+        return (
+            self.max_bytes,
+            f"The body is larger than {self.max_bytes:,} bytes (server.max_body_bytes in baton.toml).",
+        )

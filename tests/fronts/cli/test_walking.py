@@ -11,7 +11,7 @@ import pytest
 
 from baton.errors import NotFound
 from baton.fronts.cli import itinerary
-from baton.persistence.tables import BatchRow, TurnRow
+from baton.persistence.tables import BatchRow, LeadRow, TurnRow
 from tests.support import commands, script
 
 QUESTION = "? help"
@@ -122,8 +122,9 @@ def test_a_walk_pages_through_one_batch(desk, user, monkeypatch):
     *listed, _ = (script.pending(desk, user) for _ in range(4))
     with desk._store.write() as session:
         session.add(BatchRow(id="b1", owner_id=user.id, key="b1", name="leads.csv", options={}))
-        for draft in listed:
-            session.query(TurnRow).filter_by(conversation_id=draft.conversation).one().batch_id = "b1"
+        for number, draft in enumerate(listed, 1):
+            turn = session.query(TurnRow).filter_by(conversation_id=draft.conversation).one()
+            session.add(LeadRow(batch_id="b1", number=number, content={}, turn=turn))
     route, met = itinerary.Itinerary(desk, user, "b1"), []
     while ref := route.current():
         met.append((route.position, ref))

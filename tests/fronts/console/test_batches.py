@@ -1,0 +1,137 @@
+import csv
+import io
+import re
+
+from fastapi import FastAPI
+from playwright.sync_api import expect
+
+from baton import create_app
+from baton.fronts.console import formats
+from baton.fronts.web.limits import MAX_UPLOAD_BODY_BYTES, MAX_UPLOAD_BYTES
+from tests.support.drivers.console import Visitor, parsed, problem
+from tests.support.server import served
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def leads(server, rows=2, notes=""):
+    lines = (f"Jo {n},jo{n}@northwind.example,{server.site}/northwind/,{notes}\n" for n in range(rows))
+    return f"Name,Email,Website,Notes\n{''.join(lines)}".encode()
+
+
+def upload(visitor, data, **fields):
+    proof = visitor.page("/batches").select_one("[name=csrf]")["value"]
+    return visitor.client.post(
+        "/batches/new", data={"csrf": proof, **fields}, files={"file": ("a.csv", data)}
+    )
+
+
+def send_again(visitor, preview, **fields):
+    kept = {field["name"]: field["value"] for field in parsed(preview).select(".panel input")}
+    return visitor.client.post(
+        "/batches/new", files={name: (None, text) for name, text in (kept | fields).items()}
+    )
+
+
+def mounted(desk):
+    inner, outer = create_app(desk), FastAPI()
+    outer.mount("/team", inner)
+    outer.state.closing = inner.state.closing
+    return outer
+
+
+def test_a_list_is_settled_tried_finished_exported_and_rejected_under_a_prefix(page, complaints):
+    with served(make_app=mounted) as server:
+        rows = "".join(
+            f"{MARKUP},jo{n}@a.example,jo{n}@b.example,{server.site}/northwind/\n" for n in range(6)
+        )
+        file = {"name": "a.csv", "mimeType": "text/csv", "buffer": f"Name,A,B,Website\n{rows}".encode()}
+        page.goto(f"{server.url}/team/batches")
+        page.get_by_label("Your token").fill(server.tokens["admin"])
+        page.keyboard.press("Enter")
+        page.get_by_label("Lead list").set_input_files(file)
+        page.get_by_role("button", name="Preview").click()
+        expect(page.get_by_role("alert")).to_contain_text("email=A or email=B")
+        assert "422" in complaints.pop()
+        page.get_by_label("Email").fill("B")
+        page.keyboard.press("Enter")
+        expect(page.locator(".figures")).to_contain_text("6 of 6 rows")
+        assert server.desk.batches(server.user("admin")) == []
+
+        page.get_by_role("button", name="Try 5").click()
+        expect(page.locator("#rows .ref")).to_have_count(5, timeout=60_000)
+        page.get_by_role("button", name="Carry on with 1 row").click()
+        expect(page.locator("#progress")).to_contain_text(re.compile(r"Finished\s+6 drafted"))
+        expect(page.locator("#rows")).to_contain_text(MARKUP)
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Export CSV").click()
+        exported = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
+        assert [row["email"] for row in exported] == [f"jo{n}@b.example" for n in range(6)]
+
+        page.get_by_text("Change every draft").click()
+        page.get_by_role("button", name="Reject all").click()
+        expect(page.get_by_role("status")).to_have_text("6 drafts rejected.")
+        page.locator("#rows .ref").first.click()
+        expect(page.locator(".addresses")).to_contain_text("jo0@b.example")
+
+
+def test_any_server_starts_what_another_previewed_even_past_the_usual_body_limit(server):
+    preview = upload(Visitor(server, "operator"), leads(server, 300, "n" * 4_000))
+    assert "300 of 300 rows" in preview.text
+    with served(worker=False) as other:
+        other.tokens = server.tokens
+        visitor = Visitor(other, "operator")
+        proof = visitor.page("/batches").select_one("[name=csrf]")["value"]
+        started = send_again(visitor, preview, step="try", csrf=proof)
+        assert parsed(started).select_one("#progress .meta").text.split() == [
+            "Running",
+            "5",
+            "queued",
+            "295",
+            "not",
+            "started",
+        ]
+        assert "5 cancelled" in visitor.submit(f"{started.url.path}/cancel", "/batches").text
+
+
+def test_an_upload_needs_a_session_its_proof_and_a_file_within_the_limit(server):
+    visitor, files = Visitor(server, "operator"), {"file": ("a.csv", leads(server))}
+    assert server.client().post("/batches/new", files=files).status_code == 401
+    assert visitor.client.post("/batches/new", files=files, data={"step": "all"}).status_code == 403
+    assert "needs the role operator" in problem(upload(Visitor(server, "reviewer"), leads(server)))
+    assert "larger than 10 MB" in problem(upload(visitor, b"x" * (MAX_UPLOAD_BYTES + 1)))
+    assert upload(visitor, b"x" * MAX_UPLOAD_BODY_BYTES).status_code == 413
+    assert visitor.submit("/chat", text="x" * 1_000_001).status_code == 413
+    assert "Choose a CSV" in problem(visitor.submit("/batches/new", "/batches"))
+    assert "Choose it again" in problem(visitor.submit("/batches/new", "/batches", carried="é"))
+    assert server.desk.batches(server.user("admin")) == []
+
+
+def test_a_batch_is_hidden_from_other_operators_and_never_approved_whole(server):
+    path = upload(Visitor(server, "admin"), leads(server), step="all").url.path
+    operator, reviewer = Visitor(server, "operator"), Visitor(server, "reviewer")
+    assert {operator.client.get(page).status_code for page in (path, f"{path}/results.csv")} == {404}
+    assert [button["value"] for button in reviewer.page(path).select("[name=action]")] == [
+        "revise",
+        "reject",
+        "withdraw",
+    ]
+    assert reviewer.submit(path, action="approve").status_code == 422
+    assert "0 drafts withdrawn" in reviewer.submit(path, action="withdraw").text
+
+
+def test_the_count_of_what_waits_is_bounded(server, monkeypatch):
+    monkeypatch.setattr(formats, "MOST_COUNTED", 2)
+    for _ in range(4):
+        server.pending()
+    assert Visitor(server, "reviewer").page("/review").select_one(".count").text == "2+"
+    assert server.desk.tally(server.user("reviewer"), limit=3).reviews == 3
+
+
+def test_a_fork_is_shown_beside_its_original():
+    with served() as server:
+        user, visitor = server.user("operator"), Visitor(server, "operator")
+        original = server.desk.chat(user, server.request).drafts[0]
+        fork = server.desk.fork(user, original.ref).drafts[0]
+        assert visitor.page(f"/review/{fork.ref}").select_one(".original .ref").text == original.ref
+        assert visitor.page(f"/review/{original.ref}").select(".original") == []
