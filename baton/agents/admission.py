@@ -17,7 +17,7 @@ from baton.records import EXTRACTIVE
 # Both err on the high side, as a reservation that is too small lets a budget be overrun.
 BYTES_PER_TOKEN = 3
 RESERVED_OUTPUT_TOKENS = 2_000
-ROOM_POLL_SECONDS = 0.25
+ROOM_POLL_SECONDS = 0.5
 
 
 class Admission:
