@@ -78,7 +78,7 @@ def _kind(header: str) -> str | None:
         return None
     if says("refusal", header) or says("barred", header):
         return "refusal"
-    if says("consent", header):
+    if says("consent", header) and not says("provenance", header):
         # "Opt-in (yes/no)" is not negated.
         return "refusal" if says("negation", _ANSWERS.sub("", header)) else "consent"
     field, _ = meaning(header) or (None, 0)

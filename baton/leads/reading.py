@@ -18,6 +18,7 @@ from baton.text import listed_addresses, one_line
 MAX_FIELD_CHARS = 200
 MAX_NOTES_CHARS = 1000
 
+_APOLLO_PLACEHOLDER = "email_not_unlocked@"
 _SALUTATION = re.compile(r"^(?:(?:Mrs?|Ms|Mx|Miss|Dr|Prof|Herrn?|Frau|Mme|Mlle|Sra?|Srta)\.? )+")
 
 
@@ -44,9 +45,15 @@ class LeadList:
     def __iter__(self) -> Iterator[Lead]:
         seen: set[str] = set()
         for line, cells in self._table.rows():
+            if self._is_filler(cells):
+                continue
             email = next(_addresses(cells, self._fields["email"]), None)
             yield self._lead(line, cells, email, self._skip(cells, email, seen))
             seen.add(email or "")
+
+    def _is_filler(self, cells: list[str]) -> bool:
+        """Such as a row that holds only its number, or a formula that was filled down."""
+        return not any(at(cells, column) for columns in self._fields.values() for column in columns)
 
     def _skip(self, cells: list[str], email: str | None, seen: set[str]) -> Skip | None:
         if email is None:
@@ -106,6 +113,8 @@ def _read(data: bytes, given: dict[str, str]) -> LeadList:
     tables = [table_in(sheet, [*filter(None, given.values())]) for sheet in sheets_in(data)]
     table = _main([table for table in tables if table.headers], sheet)
     fields = choose(table, given)
+    if not any(table):
+        raise InvalidInput("It has a header, but no rows below it.")
     marks = OptOuts()
     if given.get("opted_out") != "":
         marks = opt_outs.find(table.headers, next(iter(fields["opted_out"]), None), fields["notes"], table)
@@ -166,4 +175,5 @@ def _refusing_elsewhere(table: Table) -> Iterator[str]:
 
 
 def _addresses(cells: list[str], columns: list[int]) -> Iterator[str]:
-    return (email for column in columns for email in listed_addresses(at(cells, column)))
+    found = (email for column in columns for email in listed_addresses(at(cells, column)))
+    return (email for email in found if not email.startswith(_APOLLO_PLACEHOLDER))

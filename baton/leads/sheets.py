@@ -12,6 +12,7 @@ from baton.leads.limits import MAX_BYTES, check_size
 
 _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_OPENING_CHARS = 32
 _SAVE_AGAIN = 'Save it as "CSV UTF-8" or as an .xlsx workbook with no password.'
 
 
@@ -42,7 +43,8 @@ def _text_sheet(data: bytes) -> Sheet:
 
     encoding, text = html_to_unicode(None, data)
     # A replacement character that is in the file itself is damage done earlier, and stays visible.
-    if text.count("\ufffd") > data.count("\ufffd".encode()) or "\x00" in text:
+    damaged = text.count("\ufffd") > data.count("\ufffd".encode())
+    if damaged or "\x00" in text[:_OPENING_CHARS]:
         raise InvalidInput(f"It is not text in an encoding that can be read. {_SAVE_AGAIN}")
     if text.lstrip().startswith(("<!", "<?", "<html", "<head", "<table", "<meta", "%PDF", "{", "[{")):
         raise InvalidInput(f"It is a web page or a document, not a table. {_SAVE_AGAIN}")

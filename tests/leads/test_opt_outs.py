@@ -28,6 +28,9 @@ def skips(text, **columns):
         ("Not subscribed to email", "true", "false"),
         ("Consent withdrawn", "2025-03-04", ""),
         ("Subscribed", "Unsubscribed", "Subscribed"),
+        ("Do not allow Emails", "Do Not Allow", "Allow"),
+        ("Status", "Never contact", "Never contacted"),
+        ("Description", "Suppressed", "Sells fire suppression"),
         ("Stage", "Do Not Contact", "Cold"),
         ("Email Status", "Opted out", "Verified"),
         ("Notes", "Rang her. Please don’t email again", "Do not call before ten"),
@@ -48,6 +51,7 @@ def test_an_opt_out_is_found_however_it_is_put(header, refusing, willing):
         ("SMS opt out", "1"),
         ("Unsubscribe link", "x"),
         ("Opt-in", ""),
+        ("Consent source", "Fair"),
         ("Company", "DNC"),
     ],
 )

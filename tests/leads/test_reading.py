@@ -90,6 +90,11 @@ def test_a_cell_is_one_bounded_line_of_text():
     assert (lead.company, lead.notes) == ("=1+1 Ltd", "x" * 1000)
 
 
+def test_filler_rows_and_placeholders_are_nobody():
+    leads = read("No,Name,Email\n1,Ann,email_not_unlocked@acme.example\n2,,\n")
+    assert [(lead.name, lead.skip) for lead in leads] == [("Ann", "no email")]
+
+
 def test_a_list_with_no_addresses_is_read_and_skipped():
     assert one("Full Name,Current Company,Profile URL", "Ann,Acme,linkedin.com/in/a").skip == "no email"
 
@@ -133,12 +138,18 @@ def test_columns_that_never_disagree_fill_each_others_gaps():
         (b"\xef\xbb\xbfName,Email\nJos\xe9,a@acme.example", {}, "CSV UTF-8"),
         ("Email\na@acme.example".encode("utf-16-le"), {}, "CSV UTF-8"),
         (b"\xd0\xcf\x11\xe0", {}, "old .xls"),
+        (b"Name,Email\n", {}, "no rows"),
         (b"<html><table>", {}, "web page"),
         (b"Email" + b",x" * 2000, {}, "2,000 columns"),
-        pytest.param(b"Email\n" + b"a\n" * 500_000, {}, "500,000 rows", id="long"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_file_that_cannot_be_read_says_why_before_any_lead(data, columns, cause):
     with pytest.raises(InvalidInput, match=cause):
         read_leads(data, "leads.csv", columns)
+
+
+def test_a_file_with_too_many_rows_is_refused(monkeypatch):
+    monkeypatch.setattr("baton.leads.limits.MAX_ROWS", 3)
+    with pytest.raises(InvalidInput, match="more than 3 rows"):
+        read("Email\n" + "a@acme.example\n" * 3)
