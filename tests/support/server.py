@@ -100,10 +100,10 @@ def server():
         yield server
 
 
-def eventually(check, seconds=20):
+def eventually(check, seconds=20, pause=0.02):
     """The first true result of `check`."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
