@@ -43,8 +43,8 @@ MAX_GOAL_CHARS = 4_000
 MAX_NAME_CHARS = 120
 PAGE_ROWS = 200
 POLL_SECONDS = 0.1
-# Counting takes longer the longer the list, so it is done less often, to stay this share of the time.
-POLL_SHARE = 0.02
+# Counting takes longer the longer the list, so it is done less often.
+COUNTED_PER_SECOND = 5_000
 
 
 class Batching(Tending):
@@ -126,14 +126,11 @@ class Batching(Tending):
     def follow_batch(self, user: User, batch: str) -> Iterator[Batch]:
         """The batch every so often, until it has ended. Meanwhile this process works on the queue."""
         while True:
-            started = time.monotonic()
-            found = self.show_batch(user, batch)
-            took = time.monotonic() - started
-            yield found
+            yield (found := self.show_batch(user, batch))
             if found.ended:
                 return
             self._help_out()
-            time.sleep(max(POLL_SECONDS, took / POLL_SHARE))
+            time.sleep(POLL_SECONDS + found.total / COUNTED_PER_SECOND)
 
     def batch_rows(
         self, user: User, batch: str, *, after: int = 0, limit: int | None = None

@@ -29,10 +29,10 @@ class Spend(NamedTuple):
 
 # Measured on examples/leads.csv; docs/batches.md gives the method.
 DEFAULTS = {
-    "triage": Spend(1, 500, 50),
-    "researcher": Spend(1, 1200, 200),
-    "writer": Spend(1, 600, 150),
-    "approver": Spend(1, 400, 20),
+    "triage": Spend(1, 345, 33),
+    "researcher": Spend(1, 585, 143),
+    "writer": Spend(1, 566, 80),
+    "approver": Spend(1, 428, 5),
 }
 
 

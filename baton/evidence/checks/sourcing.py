@@ -65,6 +65,9 @@ class Sourcing:
         least = 1 if "sender" in self.voices or not (self.facts or self._asserts_nothing) else 2
         only_company = "company" in self.voices and not self.speaks_for_sender
         found = self._cover(marks, self.shelves.operators if only_company else ours, least)
+        # One word is enough to point at the lead list, if nothing else has it.
+        elsewhere = marks_of([*found, *self.shelves.facts, *self.shelves.profile])
+        found += self._cover(marks - elsewhere, self.shelves.listed, 1)
         if found or not self.speaks_for_sender or self._asserts_nothing:
             return found
         return [point for point in self.shelves.profile if point.language != self.language]

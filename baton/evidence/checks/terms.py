@@ -67,7 +67,7 @@ _WEIGHTY = [
         r"|are the best",
         r"mediocre|inadequate|subpar|inferior|exorbitant|overpriced|ineffective|useless|terrible",
         r"as (?:we )?discussed|our (?:last|recent|previous) (?:call|conversation|meeting)"
-        r"|we (?:met|spoke)\b",
+        r"|we (?:met|spoke)\b|^(?:met|spoke) (?:her |him |them )?(?:at|on|in|with|to)\b",
         r"attach(?:ed|ing|ment)|enclosed",
     )
 ]
