@@ -3,7 +3,7 @@
 from datetime import timedelta
 from itertools import pairwise
 
-from sqlalchemy import or_, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from baton.errors import NotPermitted
@@ -39,14 +39,16 @@ def is_overdue(version: VersionRow) -> bool:
 
 def overdue(session: Session, today: Review) -> list[str]:
     """Refs of the open reviews whose time has run out."""
-    late = [ReviewRow.expires_at <= now()]
+    waiting = select(VersionRow.draft_id, VersionRow.number).join(ReviewRow).filter_by(status="pending")
+    late = session.execute(waiting.where(ReviewRow.expires_at <= now())).all()
     if today.expiry_hours:
-        late.append(VersionRow.created_at <= now() - timedelta(hours=today.expiry_hours))
-    query = select(VersionRow.draft_id, VersionRow.number).join(VersionRow.review)
-    return [
-        f"{draft}@{number}"
-        for draft, number in session.execute(query.where(ReviewRow.status == "pending", or_(*late)))
-    ]
+        # A review may have opened under a laxer policy. Ids rise with time, so only the oldest are read.
+        cutoff = now() - timedelta(hours=today.expiry_hours)
+        in_time = waiting.with_only_columns(ReviewRow.version_id).where(VersionRow.created_at > cutoff)
+        if first := session.scalar(in_time.order_by(ReviewRow.version_id).limit(1)):
+            waiting = waiting.where(ReviewRow.version_id < first)
+        late = [*late, *session.execute(waiting.where(VersionRow.created_at <= cutoff))]
+    return list(dict.fromkeys(f"{draft}@{number}" for draft, number in late))
 
 
 def require_credential(version: VersionRow, user: User) -> None:
