@@ -32,7 +32,7 @@ from baton.desk.working import (
 from baton.errors import InvalidInput, Refused
 from baton.leads import LeadList, read_leads
 from baton.leads.limits import MAX_BYTES
-from baton.persistence import batches, drafts
+from baton.persistence import batches, drafts, turns
 from baton.records import Control, Request, User
 from baton.review import access, decisions, senders
 from baton.text import one_line, plain
@@ -102,14 +102,12 @@ class Batching(Tending):
         with self._store.read() as session:
             find = progress.visible if access.has(user, "admin") else progress.own
             batch = find(session, user, batch).id
-        for still_open in (batches.open_turns(batch), batches.open_revisions(batch)):
-            found = True
-            while found:
-                with self._store.write_alone() as session:
-                    chunk = session.scalars(still_open.limit(PAGE_ROWS)).all()
-                    for turn in chunk:
-                        end_cancelled(session, user, turn)
-                found = bool(chunk)
+            queries = (batches.open_turns(batch), batches.open_revisions(batch))
+            still_open = [turn.id for query in queries for turn in session.scalars(query)]
+        # The last go first: they are the ones that no worker has started on.
+        for turn in reversed(still_open):
+            with self._store.write() as session:
+                end_cancelled(session, user, turns.find(session, turn))
         return self.show_batch(user, batch)
 
     def batches(self, user: User, limit: int | None = None) -> list[Batch]:
