@@ -6,10 +6,8 @@ from baton.delivery import courier
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.persistence import drafts
-from baton.persistence.tables import VersionRow
 from baton.records import Draft, DraftStatus, User
 from baton.review import access, decisions, versions
-from baton.text import address
 
 
 class Reviewing(Wiring):
@@ -61,8 +59,6 @@ class Reviewing(Wiring):
         """A new version, which needs a decision of its own."""
         self._expire()
         with self._store.write() as session:
-            if to is not None:
-                _readdress(access.version(session, user, ref, lock=True), to)
             ref = versions.edit(session, self.settings, user, ref, to, subject, body).ref
         return self.show(user, ref)
 
@@ -75,9 +71,3 @@ class Reviewing(Wiring):
         with self._store.write() as session:
             ref = decisions.withdraw(session, user, ref).ref
         return self.show(user, ref)
-
-
-def _readdress(version: VersionRow, to: str) -> None:
-    """What a lead list says of one person is no ground for a note to another."""
-    if address(to) != version.recipient:
-        version.draft.assignment = version.draft.assignment | {"contact": None}
