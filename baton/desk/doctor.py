@@ -51,7 +51,7 @@ class Doctor(Wiring):
         seconds = min(self.settings.limits.call_seconds, MODEL_SECONDS)
         limits = self.settings.limits.model_copy(update={"retries": 0, "call_seconds": seconds})
         try:
-            answer = await ask(model, name, call, limits)
+            answer = await ask(model, name, call, limits, on_text=lambda _: None)
         finally:
             await model.close()
         if answer.failure:

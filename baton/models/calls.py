@@ -1,8 +1,8 @@
-"""One call to a model: streamed, retried within limits, and ended by an answer or a named failure."""
+"""One call to a model: retried within limits, and ended by an answer or a named failure."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, cast
@@ -17,7 +17,7 @@ from baton.errors import BatonError, StoreError
 from baton.models import faults
 from baton.models.history import sendable
 from baton.models.options import drop_refused_option, options_for
-from baton.models.servers import Served
+from baton.models.servers import Served, unchecked_response
 from baton.records import Failure, Record
 from baton.settings.sections import Limits
 
@@ -58,11 +58,6 @@ class Answer(Record):
         return ModelResponse(unchecked_response(output=self.output).output, usage, response_id=None)
 
 
-def unchecked_response(**fields: Any) -> Response:
-    """Built without validation, as the client builds one, since only OpenAI fills in every field."""
-    return Response.model_construct(**fields)
-
-
 class SlowToStart(Model):
     """A model with work to do before its first answer, which the limit on a call does not cover."""
 
@@ -101,6 +96,7 @@ async def ask(
 ) -> Answer:
     """Call the model. `on_text` gets a tool call's `body` so far, from the start again on a retry.
 
+    Without `on_text` the answer is not streamed.
     Each attempt runs inside `admit`, which may hold it back, outside the limit on a call, or refuse it.
     """
     attempts: list[Spent] = []
@@ -134,7 +130,7 @@ async def _attempt(
     try:
         if isinstance(model, SlowToStart):
             await model.start()
-        response = await _in_time(_events(model, call, options), seconds, on_text)
+        response = await _in_time(_respond(model, call, options, on_text), seconds)
         spent.note(response)
         faults.check(response)
         return [_stored(item) for item in response.output]
@@ -154,26 +150,28 @@ def _answer(attempts: list[Spent], output: list[dict[str, Any]], failure: Failur
     )
 
 
-def _events(model: Model, call: Call, options: ModelSettings) -> Events:
+async def _respond(model: Model, call: Call, options: ModelSettings, on_text: OnText | None) -> Response:
+    request = call.instructions, sendable(call.input), options, call.tools, None, call.handoffs
+    # Reading a stream token by token takes more CPU than all the rest of a call.
+    if on_text is None and isinstance(model, Served):
+        response = await model.respond(*request)
+        if (
+            sum(len(item.model_dump_json()) for item in response.output if item.type != "reasoning")
+            > LONGEST_ANSWER
+        ):
+            raise faults.too_long()
+        return response
     events = model.stream_response(
-        call.instructions,
-        sendable(call.input),
-        options,
-        call.tools,
-        None,
-        call.handoffs,
-        ModelTracing.DISABLED,
-        previous_response_id=None,
-        conversation_id=None,
-        prompt=None,
+        *request, ModelTracing.DISABLED, previous_response_id=None, conversation_id=None, prompt=None
     )
-    return cast(Events, events)
+    async with aclosing(cast(Events, events)) as stream:
+        return await _follow(stream, on_text)
 
 
-async def _in_time(events: Events, seconds: float, on_text: OnText | None) -> Response:
+async def _in_time(response: Awaitable[Response], seconds: float) -> Response:
     try:
-        async with asyncio.timeout(seconds), aclosing(events):
-            return await _follow(events, on_text)
+        async with asyncio.timeout(seconds):
+            return await response
     except TimeoutError as error:
         raise faults.timeout(seconds) from error
 

@@ -24,7 +24,8 @@ from openai.types.responses import (
     ResponseFunctionToolCall,
 )
 
-from baton.models.calls import Call, SlowToStart, unchecked_response
+from baton.models.calls import Call, SlowToStart
+from baton.models.servers import unchecked_response
 from baton.records import Record
 
 

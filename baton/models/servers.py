@@ -1,26 +1,32 @@
 """Models behind OpenAI's API or a compatible one."""
 
 import logging
+from abc import abstractmethod
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from agents import Model, OpenAIChatCompletionsModel, OpenAIResponsesModel
+from agents import Model, ModelTracing, OpenAIChatCompletionsModel, OpenAIResponsesModel, generation_span
+from agents.models.chatcmpl_converter import Converter
 from openai import AsyncOpenAI, AsyncStream, Timeout
-from openai.types.chat import ChatCompletionChunk
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.responses import Response
 from openai.types.responses.response import IncompleteDetails
 
 from baton.errors import InvalidInput
 from baton.models import faults
-from baton.settings import Settings
+from baton.settings import OPENAI_URL, Settings
 
-OPENAI_URL = "https://api.openai.com/v1"
 CONNECT_SECONDS = 10
 
 # Without a handler, Python prints the SDK's own line about each failed attempt beside Baton's.
 logging.getLogger("openai.agents").addHandler(logging.NullHandler())
+
+
+def unchecked_response(**fields: Any) -> Response:
+    """Built without validation, as the client builds one, since only OpenAI fills in every field."""
+    return Response.model_construct(**fields)
 
 
 class Served(Model):
@@ -35,13 +41,44 @@ class Served(Model):
     async def close(self) -> None:
         await self._client.close()
 
+    @abstractmethod
+    async def respond(self, *request: Any) -> Response:
+        """The answer in one piece, given what `stream_response` takes as far as the handoffs.
+
+        The SDK's `get_response` would drop why the answer ended.
+        """
+
 
 class ResponsesModel(Served, OpenAIResponsesModel):
-    pass
+    async def respond(self, *request: Any) -> Response:
+        response: Response = await self._client.responses.create(
+            **self._build_response_create_kwargs(*request)
+        )
+        return response
 
 
 class ChatModel(Served, OpenAIChatCompletionsModel):
     """Marks an unfinished answer as incomplete. The SDK passes half a tool call on as if it were whole."""
+
+    async def respond(self, *request: Any) -> Response:
+        span = generation_span(disabled=True)
+        completion: ChatCompletion = await self._fetch_response(
+            *request, span, ModelTracing.DISABLED, stream=False
+        )
+        if not completion.choices:
+            error = (completion.model_extra or {}).get("error") or {}
+            raise faults.reported(error.get("code"), error.get("message", "no answer"))
+        choice, used = completion.choices[0], completion.usage
+        return unchecked_response(
+            output=Converter.message_to_output_items(choice.message, provider_data={"model": self.model}),
+            incomplete_details=_why_incomplete(choice.finish_reason),
+            usage=used
+            and {
+                "input_tokens": used.prompt_tokens,
+                "output_tokens": used.completion_tokens,
+                "input_tokens_details": used.prompt_tokens_details and used.prompt_tokens_details.to_dict(),
+            },
+        )
 
     async def _fetch_response(self, *args: Any, **kwargs: Any) -> Any:
         fetched = await super()._fetch_response(*args, **kwargs)
@@ -60,12 +97,18 @@ async def _noting_the_end(
             for choice in chunk.choices or []:
                 reason = choice.finish_reason or reason
             yield _without_length(chunk)
-    if reason == "length":
-        response.incomplete_details = IncompleteDetails(reason="max_output_tokens")
-    elif reason == "content_filter":
-        response.incomplete_details = IncompleteDetails(reason="content_filter")
-    elif reason is None:
-        raise faults.cut_off()
+    response.incomplete_details = _why_incomplete(reason)
+
+
+def _why_incomplete(finish_reason: str | None) -> IncompleteDetails | None:
+    match finish_reason:
+        case None:
+            raise faults.cut_off()
+        case "length":
+            return IncompleteDetails(reason="max_output_tokens")
+        case "content_filter":
+            return IncompleteDetails(reason="content_filter")
+    return None
 
 
 def _without_length(chunk: ChatCompletionChunk) -> ChatCompletionChunk:

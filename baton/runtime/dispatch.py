@@ -68,8 +68,9 @@ class Dispatcher:
             return
         listed = DBOS.list_workflows(workflow_ids=[turn.id for turn in turns], load_input=False)
         workflows = {workflow.workflow_id: workflow for workflow in listed}
-        # Read second, so that a process which has only just started is not taken for dead.
+        # Read second: a turn ends before its workflow does, and a process beats before it takes one.
         with self.store.read() as session:
+            turns = executors.open_turns(session, [turn.id for turn in turns])
             alive = executors.seen_since(session, now() - timedelta(seconds=self.settings.dead_after_seconds))
         # Its own heartbeat can be late too, as while a local model loads.
         alive.add(self.executor)

@@ -52,13 +52,13 @@ def server():
     assert server.rejected == []
 
 
-@pytest.fixture
-def asking(server, api, tmp_path, monkeypatch):
+@pytest.fixture(params=[len, None], ids=["streamed", "whole"])
+def asking(request, server, api, tmp_path, monkeypatch):
     """Makes calls to the server, through one model on one loop."""
     monkeypatch.setattr(calls, "FIRST_WAIT_SECONDS", 0)
     model = open_model(server.model, Settings(home=tmp_path, **server.settings(api)))
     with asyncio.Runner() as loop:
-        yield lambda call=CALL, on_text=None, **limits: loop.run(
+        yield lambda call=CALL, on_text=request.param, **limits: loop.run(
             ask(model, "tested", call, Limits(**limits), on_text)
         )
         loop.run(model.close())
@@ -121,7 +121,9 @@ PASSING = [
 @pytest.mark.parametrize(("fault", "code"), PASSING)
 def test_a_passing_fault_is_retried_within_the_limit_and_then_named(server, asking, fault, code):
     server.script(fault, NOTE, fault, fault, fault, NOTE)
-    mended, failed = asking(), asking(retries=2)
+    # Only a stream can end early and still be read.
+    streaming = {"on_text": len} if code == "model_cut_off" else {}
+    mended, failed = asking(**streaming), asking(retries=2, **streaming)
     assert (mended.failure, mended.attempts, len(mended.output)) == (None, 2, 1)
     assert (failed.failure.code, failed.attempts, failed.output) == (code, 3, [])
     assert len(server.requests) == 5
