@@ -105,6 +105,7 @@ class Job:
     parent: Draft | None = None
     page: Page | None = None
     passages: list[tuple[Page, Passage]] = field(default_factory=list)
+    reachable: str | None = None
     notices: list[str] = field(default_factory=list)
 
     said: Said | None = None
@@ -119,6 +120,7 @@ class Job:
     step_run: int | None = None
     logged: int = 0
     unsaved: list[Entry] = field(default_factory=list)
+    unwritten: list[Callable[[Session], None]] = field(default_factory=list)
     calls: int = 0
     tokens: int = 0
     handoffs: int = 0
@@ -142,6 +144,16 @@ class Job:
 
     async def step(self, name: str, kind: type[T], work: Callable[[], Awaitable[T]]) -> T:
         """Do the work once. After a crash its result, or its error, is replayed instead."""
+        if self.unsaved:
+            await self.write(self.save)
+            self.unsaved, self.unwritten = [], []
+        return await self._step(name, kind, work)
+
+    async def look_up(self, name: str, kind: Any, query: Callable[[Session], T]) -> T:
+        """A step that only reads the store, and so is too quick to save the log for."""
+        return await self._step(name, cast(type[T], kind), lambda: self.read(query))
+
+    async def _step(self, name: str, kind: type[T], work: Callable[[], Awaitable[T]]) -> T:
         adapter = _adapter(cast(Any, kind))
 
         async def attempt() -> object:
@@ -152,9 +164,6 @@ class Job:
             except BatonError as error:
                 return {"failure": {"code": error.code, "message": str(error)}, "run": self.run}
 
-        if self.unsaved:
-            await self.write(self.save_log)
-            self.unsaved.clear()
         result = await self.run_step(name, attempt)
         self.steps, self.step_run = self.steps + 1, result.get("run", 1)
         if failure := result.get("failure"):
@@ -191,14 +200,15 @@ class Job:
         self.unsaved.append(Entry(step_id=key, turn_id=turn, type=type, **fields))
         return key
 
-    def save_log(self, session: Session) -> None:
+    def save(self, session: Session) -> None:
         """Raises unless the turn is open and this run's, which it then stays until the transaction ends."""
-        turn = turns.lock_open(session, self.opening.turn, self.opening.conversation)
-        if turn is None:
-            raise TurnOver
-        if turn.run != self.run:
-            raise Superseded
-        events.append(session, self.opening.conversation, *self.unsaved)
+        conversation = self.opening.conversation
+        entries = self.unsaved if self.run == 1 else events.unlogged(session, conversation, self.unsaved)
+        events.append(session, conversation, *entries)
+        if (run := turns.open_run(session, self.opening.turn)) != self.run:
+            raise TurnOver if run is None else Superseded
+        for change in self.unwritten:
+            change(session)
 
     async def pass_to(self, agent: str, doing: str, *, as_tool: bool = False) -> None:
         parent = self.holder_step if as_tool else None

@@ -2,9 +2,11 @@
 
 import time
 from datetime import datetime, timedelta
+from functools import partial
 
 from pydantic import BaseModel
 
+from baton.agents import forks
 from baton.agents.budgets import Purse
 from baton.agents.job import Job, Mistake
 from baton.agents.pacing import Waiter
@@ -30,22 +32,26 @@ def cutoff(job: Job) -> datetime | None:
 
 async def first_page(job: Job) -> str:
     """Code reads the operator's page, which saves the model call that would ask for it."""
-    source, since = job.assignment.source or "", cutoff(job)
+    source, since, kept = job.assignment.source or "", cutoff(job), None
+    if job.request.fork and not (
+        kept := await job.look_up("kept_page", Page | None, partial(forks.page_as_read, job))
+    ):
+        job.notices.append("The original's page is not stored, so this one's may differ.")
 
     async def read() -> Page:
         if since and (stored := await job.read(lambda session: research.recent_page(session, source, since))):
             return stored
         await Purse(job).require_left()
-        page = await read_page(source, job.settings, pace=Waiter(job).for_site)
-        await job.write(lambda session: research.save_page(session, source, page))
-        return page
+        return await read_page(source, job.settings, pace=Waiter(job).for_site)
 
     started = time.monotonic()
     try:
-        job.page = page = await job.step("read_page", Page, read)
+        job.page = page = kept or await job.step("read_page", Page, read)
     except BatonError as error:
         await _log(job, "read_page", started, status="failed", data={"url": source, "error": str(error)})
         raise
+    # Stored after the step, so that a write which fails costs no second fetch.
+    job.unwritten.append(lambda session: research.save_page(session, source, page))
     await _log(job, "read_page", started, data={"url": page.url, "passages": len(page.passages)})
     job.passages = []
     links = (f"{number}. {link.label}" for number, link in enumerate(page.links, 1))
@@ -65,12 +71,11 @@ async def follow(job: Job, chosen: Links) -> str:
     async def read() -> tuple[list[Page], list[str]]:
         await Purse(job).require_left()
         links = [page.links[number - 1] for number in numbers]
-        pages, skipped = await read_links(page, links, job.settings, pace=Waiter(job).for_site)
-        await job.write(lambda session: research.save_pages(session, pages))
-        return pages, skipped
+        return await read_links(page, links, job.settings, pace=Waiter(job).for_site)
 
     started = time.monotonic()
     pages, skipped = await job.step("read_links", tuple[list[Page], list[str]], read)
+    job.unwritten.append(lambda session: research.save_pages(session, pages))
     await _log(job, "read_links", started, data={"urls": [found.url for found in pages], "skipped": skipped})
     # One round of links is all that a turn gets.
     job.page = page.model_copy(update={"links": []})

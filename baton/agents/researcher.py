@@ -82,10 +82,10 @@ async def recall(job: Job) -> bool:
     if since is None:
         return False
     purpose, user = _purpose(job), job.opening.user.id
-    found = await job.step(
+    found = await job.look_up(
         "recall",
         list[Research],
-        lambda: job.read(lambda session: research.recent_research(session, source, purpose, user, since)),
+        lambda session: research.recent_research(session, source, purpose, user, since),
     )
     if found:
         job.notices.append(f"Used research from {found[0].created_at:%Y-%m-%d}.")

@@ -92,8 +92,9 @@ class Role:
         return hashlib.sha256(self.prompt_for(job).encode()).hexdigest()[:12]
 
     async def take_over(self, job: Job, *, as_tool: bool = False) -> str:
-        if self.name != "triage" and (to := job.assignment.to):
+        if self.name != "triage" and (to := job.assignment.to) and to != job.reachable:
             await job.read(lambda session: suppression.require_allowed(session, to))
+            job.reachable = to
         await job.pass_to(self.name, self.doing(job), as_tool=as_tool)
         return await self.brief(job)
 

@@ -43,7 +43,7 @@ async def brief(job: Job) -> str:
 
 async def show(job: Job, shown: Show) -> None:
     look_up = _waiting if shown.what == "waiting" else _facts
-    text = await job.step("show", str, lambda: job.read(partial(look_up, job)))
+    text = await job.look_up("show", str, partial(look_up, job))
     await job.log("tool_call", data={"tool": "show", "what": shown.what})
     job.said = Said(text=text, gist=f"Showed: {shown.what}.", from_store=True)
 

@@ -1,17 +1,19 @@
 """The writer turns facts into a text and submits it to the gate. Of a page it sees only cited quotes."""
 
+from collections.abc import Callable
 from functools import partial
 
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from baton.agents import gate, mentions
+from baton.agents import forks, gate, mentions
+from baton.agents.forks import Work
 from baton.agents.job import Job, Mistake
 from baton.agents.questions import ASK
 from baton.agents.roles import Line, Role, section
 from baton.evidence.sources import host_of
 from baton.persistence import drafts, research
-from baton.records import Assignment, Contact, Draft, Research, draft_id
+from baton.records import Assignment, Contact, Research, draft_id
 from baton.review import reviews, senders, versions
 from baton.text import one_line
 
@@ -35,9 +37,7 @@ async def accept(job: Job, brief: WritingBrief) -> None:
     if ref := _draft_meant(job, brief.draft, to):
         await continue_draft(job, ref)
     elif colleague := _to_same_company(job, to):
-        job.assignment = await job.step(
-            "load_research", Assignment, lambda: job.read(partial(_behind, colleague))
-        )
+        job.assignment = await job.look_up("load_research", Assignment, partial(_behind, colleague))
         senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
     elif job.assignment.research is None:
         raise Mistake("There is no research to write from. Transfer to the researcher, or ask for a site.")
@@ -59,14 +59,21 @@ async def accept(job: Job, brief: WritingBrief) -> None:
 
 
 async def continue_draft(job: Job, ref: str) -> None:
-    def load(session: Session) -> tuple[Draft, Assignment]:
+    def load(session: Session) -> Work:
         version = drafts.find(session, ref)
         reviews.require_changeable(version)
         return drafts.record(version), versions.assignment_of(version)
 
-    job.parent, job.assignment = await job.step(
-        "load_draft", tuple[Draft, Assignment], lambda: job.read(load)
-    )
+    if job.request.fork:
+        await take_up(job, partial(forks.draft_as_seen, job, ref))
+    else:
+        job.parent, job.assignment = await job.look_up("load_draft", Work, load)
+
+
+async def take_up(job: Job, original: Callable[[Session], Work]) -> None:
+    """A fork is a new draft, so its user must be free to write as that sender."""
+    job.parent, job.assignment = await job.look_up("load_original", Work, original)
+    senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
 
 
 def hear(job: Job, feedback: str) -> None:

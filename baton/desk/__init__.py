@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from baton.desk.accounting import Accounting
 from baton.desk.administering import Administering
-from baton.desk.batching import Batching
+from baton.desk.batching import Batch, Batching
 from baton.desk.browsing import Browsing
 from baton.desk.chatting import Chatting
 from baton.desk.doctor import Doctor
@@ -69,6 +69,7 @@ class Desk:
     draft = _awaited(BlockingDesk.draft)
     chat = _awaited(BlockingDesk.chat)
     revise = _awaited(BlockingDesk.revise)
+    fork = _awaited(BlockingDesk.fork)
 
     identify = _threaded(BlockingDesk.identify)
     start_conversation = _threaded(BlockingDesk.start_conversation)
@@ -113,6 +114,22 @@ class Desk:
     paused = _threaded(BlockingDesk.paused)
     check_unsubscribe = _threaded(BlockingDesk.check_unsubscribe)
     unsubscribe = _threaded(BlockingDesk.unsubscribe)
+    preview_batch = _threaded(BlockingDesk.preview_batch)
+    cancel_batch = _threaded(BlockingDesk.cancel_batch)
+    batches = _threaded(BlockingDesk.batches)
+    show_batch = _threaded(BlockingDesk.show_batch)
+    batch_rows = _threaded(BlockingDesk.batch_rows)
+    reject_batch = _threaded(BlockingDesk.reject_batch)
+    withdraw_batch = _threaded(BlockingDesk.withdraw_batch)
+    batch = _threaded(BlockingDesk.batch)
+    continue_batch = _threaded(BlockingDesk.continue_batch)
+    revise_batch = _threaded(BlockingDesk.revise_batch)
+    usage = _threaded(BlockingDesk.usage)
+    original_of = _threaded(BlockingDesk.original_of)
+    beside_original = _threaded(BlockingDesk.beside_original)
+    prune = _threaded(BlockingDesk.prune)
+    waiting = _threaded(BlockingDesk.waiting)
+    batch_lines = _threaded(_listed(BlockingDesk.batch_lines))
     doctor = _threaded(BlockingDesk.doctor)
     warm_up = _threaded(BlockingDesk.warm_up)
     close = _threaded(BlockingDesk.close)
@@ -133,6 +150,12 @@ class Desk:
                     return
                 seq = event.seq
             await asyncio.sleep(POLL_SECONDS)
+
+    async def follow_batch(self, user: User, batch: str) -> AsyncIterator[Batch]:
+        """The batch every so often, until it has ended."""
+        states = self.blocking.follow_batch(user, batch)
+        while state := await asyncio.to_thread(next, states, None):
+            yield state
 
     async def watch(self, user: User, conversation: str, after: int = 0) -> AsyncGenerator[Event | Writing]:
         """Every event after that `seq`, and text as this process writes it. It never ends by itself."""

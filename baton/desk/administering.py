@@ -7,7 +7,7 @@ from baton.delivery import outbox
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.records import Account, Role, User
-from baton.review import access, accounts, audit, forgetting, forking
+from baton.review import access, accounts, audit, forgetting
 from baton.review.audit import AuditEntry
 from baton.review.forgetting import Forgotten
 from baton.text import address
@@ -84,11 +84,7 @@ class Administering(Wiring):
             raise InvalidInput(f"{email} is a sender in {self.settings.file}. Take it out of there first.")
         with self._store.write_alone() as session:
             access.require(session, user, "admin")
-            for version in (forks := forking.written_for(session, email)):
-                forgetting._blank_version(session, user, version)
             forgotten = forgetting.forget(session, user, email)
-            refs = dict.fromkeys([*forgotten.refs, *(version.ref for version in forks)])
-            forgotten = forgotten.model_copy(update={"refs": list(refs)})
             for ref in forgotten.refs:
                 outbox.remove(self.settings.outbox, ref)
         # Any finished turn may have read a page that names them.

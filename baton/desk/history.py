@@ -77,7 +77,7 @@ class History(Tending):
             original = past.version_of(session, forked_from) if forked_from else None
             return drafts.record(access.version(session, user, original.ref)) if original else None
 
-    def compare(self, user: User, turn: str) -> Comparison:
+    def beside_original(self, user: User, turn: str) -> Comparison:
         """A fork's turn beside the one that it ran again."""
         with self._store.read() as session:
             fork = access.turn(session, user, turn)

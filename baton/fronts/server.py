@@ -79,4 +79,4 @@ async def _working(desk: Desk, _: FastAPI) -> AsyncIterator[None]:
         yield
     finally:
         stop.set()
-        await asyncio.to_thread(worker.join, WORKER_STOP_SECONDS)
+        await asyncio.to_thread(worker.join, desk.settings.workers.drain_seconds + WORKER_STOP_SECONDS)

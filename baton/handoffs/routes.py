@@ -1,19 +1,19 @@
 """Who may pass work to whom. Every control follows this one table."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 
-from baton.agents import researcher, writer
+from baton.agents import forks, researcher, writer
 from baton.agents.job import Job, TurnOver
 from baton.agents.metering import HANDOFF_PREFIX
 from baton.agents.researcher import RESEARCHER, Findings, ResearchBrief
 from baton.agents.roles import Action, always
 from baton.agents.triage import TRIAGE
 from baton.agents.writer import WRITER, WritingBrief
-from baton.handoffs import forks
 from baton.records import draft_id
 from baton.text import address, addresses_in
 
@@ -58,11 +58,11 @@ async def _let_go(job: Job, _: Nothing) -> None:
     job.assignment, job.parent = job.opening.assignment, None
 
 
-ROLES = {role.name: role for role in (TRIAGE, replace(RESEARCHER, brief=forks.research_brief), WRITER)}
+ROLES = {role.name: role for role in (TRIAGE, RESEARCHER, WRITER)}
 
 ROUTES = (
     Route("triage", "researcher", "Research a company's site.", ResearchBrief, researcher.accept),
-    Route("triage", "writer", "Write or change a draft.", WritingBrief, forks.accept_writing, _has_material),
+    Route("triage", "writer", "Write or change a draft.", WritingBrief, writer.accept, _has_material),
     Route(
         "researcher",
         "writer",
@@ -97,17 +97,17 @@ async def next_agent(job: Job, target: str) -> str:
 async def first_agent(job: Job) -> str:
     """A turn starts at triage, unless it brings an answer, a reviewer's note or a past turn's facts."""
     if job.request.fork and job.request.fork.research:
-        await forks.take_up_research(job)
+        await writer.take_up(job, partial(forks.writers_work, job))
         return WRITER.name
     if job.request.revise:
-        await forks.continue_draft(job, job.request.revise)
+        await writer.continue_draft(job, job.request.revise)
         writer.hear(job, job.request.text)
         return WRITER.name
     question = job.opening.question
     if question is None or question.agent not in ROLES or not job.in_chat:
         return TRIAGE.name
     if job.assignment.parent:
-        await forks.continue_draft(job, draft_id(job.assignment.parent))
+        await writer.continue_draft(job, draft_id(job.assignment.parent))
         job.assign(to=job.opening.assignment.to, told=job.opening.assignment.told)
     if job.assignment.to is None and len(named := addresses_in(job.request.text)) == 1:
         job.assign(to=address(named[0]))

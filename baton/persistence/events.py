@@ -2,15 +2,25 @@
 
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.orm import Session, undefer
 
 from baton.persistence.tables import ConversationRow, EventRow
 from baton.records import Event, EventStatus, EventType, Record
 
+# Built once, as a turn runs them often and building a statement costs more than running it.
+# Numbers are allotted under the row's lock: a sequence would commit out of order, and streams skip events.
+_ALLOT = (
+    update(ConversationRow)
+    .where(ConversationRow.id == bindparam("conversation"))
+    .values(last_seq=ConversationRow.last_seq + bindparam("count"))
+    .returning(ConversationRow.last_seq)
+)
+_INSERT = insert(EventRow)
+
 
 class Entry(Record):
-    """An event before it has a number. `step_id` is its key: a second append of it does nothing."""
+    """An event before it has a number. `step_id` is its key."""
 
     step_id: str
     type: EventType
@@ -40,14 +50,23 @@ def lock_conversations(session: Session, *conversations: str | None) -> None:
 
 
 def append(session: Session, conversation: str, *entries: Entry) -> None:
-    # Numbered under a lock, as a sequence would commit out of order and a stream would skip events.
-    row = lock_conversation(session, conversation)
+    session.flush()
+    connection, count = session.connection(), len(entries)
+    last = connection.execute(_ALLOT, {"conversation": conversation, "count": count}).scalar_one()
+    rows = [
+        vars(entry) | {"conversation_id": conversation, "seq": seq}
+        for seq, entry in enumerate(entries, last - count + 1)
+    ]
+    if rows:
+        connection.execute(_INSERT, rows)
+
+
+def unlogged(session: Session, conversation: str, entries: list[Entry]) -> list[Entry]:
+    """Those whose keys are not in the log yet."""
+    lock_conversation(session, conversation)
     keys = select(EventRow.step_id).filter_by(conversation_id=conversation)
     known = set(session.scalars(keys.where(EventRow.step_id.in_([entry.step_id for entry in entries]))))
-    for entry in entries:
-        if entry.step_id not in known:
-            row.last_seq += 1
-            session.add(EventRow(conversation_id=conversation, seq=row.last_seq, **dict(entry)))
+    return [entry for entry in entries if entry.step_id not in known]
 
 
 def after(session: Session, conversation: str, seq: int = 0, *, full: bool = False) -> list[Event]:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import undefer
 
 from baton.persistence import state
 from baton.persistence.store import Store
-from baton.persistence.tables import EventRow, ExecutorRow, PageRow
+from baton.persistence.tables import EventRow, ExecutorRow, PaceRow, PageRow
 from baton.records import Record, now
 
 CHUNK = 200
@@ -75,11 +75,13 @@ def inputs(store: Store, before: datetime, dry_run: bool) -> Iterator[Dropped]:
 
 
 def executors(store: Store, dry_run: bool) -> int:
+    """Long-dead processes, and with them the paces of sites that nobody has read since."""
     dead = ExecutorRow.seen_at < now() - DEAD_FOR
     with store.write() as session:
         count = session.scalars(select(func.count()).where(dead)).one()
         if not dry_run:
             session.execute(delete(ExecutorRow).where(dead))
+            session.execute(delete(PaceRow).where(PaceRow.free_at < (now() - DEAD_FOR).timestamp()))
     return count
 
 

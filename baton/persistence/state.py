@@ -29,4 +29,6 @@ def make_secret(session: Session) -> None:
 
 def secret(session: Session, purpose: str) -> bytes:
     """A key for one purpose, derived from the secret that was made with the store."""
-    return hmac.digest(bytes.fromhex(get(session, "secret")["hex"]), purpose.encode(), "sha256")
+    known = session.connection().info
+    known["secret"] = known.get("secret") or bytes.fromhex(get(session, "secret")["hex"])
+    return hmac.digest(known["secret"], purpose.encode(), "sha256")

@@ -1,8 +1,9 @@
 """The database connection, and the two kinds of transaction."""
 
 import json
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -25,6 +26,8 @@ class Store:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._reader = _engine(self.url)
         self._writer = _writing(self._reader, max(settings.workers.dead_after_seconds, STALL_SECONDS))
+        # SQLite's writers wait by sleeping and trying again, so a process's own stand in line here.
+        self._in_line = threading.RLock() if self.is_sqlite else nullcontext()
         try:
             with self._explained():
                 schema.prepare(self._reader, self._writer)
@@ -40,7 +43,12 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction: all of it is committed at the end, or none."""
-        with self._explained(), Session(self._writer, expire_on_commit=False) as session, session.begin():
+        with (
+            self._in_line,
+            self._explained(),
+            Session(self._writer, expire_on_commit=False) as session,
+            session.begin(),
+        ):
             yield session
 
     @contextmanager

@@ -220,7 +220,7 @@ class DraftRow(Row):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     conversation_id: Mapped[str] = mapped_column(ForeignKey(ConversationRow.id), index=True)
-    author_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id))
+    author_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id), index=True)
     research_id: Mapped[int] = mapped_column(ForeignKey(ResearchRow.id))
     assignment: Mapped[Json]
     newest: Mapped[int] = mapped_column(default=0)
@@ -310,12 +310,13 @@ class DeliveryRow(Row):
         Index(
             "baton_deliveries_once", "draft_id", unique=True, sqlite_where=_IS_GONE, postgresql_where=_IS_GONE
         ),
+        Index(None, "state", "claimed_at"),
     )
 
     version_id: Mapped[int] = mapped_column(ForeignKey(VersionRow.id), primary_key=True)
     draft_id: Mapped[str] = mapped_column(ForeignKey(DraftRow.id))
     transport: Mapped[str]
-    state: Mapped[DeliveryState] = mapped_column(Text, default="queued", index=True)
+    state: Mapped[DeliveryState] = mapped_column(Text, default="queued")
     receipt: Mapped[str | None]
     attempts: Mapped[int] = mapped_column(default=0)
     claimed_at: Mapped[datetime | None] = mapped_column(index=True)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, and_, exists, select
+from sqlalchemy import ColumnElement, and_, bindparam, exists, select
 from sqlalchemy.orm import Session, aliased
 
 from baton.errors import NotFound
@@ -14,6 +14,7 @@ from baton.records import Control, Event, Failure, Record, Request, Turn, TurnSt
 
 OPEN: tuple[TurnStatus, ...] = ("queued", "running")
 PASSING = ("page_failed", "store_failed", "limit", "budget", "internal")
+_STANDING = select(TurnRow.status, TurnRow.run).where(TurnRow.id == bindparam("turn"))
 
 
 class Ending(Record):
@@ -93,6 +94,12 @@ def lock_open(session: Session, turn: str, conversation: str) -> TurnRow | None:
     events.lock_conversation(session, conversation)
     row = session.get_one(TurnRow, turn, populate_existing=True)
     return row if row.status in OPEN else None
+
+
+def open_run(session: Session, turn: str) -> int | None:
+    """The number of its latest run, or None if it has ended."""
+    status, run = session.connection().execute(_STANDING, {"turn": turn}).one()
+    return run if status in OPEN else None
 
 
 def end(session: Session, turn: TurnRow, ending: Ending, status: TurnStatus | None = None) -> None:

@@ -13,7 +13,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from baton.delivery import courier, suppression
 from baton.errors import Refused
-from baton.persistence import drafts, events, schema, turns
+from baton.persistence import drafts, events, past, schema, turns
 from baton.persistence.tables import (
     ConversationRow,
     DecisionRow,
@@ -30,6 +30,7 @@ from baton.persistence.tables import (
 from baton.persistence.turns import Ending
 from baton.records import Record, User, now
 from baton.review import reviews
+from baton.text import addresses_in
 
 R = TypeVar("R", bound=Row)
 BLANK = "[forgotten]"
@@ -66,7 +67,7 @@ def forget(session: Session, admin: User, address: str) -> Forgotten:
     # Rows of a lead list are stored and queued under this lock.
     schema.lock(session.connection())
     suppression.forget(session, address)
-    versions = _their_versions(session, address)
+    versions = list(dict.fromkeys([*_their_versions(session, address), *_forks_for(session, address)]))
     conversations = {version.draft.conversation_id for version in versions}
     conversations |= {version.turn.conversation_id for version in versions if version.turn}
     conversations |= {
@@ -110,6 +111,22 @@ def _their_versions(session: Session, address: str) -> list[VersionRow]:
             version for version in every if version.id in direct or version.recipient in (None, address)
         ]
     return found
+
+
+def _forks_for(session: Session, address: str) -> list[VersionRow]:
+    """The versions of forks that were written with this person in mind, though they have no recipient."""
+    query = select(VersionRow).join(VersionRow.turn).where(TurnRow.forked_from_id.is_not(None))
+    theirs = [
+        version.draft_id
+        for version in session.scalars(query)
+        if version.turn
+        and (worked := past.circumstances(session, version.turn).worked)
+        and address in (worked.to, *addresses_in(" ".join(worked.told)))
+    ]
+    for draft in sorted(theirs):
+        drafts.find(session, draft, lock=True)
+    unaddressed = select(VersionRow).filter_by(recipient=None).where(VersionRow.draft_id.in_(theirs))
+    return list(session.scalars(unaddressed.order_by(VersionRow.id)))
 
 
 def _blank_version(session: Session, admin: User, version: VersionRow) -> None:

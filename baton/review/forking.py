@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from typing import Literal, get_args
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from baton.errors import InvalidInput, NotFound, NotPermitted, Refused
 from baton.persistence import drafts, past, turns
-from baton.persistence.tables import DraftRow, TurnRow, VersionRow
+from baton.persistence.tables import DraftRow, TurnRow
 from baton.records import Fork, Request, User
 from baton.review import access, forgetting
-from baton.text import addresses_in, one_line, plain
+from baton.text import one_line, plain
 
 Start = Literal["start", "research"]
 
@@ -48,22 +47,6 @@ def request(
         prompts={agent: _checked_prompt(agent, prompt) for agent, prompt in prompts.items()},
     )
     return Request.model_validate(turn.request).model_copy(update={"fork": fork})
-
-
-def written_for(session: Session, address: str) -> list[VersionRow]:
-    """The versions of forks that were written with this person in mind, though they have no recipient."""
-    query = select(VersionRow).join(VersionRow.turn).where(TurnRow.forked_from_id.is_not(None))
-    theirs = [
-        version.draft_id
-        for version in session.scalars(query)
-        if version.turn
-        and (worked := past.circumstances(session, version.turn).worked)
-        and address in (worked.to, *addresses_in(" ".join(worked.told)))
-    ]
-    for draft in sorted(theirs):
-        drafts.find(session, draft, lock=True)
-    unaddressed = select(VersionRow).filter_by(recipient=None).where(VersionRow.draft_id.in_(theirs))
-    return list(session.scalars(unaddressed.order_by(VersionRow.id)))
 
 
 def _named(session: Session, user: User, target: str) -> TurnRow:

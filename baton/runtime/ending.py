@@ -21,9 +21,10 @@ def finish(session: Session, job: Job, failure: Failure | None) -> None:
     opening = job.opening
     replaced = None if job.request.fork else job.parent
     parent = drafts.find(session, replaced.ref, lock=True) if replaced else None
-    events.lock_conversations(session, opening.conversation, parent.draft.conversation_id if parent else None)
-    if (turn := turns.lock_open(session, opening.turn, opening.conversation)) is None:
-        return
+    if parent:
+        events.lock_conversations(session, opening.conversation, parent.draft.conversation_id)
+    job.save(session)
+    turn = session.get_one(TurnRow, opening.turn)
     _note_circumstances(session, turn, job)
     if job.request.fork:
         turn.model = job.settings.model_for()

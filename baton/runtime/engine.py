@@ -27,11 +27,12 @@ from baton.settings import Settings
 # DBOS strands the workflows of any other version, so this never changes. See `Diverged`.
 WORKFLOW_VERSION = "1"
 MAX_RECOVERIES = 20
+THREADS = 8
 MAX_STORE_FAULTS = 3
 BEATS_BEFORE_DEATH = 7
 WAIT_IN_LINE_SECONDS = 0.1
-DISPATCH_SECONDS = 0.5
-DISPATCH_GAP_SECONDS = 0.05
+DISPATCH_SECONDS = 1
+DISPATCH_GAP_SECONDS = 0.1
 
 logger = logging.getLogger("baton")
 
@@ -192,6 +193,7 @@ class Engine:
                 # Nothing listens, but closing waits for this sleep to end.
                 "notification_listener_polling_interval_sec": 0.1,
                 "sys_db_idle_transaction_timeout_sec": STALL_SECONDS,
+                "max_executor_threads": THREADS,
                 "enable_otlp": False,
                 "log_level": "CRITICAL",
             }

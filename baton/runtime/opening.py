@@ -33,7 +33,7 @@ def begin(session: Session, turn_id: str) -> Opening | None:
     else:
         place, conversation = turn, session.get_one(ConversationRow, turn.conversation_id)
         then = past.Circumstances(in_hand=conversation.assignment, question=conversation.question)
-        seen = drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS)
+        seen = drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS) if turn.seq > 1 else []
     return Opening(
         turn=turn.id,
         conversation=turn.conversation_id,
@@ -41,7 +41,7 @@ def begin(session: Session, turn_id: str) -> Opening | None:
         batch=turn.batch_id,
         user=users.record(session.get_one(UserRow, turn.user_id), turn.request.get("auth", "os")),
         request=turn.request,
-        window=_window(session, place),
+        window=_window(session, place) if place.seq > 1 else [],
         drafts=seen,
         assignment=then.in_hand,
         question=then.question,

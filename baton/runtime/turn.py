@@ -6,12 +6,10 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
-from sqlalchemy.orm import Session
-
 from baton import replies
 from baton.agents.job import Diverged, Job, Said, Superseded, TurnOver, cause_of
 from baton.errors import BatonError, StoreError
-from baton.persistence import drafts, events, turns
+from baton.persistence import turns
 from baton.persistence.store import Store
 from baton.persistence.turns import Ending
 from baton.records import Control, Failure
@@ -26,7 +24,7 @@ logger = logging.getLogger("baton")
 async def run(job: Job) -> None:
     failure = await _work(job)
     with suppress(TurnOver):
-        await job.write(partial(_end, job, failure))
+        await job.write(partial(ending.finish, job=job, failure=failure))
 
 
 def give_up(store: Store, turn: str, error: Exception, run: int | None = None) -> None:
@@ -36,14 +34,6 @@ def give_up(store: Store, turn: str, error: Exception, run: int | None = None) -
         row = turns.lock_open(session, turn, turns.find(session, turn).conversation_id)
         if row and run in (None, row.run):
             turns.end(session, row, Ending(reply=failure.message, error=failure))
-
-
-def _end(job: Job, failure: Failure | None, session: Session) -> None:
-    if job.parent:
-        draft = drafts.find(session, job.parent.ref, lock=True).draft
-        events.lock_conversations(session, job.opening.conversation, draft.conversation_id)
-    job.save_log(session)
-    ending.finish(session, job, failure)
 
 
 async def _work(job: Job) -> Failure | None:

@@ -139,7 +139,7 @@ def test_a_failed_turn_is_forked_from_the_research_that_it_reached(desk, user, m
     assert (failed.status, fork.path) == ("failed", ["writer", "approver"])
     assert desk.original_of(user, fork.drafts[0].ref) is None
 
-    compared = desk.compare(user, desk.fork(user, fork.id, start="research").id)
+    compared = desk.beside_original(user, desk.fork(user, fork.id, start="research").id)
     assert compared.original.own_prompts == ["writer"]
     assert compared.original.prompt_hash != compared.fork.prompt_hash
 

@@ -69,12 +69,12 @@ def test_a_turn_is_not_retried_if_it_was_asked_for_again(desk, user, model, site
 
 
 def test_a_turn_survives_an_upgrade_that_changed_its_steps(desk, user, model, site, database, monkeypatch):
-    failed, step = fail_at_the_writer(desk, user, model, site), job.Job.step
+    failed, step = fail_at_the_writer(desk, user, model, site), job.Job._step
 
     def renamed(self, name, *rest):
         return step(self, name.replace("facts", "findings"), *rest)
 
-    monkeypatch.setattr(job.Job, "step", renamed)
+    monkeypatch.setattr(job.Job, "_step", renamed)
     model.script(submit(), forward())
     (turn,) = desk.resume(user).turns
     assert (turn.drafts[0].claims[0].sources[0].quote, len(model.requests)) == (FACT, 7)

@@ -60,6 +60,7 @@ def plan(
     return Plan(
         name=name,
         columns=leads.columns,
+        warning=leads.warning,
         rows=rows,
         total=len(rows),
         skipped=outcomes["skipped"],

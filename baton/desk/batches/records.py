@@ -50,6 +50,7 @@ class Plan(Record):
 
     name: str
     columns: dict[str, str]
+    warning: str | None
     rows: list[PlanRow]
     total: int
     skipped: int

@@ -55,6 +55,8 @@ def show_plan(plan: Plan, limit: int | None) -> None:
         _document(about, map(_contracted, plan.rows))
         return
     say("Columns: " + "; ".join(f"{field} = {header}" for field, header in plan.columns.items()), "dim")
+    if plan.warning:
+        say(plan.warning, "yellow")
     for row in plan.rows:
         state = _state(row) if row.outcome != "waiting" else row.website
         _print_row(row, " · ".join(filter(None, (row.name, row.title, row.company, state))))

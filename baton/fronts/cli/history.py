@@ -34,10 +34,10 @@ def fork(
         if mode.json:
             return watching.conclude(watching.watch(desk, user, turn))
         try:
-            watching._steps(desk, user, turn)
+            watching.show_steps(desk, user, turn)
         except KeyboardInterrupt:
             desk.cancel(user, turn.id)
-        compared = desk.compare(user, turn.id)
+        compared = desk.beside_original(user, turn.id)
     turn = compared.fork.turn
     out.print(comparison.view(compared, out.width))
     say(turn.reply, *(("red", err) if turn.error else ()))

@@ -12,6 +12,8 @@ from baton.fronts.cli.output import Json, err, out, say
 from baton.fronts.cli.watching import conclude, watch
 from baton.records import Control, Draft, User
 
+SCREENFUL = 50
+
 app = typer.Typer()
 
 Ref = Annotated[str, typer.Argument(help="One version of a draft, such as 7k2m@2.")]
@@ -43,7 +45,16 @@ def inbox(
 ) -> None:
     """List the drafts that wait for review."""
     with output.desk() as (desk, user):
-        output.emit(desk.inbox(user, None if status == "all" else status, limit=limit), views.inbox)
+        wanted = None if status == "all" else status
+        if limit or not output.at_terminal():
+            return output.emit(desk.inbox(user, wanted, limit=limit), views.inbox)
+        found = desk.inbox(user, wanted, limit=SCREENFUL + 1)
+        out.print(views.inbox(found[:SCREENFUL]))
+        if len(found) > SCREENFUL:
+            say(
+                f"These are the newest {SCREENFUL}. For more, give --limit, or walk them: baton review", "dim"
+            )
+        return None
 
 
 @app.command()

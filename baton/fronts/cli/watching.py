@@ -17,7 +17,7 @@ def watch(desk: BlockingDesk, user: User, turn: Turn) -> Turn:
     """Ctrl-C cancels the turn."""
     try:
         if not (mode.json or turn.ended):
-            _steps(desk, user, turn)
+            show_steps(desk, user, turn)
         turn = desk.wait(user, turn.id)
     except KeyboardInterrupt:
         turn = desk.cancel(user, turn.id)
@@ -39,7 +39,7 @@ def conclude(turn: Turn) -> int:
     return output.exit_code(BatonError.named(turn.error.code)) if turn.error else 0
 
 
-def _steps(desk: BlockingDesk, user: User, turn: Turn) -> None:
+def show_steps(desk: BlockingDesk, user: User, turn: Turn) -> None:
     with Live(console=err, transient=True) as live:
         for event in desk.follow(user, turn.id):
             if event.type == "step_start":

@@ -48,6 +48,14 @@ def upgrade() -> None:
     )
     op.create_index(op.f("baton_leads_email_ix"), "baton_leads", ["email"], unique=False)
     op.create_index(op.f("baton_leads_turn_id_ix"), "baton_leads", ["turn_id"], unique=False)
+    op.drop_index(op.f("baton_deliveries_state_ix"), table_name="baton_deliveries")
+    op.create_index(
+        op.f("baton_deliveries_state_claimed_at_ix"),
+        "baton_deliveries",
+        ["state", "claimed_at"],
+        unique=False,
+    )
+    op.create_index(op.f("baton_drafts_author_id_ix"), "baton_drafts", ["author_id"], unique=False)
     op.create_index(
         op.f("baton_events_type_created_at_ix"), "baton_events", ["type", "created_at"], unique=False
     )
