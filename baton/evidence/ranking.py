@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from baton.evidence.passages import DENSE, weight
 from baton.records import Page, Passage
@@ -14,8 +15,8 @@ _TOKENS_PER_LINE = 3
 _STEM_CHARS = 5
 _REPEAT_OVERLAP = 0.8
 
-_WORD = re.compile(rf"[{DENSE}]+|[^\W_{DENSE}]+")
-_DENSE = re.compile(f"[{DENSE}]")
+_WORD = re.compile(r"[^\W_]+")
+_DENSE = re.compile(f"[{DENSE}]+")
 _SENTENCE = re.compile(r"[.。।][\"'”’»)」]?$")
 _FIGURE = re.compile(r"\d")
 _NAME = re.compile(r"[a-z,] [A-Z][a-z]")
@@ -52,7 +53,8 @@ def select(pages: Sequence[Page], goal: str, budget_tokens: int) -> list[tuple[P
 
 def tokens_in(text: str) -> int:
     """An estimate that needs no tokenizer: four bytes a token, and a token for each dense character."""
-    return math.ceil((len(text.encode()) + len(_DENSE.findall(text))) / 4)
+    dense = 0 if text.isascii() else sum(map(len, _DENSE.findall(text)))
+    return math.ceil((len(text.encode()) + dense) / 4)
 
 
 def _entries(pages: Sequence[Page]) -> list[_Entry]:
@@ -66,15 +68,19 @@ def _entries(pages: Sequence[Page]) -> list[_Entry]:
 
 def _terms(text: str) -> frozenset[str]:
     """Word stems, and pairs of characters in the scripts that put no space between words."""
-    terms: set[str] = set()
-    for word in _WORD.findall(text.casefold()):
-        if _DENSE.match(word):
-            terms.update(word[start : start + 2] for start in range(max(1, len(word) - 1)))
-        elif word.isdigit():
-            terms.add(word)
-        elif len(word) > 1:
-            terms.add(word.removesuffix("ing").rstrip("es")[:_STEM_CHARS] or word)
-    return frozenset(terms)
+    text = text.casefold()
+    runs = [] if text.isascii() else _DENSE.findall(text)
+    pairs = [run[start : start + 2] for run in runs for start in range(max(1, len(run) - 1))]
+    words = _WORD.findall(_DENSE.sub(" ", text) if runs else text)
+    return frozenset(filter(None, map(_stem, words))).union(pairs)
+
+
+@lru_cache(maxsize=10_000)
+def _stem(word: str) -> str:
+    """Empty for a single letter, which says nothing."""
+    if word.isdigit():
+        return word
+    return (word.removesuffix("ing").rstrip("es")[:_STEM_CHARS] or word) if len(word) > 1 else ""
 
 
 def _ranked(entries: list[_Entry], goal: frozenset[str]) -> list[_Entry]:
@@ -97,7 +103,7 @@ def _worth(entry: _Entry) -> float:
         (page.origin == "operator", 4.0),
         (passage.kind == "metadata", 1.3),
         (passage.kind == "heading", 0.6),
-        (_SENTENCE.search(text), 1.5),
+        (_SENTENCE.search(text[-3:]), 1.5),
         (text.endswith(("?", "？", "!", "！", "…", "...")), 0.5),
         (_FIGURE.search(text), 1.4),
         (_NAME.search(text), 1.1),

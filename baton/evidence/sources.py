@@ -5,8 +5,6 @@ from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from w3lib.url import safe_url_string
-
 from baton.errors import InvalidInput
 from baton.text import one_line
 
@@ -80,6 +78,9 @@ def _scheme_for(bare: str) -> str | None:
 
 
 def _web_url(url: str) -> str:
+    # Imported late: it is slow to load, and reviewing a draft does not need it.
+    from w3lib.url import safe_url_string
+
     try:
         parts = urlsplit(safe_url_string(url))
         host, port = parts.hostname or "", parts.port

@@ -1,7 +1,7 @@
 """The text of a version, cleaned and checked in the same way whoever wrote it."""
 
 from baton.errors import InvalidInput
-from baton.evidence.checks import Grounds, check_draft
+from baton.evidence import checks
 from baton.records import Assignment, Claim, Contact, Flag, Record, Research
 from baton.review import senders
 from baton.settings.sections import Sender
@@ -31,7 +31,7 @@ def check(subject: str, text: str, assignment: Assignment, research: Research, s
     for name, value, limit in (("subject", subject, MAX_SUBJECT_CHARS), ("body", text, MAX_BODY_CHARS)):
         if not 0 < len(value) <= limit:
             raise InvalidInput(f"The {name} has {len(value):,} characters. It must have 1 to {limit:,}.")
-    checked = check_draft(subject, text, _grounds(assignment, research, sender))
+    checked = checks.check_draft(subject, text, _grounds(assignment, research, sender))
     return Wording(
         subject=subject,
         text=checked.body,
@@ -41,11 +41,11 @@ def check(subject: str, text: str, assignment: Assignment, research: Research, s
     )
 
 
-def _grounds(assignment: Assignment, research: Research, sender: Sender) -> Grounds:
+def _grounds(assignment: Assignment, research: Research, sender: Sender) -> "checks.Grounds":
     names = [assignment.to, research.source, research.company]
     if sender is not senders.UNSET:
         names += [sender.name, sender.company, sender.address, sender.signature]
-    return Grounds(
+    return checks.Grounds(
         facts=research.facts,
         profile=list(filter(None, (sender.offer, *sender.proof_points))),
         sender=sender.company,

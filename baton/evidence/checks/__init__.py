@@ -1,6 +1,17 @@
 """Claim checks in code: every statement of a draft shows its source or is flagged."""
 
-from baton.evidence.checks.draft import Checked, check_claim, check_draft
-from baton.evidence.checks.grounds import Grounds
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from baton.evidence.checks.draft import Checked, check_claim, check_draft
+    from baton.evidence.checks.grounds import Grounds
 
 __all__ = ["Checked", "Grounds", "check_claim", "check_draft"]
+
+
+def __getattr__(name: str) -> object:
+    """The rules compile many patterns, so they load on first use: most commands check nothing."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.draft"), name)

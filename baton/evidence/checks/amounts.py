@@ -1,10 +1,12 @@
-"""Numbers and dates, read so that different spellings of one value compare equal."""
+"""Numbers, read so that different spellings of one value compare equal."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isclose
 
+from baton.evidence.checks.dates import Date, take_dates
+from baton.evidence.checks.memory import remembered
 from baton.evidence.checks.words import LETTER, LEXICON, content, either, fold, listed
 
 
@@ -12,16 +14,7 @@ def _table(name: str) -> dict[str, str]:
     return {word.replace("_", " "): key for key, entries in LEXICON[name].items() for word in listed(entries)}
 
 
-def _numbered(name: str) -> dict[str, int]:
-    return {
-        word: number
-        for number, entries in enumerate(LEXICON["calendar"][name], 1)
-        for word in listed(entries)
-    }
-
-
 _UNITS, _NUMBERS, _SCALES = _table("units"), _table("numbers") | {"one": "1"}, _table("scales")
-MONTHS, WEEKDAYS = _numbered("months"), _numbered("weekdays")
 CURRENCIES = {unit for unit in _UNITS.values() if unit.isupper()}
 MINUTES = {"minute": 1, "hour": 60, "day": 1440, "week": 10_080, "month": 43_800, "year": 525_600}
 _HAN_DIGITS = {digit: value for value, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2}
@@ -29,7 +22,7 @@ _HAN_SCALES = {"十": 10, "百": 100, "千": 1000}
 _FRACTIONS = {"half": 50, "a third": 33, "a quarter": 25, "a fifth": 20, "a tenth": 10}
 _CROWDS = {"dozens": 24, "hundreds": 200, "thousands": 2000, "millions": 2_000_000}
 
-_SPELLED = either(list(_NUMBERS))
+_SPELLED = either(_NUMBERS)
 _LARGE = either(["dozen", "hundred", "thousand", "million", "billion"])
 _SIGN = either([word for word, unit in _UNITS.items() if unit in CURRENCIES and len(word) < 4])
 _AMOUNT = re.compile(
@@ -39,50 +32,23 @@ _AMOUNT = re.compile(
       |(?<!{LETTER})(?P<spelled>(?:{_SPELLED}|an?(?=[ ]{_LARGE}))
           (?:[ -]{_LARGE}(?:[ ](?:and[ ])?{_SPELLED})?|(?<=ty)[ -]{_SPELLED}){{0,5}})
       |(?P<han>[一二三四五六七八九两十][一二三四五六七八九十百千]{{0,8}})(?=[万亿億家个名位年天辆台店社人%]))
-    (?:[ ]?(?P<scale>{either(list(_SCALES))}))?
-    (?:(?<=mio|mrd)\.)?(?:st|nd|rd|th)?\+?(?:[ -]?(?:de[ ]|d')?(?P<unit>{either(list(_UNITS))}))?""",
+    (?:[ ]?(?P<scale>{either(_SCALES)}))?
+    (?:(?<=mio|mrd)\.)?(?:st|nd|rd|th)?\+?(?:[ -]?(?:de[ ]|d')?(?P<unit>{either(_UNITS)}))?""",
     re.VERBOSE,
 )
 _RANGE = re.compile(r" ?(?:-|–|to|bis|a) ?")
 _VAGUE = re.compile(
-    rf"\b(?P<crowd>{either(list(_CROWDS))}) of\b"
+    rf"\b(?P<crowd>{either(_CROWDS)}) of\b"
     rf"|\b(?:(?:by|in|up to) (?:about |nearly |almost )?|(?<!first )(?<!second )(?=(?:a )?\w+ of\b))"
-    rf"(?P<part>{either(list(_FRACTIONS))})(?! an? )"
+    rf"(?P<part>{either(_FRACTIONS)})(?! an? )"
 )
-_PERIOD = re.compile(
-    rf"(?:/\w{{1,9}})? ?(?:/|per |an? |pro |par |al )(?:\w{{1,9}} per )?({either(list(_UNITS))})"
-)
+_PERIOD = re.compile(rf"(?:/\w{{1,9}})? ?(?:/|per |an? |pro |par |al )(?:\w{{1,9}} per )?({either(_UNITS)})")
+_AFTER_NOUN = re.compile(r"[,.;:()\d]| (?:and|in|to|of|for|across|with|by|from|at|on) ")
 _AT_LEAST = re.compile(r"(?:over|more than|uber|mehr als|plus de|mas de|超过) ?$")
 _ROUGHLY = re.compile(
     r"(?:about|around|nearly|almost|roughly|some|close to|rund|etwa|fast|pres de|environ|casi|unos|约|近"
     r"|約|~) ?$"
 )
-
-_MONTH = either(list(MONTHS))
-# Alone, "may", "march" and the short forms are mostly other words.
-_PLAIN_MONTH = either([name for name in MONTHS if len(name) > 3 and name != "march"])
-_DAY = r"(?P<day>[0-3]?\d)(?!\d)(?:st|nd|rd|th|er)?"
-_DATES = [
-    re.compile(pattern)
-    for pattern in (
-        r"(?<=\d{4})-(?P<month>[01]\d)-(?P<day>[0-3]\d)",
-        r"(?<![\d.])(?P<day>[0-3]?\d)\.(?P<month>[01]?\d)\.(?=\d{4})",
-        r"(?<![\d/])(?P<month>[01]?\d)/(?P<day>[0-3]?\d)/(?=\d{4})",
-        r"(?<![\d/])(?P<day>[0-3]?\d)/(?P<month>[01]?\d)/(?=\d{4})",
-        r"(?<!\d)(?P<month>[01]?\d) ?月(?: ?(?P<day>[0-3]?\d) ?[日号])?",
-        rf"(?<![\d,.]){_DAY}\.? (?:of |de )?(?P<month>{_MONTH})",
-        rf"\b(?P<month>{_MONTH})\.? {_DAY}(?![,.]\d|%)",
-        rf"\b(?P<month>{_PLAIN_MONTH}|{_MONTH}(?=\.? \d{{4}}))",
-        rf"(?:\b(?:in|im|en|since|last|this|by|until|of)) (?P<month>{_MONTH})(?! (?:be|not|have|help)\b)",
-    )
-]
-
-
-@dataclass(frozen=True)
-class Date:
-    text: str
-    month: int
-    day: int | None
 
 
 @dataclass(frozen=True)
@@ -130,17 +96,10 @@ class Amount:
         )
 
 
-def read(text: str) -> tuple[list[Date], list[Amount]]:
-    rest, dates = fold(text), []
-    for pattern in _DATES:
-        dates += [date for found in pattern.finditer(rest) if (date := _date(found))]
-        rest = pattern.sub(lambda found: " ; " if _date(found) else found[0], rest)
-    return dates, [*_exact(rest), *_vague(rest)]
-
-
-def _date(found: re.Match[str]) -> Date | None:
-    month, day = MONTHS.get(found["month"]) or int(found["month"]), found.groupdict().get("day")
-    return Date(found[0].strip("-/"), month, int(day) if day else None) if month <= 12 else None
+@remembered
+def read(text: str) -> tuple[tuple[Date, ...], tuple[Amount, ...]]:
+    dates, rest = take_dates(fold(text))
+    return tuple(dates), (*_exact(rest), *_vague(rest))
 
 
 def _exact(text: str) -> Iterator[Amount]:
@@ -156,11 +115,7 @@ def _exact(text: str) -> Iterator[Amount]:
             values=tuple(value * scale for value in _values(found)),
             unit=unit,
             per=_UNITS[period[1]] if period else "",
-            noun=tuple(
-                content(re.split(r"[,.;:()\d]| (?:and|in|to|of|for|across|with|by|from|at|on) ", after)[0])[
-                    :3
-                ]
-            ),
+            noun=content(_AFTER_NOUN.split(after, maxsplit=1)[0])[:3],
             slack=(1, 1.5)
             if _AT_LEAST.search(before)
             else (0.88, 1.12)
@@ -177,6 +132,8 @@ def _unit_of_range(after: str) -> str:
 
 
 def _vague(text: str) -> Iterator[Amount]:
+    if not any(word in text for word in (*_CROWDS, *_FRACTIONS)):
+        return
     for found in _VAGUE.finditer(text):
         if found["crowd"]:
             yield Amount(found["crowd"], (_CROWDS[found["crowd"]],), slack=(1, 10))

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from baton.evidence.checks.amounts import CURRENCIES, Amount, Date, read
+from baton.evidence.checks.amounts import CURRENCIES, Amount, read
+from baton.evidence.checks.dates import Date
 from baton.evidence.checks.statement import Statement
 from baton.evidence.checks.support import Line, lines_of, prose
 from baton.evidence.checks.words import content, fold
@@ -26,7 +27,7 @@ def check_figures(statement: Statement) -> Iterator[Flag]:
     lines = lines_of(statement.evidence)
     if statement.asks_for_call:
         text = _CLOCK.sub(" ", text)
-    if any(_ROUND_THE_CLOCK.search(line.folded) for line in lines):
+    if "24/7" in text and any(_ROUND_THE_CLOCK.search(line.folded) for line in lines):
         text = text.replace("24/7", " ")
     dates, amounts = read(text)
     for date in dates:

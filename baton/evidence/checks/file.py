@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import Field, StrictInt, ValidationError
 
 from baton.errors import InvalidInput
-from baton.evidence.checks.draft import check_claim
+from baton.evidence import checks
 from baton.records import Flag, Record
 from baton.text import explain, plain
 
@@ -61,5 +61,5 @@ def _parse(line: str, place: str) -> _Row:
 
 
 def _check(row: _Row) -> CheckedClaim:
-    flags = check_claim(plain(row.claim), plain(row.evidence))
+    flags = checks.check_claim(plain(row.claim), plain(row.evidence))
     return CheckedClaim(id=row.id, supported=not flags, flags=flags)

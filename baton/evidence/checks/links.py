@@ -26,6 +26,8 @@ def check_placeholders(statement: Statement) -> Iterator[Flag]:
 
 def check_links(statement: Statement) -> Iterator[Flag]:
     addresses, sites = links_in(statement.text)
+    if not (addresses or sites):
+        return
     known_addresses = {address for support in statement.evidence for address in support.links[0]}
     known_sites = {_bare(site) for support in statement.evidence for site in support.links[1]}
     hosts = {site.partition("/")[0] for site in known_sites} | {

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from unicodedata import normalize
 
-from baton.evidence.checks.amounts import MONTHS, WEEKDAYS
+from baton.evidence.checks.dates import MONTHS, WEEKDAYS
 from baton.evidence.checks.statement import Statement
 from baton.evidence.checks.support import Support, lines_of, prose, stems_of
 from baton.evidence.checks.words import GRAMMAR, LETTER, LEXICON, fold, is_everyday, listed, stem
@@ -40,8 +40,8 @@ _COMMON_ENDING = re.compile(
 
 def check_names(statement: Statement) -> Iterator[Flag]:
     text = prose(normalize("NFC", statement.text))
-    known = _known(tuple(statement.evidence))
     for run in _runs(text):
+        known = _known(tuple(statement.evidence))
         if _is_garbled(run, known, statement) or any(
             not known.holds(word[0]) and _is_name(word, known, statement) for word in run
         ):
@@ -134,7 +134,8 @@ def _is_garbled(run: list[re.Match[str]], known: _Known, statement: Statement) -
     return any(
         first in begins
         and not is_everyday(first)
-        and second not in known.capitalised | _NOT_NAMES
+        and second not in known.capitalised
+        and second not in _NOT_NAMES
         and not is_everyday(second)
         and not known.holds(first + second)
         for first, second in pairwise(fold(word[0]) for word in run)

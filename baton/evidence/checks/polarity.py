@@ -85,6 +85,8 @@ def _dropped_denials(said: Line, lines: list[Line], statement: Statement) -> Ite
 
 
 def _opposites(said: Line, lines: list[Line], statement: Statement) -> Iterator[Flag]:
+    if _RIVALS.keys().isdisjoint(map(stem, words(said.text))):
+        return
     written = [word for word in words(said.text) if content(word)]
     stems = [stem(word) for word in written]
     for at, word in enumerate(stems):

@@ -175,10 +175,10 @@ class Sourcing:
         is_theirs = any(said & fact.we_phrases for fact in theirs)
         return self.text if is_theirs and not any(said & point.we_phrases for point in ours) else ""
 
-    def _substance(self, text: str) -> set[str]:
+    def _substance(self, text: str) -> frozenset[str]:
         return substance(prose(text)) - stems_of(self.shelves.names)
 
-    def _marks(self, text: str) -> set[str]:
+    def _marks(self, text: str) -> frozenset[str]:
         """The stems and figures by which a source can be recognised."""
         amounts = [
             amount
@@ -187,7 +187,7 @@ class Sourcing:
         ]
         return self._substance(text) | {amount.mark for amount in amounts}
 
-    def _cover(self, marks: set[str], candidates: list[Support], least: int) -> list[Support]:
+    def _cover(self, marks: frozenset[str], candidates: list[Support], least: int) -> list[Support]:
         """The fewest candidates that hold the marks. A figure is as telling as two words."""
         chosen = []
         while candidates:

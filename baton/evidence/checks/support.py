@@ -5,23 +5,32 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from baton.evidence.checks import amounts
+from baton.evidence.checks.dates import Date
+from baton.evidence.checks.memory import remembered
 from baton.evidence.checks.sentences import split
 from baton.evidence.checks.words import CJK, content, fold, language, we_phrases
 from baton.records import Source
 from baton.text import addresses_in, sites_in
 
 _IDEOGRAPH = re.compile(f"[{CJK}]")
+# Every address and site has a dot inside it, or a colon.
+_SIGN_OF_LINK = re.compile(r"\.\S|:")
 _TOKEN = re.compile(rf"[^\s，。{CJK}]+")
 
 
 def links_in(text: str) -> tuple[list[str], list[str]]:
     """Addresses and sites, also where Chinese or Japanese runs up to them without a space."""
+    if not _SIGN_OF_LINK.search(text):
+        return [], []
     spaced = _IDEOGRAPH.sub(" ", text)
     return addresses_in(spaced), sites_in(spaced)
 
 
+@remembered
 def prose(text: str) -> str:
     """The text without its addresses and sites, whose letters and digits are not words and numbers."""
+    if not _SIGN_OF_LINK.search(text):
+        return text
     return _TOKEN.sub(
         lambda token: " ; " if "." in token[0][:-1] and any(links_in(token[0])) else token[0], text
     )
@@ -38,11 +47,11 @@ class Line:
         return fold(self.text)
 
     @cached_property
-    def content(self) -> list[str]:
+    def content(self) -> tuple[str, ...]:
         return content(self.text)
 
     @cached_property
-    def figures(self) -> tuple[list[amounts.Date], list[amounts.Amount]]:
+    def figures(self) -> tuple[tuple[Date, ...], tuple[amounts.Amount, ...]]:
         return amounts.read(prose(self.text))
 
 

@@ -10,9 +10,10 @@ from baton.records import Flag
 
 # Each pattern is one idea in all its spellings: any of them in the evidence backs any other.
 _FREE = re.compile(
+    r"\b(?=free|complimentary)"
     r"(?<!feel )(?<!you )(?<!you're )(?<!you are )(?<!you be )(?<!i'm )(?<!i am )(?<!toll-)(?<!hassle-)"
     r"(?<!stress-)(?<!worry-)(?<!to )(?<!can )(?<!could )"
-    r"\b(?:free|complimentary)\b(?! (?:up|to|time|slot|moment|minute|your|you|on|next|this)\b|-range)"
+    r"(?:free|complimentary)\b(?! (?:up|to|time|slot|moment|minute|your|you|on|next|this)\b|-range)"
     r"(?: (?:\S{1,9}-\w{1,9} )?(?P<what>[a-z]+))?"
     r"|\b(?:no|zero|without)[ -](?:extra |additional )?(?:cost|charge|risk)|on the house|\bwaive"
     r"|kostenlos|kostenfrei|gratis|gratuit|sans frais|sin cost[eo]|免费|無料|無償"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
+from baton.evidence.checks.memory import remembered
 from baton.evidence.checks.sentences import QUOTATION
 from baton.evidence.checks.words import fold
 
@@ -100,11 +101,13 @@ def parts(sentence: str, cites: bool, sender_names: set[str], company_names: set
     ]
 
 
+@remembered
 def asks_for_call(sentence: str) -> bool:
     folded = fold(sentence)
     return bool(_CALL.search(folded) and _ASKS.search(folded))
 
 
+@remembered
 def asserted(sentence: str) -> str:
     """The clauses before the first that asks or supposes."""
     clauses = re.split(r"(?<=[,;:—，、])(?!\d)|(?= if )", sentence)

@@ -3,8 +3,12 @@
 import re
 import tomllib
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from importlib.resources import files
+from itertools import groupby
+
+from baton.evidence.checks.memory import remembered
 
 LEXICON = tomllib.loads(files(__package__).joinpath("lexicon.toml").read_text(encoding="utf-8"))
 
@@ -20,6 +24,8 @@ _DOUBLED = re.compile(r"(\w)\1$")
 
 def fold(text: str) -> str:
     """The text without case, accents or full-width forms."""
+    if text.isascii():
+        return text.lower()
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold().replace("’", "'")))
     return unicodedata.normalize("NFC", bare)
 
@@ -50,31 +56,35 @@ def stem(word: str) -> str:
 OUTREACH = frozenset(map(_root, listed(LEXICON["words"]["outreach"])))
 
 
-def words(text: str) -> list[str]:
+@remembered
+def words(text: str) -> tuple[str, ...]:
     """Folded words in order. Chinese and Japanese, which have no spaces, give pairs of characters."""
     found: list[str] = []
     for word in _WORD.findall(fold(text)):
-        if _IDEOGRAPH.match(word):
+        if not word.isascii() and _IDEOGRAPH.match(word):
             found += (word[at : at + 2] for at in range(len(word) - 1))
         elif word.endswith("n't") or word == "cannot":
             found.append("not")
         else:
-            found.append(_CLITIC.sub("", word))
-    return found
+            found.append(_CLITIC.sub("", word) if "'" in word else word)
+    return tuple(found)
 
 
-def content(text: str) -> list[str]:
+@remembered
+def content(text: str) -> tuple[str, ...]:
     """The stems of the words that are not grammar, in order."""
-    return [stem(word) for word in words(text) if word not in GRAMMAR and len(word) > 1]
+    return tuple(stem(word) for word in words(text) if word not in GRAMMAR and len(word) > 1)
 
 
+@lru_cache(maxsize=20_000)
 def is_everyday(word: str) -> bool:
     return word in GRAMMAR or len(word) < 2 or _root(word) in OUTREACH
 
 
-def substance(text: str) -> set[str]:
+@remembered
+def substance(text: str) -> frozenset[str]:
     """The stems that say more than any letter to a stranger would."""
-    return {stem(word) for word in words(text) if not is_everyday(word)}
+    return frozenset(stem(word) for word in words(text) if not is_everyday(word))
 
 
 def we_phrases(text: str) -> set[str]:
@@ -86,19 +96,25 @@ def we_phrases(text: str) -> set[str]:
 
 def language(text: str, default: str = "en") -> str:
     """The language whose grammar the text uses most, or `default` where it gives no clear sign."""
-    found = words(text)
-    if 4 * len(_IDEOGRAPH.findall(text)) > len(text):
+    if not text.isascii() and 4 * len(_IDEOGRAPH.findall(text)) > len(text):
         return "ja" if re.search("[\u3040-\u30ff]", text) or default == "ja" else "zh"
-    counts = {name: sum(word in grammar for word in found) for name, grammar in _GRAMMAR.items()}
+    found = words(text)
+    counts = {name: sum(map(grammar.__contains__, found)) for name, grammar in _GRAMMAR.items()}
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] > counts.get(default, 0) else default
 
 
-def either(entries: list[str]) -> str:
-    """A pattern for any of the entries, longest first, that does not end inside a word."""
-    longest_first = sorted(entries, key=len, reverse=True)
-    ends = (
-        re.escape(entry) + (f"(?!{LETTER})" if entry[-1].isascii() and entry[-1].isalpha() else "")
-        for entry in longest_first
-    )
-    return f"(?:{'|'.join(ends)})"
+def either(entries: Iterable[str]) -> str:
+    """A pattern for any of the folded entries, longest first, that does not end inside a word."""
+    return f"(?:{_branches(sorted(entries))}(?!(?<=[a-z]){LETTER}))"
+
+
+def _branches(entries: list[str]) -> str:
+    """Sorted entries as a tree, so that a start that they share is tried once: "t(?:en|wo)"."""
+    branches = [
+        re.escape(first) + _branches([entry[1:] for entry in alike])
+        for first, alike in groupby(filter(None, entries), key=lambda entry: entry[0])
+    ]
+    if "" in entries:
+        branches.append("")
+    return branches[0] if len(branches) == 1 else f"(?:{'|'.join(branches)})"
