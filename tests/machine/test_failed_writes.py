@@ -10,6 +10,7 @@ from tests.machine.world import once
 from tests.support.commands import run_json
 
 WRITES = {
+    "while storing the page": ("baton_pages", "true"),
     "after reading the page": ("baton_events", "NEW.type = 'tool_call'"),
     "after storing the facts": ("baton_events", "NEW.agent = 'writer'"),
     "after the approver forwards": ("baton_versions", "true"),
@@ -33,7 +34,7 @@ def refusing(store, table, when):
 
 
 @pytest.mark.parametrize(
-    ("write", "control"), list(zip(WRITES, ["handoff", "graph", "handoff"], strict=True))
+    ("write", "control"), list(zip(WRITES, ["graph", "handoff", "graph", "handoff"], strict=True))
 )
 def test_a_turn_whose_write_fails_says_so_and_resume_finishes_it(fleet, world, write, control):
     job = world.job()
