@@ -1,0 +1,1 @@
+"""The same tasks under each control, measured."""

@@ -1,0 +1,5 @@
+"""Measuring the controls against each other."""
+
+import typer
+
+app = typer.Typer()
