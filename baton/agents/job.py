@@ -1,6 +1,7 @@
 """What the agents of one turn share: the work in hand, durable steps, the log and the limits."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -29,6 +30,9 @@ from baton.records import (
 )
 from baton.review.wording import Wording
 from baton.settings import Settings
+
+# Nobody watches a batch's turn step by step, so its log, and so its cancellation, may lag by this much.
+BATCH_SAVE_SECONDS = 3
 
 T = TypeVar("T")
 StepRunner = Callable[[str, Callable[[], Awaitable[Any]]], Awaitable[Any]]
@@ -119,6 +123,7 @@ class Job:
     steps: int = 1
     step_run: int | None = None
     logged: int = 0
+    saved_at: float = field(default_factory=time.monotonic)
     unsaved: list[Entry] = field(default_factory=list)
     unwritten: list[Callable[[Session], None]] = field(default_factory=list)
     calls: int = 0
@@ -144,9 +149,11 @@ class Job:
 
     async def step(self, name: str, kind: type[T], work: Callable[[], Awaitable[T]]) -> T:
         """Do the work once. After a crash its result, or its error, is replayed instead."""
-        if self.unsaved:
+        if self.unsaved and not (
+            self.opening.batch and time.monotonic() < self.saved_at + BATCH_SAVE_SECONDS
+        ):
             await self.write(self.save)
-            self.unsaved, self.unwritten = [], []
+            self.unsaved, self.unwritten, self.saved_at = [], [], time.monotonic()
         return await self._step(name, kind, work)
 
     async def look_up(self, name: str, kind: Any, query: Callable[[Session], T]) -> T:

@@ -42,7 +42,7 @@ __all__ = ["Batch", "BatchLine", "Batching", "Counts", "Outcome", "Plan", "PlanR
 MAX_GOAL_CHARS = 4_000
 MAX_NAME_CHARS = 120
 PAGE_ROWS = 200
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.4
 # Counting takes longer the longer the list, so it is done less often.
 COUNTED_PER_SECOND = 5_000
 

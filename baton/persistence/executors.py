@@ -4,12 +4,23 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, exists, func, select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import Select, bindparam, delete, exists, func, select, update
+from sqlalchemy.orm import Session
 
 from baton.persistence.tables import ExecutorRow, TurnRow
 from baton.persistence.turns import OPEN
 from baton.records import now
+
+# Built once, as every worker runs them several times a second.
+_TURNS = select(TurnRow.id, TurnRow.executor, TurnRow.batch_id)
+_OPEN = _TURNS.where(TurnRow.status.in_(OPEN))
+_HANDED_OVER = _OPEN.where(TurnRow.executor.is_not(None))
+_READY = select(func.count()).where(TurnRow.status == "queued", TurnRow.executor.is_not(None))
+_NEW = _TURNS.where(TurnRow.status == "queued", TurnRow.executor.is_(None)).limit(bindparam("limit"))
+_OF_CHATS = _NEW.where(TurnRow.place == 0, TurnRow.batch_id.is_(None)).order_by(TurnRow.created_at)
+_FIRST = TurnRow.__table__.alias()
+_WAITS = exists().where(_FIRST.c.id == TurnRow.after_id, _FIRST.c.status.in_(OPEN))
+_OF_BATCHES = _NEW.where(TurnRow.batch_id.is_not(None), ~_WAITS).order_by(TurnRow.place)
 
 
 class OpenTurn(NamedTuple):
@@ -31,29 +42,23 @@ def seen_since(session: Session, since: datetime) -> set[str]:
 
 
 def any_open(session: Session) -> bool:
-    return bool(_open(session, limit=1))
+    return session.scalar(_OPEN.limit(1)) is not None
 
 
 def open_turns(session: Session, among: Collection[str] | None = None) -> list[OpenTurn]:
-    return _open(session) if among is None else _open(session, TurnRow.id.in_(among))
+    return _turns(session, _OPEN if among is None else _OPEN.where(TurnRow.id.in_(among)))
 
 
 def handed_over(session: Session) -> list[OpenTurn]:
-    return _open(session, TurnRow.executor.is_not(None))
+    return _turns(session, _HANDED_OVER)
 
 
 def next_up(session: Session, backlog: int) -> list[OpenTurn]:
     """Turns that DBOS should get now: those of chats, and enough of batches to fill its backlog."""
-    queued = TurnRow.status == "queued"
-    ready = select(func.count()).where(queued, TurnRow.executor.is_not(None))
-    room = max(0, backlog - session.scalars(ready).one())
-    first = aliased(TurnRow)
-    waits = exists().where(first.id == TurnRow.after_id, first.status.in_(OPEN))
-    new = select(TurnRow.id, TurnRow.executor, TurnRow.batch_id).where(queued, TurnRow.executor.is_(None))
-    of_chats = new.where(TurnRow.place == 0, TurnRow.batch_id.is_(None)).order_by(TurnRow.created_at)
-    of_batches = new.where(TurnRow.batch_id.is_not(None), ~waits).order_by(TurnRow.place)
-    rows = (*session.execute(of_chats.limit(backlog)), *session.execute(of_batches.limit(room)))
-    return [OpenTurn(*row) for row in rows]
+    room = backlog - session.scalars(_READY).one()
+    # Not a turn at a time: each round costs as much as several turns' queueing.
+    of_batches = _turns(session, _OF_BATCHES, limit=room) if room > backlog // 3 else []
+    return _turns(session, _OF_CHATS, limit=backlog) + of_batches
 
 
 def hand_over(session: Session, turns: Collection[str], executor: str) -> None:
@@ -64,6 +69,5 @@ def hand_over(session: Session, turns: Collection[str], executor: str) -> None:
     session.execute(mark, execution_options={"synchronize_session": False})
 
 
-def _open(session: Session, *conditions: ColumnElement[bool], limit: int | None = None) -> list[OpenTurn]:
-    query = select(TurnRow.id, TurnRow.executor, TurnRow.batch_id).where(TurnRow.status.in_(OPEN))
-    return [OpenTurn(*row) for row in session.execute(query.where(*conditions).limit(limit))]
+def _turns(session: Session, query: Select[str, str | None, str | None], **values: int) -> list[OpenTurn]:
+    return [OpenTurn(*row) for row in session.execute(query, values)]

@@ -47,7 +47,8 @@ class Dispatcher:
             self._tend(turns, awaited=False)
             with self.store.write() as session:
                 executors.hand_over(session, [turn.id for turn in turns], self.executor)
-        for queue in {_queue_of(turn) for turn in turns}:
+        # Also when nothing was queued: a turn may just have ended, and left room for the next.
+        for queue in {BATCH, *map(_queue_of, turns)}:
             DBOS.wake_queue(queue)
 
     def recover(self) -> None:
