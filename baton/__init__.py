@@ -1,14 +1,16 @@
 """Baton: researched outreach that a named person approves before it is sent, once."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from baton.desk import BlockingDesk, Desk
 from baton.errors import BatonError, InvalidInput, NotFound, NotPermitted, Refused
-from baton.records import Draft, Event, Turn, User
-from baton.settings import Settings
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+
+    from baton.desk import BlockingDesk, Desk
+    from baton.records import Draft, Event, Turn, User
+    from baton.settings import Settings
 
 __all__ = [
     "BatonError",
@@ -27,7 +29,15 @@ __all__ = [
 ]
 
 
-def create_app(desk: Desk) -> "FastAPI":
+def __getattr__(name: str) -> object:
+    """Imports on first use, so that `__main__` can set the process up before anything large is loaded."""
+    if name not in __all__:
+        raise AttributeError(f"module 'baton' has no attribute {name!r}")
+    home = {"BlockingDesk": "desk", "Desk": "desk", "Settings": "settings"}.get(name, "records")
+    return getattr(import_module(f"baton.{home}"), name)
+
+
+def create_app(desk: "Desk") -> "FastAPI":
     """The console, the API and the chat fronts, as an ASGI app to run or to mount in another."""
     # Imported late: most commands finish in less time than FastAPI takes to load.
     from baton.fronts import server
