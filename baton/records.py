@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 EXTRACTIVE = "extractive"
 
-Control = Literal["handoff", "graph"]
+Control = Literal["handoff", "graph", "single"]
 Role = Literal["operator", "reviewer", "admin", "front"]
 Origin = Literal["page", "operator", "tool"]
 Verdict = Literal["approve", "reject", "revise"]

@@ -30,6 +30,10 @@ class Submission(BaseModel):
 
 
 def submit_draft(job: Job) -> FunctionTool:
+    return submitting(job).tool(job)
+
+
+def submitting(job: Job) -> Action:
     approver = APPROVER.agent(job, stop=lambda: job.screening is not None).as_tool(
         "submit_draft",
         "Submit the email for review.",
@@ -42,7 +46,7 @@ def submit_draft(job: Job) -> FunctionTool:
         job.submission = await _record(job, submission)
         return await _judge(job, job.submission, await _screen(job, approver))
 
-    return Action(approver.name, approver.description, Submission, submit).tool(job)
+    return Action(approver.name, approver.description, Submission, submit)
 
 
 async def _record(job: Job, submission: Submission) -> Wording:
@@ -106,8 +110,9 @@ async def _judge(job: Job, words: Wording, screening: Screening | str) -> str:
         # The code's flags send a text back even when the approver would let it through.
         job.send_backs += 1
         reasons = [flag.text for flag in words.flags] + ([] if screening.passed else [screening.note])
-        await job.log("branch", status="blocked", data={"to": "writer", "reasons": reasons})
-        await job.pass_to("writer", "Mending the note")
+        writer = job.agent_for("writer")
+        await job.log("branch", status="blocked", data={"to": writer, "reasons": reasons})
+        await job.pass_to(writer, "Mending the note")
         return "\n- ".join(["Sent back. Mend or remove the following, then submit again:", *reasons])
     elif not screening.passed:
         words = words.flagged("objection", f"The approval agent still objects: {screening.note}")

@@ -120,6 +120,7 @@ class Job:
 
     holder: str | None = None
     holder_step: str | None = None
+    playing: str | None = None
     steps: int = 1
     step_run: int | None = None
     logged: int = 0
@@ -139,6 +140,14 @@ class Job:
     def in_chat(self) -> bool:
         """A command says all that is needed, and nobody is there to answer a question."""
         return self.request.source is None and self.request.revise is None
+
+    @property
+    def role(self) -> str | None:
+        """Whose work is being done: the holder's own, or that which the single agent is playing."""
+        return self.playing or self.holder
+
+    def agent_for(self, role: str) -> str:
+        return "single" if self.opening.control == "single" else role
 
     @property
     def done(self) -> bool:

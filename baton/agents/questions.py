@@ -15,10 +15,10 @@ class Asking(BaseModel):
 async def ask_operator(job: Job, asking: Asking) -> None:
     if not (text := replies.sayable(asking.question)).endswith(("?", "？")):
         raise Mistake("That is not one short question.")
-    assert job.holder
-    question = Question(agent=job.holder, text=text)
+    assert job.role
+    question = Question(agent=job.role, text=text)
     # The wording may come from a page, which triage never sees.
-    job.said = Said(text=text, gist=f"Did the {job.holder} get an answer?", question=question)
+    job.said = Said(text=text, gist=f"Did the {job.role} get an answer?", question=question)
 
 
 ASK = Action(

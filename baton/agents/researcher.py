@@ -161,7 +161,8 @@ def _offer(job: Job) -> str:
 
 
 def _purpose(job: Job) -> str:
-    shaping = (job.assignment.goal.casefold(), _offer(job), job.settings.model_for("researcher"))
+    model = job.settings.model_for(job.agent_for("researcher"))
+    shaping = (job.assignment.goal.casefold(), _offer(job), model)
     return hashlib.sha256(json.dumps([*shaping, RESEARCHER.prompt]).encode()).hexdigest()[:16]
 
 

@@ -91,10 +91,13 @@ class Role:
     def prompt_hash(self, job: Job) -> str:
         return hashlib.sha256(self.prompt_for(job).encode()).hexdigest()[:12]
 
-    async def take_over(self, job: Job, *, as_tool: bool = False) -> str:
+    async def require_reachable(self, job: Job) -> None:
         if self.name != "triage" and (to := job.assignment.to) and to != job.reachable:
             await job.read(lambda session: suppression.require_allowed(session, to))
             job.reachable = to
+
+    async def take_over(self, job: Job, *, as_tool: bool = False) -> str:
+        await self.require_reachable(job)
         await job.pass_to(self.name, self.doing(job), as_tool=as_tool)
         return await self.brief(job)
 

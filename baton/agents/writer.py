@@ -40,7 +40,7 @@ async def accept(job: Job, brief: WritingBrief) -> None:
         job.assignment = await job.look_up("load_research", Assignment, partial(_behind, colleague))
         senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
     elif job.assignment.research is None:
-        raise Mistake("There is no research to write from. Transfer to the researcher, or ask for a site.")
+        raise Mistake("There is no research to write from. Have a site researched, or ask for one.")
     else:
         known = job.assignment.sender in job.settings.senders
         job.assign(parent=None, sender=job.assignment.sender if known else senders.default_key(job.settings))

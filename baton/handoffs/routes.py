@@ -24,10 +24,14 @@ class Nothing(BaseModel):
 
 @dataclass(frozen=True)
 class Route:
-    """`accept` validates the typed brief and records it in the job. The route is offered only `when`."""
+    """`accept` validates the typed brief and records it in the job. The route is offered only `when`.
+
+    `tool` is its name for the single agent, which has nobody to transfer to.
+    """
 
     source: str
     target: str
+    tool: str
     description: str
     brief: type[BaseModel]
     accept: Callable[[Job, Any], Awaitable[None]]
@@ -51,7 +55,7 @@ def _awaits_answer(job: Job) -> bool:
     """What follows a specialist's question may not be an answer at all."""
     question = job.opening.question
     started_anew = job.assignment.research != job.opening.assignment.research
-    return question is not None and question.agent == job.holder and not (started_anew or job.submission)
+    return question is not None and question.agent == job.role and not (started_anew or job.submission)
 
 
 async def _let_go(job: Job, _: Nothing) -> None:
@@ -61,18 +65,45 @@ async def _let_go(job: Job, _: Nothing) -> None:
 ROLES = {role.name: role for role in (TRIAGE, RESEARCHER, WRITER)}
 
 ROUTES = (
-    Route("triage", "researcher", "Research a company's site.", ResearchBrief, researcher.accept),
-    Route("triage", "writer", "Write or change a draft.", WritingBrief, writer.accept, _has_material),
+    Route(
+        "triage", "researcher", "read_site", "Research a company's site.", ResearchBrief, researcher.accept
+    ),
+    Route(
+        "triage",
+        "writer",
+        "open_draft",
+        "Write or change a draft.",
+        WritingBrief,
+        writer.accept,
+        _has_material,
+    ),
     Route(
         "researcher",
         "writer",
+        "report_facts",
         "Pass on the facts.",
         Findings,
         researcher.report,
         lambda job: job.assignment.write,
     ),
-    Route("researcher", "triage", "The operator wants something else.", Nothing, _let_go, _awaits_answer),
-    Route("writer", "triage", "The operator wants something else.", Nothing, _let_go, _awaits_answer),
+    Route(
+        "researcher",
+        "triage",
+        "start_over",
+        "The operator wants something else.",
+        Nothing,
+        _let_go,
+        _awaits_answer,
+    ),
+    Route(
+        "writer",
+        "triage",
+        "start_over",
+        "The operator wants something else.",
+        Nothing,
+        _let_go,
+        _awaits_answer,
+    ),
 )
 
 # An agent is passed over, for the one named here, when the store already holds its result.
@@ -87,7 +118,8 @@ async def next_agent(job: Job, target: str) -> str:
     if target in SHORTCUTS and not job.request.fork:
         recall, beyond = SHORTCUTS[target]
         if await recall(job):
-            await job.log("branch", data={"to": beyond, "reasons": [f"The {target}'s result is stored."]})
+            reasons = [f"The {target}'s result is stored."]
+            await job.log("branch", data={"to": job.agent_for(beyond), "reasons": reasons})
             target = beyond
     if job.done:
         raise TurnOver

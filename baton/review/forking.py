@@ -14,7 +14,7 @@ from baton.text import one_line, plain
 
 Start = Literal["start", "research"]
 
-AGENTS = ("triage", "researcher", "writer", "approver")
+AGENTS = ("triage", "researcher", "writer", "approver", "single")
 MAX_PROMPT_CHARS = 20_000
 MAX_MODEL_CHARS = 500
 

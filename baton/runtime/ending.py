@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 from baton import replies
 from baton.agents import mentions
 from baton.agents.job import Job
+from baton.agents.single import SINGLE
 from baton.agents.writer import WRITER
 from baton.errors import Refused
 from baton.persistence import drafts, events, past, turns
@@ -61,9 +62,9 @@ def _note_circumstances(session: Session, turn: TurnRow, job: Job) -> None:
 def _open_review(
     session: Session, job: Job, words: Wording, parent: VersionRow | None, failure: Failure | None
 ) -> Ending:
-    opening = job.opening
+    opening, writer = job.opening, SINGLE if job.playing else WRITER
     words = words.model_copy(
-        update={"model": job.settings.model_for("writer"), "prompt_hash": WRITER.prompt_hash(job)}
+        update={"model": job.settings.model_for(writer.name), "prompt_hash": writer.prompt_hash(job)}
     )
     if not job.gate_passed:
         why = failure.message if failure else "The writer stopped after it was sent back."

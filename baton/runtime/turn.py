@@ -16,7 +16,11 @@ from baton.records import Control, Failure
 from baton.runtime import ending
 
 # By name, so that a turn loads only its own: LangGraph alone takes a second to import.
-CONTROLS: dict[Control, str] = {"handoff": "baton.handoffs.by_model", "graph": "baton.handoffs.by_graph"}
+CONTROLS: dict[Control, str] = {
+    "handoff": "baton.handoffs.by_model",
+    "graph": "baton.handoffs.by_graph",
+    "single": "baton.handoffs.by_one_agent",
+}
 
 logger = logging.getLogger("baton")
 
@@ -50,11 +54,11 @@ async def _work(job: Job) -> Failure | None:
         return None if isinstance(cause, TurnOver) else failure_of(cause)
     if job.done:
         return None
-    if job.holder == "triage" and job.in_chat:
+    if job.role == "triage" and job.in_chat:
         text = replies.sayable(prose)
         job.said = Said(text=text, gist=text or replies.NOTHING_DONE)
         return None
-    return Failure(code="stalled", message=f"The {job.holder} stopped without finishing, though asked again.")
+    return Failure(code="stalled", message=f"The {job.role} stopped without finishing, though asked again.")
 
 
 def failure_of(error: BaseException) -> Failure:

@@ -23,7 +23,7 @@ from pydantic_settings import (
 )
 
 from baton.errors import InvalidInput
-from baton.records import EXTRACTIVE
+from baton.records import EXTRACTIVE, Control
 from baton.settings.budgets import Budgets
 from baton.settings.prices import list_price
 from baton.settings.sections import (
@@ -42,7 +42,7 @@ from baton.settings.sections import (
 from baton.text import explain
 
 OPENAI_URL = "https://api.openai.com/v1"
-AgentName = Literal["triage", "researcher", "writer", "approver"]
+AgentName = Literal["triage", "researcher", "writer", "approver", "single"]
 
 
 def _without_slash(url: str) -> str:
@@ -72,6 +72,7 @@ class Settings(BaseSettings):
     )
     allow_hosts: Annotated[list[str], NoDecode, BeforeValidator(split_commas)] = []
 
+    control: Control = "handoff"
     model: str | None = None
     models: dict[AgentName, str] = {}
     openai_model: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_MODEL"))

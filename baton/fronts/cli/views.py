@@ -13,7 +13,13 @@ from baton import differences, replies
 from baton.records import Account, Claim, Decision, Draft, Event, Turn
 from baton.text import one_line, plain
 
-AGENT_STYLES = {"triage": "cyan", "researcher": "blue", "writer": "magenta", "approver": "yellow"}
+AGENT_STYLES = {
+    "triage": "cyan",
+    "researcher": "blue",
+    "writer": "magenta",
+    "approver": "yellow",
+    "single": "green",
+}
 STATUS_STYLES = {"pending": "yellow", "approved": "green", "rejected": "red"}
 
 

@@ -9,6 +9,7 @@ from baton.models.in_process import Choice, offers
 
 _SECTION = re.compile(r"^<(\w+)>\n([^<]*)\n</\1>$", re.MULTILINE)
 _NUMBERED = re.compile(r"^\[(\d+)\] (.+)$", re.MULTILINE)
+_MORE_PAGES = ("<evidence>\n[", "<evidence>\nNot read:")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,13 @@ class Brief:
         text = next(item["content"] for item in items if item.get("role") == "user")
         results = [item["output"] for item in items if item.get("type") == "function_call_output"]
         return cls(dict(_SECTION.findall(text)), results, frozenset(offer.name for offer in offers(call)))
+
+    def latest(self) -> Self:
+        """The last brief that came as a tool's result, with what followed it. More pages are no new brief."""
+        for at, result in reversed(list(enumerate(self.results))):
+            if result.startswith("<") and not result.startswith(_MORE_PAGES):
+                return type(self)(dict(_SECTION.findall(result)), self.results[at + 1 :], self.tools)
+        return self
 
     def __getitem__(self, tag: str) -> str:
         return self.sections.get(tag, "")
