@@ -1,0 +1,250 @@
+"""A summary in words: the sentences and tables that the terminal shares, and the HTML report."""
+
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from baton.compare import plots
+from baton.compare.records import Results
+from baton.compare.statistics import MIN_TASKS, Estimate
+from baton.compare.summary import (
+    RATES,
+    Difference,
+    Group,
+    Measure,
+    Requests,
+    Summary,
+    Tally,
+    grouped,
+    paired_runs,
+)
+from baton.records import Control, Record
+from baton.text import plain
+
+
+class Words(NamedTuple):
+    name: str
+    unit: str
+    places: int
+
+
+class Cell(Record):
+    text: str
+    note: str = ""
+    decisive: bool = False
+
+
+class Grid(Record):
+    title: str
+    columns: list[str]
+    rows: dict[str, list[Cell]]
+
+
+_REQUESTS: dict[Requests, str] = {
+    "structured": "Structured requests",
+    "free_text": "Free-text requests",
+    "all": "Both together",
+}
+_WORDS: dict[Measure, Words] = {
+    "success": Words("Success", "points of success", 0),
+    "success_unrepaired": Words("Before repairs", "points of success before repairs", 0),
+    "wrong_routes": Words("Wrong routes", "wrong routes a run", 2),
+    "calls": Words("Model calls", "model calls a run", 1),
+    "tokens": Words("Tokens", "tokens a run", 0),
+    "cost_usd": Words("Cost, $", "dollars a run", 4),
+    "seconds": Words("Seconds", "seconds a run", 1),
+    "flags": Words("Flags", "flags a run", 2),
+}
+_PLOTTED: tuple[Measure, ...] = ("success", "calls", "tokens", "seconds")
+
+
+def html(results: Results, summary: Summary) -> str:
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(plain=plain, heading=heading, findings=findings)
+    tasks = grouped(paired_runs(results), lambda run: (run.task, run.request))
+    return templates.get_template("report.html").render(
+        summary=summary,
+        started_at=results.started_at,
+        setting=setting(summary),
+        caution=caution(summary),
+        sections=[(group, grids(group, summary), _plots(group)) for group in summary.groups],
+        tasks=tasks.values(),
+    )
+
+
+def setting(summary: Summary) -> str:
+    faults = f"faults at a rate of {summary.fault_rate:g}" if summary.fault_rate else "no faults"
+    repeats = _count(summary.repeats, "repeat")
+    return f"{summary.model} · {summary.tasks_file} · {repeats} · {faults} · seed {summary.seed}"
+
+
+def caution(summary: Summary) -> str:
+    method = "Ranges are 95% intervals, clustered by task."
+    if not summary.comparisons:
+        return method
+    return (
+        f"{method} Inconclusive does not mean equal. {summary.comparisons} comparisons are made, with no "
+        "correction for their number: where controls do not differ, up to 1 in 20 may say that they do."
+    )
+
+
+def heading(group: Group) -> str:
+    return f"{_REQUESTS[group.requests]}, {_count(group.tasks, 'task')}"
+
+
+def findings(group: Group) -> list[str]:
+    rates = ", ".join(f"{one.control} {one.success.mean:.0%}" for one in group.standings)
+    sentences = [f"Runs that succeeded: {rates}."]
+    if group.differences and group.tasks < MIN_TASKS:
+        return [*sentences, f"Every difference is inconclusive: a verdict needs {MIN_TASKS} tasks or more."]
+    return sentences + [_finding(differences) for differences in _pairs(group).values()]
+
+
+def grids(group: Group, summary: Summary) -> list[Grid]:
+    tables = (
+        _standings(group, summary),
+        _differences(group),
+        _tallies("Success by kind", group.kinds, summary.controls),
+        _tallies("Recovery by fault", group.faults, summary.controls),
+    )
+    return [table for table in tables if table.rows]
+
+
+def _finding(differences: list[Difference]) -> str:
+    success = next(one for one in differences if one.measure == "success")
+    outcome = {
+        "higher": f"{success.first} succeeded more often than {success.second}",
+        "lower": f"{success.second} succeeded more often than {success.first}",
+        "inconclusive": f"Whether {success.first} or {success.second} succeeds more often is inconclusive",
+    }[success.verdict]
+    gap = f"{_pair(success)}: {_gap(success).text} points, {_span(success)}"
+    clear = [_clause(one) for one in differences if one is not success and one.verdict != "inconclusive"]
+    rest = f" Against {success.second}, {success.first} had {', '.join(clear)}." if clear else ""
+    return f"{outcome} ({gap}).{rest}"
+
+
+def _clause(difference: Difference) -> str:
+    size = _number(difference.measure, abs(difference.estimate.mean))
+    return f"{size} {'more' if difference.verdict == 'higher' else 'fewer'} {_WORDS[difference.measure].unit}"
+
+
+def _standings(group: Group, summary: Summary) -> Grid:
+    controls = group.standings
+    rows = {
+        _WORDS["success"].name: [_rate(one.success) for one in controls],
+        _WORDS["success_unrepaired"].name: [_rate(one.success_unrepaired) for one in controls],
+    }
+    if summary.repeats > 1:
+        rows[f"On all {summary.repeats} repeats"] = [_rate(one.success_on_all_repeats) for one in controls]
+    for measure in controls[0].means:
+        rows[_WORDS[measure].name] = [Cell(text=_number(measure, one.means[measure])) for one in controls]
+    rows["Distinct paths"] = [Cell(text=str(one.distinct_paths)) for one in controls]
+    if paths := [Cell(text=f"{one.paths_per_task:.2f}") for one in controls if one.paths_per_task]:
+        rows["Paths for one task"] = paths
+    return Grid(title="Mean of a run", columns=list(summary.controls), rows=rows)
+
+
+def _differences(group: Group) -> Grid:
+    rows: dict[str, list[Cell]] = {}
+    pairs = _pairs(group)
+    for measure, words in _WORDS.items():
+        found = {_pair(one): _gap(one) for one in group.differences if one.measure == measure}
+        if found:
+            name = f"{words.name}, points" if measure in RATES else words.name
+            rows[name] = [found.get(pair, Cell(text="unknown")) for pair in pairs]
+    return Grid(title="Paired difference", columns=list(pairs), rows=rows)
+
+
+def _tallies(title: str, tallies: list[Tally], controls: list[Control]) -> Grid:
+    cells = {(tally.kind, tally.control): _tally(tally) for tally in tallies}
+    rows = {kind: [cells.get((kind, one), Cell(text="not met")) for one in controls] for kind, _ in cells}
+    return Grid(title=title, columns=list(controls), rows=rows)
+
+
+def _tally(tally: Tally) -> Cell:
+    repaired = tally.successes != tally.successes_unrepaired
+    note = f"{tally.successes_unrepaired} before repairs" if repaired else ""
+    return Cell(text=f"{tally.successes} of {tally.runs}", note=note)
+
+
+def _plots(group: Group) -> list[plots.Plot]:
+    drawn = [_rate_plot(group, measure) for measure in RATES]
+    if group.differences and group.tasks >= MIN_TASKS:
+        drawn += [_difference_plot(group, measure) for measure in _PLOTTED]
+    return drawn
+
+
+def _rate_plot(group: Group, measure: Measure) -> plots.Plot:
+    rates = {one.control: getattr(one, measure) for one in group.standings}
+    marks = [
+        plots.Mark(label=control, series=control, figure=_rate(rate).text, estimate=rate)
+        for control, rate in rates.items()
+    ]
+    return plots.rates(_WORDS[measure].name, marks)
+
+
+def _difference_plot(group: Group, measure: Measure) -> plots.Plot:
+    marks = [
+        plots.Mark(
+            label=_pair(one),
+            series=one.verdict,
+            figure=f"{_gap(one).text}, {one.verdict}",
+            estimate=one.estimate,
+        )
+        for one in group.differences
+        if one.measure == measure
+    ]
+    words = _WORDS[measure]
+    title = f"Difference in {words.name.lower()}"
+    return plots.differences(title, words.unit, marks, lambda tick: f"{_scaled(measure, tick):+,g}")
+
+
+def _pairs(group: Group) -> dict[str, list[Difference]]:
+    names = dict.fromkeys(map(_pair, group.differences))
+    return {name: [one for one in group.differences if _pair(one) == name] for name in names}
+
+
+def _pair(difference: Difference) -> str:
+    return f"{difference.first} − {difference.second}"
+
+
+def _rate(rate: Estimate | None) -> Cell:
+    if rate is None:
+        return Cell(text="unknown")
+    return Cell(text=f"{rate.mean:.0%}", note=f"{rate.low:.0%} to {rate.high:.0%}")
+
+
+def _gap(difference: Difference) -> Cell:
+    text = _number(difference.measure, difference.estimate.mean, sign="+")
+    decisive = difference.verdict != "inconclusive"
+    note = "\n".join(filter(None, (_span(difference), difference.verdict)))
+    return Cell(text=text, note=note, decisive=decisive)
+
+
+def _span(difference: Difference) -> str:
+    ends = (difference.estimate.low, difference.estimate.high)
+    return " to ".join(_number(difference.measure, end, sign="+") for end in ends if end is not None)
+
+
+def _number(measure: Measure, value: float | None, sign: str = "") -> str:
+    if value is None:
+        return "unknown"
+    scaled, places = _scaled(measure, value), _WORDS[measure].places
+    if not scaled:
+        return "0"
+    # Something small must not be shown as nothing.
+    return f"{scaled:{sign},.{places}f}" if round(scaled, places) else f"{scaled:{sign}.1g}"
+
+
+def _scaled(measure: Measure, value: float) -> float:
+    return 100 * value if measure in RATES else value
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"

@@ -1,0 +1,211 @@
+"""The figures of a comparison. Every task weighs the same, however many of its repeats finished."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations
+from statistics import fmean
+from typing import Literal, TypeVar, get_args
+
+from baton.compare.records import RequestType, Results, Run
+from baton.compare.statistics import Estimate, Verdict, amount_difference, rate, rate_difference
+from baton.records import EXTRACTIVE, Control, Record
+
+Key = TypeVar("Key")
+Requests = Literal[RequestType, "all"]
+Measure = Literal[
+    "success", "success_unrepaired", "wrong_routes", "calls", "tokens", "cost_usd", "seconds", "flags"
+]
+RATES: tuple[Measure, ...] = ("success", "success_unrepaired")
+
+
+class Standing(Record):
+    """How one control did. `means` are for one run, and a cost is None if any run's is unknown."""
+
+    control: Control
+    runs: int
+    success: Estimate
+    success_unrepaired: Estimate
+    success_on_all_repeats: Estimate | None
+    means: dict[Measure, float | None]
+    distinct_paths: int
+    paths_per_task: float | None
+
+
+class Difference(Record):
+    """`first` minus `second`, on the same tasks and repeats."""
+
+    first: Control
+    second: Control
+    measure: Measure
+    estimate: Estimate
+    verdict: Verdict
+
+
+class Tally(Record):
+    """One control's runs of a kind of task, or those that met a kind of fault."""
+
+    kind: str
+    control: Control
+    runs: int
+    successes: int
+    successes_unrepaired: int
+
+
+class Group(Record):
+    requests: Requests
+    tasks: int
+    standings: list[Standing]
+    differences: list[Difference]
+    kinds: list[Tally]
+    faults: list[Tally]
+
+
+class Summary(Record):
+    """A cell is one task on one repeat. Only those that every control finished are counted."""
+
+    notices: list[str]
+    model: str
+    controls: list[Control]
+    repeats: int
+    fault_rate: float
+    seed: int
+    tasks_file: str
+    cells: int
+    cells_planned: int
+    comparisons: int
+    groups: list[Group]
+
+
+def summarise(results: Results) -> Summary:
+    runs = paired_runs(results)
+    cells, planned = (count // max(len(results.controls), 1) for count in (len(runs), results.planned))
+    groups = [_group(requests, its, results) for requests, its in _by_request(runs)]
+    return Summary(
+        **results.model_dump(include={"model", "controls", "repeats", "fault_rate", "seed", "tasks_file"}),
+        notices=_notices(results, cells, planned),
+        cells=cells,
+        cells_planned=planned,
+        comparisons=sum(len(group.differences) for group in groups),
+        groups=groups,
+    )
+
+
+def paired_runs(results: Results) -> list[Run]:
+    """The runs of the cells that every control finished, by task, repeat and control."""
+    cells = grouped(results.runs, lambda run: (run.task, run.request, run.repeat))
+    finished = ({run.control: run for run in cells[cell]} for cell in sorted(cells))
+    whole = (runs for runs in finished if runs.keys() >= set(results.controls))
+    return [runs[control] for runs in whole for control in results.controls]
+
+
+def grouped(runs: Iterable[Run], key: Callable[[Run], Key]) -> dict[Key, list[Run]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[key(run)].append(run)
+    return dict(groups)
+
+
+def _notices(results: Results, cells: int, planned: int) -> list[str]:
+    notices = []
+    if results.model == EXTRACTIVE:
+        notices.append(f"The model is `{EXTRACTIVE}`: rules, not an LLM. Success rates mean little.")
+    if not cells:
+        notices.append("No task has been finished by every control, so there is nothing to compare.")
+    if cells < planned:
+        notices.append(
+            f"The run was cut short. Every control finished {cells:,} of the {planned:,} planned "
+            "task-and-repeat cells, and only those are counted."
+        )
+    return notices
+
+
+def _by_request(runs: list[Run]) -> list[tuple[Requests, list[Run]]]:
+    found = grouped(runs, lambda run: run.request)
+    apart = [(request, found[request]) for request in get_args(RequestType) if request in found]
+    return [*apart, ("all", runs)] if len(apart) > 1 else apart
+
+
+def _group(requests: Requests, runs: list[Run], results: Results) -> Group:
+    by_control = grouped(runs, lambda run: run.control)
+    return Group(
+        requests=requests,
+        tasks=len({run.task for run in runs}),
+        standings=[_standing(its, results.repeats) for its in by_control.values()],
+        differences=[
+            difference
+            for first, second in combinations(by_control.values(), 2)
+            for measure in get_args(Measure)
+            if (difference := _difference(first, second, measure))
+        ],
+        kinds=_tallies(runs, lambda run: [run.kind]),
+        faults=_tallies(runs, lambda run: run.faults),
+    )
+
+
+def _standing(runs: list[Run], repeats: int) -> Standing:
+    tasks = grouped(runs, lambda run: run.task).values()
+    requests = grouped(runs, lambda run: (run.task, run.request)).values()
+    whole = grouped((run for its in requests if len(its) == repeats for run in its), lambda run: run.task)
+    always = [all(run.success for run in its) for its in whole.values()]
+    paths = [_distinct_paths(its) for its in requests if len(its) > 1]
+    return Standing(
+        control=runs[0].control,
+        runs=len(runs),
+        success=rate([fmean(run.success for run in its) for its in tasks]),
+        success_unrepaired=rate([fmean(run.success_unrepaired for run in its) for its in tasks]),
+        success_on_all_repeats=rate(always) if always else None,
+        means={
+            measure: fmean(values) if (values := _by_task(runs, measure)) else None
+            for measure in get_args(Measure)
+            if measure not in RATES
+        },
+        distinct_paths=_distinct_paths(runs),
+        paths_per_task=fmean(paths) if paths else None,
+    )
+
+
+def _difference(first: list[Run], second: list[Run], measure: Measure) -> Difference | None:
+    ours, theirs = _by_task(first, measure), _by_task(second, measure)
+    if ours is None or theirs is None:
+        return None
+    gaps = [one - other for one, other in zip(ours, theirs, strict=True)]
+    estimate = rate_difference(gaps) if measure in RATES else amount_difference(gaps)
+    return Difference(
+        first=first[0].control,
+        second=second[0].control,
+        measure=measure,
+        estimate=estimate,
+        verdict=estimate.verdict,
+    )
+
+
+def _by_task(runs: list[Run], measure: Measure) -> list[float] | None:
+    """Each task's mean over its repeats, or None if any value is unknown."""
+    tasks = [[_value(run, measure) for run in its] for its in grouped(runs, lambda run: run.task).values()]
+    known = [[value for value in values if value is not None] for values in tasks]
+    return list(map(fmean, known)) if known == tasks else None
+
+
+def _value(run: Run, measure: Measure) -> float | None:
+    return run.input_tokens + run.output_tokens if measure == "tokens" else getattr(run, measure)
+
+
+def _distinct_paths(runs: Iterable[Run]) -> int:
+    return len({tuple(map(tuple, run.path)) for run in runs})
+
+
+def _tallies(runs: list[Run], kinds_of: Callable[[Run], Sequence[str]]) -> list[Tally]:
+    found = defaultdict(list)
+    for run in runs:
+        for kind in set(kinds_of(run)):
+            found[kind, run.control].append(run)
+    return [
+        Tally(
+            kind=kind,
+            control=control,
+            runs=len(its),
+            successes=sum(run.success for run in its),
+            successes_unrepaired=sum(run.success_unrepaired for run in its),
+        )
+        for (kind, control), its in sorted(found.items())
+    ]
