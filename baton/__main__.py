@@ -11,10 +11,13 @@ SWITCH_SECONDS = 0.02
 
 
 def main() -> NoReturn:
-    gc.set_threshold(YOUNG_OBJECTS, 3, 3)
-    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.disable()
     from baton.fronts import cli
 
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS, 3, 3)
+    gc.enable()
+    sys.setswitchinterval(SWITCH_SECONDS)
     try:
         cli.main()
     finally:

@@ -4,13 +4,12 @@ import hmac
 from collections.abc import Iterable
 
 from sqlalchemy import select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from baton.delivery.addresses import on_the_wire
 from baton.delivery.records import Suppression
 from baton.errors import NotFound, Refused, Suppressed
-from baton.persistence import state
+from baton.persistence import state, upserts
 from baton.persistence.tables import SuppressionRow
 
 KEY_CHARS = 24
@@ -37,8 +36,7 @@ def add(session: Session, entries: list[str], reason: str) -> int:
 
 
 def insert(session: Session, entries_by_key: dict[str, str | None], reason: str) -> int:
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    statement = dialect.insert(SuppressionRow).on_conflict_do_nothing().returning(SuppressionRow.key)
+    statement = upserts.insert(session, SuppressionRow).on_conflict_do_nothing().returning(SuppressionRow.key)
     # In one order, so that two imports cannot deadlock.
     rows = [{"key": key, "entry": entries_by_key[key], "reason": reason} for key in sorted(entries_by_key)]
     return len(session.scalars(statement, rows).all())

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Double, case, literal_column, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
+from baton.persistence import upserts
 from baton.persistence.tables import PaceRow
 
 _CLOCKS = {
@@ -44,9 +44,8 @@ def take(session: Session, pace: Pace) -> float | None:
 
 def _advance(session: Session, pace: Pace, *, only_if_due: bool) -> float | None:
     clock = _clock(session)
-    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
     statement = (
-        insert(PaceRow)
+        upserts.insert(session, PaceRow)
         .values(name=pace.name, free_at=clock + pace.gap)
         .on_conflict_do_update(
             index_elements=[PaceRow.name],

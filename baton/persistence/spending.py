@@ -9,10 +9,9 @@ from datetime import date
 from typing import Self
 
 from sqlalchemy import delete, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from baton.persistence import usage
+from baton.persistence import upserts, usage
 from baton.persistence.tables import SpendingRow
 from baton.persistence.usage import Calls
 
@@ -60,8 +59,11 @@ def recounted(session: Session, scope: Scope) -> Amount:
 
 def catch_up(session: Session, scope: Scope) -> None:
     """Start the total, or raise it to what the log holds."""
-    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
-    session.execute(insert(SpendingRow).values(scope=scope.name, tokens=0, usd=0).on_conflict_do_nothing())
+    session.execute(
+        upserts.insert(session, SpendingRow)
+        .values(scope=scope.name, tokens=0, usd=0)
+        .on_conflict_do_nothing()
+    )
     spent(session, scope, lock=True)
     session.execute(update(SpendingRow).filter_by(scope=scope.name).values(vars(recounted(session, scope))))
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Connection,
     DateTime,
     Dialect,
     Double,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    event,
     text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
@@ -35,7 +37,13 @@ Json = dict[str, Any]
 
 # In these states a message has left, or may have.
 GONE: tuple[DeliveryState, ...] = ("sending", "sent", "uncertain")
-_IS_GONE = text(f"state IN {GONE}")
+_ONCE = Index("baton_deliveries_once", "draft_id", unique=True)
+
+
+@event.listens_for(_ONCE, "before_create")
+def _only_where_gone(index: Index, connection: Connection, **_: object) -> None:
+    # Declaring `postgresql_where` would load that dialect for every command on SQLite.
+    index.dialect_options[connection.dialect.name]["where"] = text(f"state IN {GONE}")
 
 
 class Utc(TypeDecorator[datetime]):
@@ -307,9 +315,7 @@ class DecisionRow(Row):
 class DeliveryRow(Row):
     __tablename__ = "baton_deliveries"
     __table_args__ = (
-        Index(
-            "baton_deliveries_once", "draft_id", unique=True, sqlite_where=_IS_GONE, postgresql_where=_IS_GONE
-        ),
+        _ONCE,
         Index(None, "state", "claimed_at"),
     )
 

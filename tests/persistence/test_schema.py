@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -64,3 +65,14 @@ def test_a_file_that_is_no_database_gives_one_line(tmp_path):
     (file := tmp_path / "notes.txt").write_text("Not a database. " * 100)
     with pytest.raises(BatonError, match="file is not a database"):
         Store(Settings(database_url=f"sqlite:///{file}"))
+
+
+@pytest.mark.parametrize("migrated", [False, True])
+def test_the_database_itself_allows_one_delivery_that_has_left(engine, migrated):
+    with engine.begin() as connection:
+        schema.upgrade(connection) if migrated else Row.metadata.create_all(connection)
+        indexes = {index["name"]: index for index in inspect(connection).get_indexes("baton_deliveries")}
+    once = indexes["baton_deliveries_once"]
+    where = str(once["dialect_options"][f"{engine.dialect.name}_where"])
+    assert once["unique"]
+    assert re.findall(r"'(\w+)'", where) == ["sending", "sent", "uncertain"]

@@ -8,7 +8,15 @@ from itertools import count
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    Bundle,
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    multiple,
+    rule,
+    run_state_machine_as_test,
+)
 
 from baton import Refused
 from baton.settings.sections import Review
@@ -69,6 +77,12 @@ def test_no_message_leaves_without_enough_valid_decisions_or_twice(open_desk, da
                     desk.approve(users[name], ref)
                     self.approvers[ref] |= set() if ref in self.late else {name}
 
+        @initialize(target=refs, who=people)
+        def start(self, who):
+            """Whatever rules Hypothesis then picks, each run has one draft sent and one waiting."""
+            self.approve(ref := self.draft(who), NAMES)
+            return multiple(self.draft(who), ref)
+
         @rule(ref=refs, who=people, how=st.sampled_from(["reject", "withdraw"]))
         def stop(self, ref, who, how):
             with suppress(Refused):
@@ -117,4 +131,4 @@ def test_no_message_leaves_without_enough_valid_decisions_or_twice(open_desk, da
                     desk.withdraw(admin, draft.ref)
 
     run_state_machine_as_test(Office, settings=settings(max_examples=20, stateful_step_count=25))
-    assert seen["sent"] >= 5
+    assert seen["sent"] >= 15

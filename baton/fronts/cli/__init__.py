@@ -48,11 +48,23 @@ def _options(json: output.Json = False) -> None:
     """Lets --json stand before the command as well as after it."""
 
 
+def _app_for(named: list[str]) -> typer.Typer:
+    """Building every command takes a twentieth of the time of `approve`, so only the one named is built."""
+    for group in app.registered_groups:
+        assert group.typer_instance
+        for command in group.typer_instance.registered_commands:
+            if command.callback and [command.name or command.callback.__name__] == named:
+                alone = typer.Typer(add_completion=False, callback=_options)
+                alone.registered_commands.append(command)
+                return alone
+    return app
+
+
 def main() -> NoReturn:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(app(prog_name="baton", standalone_mode=False))
+        sys.exit(_app_for(sys.argv[1:2])(prog_name="baton", standalone_mode=False))
     except BatonError as error:
         output.fail(error)
     except typer.Abort:
