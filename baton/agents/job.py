@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.orm import Session
 
 from baton.errors import BatonError, StoreError
+from baton.evidence.network import Network
 from baton.persistence import events, turns
 from baton.persistence.events import Entry
 from baton.persistence.store import Store
@@ -102,6 +103,7 @@ class Job:
     run: int
     run_step: StepRunner
     model_named: Callable[[str], Model]
+    network: Network
     on_text: Callable[[str], None]
 
     assignment: Assignment

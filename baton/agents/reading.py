@@ -42,7 +42,7 @@ async def first_page(job: Job) -> str:
         if since and (stored := await job.read(lambda session: research.recent_page(session, source, since))):
             return stored
         await Purse(job).require_left()
-        return await read_page(source, job.settings, pace=Waiter(job).for_site)
+        return await read_page(source, job.settings, job.network, pace=Waiter(job).for_site)
 
     started = time.monotonic()
     try:
@@ -71,7 +71,7 @@ async def follow(job: Job, chosen: Links) -> str:
     async def read() -> tuple[list[Page], list[str]]:
         await Purse(job).require_left()
         links = [page.links[number - 1] for number in numbers]
-        return await read_links(page, links, job.settings, pace=Waiter(job).for_site)
+        return await read_links(page, links, job.settings, job.network, pace=Waiter(job).for_site)
 
     started = time.monotonic()
     pages, skipped = await job.step("read_links", tuple[list[Page], list[str]], read)

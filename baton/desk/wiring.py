@@ -11,6 +11,7 @@ from baton.settings import Settings
 
 if TYPE_CHECKING:
     from baton.runtime.engine import Engine
+    from baton.runtime.surroundings import Surroundings
 
 
 class Wiring:
@@ -20,6 +21,7 @@ class Wiring:
         self._store = Store(self.settings)
         self._worker = worker
         self._engine: Engine | None = None
+        self._surroundings: Surroundings | None = None
         self._starting = threading.Lock()
         self._text_listeners: list[Callable[[str, str], None]] = []
 
@@ -50,7 +52,9 @@ class Wiring:
                 # Imported late: the SDK and DBOS take longer to load than deciding takes in all.
                 from baton.runtime.engine import Engine
 
-                self._engine = Engine(self._store, self.settings, self._on_text, listen=listen)
+                self._engine = Engine(
+                    self._store, self.settings, self._on_text, listen=listen, surroundings=self._surroundings
+                )
         return self._engine
 
     def _stop_engine(self) -> None:

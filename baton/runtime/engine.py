@@ -22,6 +22,7 @@ from baton.persistence.ids import random_id
 from baton.persistence.store import STALL_SECONDS, Store
 from baton.runtime import opening, turn, workflows
 from baton.runtime.dispatch import BATCH, CHAT, Dispatcher
+from baton.runtime.surroundings import Surroundings
 from baton.settings import Settings
 
 # DBOS strands the workflows of any other version, so this never changes. See `Diverged`.
@@ -41,11 +42,18 @@ class Engine:
     running: ClassVar["Engine | None"] = None
 
     def __init__(
-        self, store: Store, settings: Settings, on_text: Callable[[str, str], None], *, listen: bool = False
+        self,
+        store: Store,
+        settings: Settings,
+        on_text: Callable[[str, str], None],
+        *,
+        listen: bool = False,
+        surroundings: Surroundings | None = None,
     ) -> None:
         if Engine.running:
             raise BatonError("Another Desk in this process runs turns. Close it, or pass worker=False.")
         self.store, self.settings, self.on_text = store, settings, on_text
+        self._surroundings = surroundings or Surroundings()
         self.id = random_id()
         self._dispatcher = Dispatcher(store, settings.workers, self.id, run_turn)
         self._models: dict[str, Model] = {}
@@ -148,6 +156,7 @@ class Engine:
             run=run,
             run_step=_step,
             model_named=self._model,
+            network=self._surroundings.network,
             on_text=lambda text: self.on_text(turn_id, text),
             assignment=opened.assignment,
         )
@@ -168,7 +177,7 @@ class Engine:
         self._keeper = self._keeper or asyncio.create_task(self._keep_models(), context=Context())
         if name not in self._models:
             self._models[name] = open_model(name, self.settings)
-        return self._models[name]
+        return self._surroundings.wrap(self._models[name])
 
     async def _keep_models(self) -> None:
         """Models must be closed on DBOS's loop, whose last act is to cancel its tasks."""
