@@ -1,5 +1,6 @@
 """A summary in words: the sentences and tables that the terminal shares, and the HTML report."""
 
+from itertools import count
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -48,12 +49,12 @@ _REQUESTS: dict[Requests, str] = {
 _WORDS: dict[Measure, Words] = {
     "success": Words("Success", "points of success", 0),
     "success_unrepaired": Words("Before repairs", "points of success before repairs", 0),
-    "wrong_routes": Words("Wrong routes", "wrong routes a run", 2),
-    "calls": Words("Model calls", "model calls a run", 1),
-    "tokens": Words("Tokens", "tokens a run", 0),
-    "cost_usd": Words("Cost, $", "dollars a run", 4),
-    "seconds": Words("Seconds", "seconds a run", 1),
-    "flags": Words("Flags", "flags a run", 2),
+    "wrong_routes": Words("Wrong routes", "wrong routes", 2),
+    "calls": Words("Model calls", "model calls", 1),
+    "tokens": Words("Tokens", "tokens", 0),
+    "cost_usd": Words("Cost, $", "dollars", 4),
+    "seconds": Words("Seconds", "seconds", 1),
+    "flags": Words("Flags", "flags", 2),
 }
 _PLOTTED: tuple[Measure, ...] = ("success", "calls", "tokens", "seconds")
 
@@ -85,7 +86,7 @@ def setting(summary: Summary) -> str:
 
 
 def caution(summary: Summary) -> str:
-    method = "Ranges are 95% intervals, clustered by task."
+    method = "Ranges are 95% intervals, clustered by task. Failed runs count, so giving up early looks cheap."
     if not summary.comparisons:
         return method
     return (
@@ -119,13 +120,14 @@ def grids(group: Group, summary: Summary) -> list[Grid]:
 def _finding(differences: list[Difference]) -> str:
     success = next(one for one in differences if one.measure == "success")
     outcome = {
-        "higher": f"{success.first} succeeded more often than {success.second}",
-        "lower": f"{success.second} succeeded more often than {success.first}",
+        "higher": f"Success was higher under {success.first} than under {success.second}",
+        "lower": f"Success was higher under {success.second} than under {success.first}",
         "inconclusive": f"Whether {success.first} or {success.second} succeeds more often is inconclusive",
     }[success.verdict]
-    gap = f"{_pair(success)}: {_gap(success).text} points, {_span(success)}"
+    gap = f"{_pair(success)}: {_gap(success).text} points, interval {_span(success)}"
     clear = [_clause(one) for one in differences if one is not success and one.verdict != "inconclusive"]
-    rest = f" Against {success.second}, {success.first} had {', '.join(clear)}." if clear else ""
+    listed = " and ".join(filter(None, (", ".join(clear[:-1]), *clear[-1:])))
+    rest = f" Against {success.second}, {success.first} averaged {listed}." if clear else ""
     return f"{outcome} ({gap}).{rest}"
 
 
@@ -186,7 +188,7 @@ def _rate_plot(group: Group, measure: Measure) -> plots.Plot:
         plots.Mark(label=control, series=control, figure=_rate(rate).text, estimate=rate)
         for control, rate in rates.items()
     ]
-    return plots.rates(_WORDS[measure].name, marks)
+    return plots.rates("Success" if measure == "success" else "Success before repairs", marks)
 
 
 def _difference_plot(group: Group, measure: Measure) -> plots.Plot:
@@ -202,7 +204,7 @@ def _difference_plot(group: Group, measure: Measure) -> plots.Plot:
     ]
     words = _WORDS[measure]
     title = f"Difference in {words.name.lower()}"
-    return plots.differences(title, words.unit, marks, lambda tick: f"{_scaled(measure, tick):+,g}")
+    return plots.differences(title, words.unit, marks, lambda tick: f"{_scaled(measure, tick):+,.9g}")
 
 
 def _pairs(group: Group) -> dict[str, list[Difference]]:
@@ -235,15 +237,17 @@ def _span(difference: Difference) -> str:
 def _number(measure: Measure, value: float | None, sign: str = "") -> str:
     if value is None:
         return "unknown"
-    scaled, places = _scaled(measure, value), _WORDS[measure].places
+    scaled = _scaled(measure, value)
     if not scaled:
         return "0"
     # Something small must not be shown as nothing.
-    return f"{scaled:{sign},.{places}f}" if round(scaled, places) else f"{scaled:{sign}.1g}"
+    places = next(places for places in count(_WORDS[measure].places) if round(scaled, places))
+    return f"{scaled:{sign},.{places}f}"
 
 
 def _scaled(measure: Measure, value: float) -> float:
-    return 100 * value if measure in RATES else value
+    """Rates become percentage points. Rounding drops what floating point leaves of a true zero."""
+    return round(100 * value if measure in RATES else value, 9)
 
 
 def _count(number: int, thing: str) -> str:

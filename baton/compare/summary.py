@@ -108,7 +108,9 @@ def grouped(runs: Iterable[Run], key: Callable[[Run], Key]) -> dict[Key, list[Ru
 def _notices(results: Results, cells: int, planned: int) -> list[str]:
     notices = []
     if results.model == EXTRACTIVE:
-        notices.append(f"The model is `{EXTRACTIVE}`: rules, not an LLM. Success rates mean little.")
+        notices.append(f"The model is {EXTRACTIVE}: rules, not an LLM. Success rates mean little.")
+    elif EXTRACTIVE in results.model.split(", "):
+        notices.append(f"Some agents use {EXTRACTIVE}: rules, not an LLM. Success rates mean little.")
     if not cells:
         notices.append("No task has been finished by every control, so there is nothing to compare.")
     if cells < planned:
