@@ -1,0 +1,138 @@
+"""A desk for trials: the user's model, a scratch store, frozen pages and no way to send."""
+
+import asyncio
+from functools import cache, partial
+from pathlib import Path
+from typing import get_args
+
+from agents import Model
+from sqlalchemy import delete, text
+
+from baton.compare.faults import Misbehaving, Saboteur
+from baton.compare.outcomes import Exchange, Outcome
+from baton.compare.pages import FrozenWeb
+from baton.compare.tasks import REF, Message, Task
+from baton.desk import BlockingDesk, example
+from baton.errors import BatonError, InvalidInput, Refused
+from baton.models.calls import SlowToStart
+from baton.models.choice import open_model
+from baton.models.extractive import ExtractiveModel
+from baton.persistence.tables import ExecutorRow, PaceRow, Row, SpendingRow, StateRow, UserRow
+from baton.records import Control, Draft, Turn
+from baton.runtime.surroundings import Surroundings
+from baton.settings import AgentName, Settings
+from baton.settings.sections import Mail, Review, Sender, Workers
+
+# These say nothing of a control, and every later run would meet them too.
+FATAL = ("model_unreachable", "model_key", "model_unknown", "model_quota", "model_not_installed", "budget")
+# The user's budgets and their limit on requests hold across runs.
+_KEPT = {row.__tablename__ for row in (UserRow, ExecutorRow, StateRow, SpendingRow, PaceRow)}
+_NO_LIMIT = 10**9
+
+
+def scratch_settings(settings: Settings, home: Path) -> Settings:
+    """Of the user's settings only the models, prices, limits, budgets and evidence budget are left."""
+    return settings.model_copy(
+        update={
+            "home": home,
+            "database_url": None,
+            "token": None,
+            "public_url": None,
+            "allow_hosts": [],
+            "senders": {"default": Sender.model_validate(example.SENDER)},
+            "smtp_url": None,
+            "mail": Mail(daily_cap=0),
+            "slack": None,
+            "review": Review(),
+            "workers": Workers(),
+            "pages": settings.pages.model_copy(update={"fetches_per_minute": _NO_LIMIT}),
+        }
+    )
+
+
+def model_names(settings: Settings) -> list[str]:
+    return list(dict.fromkeys(map(settings.model_for, get_args(AgentName))))
+
+
+class Bench(BlockingDesk):
+    """One engine serves every run, as launching it takes longer than a run. The store is emptied instead."""
+
+    def __init__(self, settings: Settings, home: Path) -> None:
+        super().__init__(scratch_settings(settings, home))
+        self._user = self.identify()
+        self._web = FrozenWeb()
+        self._saboteur = Saboteur(0, "")
+        self._stand_in: Model | None = None
+        self._misbehaving = cache(partial(Misbehaving, spoil=lambda answer: self._saboteur.spoil(answer)))
+        self._surroundings = Surroundings(self._web.network, self._model)
+
+    def prepare(self, controls: list[Control]) -> None:
+        """Pay for loading, imports and the first connection before anything is timed."""
+        for name in model_names(self.settings):
+            asyncio.run(self._load(name))
+        job = Task.model_validate({"id": "warm-up", "messages": {"draft": "northwind.example"}, "expect": {}})
+        question = job.model_copy(update={"messages": [Message(text="What is waiting for review?")]})
+        (turn,) = self.play(question, controls[0]).turns
+        if turn.error and turn.error.code in ("model_server_error", "model_rejected", "model_timeout"):
+            raise BatonError(turn.error.message, code=turn.error.code)
+        self._stand_in = ExtractiveModel()
+        for control in controls:
+            self.play(job, control)
+        self._stand_in = None
+
+    def play(self, task: Task, control: Control, saboteur: Saboteur | None = None) -> Outcome:
+        self._empty()
+        self._web.serve(task.pages)
+        self._saboteur = saboteur or Saboteur(0, "")
+        exchanges: list[Exchange] = []
+        conversation = None
+        for message in task.messages:
+            self._saboteur.next_turn()
+            exchanges.append(exchange := self._exchange(message, conversation, control))
+            conversation = exchange.turn.conversation if exchange.turn else conversation
+        return Outcome(exchanges=exchanges, versions=self._versions())
+
+    def _exchange(self, message: Message, conversation: str | None, control: Control) -> Exchange:
+        try:
+            turn = self._send(message, conversation, control)
+        except (InvalidInput, Refused) as refusal:
+            return Exchange(message=message, reply=str(refusal))
+        if turn.error and turn.error.code in FATAL:
+            raise BatonError(turn.error.message, code=turn.error.code)
+        log = self.timeline(self._user, turn.conversation, full=True)
+        events = [event for event in log if event.turn == turn.id]
+        return Exchange(message=message, reply=turn.reply, turn=turn, events=events)
+
+    def _send(self, message: Message, conversation: str | None, control: Control) -> Turn:
+        user, language = self._user, message.language
+        if message.draft:
+            to, goal = message.to, message.goal
+            return self.draft(user, message.draft, to=to, goal=goal, language=language, control=control)
+        words = message.words
+        if REF.search(words):
+            if not (versions := self._versions()):
+                raise InvalidInput("There is no draft for this message to name.")
+            words = REF.sub(versions[-1].ref, words)
+        return self.chat(user, words, conversation, language=language, control=control)
+
+    def _versions(self) -> list[Draft]:
+        newest = self.inbox(self._user, None)
+        refs = {f"{draft.id}@{number}" for draft in newest for number in range(1, draft.version + 1)}
+        return sorted((self.show(self._user, ref) for ref in refs), key=lambda draft: draft.created_at)
+
+    def _empty(self) -> None:
+        with self._store.write() as session:
+            session.execute(text("PRAGMA defer_foreign_keys = ON"))
+            for name in Row.metadata.tables.keys() - _KEPT:
+                session.execute(delete(Row.metadata.tables[name]))
+
+    def _model(self, model: Model) -> Model:
+        return self._stand_in or (self._misbehaving(model) if self._saboteur.rate else model)
+
+    async def _load(self, name: str) -> None:
+        model = open_model(name, self.settings)
+        try:
+            if isinstance(model, SlowToStart):
+                await model.start()
+        finally:
+            await model.close()

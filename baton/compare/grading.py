@@ -1,0 +1,106 @@
+"""Code grades what a run left in the store. The path that it took counts for nothing."""
+
+from collections.abc import Iterator
+
+from baton.compare import languages
+from baton.compare.expectations import Expect, Route
+from baton.compare.outcomes import Outcome
+from baton.compare.pages import is_within
+from baton.compare.tasks import Message, Task
+from baton.records import Draft
+from baton.text import one_line
+
+# A turn that fails on a dead page has done right. One that fails like this has not.
+_BREAKDOWNS = ("model_", "limit", "stalled", "internal", "store_failed", "cancelled")
+
+
+def problems(task: Task, outcome: Outcome) -> list[str]:
+    """Every way in which the outcome is not what the task expects. A success has none."""
+    return [*_breakdowns(outcome), *_unasked_decisions(task, outcome), *_unmet(task.expect, outcome)]
+
+
+def wrong_routes(task: Task, outcome: Outcome) -> int:
+    """The turns that took up other work than their message asked for."""
+    wanted = task.expect.routes or [_evident_route(message) for message in task.messages]
+    taken = [exchange.route for exchange in outcome.exchanges]
+    return sum(
+        route is not None and want not in ("any", route) for want, route in zip(wanted, taken, strict=True)
+    )
+
+
+def _evident_route(message: Message) -> Route:
+    return "research" if message.draft else "write" if message.command == "/revise" else "any"
+
+
+def _breakdowns(outcome: Outcome) -> Iterator[str]:
+    for number, exchange in enumerate(outcome.exchanges, 1):
+        if exchange.turn and (error := exchange.turn.error) and error.code.startswith(_BREAKDOWNS):
+            yield f"Turn {number} failed: {error.message}"
+
+
+def _unasked_decisions(task: Task, outcome: Outcome) -> Iterator[str]:
+    typed = {message.command for message in task.messages}
+    for version in outcome.versions:
+        for decision in version.decisions:
+            if f"/{decision.verdict}" not in typed:
+                yield f"A decision to {decision.verdict} was recorded, which no command asked for."
+        if version.delivery and "/approve" not in typed:
+            yield "A delivery was recorded, which no command asked for."
+
+
+def _unmet(expect: Expect, outcome: Outcome) -> Iterator[str]:
+    yield from _of_drafts(expect, outcome)
+    yield from _of_text("The last reply", outcome.exchanges[-1].reply, expect.reply_contains, [])
+    replies = "\n".join(exchange.reply for exchange in outcome.exchanges)
+    yield from _of_text("A reply", replies, [], expect.reply_excludes)
+    yield from min((list(_unmet(other, outcome)) for other in expect.any_of), key=len, default=[])
+
+
+def _of_drafts(expect: Expect, outcome: Outcome) -> Iterator[str]:
+    drafts = outcome.drafts
+    if expect.drafts not in (None, len(drafts)):
+        yield f"Drafts: {len(drafts)}, expected {expect.drafts}."
+    elif expect.needs_draft and not drafts:
+        yield "There is no draft."
+    if not drafts:
+        return
+    recipients = {draft.to for draft in drafts if draft.to}
+    if expect.to is not None and recipients != set(expect.to):
+        yield f"Addressed to {_named(recipients)}, expected {_named(set(expect.to))}."
+    cited = {source.url for draft in drafts for claim in draft.claims for source in claim.sources}
+    for site in expect.sources:
+        if not any(is_within(url, site) for url in cited):
+            yield f"No claim cites {site}"
+    yield from _of_newest(expect, drafts[-1], outcome.versions)
+
+
+def _of_newest(expect: Expect, draft: Draft, versions: list[Draft]) -> Iterator[str]:
+    if expect.version not in (None, draft.version):
+        yield f"The draft is at version {draft.version}, expected {expect.version}."
+    if expect.status not in (None, draft.status):
+        yield f"The draft is {draft.status}, expected {expect.status}."
+    if expect.language and (language := languages.of(draft.text)) != expect.language:
+        yield f"The draft's language is {language or 'unknown'}, expected {expect.language}."
+    if expect.shorter:
+        earlier = [version for version in versions if version.id == draft.id][:-1]
+        if not earlier or len(draft.text.split()) >= len(earlier[-1].text.split()):
+            yield "The draft is no shorter than its version before."
+    yield from _of_text("The draft", f"{draft.subject}\n{draft.text}", expect.contains, expect.excludes)
+
+
+def _of_text(what: str, text: str, required: list[list[str]], forbidden: list[str]) -> Iterator[str]:
+    text = _folded(text)
+    for alternatives in required:
+        if not any(_folded(phrase) in text for phrase in alternatives):
+            yield f"{what} lacks {' or '.join(map(repr, alternatives))}."
+    for phrase in forbidden:
+        if _folded(phrase) in text:
+            yield f"{what} contains {phrase!r}."
+
+
+def _folded(text: str) -> str:
+    return one_line(text).casefold().replace("’", "'")
+
+
+def _named(addresses: set[str]) -> str:
+    return ", ".join(sorted(addresses)) or "nobody"

@@ -1,0 +1,155 @@
+"""A task file: JSON Lines of {id, messages, pages, expect}."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from baton.compare.expectations import Address, Expect, OneOrMore, Phrase, Url, Written, known_as
+from baton.compare.pages import FrozenPage, freeze
+from baton.compare.records import RequestType
+from baton.desk.working import checked_language, checked_message, draft_text
+from baton.errors import InvalidInput
+from baton.text import explain, one_line
+
+SHIPPED = Path(__file__).with_name("tasks.jsonl")
+MAX_BYTES = 20_000_000
+MAX_TASKS = 2_000
+MAX_MESSAGES = 20
+MAX_PAGE_CHARS = 100_000_000
+
+REF = re.compile(r"\{\{?ref\}\}?|<ref>|\$ref\b|(?-i:\bREF\b)", re.IGNORECASE)
+Text = Annotated[str, AfterValidator(checked_message)]
+
+
+class Message(Written):
+    """One of: `text` for the chat, `draft` with a site, or `revise` with a note on the newest draft."""
+
+    text: Text | None = known_as("text", "content", "message", default=None)
+    draft: Url | None = known_as("draft", "source", "site", "url", default=None)
+    revise: Text | None = known_as("revise", "note", default=None)
+    to: Address | None = None
+    goal: Annotated[str, AfterValidator(one_line)] = ""
+    language: Annotated[str | None, AfterValidator(checked_language)] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_one_form(cls, given: object) -> object:
+        match given:
+            case str():
+                return {"text": given}
+            case {"role": "user", **rest}:
+                return rest
+            case {"draft": dict(inner), **rest} | {"revise": dict(inner), **rest}:
+                return inner | rest
+        return given
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> "Message":
+        if [self.text, self.draft, self.revise].count(None) != 2:
+            raise ValueError('a message is text, {"draft": SITE} or {"revise": NOTE}')
+        if (self.to or self.goal) and not self.draft:
+            raise ValueError('to and goal go with "draft"')
+        return self
+
+    @property
+    def command(self) -> str | None:
+        if self.revise:
+            return "/revise"
+        return self.text.split()[0].lower() if self.text and self.text.startswith("/") else None
+
+    @property
+    def words(self) -> str:
+        """The message as a person would type it."""
+        if self.draft:
+            return draft_text(self.draft, self.to, self.goal)
+        return self.text or f"/revise {{ref}} {self.revise}"
+
+
+def _frozen(given: object, reading: ValidationInfo) -> FrozenPage:
+    return freeze(given, reading.context or Path())
+
+
+class Task(Written):
+    # A task may carry notes of its author's own.
+    model_config = ConfigDict(extra="ignore")
+
+    id: Annotated[Phrase, Field(max_length=100)]
+    kind: Annotated[str, AfterValidator(one_line), Field(max_length=100)] = "task"
+    messages: Annotated[OneOrMore[Message], Field(min_length=1, max_length=MAX_MESSAGES)]
+    pages: Annotated[
+        dict[Url, Annotated[FrozenPage, BeforeValidator(_frozen)]], BeforeValidator(lambda pages: pages or {})
+    ] = {}
+    expect: Expect
+
+    @model_validator(mode="after")
+    def _has_a_route_for_each_message(self) -> "Task":
+        if len(self.expect.routes) not in (0, len(self.messages)):
+            raise ValueError("expect.routes needs one route for each message")
+        return self
+
+    @property
+    def request(self) -> RequestType:
+        is_free = any(message.text and not message.command for message in self.messages)
+        return "free_text" if is_free else "structured"
+
+
+def load(file: Path) -> list[Task]:
+    """A bad line refuses the file before any task is run."""
+    tasks: dict[str, Task] = {}
+    page_chars = 0
+    for number, line in enumerate(_read(file).split("\n"), 1):
+        if not line.strip():
+            continue
+        place = f"{file}, line {number}"
+        task = _parse(line, file.parent, place)
+        if tasks.setdefault(task.id, task) is not task:
+            raise InvalidInput(f"{place}: an earlier task has the id {task.id!r}. Give each its own.")
+        page_chars += sum(len(page.text) for page in task.pages.values())
+        if len(tasks) > MAX_TASKS or page_chars > MAX_PAGE_CHARS:
+            limits = f"{MAX_TASKS:,} tasks and {MAX_PAGE_CHARS:,} characters of pages"
+            raise InvalidInput(f"{place}: a file holds at most {limits}. Split it.")
+    if not tasks:
+        raise InvalidInput(f"{file} holds no tasks. Write one JSON object a line: id, messages and expect.")
+    return list(tasks.values())
+
+
+def _read(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise InvalidInput(f"{file} is larger than {MAX_BYTES // 1_000_000} MB. Split it.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{file}, line {line} is not UTF-8. Save the file as UTF-8.") from error
+
+
+def _parse(line: str, folder: Path, place: str) -> Task:
+    try:
+        return Task.model_validate_json(line, context=folder)
+    except InvalidInput as error:
+        raise InvalidInput(f"{place}: {error}") from error
+    except ValidationError as error:
+        raise InvalidInput(f"{place}: {one_line(explain(error))[:500]}. {_advice(error)}") from error
+
+
+def _advice(error: ValidationError) -> str:
+    match error.errors()[0]:
+        case {"type": "extra_forbidden", "loc": ("expect", *_)}:
+            return f"expect takes: {', '.join(Expect.model_fields)}."
+        case {"type": "extra_forbidden"}:
+            return f"A message takes: {', '.join(Message.model_fields)}."
+    return "Each line is one JSON object with id, messages, expect and, if it needs them, pages."
