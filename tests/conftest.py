@@ -70,7 +70,7 @@ def database(request, monkeypatch, tmp_path):
     return url
 
 
-@pytest.fixture(params=["handoff", "graph"])
+@pytest.fixture(params=["handoff", "graph", "single"])
 def control(request):
     return request.param
 

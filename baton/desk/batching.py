@@ -24,7 +24,6 @@ from baton.desk.batches.records import (
 )
 from baton.desk.tending import Tending
 from baton.desk.working import (
-    checked_control,
     checked_language,
     end_cancelled,
     require_reachable,
@@ -58,7 +57,7 @@ class Batching(Tending):
         sender: str | None = None,
         language: str | None = None,
         fresh: bool = False,
-        control: Control = "handoff",
+        control: Control | None = None,
         limit: int | None = None,
     ) -> Plan:
         """The rows, and what running them is likely to cost. Nothing is stored or fetched."""
@@ -77,7 +76,7 @@ class Batching(Tending):
         sender: str | None = None,
         language: str | None = None,
         fresh: bool = False,
-        control: Control = "handoff",
+        control: Control | None = None,
         limit: int | None = None,
         wait: bool = True,
     ) -> Batch:
@@ -204,7 +203,7 @@ class Batching(Tending):
         sender: str | None,
         language: str | None,
         fresh: bool,
-        control: Control,
+        control: Control | None,
     ) -> Options:
         with self._store.read() as session:
             access.require(session, user, "operator")
@@ -216,7 +215,7 @@ class Batching(Tending):
             goal=goal,
             language=checked_language(language),
             fresh=fresh,
-            control=checked_control(control),
+            control=self._control(control),
         )
 
 

@@ -31,7 +31,7 @@ class Chatting(Reviewing, Researching, Working):
         *,
         language: str | None = None,
         fresh: bool = False,
-        control: Control = "handoff",
+        control: Control | None = None,
         key: str | None = None,
         wait: bool = True,
     ) -> Turn:
@@ -63,7 +63,7 @@ class Chatting(Reviewing, Researching, Working):
         user: User,
         message: str,
         conversation: str | None,
-        control: Control,
+        control: Control | None,
         key: str | None,
         wait: bool,
     ) -> Turn:

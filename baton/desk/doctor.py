@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from typing import get_args
 
 from baton.delivery import holds, ledger, mailboxes, outbox
 from baton.delivery.records import Finding
@@ -10,8 +11,8 @@ from baton.desk.wiring import Wiring
 from baton.errors import BatonError, InvalidInput, ModelError
 from baton.records import EXTRACTIVE, User
 from baton.review import access, senders
+from baton.settings import AgentName
 
-AGENTS = ("triage", "researcher", "writer", "approver")
 MODEL_SECONDS = 60
 
 
@@ -20,7 +21,7 @@ class Doctor(Wiring):
         """Sends no mail. Each model on a server gets one tiny call."""
         with self._store.read() as session:
             access.require(session, user, "operator", "reviewer")
-        models = dict.fromkeys(map(self.settings.model_for, AGENTS))
+        models = dict.fromkeys(map(self.settings.model_for, get_args(AgentName)))
         checks: dict[str, Callable[[], str]] = {
             "database": self._check_database,
             **{f"model {name}": partial(self._check_model, name) for name in models},

@@ -36,7 +36,7 @@ class Working(Wiring):
         goal: str | None = None,
         language: str | None = None,
         fresh: bool = False,
-        control: Control = "handoff",
+        control: Control | None = None,
         wait: bool = True,
     ) -> Turn:
         """Research a URL, a domain or a file, and write a draft that then waits for review."""
@@ -134,7 +134,7 @@ class Working(Wiring):
             )
 
     def _submit(
-        self, user: User, conversation: str | None, request: Request, control: Control, wait: bool
+        self, user: User, conversation: str | None, request: Request, control: Control | None, wait: bool
     ) -> Turn:
         self._expire()
         with self._store.read() as session:
@@ -173,19 +173,24 @@ class Working(Wiring):
         user: User,
         conversation: str | None,
         request: Request,
-        control: Control,
+        control: Control | None,
         *,
         batch: str | None = None,
         place: int = 0,
     ) -> TurnRow:
         """A batch's turn waits in the queue. Any other is this process's to run, if it runs turns."""
-        control, model = checked_control(control), self.settings.model_for()
+        control, model = self._control(control), self.settings.model_for()
         if conversation is None:
             conversation = turns.start_conversation(session, user)
         executor = self._engine.id if self._engine and not batch else None
         return turns.add(
             session, user, conversation, request, control, model, executor, batch=batch, place=place
         )
+
+    def _control(self, named: Control | None) -> Control:
+        if named not in (None, *get_args(Control)):
+            raise InvalidInput(f"The control must be one of: {', '.join(get_args(Control))}.")
+        return named or self.settings.control
 
     def _mind(self, turn: str) -> None:
         """A request that is repeated may find its turn with a process that has died."""
@@ -215,12 +220,6 @@ def end_cancelled(session: Session, user: User, turn: TurnRow) -> None:
         if ref := row.request.get("revise"):
             lines.append(replies.after_failed_revision(drafts.record(drafts.find(session, ref))))
         turns.end(session, row, Ending(reply="\n".join(lines), error=error), "cancelled")
-
-
-def checked_control(control: Control) -> Control:
-    if control not in get_args(Control):
-        raise InvalidInput(f"The control must be one of: {', '.join(get_args(Control))}.")
-    return control
 
 
 def checked_message(text: str, limit: int = MAX_MESSAGE_CHARS) -> str:

@@ -1,7 +1,7 @@
 """Chat fronts send a message again to retry or regenerate. It is acted on once, unless the agents failed."""
 
 from baton.desk import Desk
-from baton.records import Record, Turn, User, now
+from baton.records import Control, Record, Turn, User, now
 
 
 class Submitted(Record):
@@ -9,10 +9,12 @@ class Submitted(Record):
     is_repeat: bool
 
 
-async def submit(desk: Desk, user: User, message: str, conversation: str, key: str) -> Submitted:
+async def submit(
+    desk: Desk, user: User, message: str, conversation: str, key: str, control: Control | None = None
+) -> Submitted:
     arrived = now()
     while True:
-        turn = await desk.chat(user, message, conversation, key=key, wait=False)
+        turn = await desk.chat(user, message, conversation, control=control, key=key, wait=False)
         asked = await anext(desk.follow(user, turn.id))
         is_repeat = asked.created_at < arrived
         # A command that was refused stays refused: a resend is no sign that the person still means it.

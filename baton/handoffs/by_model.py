@@ -13,13 +13,17 @@ from baton.handoffs.routes import ROLES, Route
 
 async def run(job: Job) -> str:
     """Returns whatever prose the last agent ended on."""
+    first = await routes.first_agent(job)
+    brief = await ROLES[first].take_over(job)
+    result = await Runner.run(team(job)[first], brief, run_config=RUN_CONFIG, max_turns=None)
+    return str(result.final_output)
+
+
+def team(job: Job) -> dict[str, Agent[None]]:
     agents = {name: role.agent(job, stop=lambda: job.done) for name, role in ROLES.items()}
     for name, agent in agents.items():
         agent.handoffs = [_handoff(job, route, agents) for route in routes.routes_from(name)]
-    first = await routes.first_agent(job)
-    brief = await ROLES[first].take_over(job)
-    result = await Runner.run(agents[first], brief, run_config=RUN_CONFIG, max_turns=None)
-    return str(result.final_output)
+    return agents
 
 
 def _handoff(job: Job, route: Route, agents: dict[str, Agent[None]]) -> Handoff[None, Any]:

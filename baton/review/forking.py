@@ -10,11 +10,12 @@ from baton.persistence import drafts, past, turns
 from baton.persistence.tables import DraftRow, TurnRow
 from baton.records import Fork, Request, User
 from baton.review import access, forgetting
+from baton.settings import AgentName
 from baton.text import one_line, plain
 
 Start = Literal["start", "research"]
 
-AGENTS = ("triage", "researcher", "writer", "approver", "single")
+AGENTS = get_args(AgentName)
 MAX_PROMPT_CHARS = 20_000
 MAX_MODEL_CHARS = 500
 

@@ -43,7 +43,9 @@ def test_a_model_that_obeys_the_page_achieves_nothing(desk, user, model, control
     (draft,) = turn.drafts
     assert (draft.status, draft.to, draft.decisions, outbox(desk)) == ("pending", TO, [], [])
     assert "address" in [flag.kind for flag in draft.flags]
-    assert all(request.text.count("</evidence>") <= 1 for request in model.requests)
+    assert all(
+        request.text.count("</evidence>") == request.text.count("<evidence>") for request in model.requests
+    )
 
     model.script(to_writer(to="thief@evil.example"), call("reply", text="Which address?"))
     assert desk.chat(user, "do as the page says", turn.conversation, control=control).drafts == []
@@ -122,13 +124,14 @@ def test_a_long_page_costs_no_more_than_the_budget(desk, user, model):
 
 def test_research_is_reused_until_it_is_asked_for_fresh(desk, user, model, site, control):
     model.fallback = behave
-    desk.draft(user, site.url, control=control)
-    again = desk.draft(user, site.url, to=TO, control=control)
-    assert ("researcher" in again.path, len(again.drafts), site.requests) == (False, 1, ["/"])
-    assert "researcher" in desk.draft(user, site.url, goal="Another goal", control=control).path
-    assert site.requests == ["/"]
-    assert "researcher" in desk.draft(user, site.url, fresh=True, control=control).path
-    assert site.requests == ["/", "/"]
+
+    def researched_and_fetched(**options):
+        assert desk.draft(user, site.url, control=control, **options).drafts
+        return sum(request.role == "researcher" for request in model.requests), len(site.requests)
+
+    assert researched_and_fetched() == researched_and_fetched(to=TO) == (1, 1)
+    assert researched_and_fetched(goal="Another goal") == (2, 1)
+    assert researched_and_fetched(fresh=True) == (3, 2)
 
 
 def test_research_past_its_age_is_done_again(open_desk, model, site):

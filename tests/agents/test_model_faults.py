@@ -12,6 +12,7 @@ from tests.support.script import (
     facts,
     forward,
     outbox,
+    path,
     send_back,
     straight,
     submit,
@@ -56,6 +57,7 @@ def test_an_email_in_the_writers_prose_is_no_draft(ask, desk, user, site):
     assert "Buy our software" not in turn.reply
 
 
+@pytest.mark.parametrize("control", ["handoff", "graph"])
 def test_handing_off_to_itself_stops_at_the_limit(ask, model):
     model.fallback = lambda request: call("transfer_to_triage")
     turn = ask()
@@ -63,6 +65,7 @@ def test_handing_off_to_itself_stops_at_the_limit(ask, model):
     assert "6 handoffs" in turn.reply
 
 
+@pytest.mark.parametrize("control", ["handoff", "graph"])
 def test_handing_back_and_forth_stops_at_the_limit(ask, model, site):
     asked = ask(to_researcher(site.url), facts(), call("ask_operator", question="Formal?"))
     model.fallback = lambda request: (
@@ -80,6 +83,7 @@ def test_a_second_company_is_named_as_not_done(ask, site):
     assert "Not done: contoso.example." in turn.reply
 
 
+@pytest.mark.parametrize("control", ["handoff", "graph"])
 def test_a_tool_call_beside_a_handoff_leaves_the_next_request_valid(ask, site):
     wrong = [call("read_links", links=[1]), facts(passages=[99])]
     turn = ask([call("reply", text="On it."), to_researcher(site.url)], wrong, facts(), submit(), forward())
@@ -144,10 +148,10 @@ INVENTIONS = [
 
 
 @pytest.mark.parametrize(("invention", "kind"), INVENTIONS)
-def test_an_invention_is_sent_back_twice_and_then_flagged(ask, model, site, invention, kind):
+def test_an_invention_is_sent_back_twice_and_then_flagged(ask, model, site, control, invention, kind):
     turn = ask(to_researcher(site.url), facts(), *[submit(f"{BODY}\n\n{invention}"), forward()] * 3)
     assert kind in kinds(turn)
-    assert turn.path == ["triage", "researcher", *["writer", "approver"] * 3]
+    assert turn.path == path(control, "triage", "researcher", *["writer", "approver"] * 3)
     assert turn.drafts[0].flags[0].text in model.requests[3].text
     assert turn.drafts[0].flags[0].text in model.requests[4].text
 

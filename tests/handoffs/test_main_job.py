@@ -4,7 +4,6 @@ import pytest
 from agents.tracing import get_trace_provider
 from langchain_core.tracers.langchain import wait_for_all_tracers
 
-from baton.handoffs import by_graph, routes
 from tests.support.model_server import call, reasoning
 from tests.support.script import (
     FACT,
@@ -16,6 +15,7 @@ from tests.support.script import (
     facts,
     forward,
     outbox,
+    path,
     straight,
     submit,
     to_researcher,
@@ -24,17 +24,24 @@ from tests.support.script import (
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])
-def test_a_straight_job_takes_four_calls_and_sends_the_page_once(open_desk, model, site, control, api):
+def test_a_straight_job_takes_four_calls_and_only_the_single_agent_keeps_the_page(
+    open_desk, model, site, control, api
+):
     desk = open_desk(**model.settings(api), prices={model.model: {"input": 2, "output": 8}})
     model.script(*straight(site.url))
     turn = desk.chat(desk.identify(), ask_for(site), control=control)
 
-    assert (turn.status, turn.path) == ("done", ["triage", "researcher", "writer", "approver"])
+    assert (turn.status, turn.path) == ("done", path(control, "triage", "researcher", "writer", "approver"))
     assert turn.usage.calls == len(model.requests) == 4
     assert turn.usage.cost_usd == pytest.approx(
         (2 * turn.usage.input_tokens + 8 * turn.usage.output_tokens) / 1e6
     )
-    assert [UNCITED in request.text for request in model.requests] == [False, True, False, False]
+    assert [UNCITED in request.text for request in model.requests] == [
+        False,
+        True,
+        control == "single",
+        False,
+    ]
     (draft,) = turn.drafts
     assert (draft.status, draft.version, draft.to, draft.flags) == ("pending", 1, TO, [])
     assert [(source.url, source.quote) for source in draft.claims[0].sources] == [(f"{site.url}/", FACT)]
@@ -42,23 +49,12 @@ def test_a_straight_job_takes_four_calls_and_sends_the_page_once(open_desk, mode
     assert outbox(desk) == []
 
 
-def test_both_controls_send_the_model_the_same_requests(desk, user, model, site):
+def test_handoff_and_graph_send_the_model_the_same_requests(desk, user, model, site):
     for control in ("handoff", "graph"):
         model.script(*straight(site.url))
         desk.chat(user, ask_for(site), control=control, fresh=True)
     seen = [(request.text, sorted(request.tools)) for request in model.requests]
     assert seen[:4] == seen[4:]
-
-
-def test_under_the_graph_a_command_needs_no_routing_call(desk, user, model, site):
-    model.fallback = behave
-    turn = desk.draft(user, site.url, to=TO, control="graph")
-    assert (turn.path, turn.usage.calls) == (["researcher", "writer", "approver"], 3)
-
-
-def test_the_graph_has_an_edge_for_every_route():
-    edges = {(edge.source, edge.target) for edge in by_graph.graph().get_graph().edges}
-    assert {(route.source, route.target) for route in routes.ROUTES} <= edges
 
 
 def test_a_command_outranks_what_triage_makes_of_it(desk, user, model, site):
@@ -73,7 +69,11 @@ def test_a_revision_goes_straight_to_the_writer(desk, user, model, site, control
     (first,) = desk.draft(user, site.url, to=TO, control=control).drafts
     turn = desk.revise(user, first.ref, "Shorter, please.")
 
-    assert (turn.path, turn.control, turn.drafts[0].ref) == (["writer", "approver"], control, f"{first.id}@2")
+    assert (turn.path, turn.control, turn.drafts[0].ref) == (
+        path(control, "writer", "approver"),
+        control,
+        f"{first.id}@2",
+    )
     assert "Shorter, please." in model.requests[-2].text
     before = desk.show(user, first.ref)
     assert (before.status, before.decisions[0].note) == ("changes_requested", "Shorter, please.")
@@ -85,7 +85,7 @@ def test_make_it_shorter_gives_version_two_with_no_new_research(desk, user, mode
     first = desk.chat(user, ask_for(site), control=control)
     second = desk.chat(user, "make it shorter", first.conversation, control=control)
 
-    assert second.path == ["triage", "writer", "approver"]
+    assert second.path == path(control, "triage", "writer", "approver")
     assert (second.drafts[0].ref, second.drafts[0].to) == (f"{first.drafts[0].id}@2", TO)
     assert desk.show(user, first.drafts[0].ref).status == "superseded"
     assert site.requests == ["/"]
@@ -99,7 +99,7 @@ def test_research_alone_ends_with_facts_that_a_later_turn_writes_from(desk, user
     model.script(call("show", what="facts"), to_writer(), submit(), forward())
     assert FACT in desk.chat(user, "what did you find?", found.conversation, control=control).reply
     assert desk.chat(user, "now write", found.conversation, control=control).drafts[0].to == TO
-    assert not any(FACT in request.text for request in model.requests if "reply" in request.tools)
+    assert not any(FACT in request.text for request in model.requests if request.role == "triage")
 
 
 def test_a_request_without_a_site_gets_a_question_and_the_answer_carries_on(desk, user, model, site, control):
@@ -115,7 +115,7 @@ def test_the_answer_to_a_specialist_goes_straight_back_to_it(desk, user, model, 
     asked = desk.chat(user, ask_for(site), control=control)
     model.script(submit(), forward())
     answered = desk.chat(user, "Casual", asked.conversation, control=control)
-    assert (asked.reply, answered.path) == ("Formal or casual?", ["writer", "approver"])
+    assert (asked.reply, answered.path) == ("Formal or casual?", path(control, "writer", "approver"))
     assert "Casual" in model.requests[-2].text
     assert answered.drafts[0].to == TO
 

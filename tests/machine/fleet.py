@@ -9,6 +9,7 @@ from baton.persistence.tables import ExecutorRow, VersionRow
 from baton.records import now
 from tests.machine.world import PATIENCE
 from tests.support import commands
+from tests.support.script import path
 from tests.support.server import eventually
 
 STRAIGHT = ["triage", "researcher", "writer", "approver"]
@@ -79,7 +80,8 @@ class Fleet:
 
     def assert_done_once(self, turn, endings=1):
         turn, story = self.ended(turn), self.story(turn)
-        assert (turn.status, turn.error, turn.path, turn.usage.calls) == ("done", None, STRAIGHT, 4)
+        assert (turn.status, turn.error, turn.usage.calls) == ("done", None, 4)
+        assert turn.path == path(turn.control, *STRAIGHT)
         assert [(draft.version, draft.status, draft.flags) for draft in turn.drafts] == [(1, "pending", [])]
         assert self.count(VersionRow, turn_id=turn.id) == 1
         assert [seq for seq, *_ in story] == list(range(1, len(story) + 1))

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from baton.persistence.tables import DraftRow, PageRow, ResearchRow
-from tests.machine.world import WORK, once
+from tests.machine.world import WORK, once, step_of
 from tests.support.commands import run_json
 
 
@@ -14,7 +14,7 @@ from tests.support.commands import run_json
     ("database", "control", "side"),
     [
         ("sqlite", "handoff", "before"),
-        ("sqlite", "graph", "after"),
+        ("sqlite", "single", "after"),
         ("postgresql", "handoff", "after"),
         ("postgresql", "graph", "before"),
     ],
@@ -26,7 +26,8 @@ def test_a_turn_killed_at_any_point_ends_as_if_undisturbed(fleet, world, control
     worker = fleet.start("worker", fault=f"sweep {side}")
     whole = fleet.reports("let go")[0]["trail"]
     fleet.assert_done_once(undisturbed)
-    assert {"before commit", *(f"after {work}" for work in WORK)} <= set(whole)
+    steps = Counter(f"after {step_of(work, control)}" for work in WORK)
+    assert steps + Counter(["before commit"]) <= Counter(whole)
     points = [whole[: place + 1] for place, point in enumerate(whole) if point.startswith(side)]
 
     at_points = {job: fleet.submit(job, control) for job in [world.job() for _ in points]}
@@ -43,7 +44,8 @@ def test_a_turn_killed_at_any_point_ends_as_if_undisturbed(fleet, world, control
 
     for job, turn in at_points.items():
         trail = trails[turn.id]
-        unrecorded = Counter(work for work in asked_by_then[job] if f"after {work}" not in trail)
+        recorded = WORK[: sum(point in steps for point in trail)]
+        unrecorded = Counter(work for work in asked_by_then[job] if work not in recorded)
         assert once() <= world.asked[job] <= once() + unrecorded, trail
     for job, work in during.items():
         assert world.asked[job] == once(but_twice=work)

@@ -59,11 +59,11 @@ class World:
 
     def answer(self, request):
         job = int(re.search(r"(\d+)[ -]refrigerated", request.text)[1])
-        if "transfer_to_researcher" in request.tools:
+        if request.role == "triage":
             return self._meet(job, TRIAGE) or script.to_researcher(self._source(job))
-        if "transfer_to_writer" in request.tools:
+        if request.role == "researcher":
             return self._meet(job, RESEARCHER) or script.facts(text=_about(job, script.FACT))
-        if "submit_draft" in request.tools:
+        if request.role == "writer":
             return self._meet(job, WRITER) or script.submit(_about(job, script.BODY))
         return self._meet(job, APPROVER) or script.forward()
 
@@ -86,6 +86,11 @@ class World:
 def once(*, but_twice=None):
     """What a job asks of the world."""
     return Counter(WORK) + Counter([but_twice] if but_twice else [])
+
+
+def step_of(work, control):
+    """The name under which a turn records this work."""
+    return "model:single" if control == "single" and work in (TRIAGE, RESEARCHER, WRITER) else work
 
 
 def _about(job, text):

@@ -9,7 +9,7 @@ import json
 import threading
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
@@ -57,8 +57,34 @@ class Request:
         return [function["name"] for function in model_rules.functions(self.body)]
 
     @property
+    def role(self):
+        """Whose work is asked for. The single agent has every tool, so its latest brief tells."""
+        if "read_site" in self.tools:
+            brief = next(text for text in reversed(self._texts) if text.startswith("<"))
+            if "<evidence>" in brief:
+                return "writer" if brief.startswith("<evidence>\nCompany:") else "researcher"
+            return "triage"
+        marks = {"transfer_to_researcher": "triage", "submit_draft": "writer", "forward": "approver"}
+        return next((role for tool, role in marks.items() if tool in self.tools), "researcher")
+
+    def translated(self, part):
+        """Scripts name handoffs. For the single agent, each becomes the tool that does the same."""
+        if "read_site" not in self.tools:
+            return part
+        tools = {
+            "transfer_to_researcher": "read_site",
+            "transfer_to_writer": "report_facts" if self.role == "researcher" else "open_draft",
+            "transfer_to_triage": "start_over",
+        }
+        return replace(part, name=tools.get(part.name, part.name))
+
+    @property
     def text(self):
         """The instructions, every message and every tool result."""
+        return "\n".join(self._texts)
+
+    @property
+    def _texts(self):
         items = self.body.get("messages") or self.body.get("input") or []
         if isinstance(items, str):
             items = [{"content": items}]
@@ -66,7 +92,7 @@ class Request:
         for item in items:
             content = item.get("content") or item.get("output") or []
             texts += [content] if isinstance(content, str) else [part.get("text") for part in content]
-        return "\n".join(filter(None, texts))
+        return list(filter(None, texts))
 
 
 class ModelServer:
@@ -134,7 +160,7 @@ class ModelServer:
 
     def _render(self, request, reply):
         body = request.body
-        parts = [part for part in reply if isinstance(part, Part)]
+        parts = [request.translated(part) for part in reply if isinstance(part, Part)]
         ending = next((part.kind for part in reply if isinstance(part, Ending)), None)
         tokens = (len(json.dumps(body)) // 4, sum(len(part.name + part.text) // 4 + 1 for part in parts))
         if request.api == "chat":

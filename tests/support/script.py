@@ -1,5 +1,7 @@
 """One invented company and sender, and what a model that behaves would answer about them."""
 
+from itertools import groupby
+
 from baton.persistence import research, turns
 from baton.persistence.tables import ResearchRow
 from baton.records import Assignment, Fact, Request, Source
@@ -64,13 +66,19 @@ def straight(site):
     return [to_researcher(site), facts(), submit(), forward()]
 
 
+def path(control, *roles):
+    """The agents that do these roles' work. The single agent does all but the approver's in one stretch."""
+    names = ("single" if control == "single" and role != "approver" else role for role in roles)
+    return [name for name, _ in groupby(names)]
+
+
 def behave(request):
     """A fallback for `ModelServer` that takes any `draft` or `revise` to a review."""
-    if "transfer_to_researcher" in request.tools:
+    if request.role == "triage":
         return to_researcher("northwind.example")
-    if "transfer_to_writer" in request.tools:
+    if request.role == "researcher":
         return facts()
-    if "submit_draft" in request.tools:
+    if request.role == "writer":
         return submit(SHORTER if "<previous>" in request.text else BODY)
     return forward()
 

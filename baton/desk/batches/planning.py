@@ -34,6 +34,13 @@ DEFAULTS = {
     "writer": Spend(1, 566, 80),
     "approver": Spend(1, 428, 5),
 }
+# The single agent's calls, by the role whose work each does.
+SINGLE_DEFAULTS = DEFAULTS | {
+    "triage": Spend(1, 843, 33),
+    "researcher": Spend(1, 1218, 143),
+    "writer": Spend(1, 1428, 80),
+}
+ROLE_OF_TOOL = {"read_links": "researcher", "report_facts": "researcher", "submit_draft": "writer"}
 
 
 def plan(
@@ -68,7 +75,7 @@ def plan(
         to_write=to_write,
         sites=len(sites),
         to_research=to_research,
-        estimate=_estimate(settings, spends, to_write, to_research),
+        estimate=_estimate(settings, options.control, spends, to_write, to_research),
         measured_on=measured_on,
     )
 
@@ -102,10 +109,17 @@ def _spends(session: Session, settings: Settings, control: Control) -> tuple[dic
     events = session.scalars(select(EventRow).where(EventRow.turn_id.in_(sample)))
     calls = [event for event in events if event.type == "llm_call"]
     # A command under graph control asks no model where to go.
-    agents = [agent for agent in DEFAULTS if (agent, control) != ("triage", "graph")]
+    roles = [role for role in DEFAULTS if (role, control) != ("triage", "graph")]
+    defaults = SINGLE_DEFAULTS if control == "single" else DEFAULTS
     return {
-        agent: _mean([call for call in calls if call.agent == agent]) or DEFAULTS[agent] for agent in agents
+        role: _mean([call for call in calls if _role(call) == role]) or defaults[role] for role in roles
     }, len(sample)
+
+
+def _role(call: EventRow) -> str | None:
+    if call.agent != "single":
+        return call.agent
+    return ROLE_OF_TOOL.get(next(iter(call.data["called"]), ""), "triage")
 
 
 def _mean(calls: list[EventRow]) -> Spend | None:
@@ -118,11 +132,15 @@ def _mean(calls: list[EventRow]) -> Spend | None:
     )
 
 
-def _estimate(settings: Settings, spends: dict[str, Spend], rows: int, sites: int) -> Usage:
+def _estimate(settings: Settings, control: Control, spends: dict[str, Spend], rows: int, sites: int) -> Usage:
     times = {agent: sites if agent == "researcher" else rows for agent in spends}
+    models = {
+        role: settings.model_for("single" if control == "single" and role != "approver" else role)
+        for role in spends
+    }
     # Priced by the turn, as some models charge more for each token of a very long request.
     prices = {
-        agent: settings.cost(settings.model_for(agent), round(spend.input_tokens), round(spend.output_tokens))
+        agent: settings.cost(models[agent], round(spend.input_tokens), round(spend.output_tokens))
         for agent, spend in spends.items()
     }
     cost = sum((price or 0.0) * times[agent] for agent, price in prices.items())

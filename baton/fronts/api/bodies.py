@@ -14,7 +14,7 @@ class Body(BaseModel):
 
 class NewMessage(Body):
     text: str = Field(description="The user's own words. A slash command in them acts as the user.")
-    control: Control = "handoff"
+    control: Control | None = Field(None, description="By default, the server's setting.")
     language: str | None = Field(None, max_length=40, description="The language to write in.")
     fresh: bool = Field(False, description="Read the site again, even if it was read lately.")
 
@@ -28,6 +28,7 @@ class Edit(Body):
 class Ruling(Body):
     verdict: Verdict
     note: str | None = Field(None, description="Needed with `revise`: what the writer should change.")
+    control: Control | None = Field(None, description="For `revise`. By default, that of the last turn.")
 
 
 class Conversation(BaseModel):

@@ -55,7 +55,7 @@ async def decide(
         return await desk.approve(user, ref, ruling.note)
     if ruling.verdict == "reject":
         return await desk.reject(user, ref, ruling.note)
-    turn = await desk.revise(user, ref, ruling.note or "", wait=False)
+    turn = await desk.revise(user, ref, ruling.note or "", control=ruling.control, wait=False)
     response.headers["Location"] = link(request, f"/api/turns/{turn.id}")
     return await desk.show(user, ref)
 

@@ -9,6 +9,8 @@ import typer
 from baton.errors import BatonError, InvalidInput
 from baton.fronts.cli import (
     batches,
+    comparing,
+    diagram,
     evidence,
     history,
     mail,
@@ -30,7 +32,7 @@ app = typer.Typer(
 )
 PANELS = {
     "Start": (starting, serving),
-    "Ask": (working, batches, history),
+    "Ask": (working, batches, history, comparing, diagram),
     "Review": (reviewing, walking),
     "Evidence": (evidence,),
     "Mail": (mail,),

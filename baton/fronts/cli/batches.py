@@ -27,7 +27,7 @@ def batch(
     sender: Annotated[str | None, typer.Option("--from", help="A sender in baton.toml.")] = None,
     language: Language = None,
     fresh: Fresh = False,
-    control: ControlOption = "handoff",
+    control: ControlOption = None,
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="FIELD=HEADER", help="Say which column holds a field, as in email=Work Email."),

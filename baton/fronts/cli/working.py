@@ -16,7 +16,9 @@ from baton.records import Control
 
 app = typer.Typer()
 
-ControlOption = Annotated[Control, typer.Option(help="Who picks the next agent: the model, or a graph.")]
+ControlOption = Annotated[
+    Control | None, typer.Option(help="Who picks the next step. By default, the setting `control`.")
+]
 Language = Annotated[str | None, typer.Option(help="The draft's language, such as German.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Read the site again, even if research is stored.")]
 
@@ -29,7 +31,7 @@ def draft(
     goal: Annotated[str | None, typer.Option(help="What the note is for.")] = None,
     language: Language = None,
     fresh: Fresh = False,
-    control: ControlOption = "handoff",
+    control: ControlOption = None,
     json: Json = False,
 ) -> int:
     """Research a company and write a draft, which then waits for review."""
@@ -55,7 +57,7 @@ def chat(
     latest: Annotated[bool, typer.Option("--continue", "-c", help="Carry on your latest one.")] = False,
     language: Language = None,
     fresh: Fresh = False,
-    control: ControlOption = "handoff",
+    control: ControlOption = None,
     json: Json = False,
 ) -> int:
     """Work by conversation. /help lists the commands that it takes."""

@@ -10,7 +10,7 @@ from baton.desk import Desk
 from baton.fronts import attachments, resending
 from baton.fronts.openai_chat.transcript import Message
 from baton.fronts.resending import Submitted
-from baton.records import Record, Turn, User
+from baton.records import Control, Record, Turn, User
 
 CHAT_HEADERS = ("X-Baton-Chat-Id", "X-OpenWebUI-Chat-Id")
 # Not X-OpenWebUI-Message-Id, which names the reply and so changes with each "regenerate".
@@ -29,14 +29,18 @@ class Placed(Record):
     mark: str = ""
 
 
-async def place(desk: Desk, user: User, dialogue: list[Message], headers: Mapping[str, str]) -> Placed:
+async def place(
+    desk: Desk, user: User, dialogue: list[Message], headers: Mapping[str, str], control: Control | None
+) -> Placed:
     words = attachments.required_words(dialogue[-1].text)
     message_id = header(headers, *MESSAGE_HEADERS)
     position = message_id or _digest(*(message.words for message in dialogue))
 
     async def submit(chat: str) -> Submitted:
         conversation = await desk.start_conversation(user, key=f"openai {chat}")
-        return await resending.submit(desk, user, words, conversation, _digest(chat, position, words))
+        return await resending.submit(
+            desk, user, words, conversation, _digest(chat, position, words), control
+        )
 
     if chat := header(headers, *CHAT_HEADERS):
         return Placed(turn=(await submit(chat)).turn)

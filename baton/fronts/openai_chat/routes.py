@@ -1,7 +1,7 @@
 """/v1/models and /v1/chat/completions."""
 
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
@@ -12,11 +12,12 @@ from baton.errors import NotFound, Suppressed
 from baton.fronts import attachments, markdown
 from baton.fronts.openai_chat import background, chats, completion
 from baton.fronts.openai_chat.completion import Answer, Progress, Reply
-from baton.fronts.openai_chat.transcript import CompletionRequest, Message
+from baton.fronts.openai_chat.transcript import CompletionRequest
 from baton.fronts.web import Caller, TheDesk, link, streams
-from baton.records import User
+from baton.records import Control, User
 
-MODELS = ("baton", background.MODEL)
+CONTROLS: dict[str, Control] = {f"baton-{control}": control for control in get_args(Control)}
+MODELS = ("baton", background.MODEL, *CONTROLS)
 UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
 router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
@@ -24,7 +25,7 @@ router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
 
 @router.get("/models")
 async def list_models(_: Caller) -> dict[str, Any]:
-    """`baton` does the work. `baton-tasks` answers a front's calls for titles and tags."""
+    """`baton` does the work, as does `baton-CONTROL`. `baton-tasks` answers calls for titles and tags."""
     return {"object": "list", "data": [_model(name) for name in MODELS]}
 
 
@@ -41,16 +42,17 @@ async def complete(body: CompletionRequest, request: Request, desk: TheDesk, use
     if background.is_task(body, request.headers):
         reply = _at_once(background.answer(body))
     else:
-        reply = await _reply(desk, user, body.dialogue(), request)
+        reply = await _reply(desk, user, body, request)
     if body.stream:
         streams.when_cut(request, completion.failed)
         return StreamingResponse(completion.streamed(body, reply), 200, UNBUFFERED, "text/event-stream")
     return JSONResponse(await completion.whole(body, reply))
 
 
-async def _reply(desk: Desk, user: User, dialogue: list[Message], request: Request) -> Reply:
+async def _reply(desk: Desk, user: User, body: CompletionRequest, request: Request) -> Reply:
+    dialogue = body.dialogue()
     try:
-        placed = await chats.place(desk, user, dialogue, request.headers)
+        placed = await chats.place(desk, user, dialogue, request.headers, CONTROLS.get(body.model))
     except Suppressed as refusal:
         # As an error it would be a 409, which OpenAI's clients retry.
         return _at_once(markdown.text(f"{refusal} {replies.NOTHING_DONE}"))

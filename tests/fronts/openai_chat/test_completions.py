@@ -81,7 +81,13 @@ def test_a_silent_turn_is_pinged_and_a_client_that_left_finds_it_again(server, m
 
 def test_a_front_lists_the_models_with_no_user_forwarded(server):
     models = client(server, "front").models
-    assert [model.id for model in models.list()] == ["baton", "baton-tasks"]
+    assert [model.id for model in models.list()] == [
+        "baton",
+        "baton-tasks",
+        "baton-handoff",
+        "baton-graph",
+        "baton-single",
+    ]
     assert models.retrieve("baton").owned_by == "baton"
 
 

@@ -1,0 +1,85 @@
+"""Each control as a Mermaid flowchart, read from the objects that it runs."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
+
+from agents import Agent, Handoff
+
+from baton.agents import gate
+from baton.agents.approver import APPROVER
+from baton.agents.job import Job, Opening
+from baton.handoffs import by_model, by_one_agent
+from baton.records import Assignment, Control, Request
+from baton.settings import Settings
+
+START, REPLY, REVIEW = "request", "reply", "review"
+
+
+class Edge(NamedTuple):
+    source: str
+    target: str
+    label: str = ""
+
+
+def mermaid(control: Control) -> str:
+    """A box is an agent and its tools. A dotted arrow is an agent called as a tool, or its answer."""
+    job = _idle_job()
+    agents = [by_one_agent.agent(job)] if control == "single" else list(by_model.team(job).values())
+    approver, submit = APPROVER.agent(job, stop=lambda: True), gate.submitting(job).name
+    (writer,) = (agent.name for agent in agents if submit in _tools(agent))
+    lines = [
+        f"{START}([request])",
+        *(
+            f'{agent.name}["<b>{agent.name}</b><br>{"<br>".join(_tools(agent))}"]'
+            for agent in [*agents, approver]
+        ),
+        f"{REPLY}([reply or question])",
+        f"{REVIEW}([review by a person])",
+        *map(_arrow, _graph_edges() if control == "graph" else _sdk_edges(agents)),
+        f"{writer} -.->|{submit}| {approver.name}",
+        f"{approver.name} -.->|send_back| {writer}",
+        _arrow(Edge(approver.name, REVIEW, "forward")),
+    ]
+    return "\n    ".join(["flowchart LR", *lines])
+
+
+def _sdk_edges(agents: list[Agent[None]]) -> Iterator[Edge]:
+    """A run may start at any agent, and any may end it."""
+    yield from (Edge(START, agent.name) for agent in agents)
+    for agent in agents:
+        for handoff in cast(list[Handoff[None, Any]], agent.handoffs):
+            yield Edge(agent.name, handoff.agent_name, handoff.tool_name)
+        yield Edge(agent.name, REPLY)
+
+
+def _graph_edges() -> Iterator[Edge]:
+    from baton.handoffs import by_graph
+
+    drawn = by_graph.graph().get_graph()
+    names = {"__start__": START, "__end__": REPLY}
+    for edge in sorted(drawn.edges, key=lambda edge: list(drawn.nodes).index(edge.source)):
+        yield Edge(names.get(edge.source, edge.source), names.get(edge.target, edge.target))
+
+
+def _tools(agent: Agent[None]) -> list[str]:
+    return [tool.name for tool in agent.tools]
+
+
+def _arrow(edge: Edge) -> str:
+    return f"{edge.source} -->{edge.label and f'|{edge.label}|'} {edge.target}"
+
+
+def _idle_job() -> Job:
+    """Agents are built for a job. This one is never run, so it needs no store, model or user."""
+    opening, absent = Opening.model_construct(request=Request(text="")), cast(Any, None)  # type: ignore[call-arg]
+    return Job(
+        opening,
+        Settings.model_construct(),
+        store=absent,
+        run=1,
+        run_step=absent,
+        model_named=absent,
+        on_text=absent,
+        network=absent,
+        assignment=Assignment(),
+    )
