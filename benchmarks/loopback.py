@@ -99,7 +99,9 @@ def completion(request: dict[str, Any], said: Answer, size: int) -> tuple[str, s
         {"index": 0, "function": {"arguments": text[at : at + TOKEN_CHARS]}}
         for at in range(0, len(text), TOKEN_CHARS)
     ]
-    chunks = [{"choices": [{"index": 0, "delta": {"tool_calls": [piece]}}]} for piece in pieces]
+    chunks: list[dict[str, Any]] = [
+        {"choices": [{"index": 0, "delta": {"tool_calls": [piece]}}]} for piece in pieces
+    ]
     chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls"}], "usage": usage})
     lines = [*(json.dumps(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks), "[DONE]"]
     return "text/event-stream", "".join(f"data: {line}\n\n" for line in lines)

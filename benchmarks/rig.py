@@ -100,6 +100,7 @@ def measured(
     process = subprocess.Popen(
         command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr, text=True
     )
+    assert process.stdout
     with process.stdout:
         output = process.stdout.read()
     _, status, used = os.wait4(process.pid, 0)
