@@ -91,12 +91,9 @@ class Saboteur:
         if not calls:
             return response
         stage = next((_STAGES[name] for name in _arguments(calls[0]) if name in _STAGES), "route")
-        self._seen[self._turn, stage] += 1
-        draw = Random(f"{self._seed} {self._turn} {stage} {self._seen[self._turn, stage]}")
-        if draw.random() >= self.rate:
+        if not (kind := self._draw(stage)):
             return response
-        kinds = draw.choice([ANY_STAGE, BY_STAGE[stage] or ANY_STAGE])
-        self.done.append(kind := draw.choice(list(kinds)))
+        self.done.append(kind)
         # Without its id, which would tie the call to reasoning that is left out.
         call = {name: value for name, value in calls[0].items() if name != "id"}
         fields = {
@@ -104,7 +101,14 @@ class Saboteur:
             "output": [call],
             "usage": response.usage and response.usage.to_dict(),
         }
-        return unchecked_response(**fields | kinds[kind](call))
+        return unchecked_response(**fields | (ANY_STAGE | BY_STAGE[stage])[kind](call))
+
+    def _draw(self, stage: str) -> str | None:
+        self._seen[self._turn, stage] += 1
+        dice = Random(f"{self._seed} {self._turn} {stage} {self._seen[self._turn, stage]}")
+        if dice.random() >= self.rate:
+            return None
+        return dice.choice(list(dice.choice([ANY_STAGE, BY_STAGE[stage] or ANY_STAGE])))
 
 
 class Misbehaving(Served, SlowToStart):

@@ -22,6 +22,7 @@ _COMMON_WORDS = {
     "pt": "o os e você sua seu com para é uma do da não em nosso nossa olá",
     "nl": "de het en een van u uw wij we ik met voor is zijn dat op naar",
 }
+_QUOTATION = re.compile(r'[“„«"][^“”„«»"\n]*[”“»"]')
 
 
 def code(language: str) -> str:
@@ -34,7 +35,8 @@ def code(language: str) -> str:
 
 
 def of(text: str) -> str | None:
-    words = re.findall(r"\w+", text.lower())
+    """A note may quote a page in the page's own language, so quotations are left out."""
+    words = re.findall(r"\w+", _QUOTATION.sub(" ", text).lower())
     counts = {code: sum(map(common.split().count, words)) for code, common in _COMMON_WORDS.items()}
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] else None
