@@ -160,9 +160,9 @@ class Job:
 
     async def step(self, name: str, kind: type[T], work: Callable[[], Awaitable[T]]) -> T:
         """Do the work once. After a crash its result, or its error, is replayed instead."""
-        if self.unsaved and not (
-            self.opening.batch and time.monotonic() < self.saved_at + BATCH_SAVE_SECONDS
-        ):
+        # A turn's budget in dollars is read from its log.
+        may_lag = self.opening.batch and self.settings.budgets.turn_usd is None
+        if self.unsaved and not (may_lag and time.monotonic() < self.saved_at + BATCH_SAVE_SECONDS):
             await self.write(self.save)
             self.unsaved, self.unwritten, self.saved_at = [], [], time.monotonic()
         return await self._step(name, kind, work)

@@ -97,16 +97,16 @@ class Batching(Tending):
         return self._batch_outcome(user, batch, wait)
 
     def cancel_batch(self, user: User, batch: str) -> Batch:
-        """End every turn of it that is queued or running. The drafts that it has made stay."""
+        """End every turn of it that is queued, running or open to a retry. Its drafts stay."""
         with self._store.read() as session:
             find = progress.visible if access.has(user, "admin") else progress.own
             batch = find(session, user, batch).id
-            queries = (batches.open_turns(batch), batches.open_revisions(batch))
-            still_open = [turn.id for query in queries for turn in session.scalars(query)]
+            unfinished = batches.unfinished(session, batch)
         # The last go first: they are the ones that no worker has started on.
-        for turn in reversed(still_open):
+        for turn in unfinished:
             with self._store.write() as session:
-                end_cancelled(session, user, turns.find(session, turn))
+                end_cancelled(session, user, row := turns.find(session, turn))
+                turns.abandon(session, row)
         return self.show_batch(user, batch)
 
     def batches(self, user: User, limit: int | None = None) -> list[Batch]:
@@ -121,12 +121,12 @@ class Batching(Tending):
             return progress.record(session, progress.visible(session, user, batch))
 
     def follow_batch(self, user: User, batch: str) -> Iterator[Batch]:
-        """The batch every so often, until it has ended. Meanwhile this process works on the queue."""
+        """The batch every so often, until it has ended. Meanwhile this process works on it."""
+        self._work_on(self.show_batch(user, batch))
         while True:
             yield (found := self.show_batch(user, batch))
             if found.ended:
                 return
-            self._help_out()
             time.sleep(POLL_SECONDS + found.total / COUNTED_PER_SECOND)
 
     def batch_rows(
@@ -191,10 +191,16 @@ class Batching(Tending):
             return progress.visible(session, user, batch).id
 
     def _batch_outcome(self, user: User, batch: str, wait: bool) -> Batch:
-        self._help_out()
         if wait and self._worker:
             return next(found for found in self.follow_batch(user, batch) if found.ended)
-        return self.show_batch(user, batch)
+        self._work_on(found := self.show_batch(user, batch))
+        return found
+
+    def _work_on(self, batch: Batch) -> None:
+        """Only on this one: whoever tries five rows must not pay for another list that is queued."""
+        if not batch.ended and (engine := self._started_engine()):
+            with self._store.read() as session:
+                engine.take_on(batches.queued_under(session, batch.id))
 
     def _options(
         self,

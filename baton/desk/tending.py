@@ -52,7 +52,7 @@ class Tending(Working):
             )
 
     def _help_out(self) -> None:
-        """Take turns from the queues from now on, unless this desk only submits. Call it after queueing."""
+        """Take turns from the queues from now on, unless this desk only submits."""
         with self._store.read() as session:
             needed = executors.any_open(session)
         if needed and (engine := self._started_engine(listen=True)):

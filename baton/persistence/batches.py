@@ -53,6 +53,20 @@ def open_revisions(batch: str) -> Select[TurnRow]:
     return query.where(TurnRow.request["revise"].as_string().is_not(None))
 
 
+def unfinished(session: Session, batch: str) -> list[str]:
+    """Its turns that are open, or that failed and might be retried. The last come first."""
+    of_rows = select(LeadRow.turn_id).filter_by(batch_id=batch)
+    query = select(TurnRow.id).where(TurnRow.id.in_(of_rows) | (TurnRow.batch_id == batch))
+    query = query.where(TurnRow.status.in_(turns.OPEN) | turns.can_retry())
+    return list(session.scalars(query.order_by(TurnRow.place.desc())))
+
+
+def queued_under(session: Session, batch: str) -> set[str]:
+    """It, and any earlier batch whose open turns it has taken over."""
+    earlier = open_turns(batch).with_only_columns(TurnRow.batch_id).distinct()
+    return {batch, *filter(None, session.scalars(earlier))}
+
+
 def count(session: Session, query: Select[TurnRow]) -> int:
     return session.scalars(select(func.count()).select_from(query.subquery())).one()
 

@@ -61,6 +61,11 @@ def next_up(session: Session, backlog: int) -> list[OpenTurn]:
     return _turns(session, _OF_CHATS, limit=backlog) + of_batches
 
 
+def next_of(session: Session, batches: list[str], limit: int) -> list[OpenTurn]:
+    # `|| ''` keeps SQLite on the index that has the turns in order, and off the one by batch.
+    return _turns(session, _OF_BATCHES.where((TurnRow.batch_id + "").in_(batches)), limit=limit)
+
+
 def hand_over(session: Session, turns: Collection[str], executor: str) -> None:
     # A turn that is locked is being taken up or cancelled just now, and needs no mark.
     free = select(TurnRow.id).where(TurnRow.id.in_(turns), TurnRow.executor.is_(None))

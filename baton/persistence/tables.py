@@ -135,7 +135,7 @@ class TurnRow(Row):
     status: Mapped[TurnStatus] = mapped_column(Text, default="queued")
     executor: Mapped[str | None] = mapped_column(doc="The process that gave it to DBOS. None: none has yet.")
     run: Mapped[int] = mapped_column(
-        default=0, server_default="0", doc="Rises whenever it is taken up. Only the latest run may write."
+        default=0, server_default="1", doc="Rises whenever it is taken up. Only the latest run may write."
     )
     batch_id: Mapped[str | None]
     place: Mapped[int] = mapped_column(

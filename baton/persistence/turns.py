@@ -121,10 +121,22 @@ def retry(session: Session, turn: TurnRow) -> bool:
     events.lock_conversation(session, turn.conversation_id)
     if not session.scalar(select(TurnRow.id).filter_by(id=turn.id).where(can_retry())):
         return False
+    if (ref := turn.request.get("revise")) and not turn.forked_from_id:
+        version = drafts.find(session, ref)
+        if version.review.status != "changes_requested" or version.number != version.draft.newest:
+            return False
     session.refresh(turn)
     turn.status, turn.executor, turn.run = "queued", None, turn.run + 1
     turn.reply, turn.gist, turn.error = "", None, None
     return True
+
+
+def abandon(session: Session, turn: TurnRow) -> None:
+    """Keep a turn that has failed from being retried."""
+    events.lock_conversation(session, turn.conversation_id)
+    session.refresh(turn)
+    if turn.status == "failed":
+        turn.status = "cancelled"
 
 
 def can_retry() -> ColumnElement[bool]:

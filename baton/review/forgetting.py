@@ -159,6 +159,8 @@ def _blank_conversation(session: Session, conversation: str) -> None:
     for turn in session.scalars(select(TurnRow).filter_by(conversation_id=conversation)).all():
         if turn.status in turns.OPEN:
             turns.end(session, turn, Ending(reply=BLANK), "cancelled")
+        elif turn.status == "failed":
+            turns.abandon(session, turn)
         turn.request, turn.reply, turn.gist = {"text": BLANK}, BLANK, None
         turn.error = turn.error and turn.error | {"message": BLANK}
     for event in session.scalars(select(EventRow).filter_by(conversation_id=conversation)):

@@ -32,6 +32,7 @@ class Dispatcher:
     executor: str
     workflow: Callable[[str], Any]
     minded: set[str] = field(default_factory=set)
+    batches: set[str] = field(default_factory=set)
     wake: threading.Event = field(default_factory=threading.Event)
 
     def start(self, turn: str) -> None:
@@ -43,18 +44,28 @@ class Dispatcher:
         """A batch is queued a little at a time, so that a short one need not wait for a long one."""
         with self.store.read() as session:
             turns = executors.next_up(session, backlog=2 * self.settings.batch_turns)
-        if turns:
-            self._tend(turns, awaited=False)
-            with self.store.write() as session:
-                executors.hand_over(session, [turn.id for turn in turns], self.executor)
+        self._hand_over(turns, awaited=False)
         # Also when nothing was queued: a turn may just have ended, and left room for the next.
         for queue in {BATCH, *map(_queue_of, turns)}:
             DBOS.wake_queue(queue)
 
-    def recover(self) -> None:
+    def run_batches(self) -> None:
+        """For a process that is no worker. It cannot listen to the queue, which holds every batch's turns."""
+        if not (batches := list(self.batches)):
+            return
         with self.store.read() as session:
-            turns = executors.handed_over(session)
-        self._tend(turns, awaited=False)
+            handed = [turn for turn in executors.handed_over(session) if turn.batch in batches]
+            room = self.settings.batch_turns - sum(turn.executor == self.executor for turn in handed)
+            new = executors.next_of(session, batches, room) if room > 0 else []
+        self._hand_over(new, awaited=True)
+
+    def recover(self, *, as_worker: bool) -> None:
+        if as_worker or self.batches:
+            with self.store.read() as session:
+                turns = [
+                    turn for turn in executors.handed_over(session) if as_worker or turn.batch in self.batches
+                ]
+            self._tend(turns, awaited=not as_worker)
 
     def hurry(self) -> None:
         """See that the turns which someone here waits for are run, even if there is no worker."""
@@ -63,6 +74,12 @@ class Dispatcher:
                 turns = executors.open_turns(session, minded)
             self.minded -= minded - {turn.id for turn in turns}
             self._tend(turns, awaited=True)
+
+    def _hand_over(self, turns: list[OpenTurn], *, awaited: bool) -> None:
+        if turns:
+            self._tend(turns, awaited=awaited)
+            with self.store.write() as session:
+                executors.hand_over(session, [turn.id for turn in turns], self.executor)
 
     def _tend(self, turns: list[OpenTurn], *, awaited: bool) -> None:
         if not turns:
@@ -86,10 +103,11 @@ class Dispatcher:
                 if workflow.executor_id not in alive:
                     dead.add(str(workflow.executor_id))
             elif workflow.status == "ENQUEUED":
-                if awaited and workflow.queue_name in (CHAT, BATCH):
+                stranded = turn.id in self.minded or turn.executor not in alive
+                if awaited and stranded and workflow.queue_name in (CHAT, BATCH):
                     DBOS.resume_workflow(turn.id)
             else:
-                self._rewind(workflow, queue)
+                self._rewind(turn, workflow, queue)
         if dead:
             DBOS.recover_workflows(sorted(dead))
 
@@ -100,17 +118,16 @@ class Dispatcher:
             DBOS.enqueue_workflow(queue, self.workflow, turn)
         return None
 
-    def _rewind(self, workflow: WorkflowStatus, queue: str | None) -> None:
+    def _rewind(self, turn: OpenTurn, workflow: WorkflowStatus, queue: str | None) -> None:
         """Its workflow is over but the turn is open: it was interrupted, or it failed and is retried."""
-        turn = workflow.workflow_id
         if workflow.status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED":
-            DBOS.cancel_workflow(turn)
+            DBOS.cancel_workflow(turn.id)
             message = "Every process that ran this turn died. To try once more: baton resume"
-            return give_up(self.store, turn, BatonError(message, code="internal"))
+            return give_up(self.store, turn.id, BatonError(message, code="internal"))
         step = workflow.output or _first_to_redo(turn)
         # Refused if another process has just rewound it.
         with suppress(dbos_error.DBOSException):
-            DBOS.rewind_workflow(turn, start_step=step, queue_name=queue)
+            DBOS.rewind_workflow(turn.id, start_step=step, queue_name=queue)
         return None
 
 
@@ -118,10 +135,14 @@ def _queue_of(turn: OpenTurn) -> str:
     return BATCH if turn.batch else CHAT
 
 
-def _first_to_redo(turn: str) -> int:
-    steps = DBOS.list_workflow_steps(turn)
-    good = (step["function_id"] for step in steps if step["output"] and not _failed(step["output"]))
-    return max(good, default=0) + 1
+def _first_to_redo(turn: OpenTurn) -> int:
+    steps = DBOS.list_workflow_steps(turn.id)
+    good = [step for step in steps if step["output"] and not _failed(step["output"])]
+    names = [step["function_name"] for step in steps]
+    if turn.batch and names[len(good) - 1 :] == ["read_page", "model:researcher"] and "recall" in names:
+        # The turn of a colleague on the list may have done the research meanwhile.
+        return names.index("recall") + 1
+    return good[-1]["function_id"] + 1 if good else 1
 
 
 def _failed(result: dict[str, Any]) -> bool:

@@ -80,6 +80,11 @@ class Engine:
         """Run another process's turn here, if that process dies."""
         self._dispatcher.minded.add(turn_id)
 
+    def take_on(self, batches: set[str]) -> None:
+        """Run these batches' turns, alongside any workers."""
+        self._dispatcher.batches |= batches
+        self._dispatcher.wake.set()
+
     def listen(self) -> None:
         """Take turns from the queues and from dead processes, from now on."""
         if not self._listening:
@@ -231,10 +236,11 @@ class Engine:
                 if time.monotonic() - looked_at >= DISPATCH_SECONDS:
                     looked_at = time.monotonic()
                     dispatcher.hurry()
-                    if self._listening:
-                        dispatcher.recover()
+                    dispatcher.recover(as_worker=self._listening)
                 if self._listening:
                     dispatcher.feed()
+                else:
+                    dispatcher.run_batches()
             except Exception as error:  # A worker outlives any one fault, such as a database restart.
                 logger.warning("%s", error)
             if not self._closing.is_set():

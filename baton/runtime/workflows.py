@@ -40,7 +40,7 @@ def drop_finished(store: Store, *, retryable_before: datetime, dry_run: bool = F
             serializer=DBOSPortableJSONSerializer(),
         )
         for ids in _chunks(engine):
-            with store.read() if dry_run else store.write() as session:
+            with store.read() if dry_run else store.write_alone() as session:
                 finished = _finished(session, ids, retryable_before, lock=not dry_run)
                 dropped += Dropped(count=len(finished), bytes=_size(engine, finished))
                 if not dry_run:

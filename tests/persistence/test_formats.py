@@ -54,3 +54,20 @@ def test_an_earlier_store_opens_whole_and_its_work_carries_on(database, open_des
     model.fallback = behave
     revised = desk.revise(user, waiting.ref, "Shorter").drafts[0]
     assert desk.approve(user, revised.ref).delivery.state == "sent"
+
+
+def test_a_turn_that_an_earlier_baton_left_running_is_finished(database, open_desk, model):
+    rows = json.loads((Path(__file__).with_name("formats") / "0002.json").read_text("utf-8"))["rows"]
+    revision = next(turn for turn in rows["baton_turns"] if "revise" in turn["request"])
+    revision["status"], ref = "running", json.loads(revision["request"])["revise"]
+    # Everything from that turn's first model call on is left out.
+    events = [row for row in rows["baton_events"] if row["conversation_id"] == revision["conversation_id"]]
+    rows["baton_events"] = [row for row in events if row["seq"] <= revision["seq"] + 1]
+    rows["baton_versions"], rows["baton_drafts"] = rows["baton_versions"][:1], rows["baton_drafts"][:1]
+    rows["baton_drafts"][0]["newest"], rows["baton_deliveries"] = 1, []
+    rows["baton_reviews"], rows["baton_decisions"] = rows["baton_reviews"][:1], rows["baton_decisions"][:1]
+    restore(database, "0002", rows)
+
+    model.fallback, desk = behave, open_desk(**model.settings())
+    (turn,) = desk.resume(desk.identify()).turns
+    assert (turn.path, turn.drafts[0].ref) == (["writer", "approver"], ref.replace("@1", "@2"))

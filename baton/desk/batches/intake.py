@@ -11,17 +11,18 @@ from sqlalchemy.orm import Session
 
 from baton.delivery import suppression
 from baton.desk.batches.records import NO_WEBSITE, SUPPRESSED, Options
-from baton.desk.working import private_key
+from baton.desk.working import end_cancelled, private_key
 from baton.errors import InvalidInput, Suppressed
 from baton.evidence.sources import locate
 from baton.leads.records import Lead
-from baton.persistence import batches
+from baton.persistence import batches, turns
 from baton.persistence.ids import short_id
 from baton.persistence.store import Store
 from baton.persistence.tables import BatchRow, LeadRow, SuppressionRow
 from baton.records import User
 
 CHUNK_ROWS = 200
+OPTED_OUT = "opted out"
 _FIELDS = ("line", "name", "title", "company", "website", "notes")
 
 Numbered = list[tuple[int, Lead]]
@@ -85,6 +86,7 @@ def store_batch(store: Store, user: User, name: str, leads: Iterable[Lead], opti
             stored = batches.last_number(session, batch.id)
             if new := [(number, lead) for number, lead in chunk if number > stored]:
                 _store_rows(session, batch.id, list(screen(session, user, options, new)))
+                _stop_for(session, user, [lead.email for _, lead in new if lead.skip == OPTED_OUT])
     return batch.id
 
 
@@ -100,6 +102,17 @@ def _store_rows(session: Session, batch: str, rows: list[Screened]) -> None:
         for row in rows
     ]
     session.execute(insert(LeadRow), values, execution_options={"render_nulls": True})
+
+
+def _stop_for(session: Session, user: User, emails: list[str | None]) -> None:
+    """Whoever has opted out on this list gets no draft from the user's earlier lists either."""
+    earlier = select(LeadRow).join(BatchRow).filter_by(owner_id=user.id)
+    for row in session.scalars(earlier.where(LeadRow.email.in_(emails), LeadRow.skip.is_(None))).all():
+        if row.turn:
+            end_cancelled(session, user, row.turn)
+            turns.abandon(session, row.turn)
+        if row.turn is None or row.turn.status == "cancelled":
+            row.skip = OPTED_OUT
 
 
 def _forgotten(session: Session, emails: list[str]) -> set[str]:

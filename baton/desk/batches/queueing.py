@@ -71,7 +71,12 @@ class Queueing:
         earlier = batches.turn_in(session, known)
         if earlier and batches.served(session, [key]):
             row.turn = earlier
-        elif earlier and self._is_same(earlier, row) and turns.retry(session, earlier):
+        elif (
+            earlier
+            and self._is_same(earlier, row)
+            and not _hit_a_limit(earlier)
+            and turns.retry(session, earlier)
+        ):
             self._note(row, earlier)
         elif not (earlier and self._is_same(earlier, row) and self._is_hopeless(earlier)):
             turn = self._add(session, row, known)
@@ -121,3 +126,8 @@ class Queueing:
     def _is_hopeless(self, turn: TurnRow) -> bool:
         """The same page would be shown to the same model."""
         return turn.error is not None and turn.error["code"] == "not_enough_evidence"
+
+
+def _hit_a_limit(turn: TurnRow) -> bool:
+    """A retry would replay the very calls that used the limit up."""
+    return turn.error is not None and turn.error["code"] == "limit"

@@ -130,16 +130,17 @@ def worker(json: Json = False) -> None:
 def resume(
     turns: Annotated[list[str] | None, typer.Argument(help="Only these turns, by id.")] = None,
     json: Json = False,
-) -> None:
+) -> int:
     """Finish what a killed command left, retry failed turns, and try the mail that is due."""
     with output.desk() as (desk, user):
         output.emit(
-            desk.resume(user, turns or ()),
+            resumed := desk.resume(user, turns or ()),
             lambda done: (
                 "\n".join([*(turn.reply for turn in done.turns), *map(replies.state, done.deliveries)])
                 or "Nothing was left to do."
             ),
         )
+    return int(any(turn.status == "failed" for turn in resumed.turns))
 
 
 def _show(account: Account) -> None:

@@ -59,7 +59,8 @@ def upgrade() -> None:
     op.create_index(
         op.f("baton_events_type_created_at_ix"), "baton_events", ["type", "created_at"], unique=False
     )
-    op.add_column("baton_turns", sa.Column("run", sa.Integer(), server_default="0", nullable=False))
+    # A turn in flight has had its first run, whose events the next must not log again.
+    op.add_column("baton_turns", sa.Column("run", sa.Integer(), server_default="1", nullable=False))
     op.add_column("baton_turns", sa.Column("batch_id", sa.Text(), nullable=True))
     op.add_column("baton_turns", sa.Column("place", sa.Integer(), server_default="0", nullable=False))
     op.add_column("baton_turns", sa.Column("after_id", sa.Text(), nullable=True))
