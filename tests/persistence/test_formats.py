@@ -70,4 +70,4 @@ def test_a_turn_that_an_earlier_baton_left_running_is_finished(database, open_de
 
     model.fallback, desk = behave, open_desk(**model.settings())
     (turn,) = desk.resume(desk.identify()).turns
-    assert (turn.path, turn.drafts[0].ref) == (["writer", "approver"], ref.replace("@1", "@2"))
+    assert (turn.status, turn.drafts[0].ref) == ("done", ref.replace("@1", "@2"))
