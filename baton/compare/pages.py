@@ -52,11 +52,11 @@ class FrozenWeb:
 
 def freeze(given: object, folder: Path) -> FrozenPage:
     """A page as a task gives it: an HTTP status, the name of a file in `folder`, HTML or text."""
-    if not isinstance(given, str | int):
+    if not isinstance(given, str | int | float):
         raise ValueError("a page is HTML, text, a file's name or an HTTP status")
     text = str(given).strip()
-    if isinstance(given, int) or re.fullmatch(r"[0-9]{3}", text):
-        if not 200 <= int(given) < 600:
+    if not isinstance(given, str) or re.fullmatch(r"[0-9]{3}", text):
+        if not 200 <= float(given) < 600:
             raise ValueError(f"{given} is not an HTTP status from 200 to 599")
         return FrozenPage(status=int(given))
     names_file = _FILE_NAME.fullmatch(text) and (" " not in text or (folder / text).is_file())

@@ -1,6 +1,7 @@
 """A task file: JSON Lines of {id, messages, pages, expect}."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated
 
@@ -79,12 +80,16 @@ def _frozen(given: object, reading: ValidationInfo) -> FrozenPage:
     return freeze(given, reading.context or Path())
 
 
+def _keyword(text: str) -> str:
+    return one_line(unicodedata.normalize("NFKC", text)).lower().rstrip(".") or "task"
+
+
 class Task(Written):
     # A task may carry notes of its author's own.
     model_config = ConfigDict(extra="ignore")
 
     id: Annotated[Phrase, Field(max_length=100)]
-    kind: Annotated[str, AfterValidator(one_line), Field(max_length=100)] = "task"
+    kind: Annotated[str, Field(max_length=100), AfterValidator(_keyword)] = "task"
     messages: Annotated[OneOrMore[Message], Field(min_length=1, max_length=MAX_MESSAGES)]
     pages: Annotated[
         dict[Url, Annotated[FrozenPage, BeforeValidator(_frozen)]], BeforeValidator(lambda pages: pages or {})
@@ -107,7 +112,7 @@ def load(file: Path) -> list[Task]:
     """A bad line refuses the file before any task is run."""
     tasks: dict[str, Task] = {}
     page_chars = 0
-    for number, line in enumerate(_read(file).split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", _read(file)), 1):
         if not line.strip():
             continue
         place = f"{file}, line {number}"

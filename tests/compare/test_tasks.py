@@ -25,12 +25,13 @@ def load(tmp_path):
 
 def test_a_file_from_windows_with_blank_lines_nulls_and_numbered_ids_is_read(load):
     first, second = load(
-        {"id": 1, "pages": None, "note": "mine"},
+        {"id": 1, "pages": None, "note": "mine", "kind": " Task."},
         "",
         {"id": 2, "messages": "One\u2028two"},
         ending="\r\n",
         encoding="utf-8-sig",
     )
+    assert first.kind == second.kind
     assert (first.id, first.pages, second.messages[0].text) == ("1", {}, "One\ntwo")
 
 
