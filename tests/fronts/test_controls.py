@@ -6,6 +6,7 @@ from tests.support.drivers.console import Console
 from tests.support.drivers.rest import Rest
 from tests.support.drivers.slack import in_slack
 from tests.support.server import eventually, served
+from tests.support.streams import stream, until
 
 
 def latest_turn(server):
@@ -27,12 +28,18 @@ def test_a_front_that_names_no_control_runs_under_the_setting(control):
         assert [server.desk.turn(user, event.turn).control for event in asked] == [control] * 5
 
 
-def test_a_model_name_or_a_field_outranks_the_setting():
-    with served(control="graph") as server:
+def test_a_model_name_or_a_field_chooses_the_control_and_its_text_is_streamed():
+    with served() as server:
         Chat(server, "operator").say(server.request, model="baton-single")
         first = latest_turn(server)
-        ruling = {"verdict": "revise", "note": "Make it warmer", "control": "handoff"}
-        server.client("reviewer").post(f"/api/drafts/{first.drafts[0].ref}/decision", json=ruling)
-        second = latest_turn(server)
-    assert (first.path, second.path) == (["single", "approver"], ["writer", "approver"])
-    assert (second.control, second.drafts[0].version) == ("handoff", 2)
+        assert first.path == ["single", "approver"]
+
+        with stream(server.client("operator"), first.conversation) as frames:
+            until(frames, "turn_end")
+            for version, control in enumerate(["graph", "single"], 1):
+                ruling = {"verdict": "revise", "note": "Use another fact", "control": control}
+                server.client("reviewer").post(
+                    f"/api/drafts/{first.drafts[0].id}@{version}/decision", json=ruling
+                )
+                assert "writing" in [frame.kind for frame in until(frames, "turn_end")]
+                assert latest_turn(server).control == control
