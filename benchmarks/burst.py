@@ -67,9 +67,16 @@ def on_baton(served: rig.Rig, workers: int) -> float:
 
 
 def measure(served: rig.Rig, side: str) -> float:
-    with TemporaryDirectory() as home, rig.postgresql() if "PostgreSQL" in side else nullcontext() as database:
-        environment = served.environment(Path(home), database) | {"BATON_WORKERS__BATCH_TURNS": str(IN_FLIGHT)}
-        seconds = float(subprocess.check_output([sys.executable, __file__, side, served.url], env=environment))
+    with (
+        TemporaryDirectory() as home,
+        rig.postgresql() if "PostgreSQL" in side else nullcontext() as database,
+    ):
+        environment = served.environment(Path(home), database) | {
+            "BATON_WORKERS__BATCH_TURNS": str(IN_FLIGHT)
+        }
+        seconds = float(
+            subprocess.check_output([sys.executable, __file__, side, served.url], env=environment)
+        )
     assert served.counts()["calls"] == CALLS_EACH * (JOBS + WARM_UP)
     print(f"{side}: {seconds:.1f} s", file=sys.stderr)
     return seconds

@@ -104,7 +104,7 @@ class Job:
     run_step: StepRunner
     model_named: Callable[[str], Model]
     network: Network
-    on_text: Callable[[str], None]
+    on_text: Callable[[str], None] | None
 
     assignment: Assignment
     research: Research | None = None

@@ -54,8 +54,7 @@ class MeteredModel(Model):
             _require_within(job.calls, limits.model_calls, "model calls", "model_calls")
             _require_within(job.tokens, limits.tokens, "tokens", "tokens")
             started, admit = time.monotonic(), Admission(job, self.name, call).attempt
-            on_text = None if job.opening.batch else job.on_text
-            answer = await ask(job.model_named(self.name), self.name, call, limits, on_text, admit)
+            answer = await ask(job.model_named(self.name), self.name, call, limits, job.on_text, admit)
             return answer, round((time.monotonic() - started) * 1000)
 
         answer, elapsed_ms = await job.step(f"model:{self.agent}", tuple[Answer, int], timed)

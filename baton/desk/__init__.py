@@ -62,8 +62,8 @@ def _awaited(
 class Desk:
     """The desk for asyncio. `blocking` is the same desk, to call without `await`."""
 
-    def __init__(self, settings: Settings | None = None, *, worker: bool = True) -> None:
-        self.blocking = BlockingDesk(settings, worker=worker)
+    def __init__(self, settings: Settings | None = None, *, worker: bool = True, live: bool = True) -> None:
+        self.blocking = BlockingDesk(settings, worker=worker, live=live)
         self.settings = self.blocking.settings
 
     draft = _awaited(BlockingDesk.draft)

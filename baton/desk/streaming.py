@@ -129,10 +129,11 @@ def _logged_since(session: Session, behind: dict[str, int]) -> dict[str, list[Ev
 
 
 class Streaming(Wiring):
-    def __init__(self, settings: Settings | None = None, *, worker: bool = True) -> None:
+    def __init__(self, settings: Settings | None = None, *, worker: bool = True, live: bool = True) -> None:
+        """With `live=False` answers are not streamed, which takes less CPU, and `watch` gives no text."""
         super().__init__(settings, worker=worker)
         self._poller = Poller(self._store)
-        self._text_listeners.append(self._poller.note_text)
+        self._on_text = self._poller.note_text if live else None
 
     def watch(self, user: User, conversation: str, after: int = 0) -> Iterator[Event | Writing]:
         """Every event after that `seq`, and text as this process writes it. It never ends by itself."""

@@ -23,7 +23,7 @@ class Wiring:
         self._engine: Engine | None = None
         self._surroundings: Surroundings | None = None
         self._starting = threading.Lock()
-        self._text_listeners: list[Callable[[str, str], None]] = []
+        self._on_text: Callable[[str, str], None] | None = None
 
     def identify(self) -> User:
         """The user that this process acts as: whoever holds `settings.token`, or else its owner."""
@@ -70,7 +70,3 @@ class Wiring:
         for ref in overdue:
             with self._store.write() as session:
                 decisions.expire(session, self.settings, ref)
-
-    def _on_text(self, turn: str, text: str) -> None:
-        for listener in self._text_listeners:
-            listener(turn, text)

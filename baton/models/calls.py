@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from agents import Handoff, Model, ModelResponse, ModelSettings, ModelTracing, Tool, TResponseInputItem, Usage
 from agents.items import TResponseStreamEvent
-from openai.types.responses import Response, ResponseOutputItem
+from openai.types.responses import Response, ResponseFunctionToolCall, ResponseOutputItem
 from pydantic_core import from_json
 
 from baton.errors import BatonError, StoreError
@@ -55,7 +55,7 @@ class Answer(Record):
             output_tokens=self.output_tokens,
             total_tokens=self.input_tokens + self.output_tokens,
         )
-        return ModelResponse(unchecked_response(output=self.output).output, usage, response_id=None)
+        return ModelResponse(list(map(_item, self.output)), usage, response_id=None)
 
 
 class SlowToStart(Model):
@@ -204,6 +204,12 @@ def _body_so_far(arguments: str) -> str | None:
             case {"body": str(body)}:
                 return body
     return None
+
+
+def _item(fields: dict[str, Any]) -> ResponseOutputItem:
+    if fields["type"] == "function_call":
+        return ResponseFunctionToolCall.model_construct(**fields)  # Much quicker than finding its type.
+    return unchecked_response(output=[fields]).output[0]
 
 
 def _stored(item: ResponseOutputItem) -> dict[str, Any]:

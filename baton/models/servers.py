@@ -69,8 +69,7 @@ class ChatModel(Served, OpenAIChatCompletionsModel):
             error = (completion.model_extra or {}).get("error") or {}
             raise faults.reported(error.get("code"), error.get("message", "no answer"))
         choice, used = completion.choices[0], completion.usage
-        return unchecked_response(
-            output=Converter.message_to_output_items(choice.message, provider_data={"model": self.model}),
+        response = unchecked_response(
             incomplete_details=_why_incomplete(choice.finish_reason),
             usage=used
             and {
@@ -79,6 +78,10 @@ class ChatModel(Served, OpenAIChatCompletionsModel):
                 "input_tokens_details": used.prompt_tokens_details and used.prompt_tokens_details.to_dict(),
             },
         )
+        response.output = Converter.message_to_output_items(
+            choice.message, provider_data={"model": self.model}
+        )
+        return response
 
     async def _fetch_response(self, *args: Any, **kwargs: Any) -> Any:
         fetched = await super()._fetch_response(*args, **kwargs)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
 from contextvars import Context
+from functools import partial
 from typing import Any, ClassVar
 
 from agents import Model
@@ -28,6 +29,7 @@ from baton.settings import Settings
 # DBOS strands the workflows of any other version, so this never changes. See `Diverged`.
 WORKFLOW_VERSION = "1"
 MAX_RECOVERIES = 20
+# More only contend for the database, and take more connections.
 THREADS = 8
 MAX_STORE_FAULTS = 3
 BEATS_BEFORE_DEATH = 7
@@ -45,7 +47,7 @@ class Engine:
         self,
         store: Store,
         settings: Settings,
-        on_text: Callable[[str, str], None],
+        on_text: Callable[[str, str], None] | None,
         *,
         listen: bool = False,
         surroundings: Surroundings | None = None,
@@ -162,7 +164,7 @@ class Engine:
             run_step=_step,
             model_named=self._model,
             network=self._surroundings.network,
-            on_text=lambda text: self.on_text(turn_id, text),
+            on_text=partial(self.on_text, turn_id) if self.on_text and not opened.batch else None,
             assignment=opened.assignment,
         )
 

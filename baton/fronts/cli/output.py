@@ -47,7 +47,7 @@ Json = Annotated[
 
 @contextmanager
 def desk(settings: Settings | None = None) -> Iterator[tuple[BlockingDesk, User]]:
-    with BlockingDesk(settings) as opened:
+    with BlockingDesk(settings, live=False) as opened:
         yield opened, opened.identify()
 
 
