@@ -18,7 +18,7 @@ from pydantic import (
 from baton.compare.expectations import Address, Expect, OneOrMore, Phrase, Url, Written, known_as
 from baton.compare.pages import FrozenPage, freeze
 from baton.compare.records import RequestType
-from baton.desk.working import checked_language, checked_message, draft_text
+from baton.desk.requests import checked_language, checked_message, draft_text
 from baton.errors import InvalidInput
 from baton.text import explain, one_line
 

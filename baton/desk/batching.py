@@ -22,12 +22,9 @@ from baton.desk.batches.records import (
     Sweep,
     Upload,
 )
+from baton.desk.requests import checked_language, require_reachable
 from baton.desk.tending import Tending
-from baton.desk.working import (
-    checked_language,
-    end_cancelled,
-    require_reachable,
-)
+from baton.desk.working import end_cancelled
 from baton.errors import InvalidInput, Refused
 from baton.leads import LeadList, read_leads
 from baton.leads.limits import MAX_BYTES

@@ -5,9 +5,10 @@ import re
 from sqlalchemy.exc import IntegrityError
 
 from baton import replies
+from baton.desk.requests import checked_language, checked_message, private_key
 from baton.desk.researching import Researching
 from baton.desk.reviewing import Reviewing
-from baton.desk.working import Working, checked_language, checked_message, private_key
+from baton.desk.working import Working
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.persistence import turns
 from baton.persistence.turns import Ending

@@ -55,7 +55,7 @@ class Tending(Working):
         """Take turns from the queues from now on, unless this desk only submits."""
         with self._store.read() as session:
             needed = executors.any_open(session)
-        if needed and (engine := self._started_engine(listen=True)):
+        if needed and (engine := self._started_engine()):
             engine.listen()
 
     def _finish(self, user: User, named: Sequence[str]) -> list[Turn]:

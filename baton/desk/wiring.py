@@ -46,15 +46,13 @@ class Wiring:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _started_engine(self, *, listen: bool = False) -> "Engine | None":
+    def _started_engine(self) -> "Engine | None":
         with self._starting:
             if self._worker and self._engine is None:
                 # Imported late: the SDK and DBOS take longer to load than deciding takes in all.
                 from baton.runtime.engine import Engine
 
-                self._engine = Engine(
-                    self._store, self.settings, self._on_text, listen=listen, surroundings=self._surroundings
-                )
+                self._engine = Engine(self._store, self.settings, self._on_text, self._surroundings)
         return self._engine
 
     def _stop_engine(self) -> None:

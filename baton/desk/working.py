@@ -1,6 +1,5 @@
 """The desk's methods that set the agents to work, and those that watch them."""
 
-import hashlib
 import time
 from collections.abc import Iterator
 from typing import get_args
@@ -9,9 +8,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from baton import replies
-from baton.delivery import suppression
+from baton.desk.requests import checked_language, checked_message, draft_text, private_key, require_reachable
 from baton.desk.wiring import Wiring
-from baton.errors import InvalidInput, Suppressed
+from baton.errors import InvalidInput
 from baton.evidence.sources import locate
 from baton.persistence import drafts, events, turns
 from baton.persistence.tables import ConversationRow, TurnRow
@@ -20,8 +19,6 @@ from baton.records import Control, Event, Failure, Request, Turn, User
 from baton.review import access, decisions, senders
 from baton.text import address, addresses_in, one_line, plain
 
-MAX_MESSAGE_CHARS = 8_000
-MAX_LANGUAGE_CHARS = 40
 POLL_SECONDS = 0.03
 
 
@@ -209,10 +206,6 @@ class Working(Wiring):
             return turns.find(session, turn).status not in turns.OPEN
 
 
-def draft_text(source: str, to: str | None, goal: str) -> str:
-    return f"Draft a note{f' to {to}' if to else ''} after reading {source}{goal and f' Goal: {goal}'}"
-
-
 def end_cancelled(session: Session, user: User, turn: TurnRow) -> None:
     if row := turns.lock_open(session, turn.id, turn.conversation_id):
         error = Failure(code="cancelled", message=f"Cancelled by {user.name}.")
@@ -220,33 +213,6 @@ def end_cancelled(session: Session, user: User, turn: TurnRow) -> None:
         if ref := row.request.get("revise"):
             lines.append(replies.after_failed_revision(drafts.record(drafts.find(session, ref))))
         turns.end(session, row, Ending(reply="\n".join(lines), error=error), "cancelled")
-
-
-def checked_message(text: str, limit: int = MAX_MESSAGE_CHARS) -> str:
-    if len(text) > limit:
-        raise InvalidInput(f"The message is longer than {limit:,} characters. To give evidence, use /paste.")
-    if not (text := plain(text)):
-        raise InvalidInput("The message is empty.")
-    return text
-
-
-def checked_language(language: str | None) -> str | None:
-    if len(language := one_line(language or "")) > MAX_LANGUAGE_CHARS:
-        raise InvalidInput("Name the language in a word or two, such as German.")
-    return language or None
-
-
-def private_key(user: User, key: str | None) -> str | None:
-    """Keys are per user, and stored as a hash, as they may be made from a message's text."""
-    return None if key is None else hashlib.sha256(f"{user.id} {key}".encode(errors="replace")).hexdigest()
-
-
-def require_reachable(session: Session, *recipients: str | None) -> None:
-    for recipient in filter(None, recipients):
-        try:
-            suppression.require_allowed(session, recipient)
-        except Suppressed as error:
-            raise Suppressed(f"{recipient}: {error}") from error
 
 
 def _same_revision(session: Session, conversation: str, request: Request) -> TurnRow | None:

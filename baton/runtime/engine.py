@@ -1,28 +1,21 @@
 """DBOS, of which a process has one. Each turn is a workflow whose id is the turn's."""
 
-import asyncio
 import logging
 import threading
 import time
-from collections import Counter
-from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
-from contextvars import Context
-from functools import partial
-from typing import Any, ClassVar
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import ClassVar
 
-from agents import Model
 from dbos import DBOS, DBOSPortableJSONSerializer
-from dbos import error as dbos_error
 
-from baton.agents.job import Diverged, Job, Opening, Superseded
-from baton.errors import BatonError, StoreError
-from baton.models.choice import open_model
-from baton.persistence import executors, turns
+from baton.errors import BatonError
+from baton.persistence import executors
 from baton.persistence.ids import random_id
 from baton.persistence.store import STALL_SECONDS, Store
-from baton.runtime import opening, turn, workflows
+from baton.runtime import workflows
 from baton.runtime.dispatch import BATCH, CHAT, Dispatcher
+from baton.runtime.runs import Runs
 from baton.runtime.surroundings import Surroundings
 from baton.settings import Settings
 
@@ -31,9 +24,7 @@ WORKFLOW_VERSION = "1"
 MAX_RECOVERIES = 20
 # More only contend for the database, and take more connections.
 THREADS = 8
-MAX_STORE_FAULTS = 3
 BEATS_BEFORE_DEATH = 7
-WAIT_IN_LINE_SECONDS = 0.1
 DISPATCH_SECONDS = 1
 DISPATCH_GAP_SECONDS = 0.25
 
@@ -48,26 +39,23 @@ class Engine:
         store: Store,
         settings: Settings,
         on_text: Callable[[str, str], None] | None,
-        *,
-        listen: bool = False,
-        surroundings: Surroundings | None = None,
+        surroundings: Surroundings | None,
     ) -> None:
         if Engine.running:
             raise BatonError("Another Desk in this process runs turns. Close it, or pass worker=False.")
-        self.store, self.settings, self.on_text = store, settings, on_text
-        self._surroundings = surroundings or Surroundings()
+        self.store, self.settings = store, settings
         self.id = random_id()
         self._dispatcher = Dispatcher(store, settings.workers, self.id, run_turn)
-        self._models: dict[str, Model] = {}
-        self._keeper: asyncio.Task[None] | None = None
         self._in_flight = 0
-        self._store_faults: Counter[str] = Counter()
         self._listening = False
         self._closing, self._closed = threading.Event(), threading.Event()
+        self._runs = Runs(
+            store, settings, self.id, surroundings or Surroundings(), on_text, self.mind, self._closing
+        )
         # Set first: DBOS may run a recovered workflow as soon as it is launched.
         Engine.running = self
         try:
-            self._launch(listen)
+            self._launch()
         except BaseException:
             DBOS.destroy()
             Engine.running = None
@@ -115,86 +103,14 @@ class Engine:
             executors.leave(session, self.id)
 
     async def run(self, turn_id: str) -> int | None:
-        """Returns the step to go on from, if those recorded no longer fit the code."""
         self._in_flight += 1
-        run = None
         try:
-            run, state = await self._take(turn_id)
-            if state:
-                await turn.run(await self._job(turn_id, run, state))
-        except Diverged as diverged:
-            self.mind(turn_id)
-            return diverged.step
-        except Superseded:
-            pass
-        except Exception as error:
-            await self._give_up(turn_id, run, error)
+            return await self._runs.run(turn_id)
         finally:
             self._in_flight -= 1
             self._dispatcher.wake.set()
-        return None
 
-    async def _take(self, turn_id: str) -> tuple[int, Opening | None]:
-        """Wait for the conversation's earlier turns. There is no opening if this one has ended meanwhile."""
-        while (taken := await asyncio.to_thread(self._try_to_take, turn_id)) is None:
-            await asyncio.sleep(WAIT_IN_LINE_SECONDS)
-        return taken
-
-    def _try_to_take(self, turn_id: str) -> tuple[int, Opening | None] | None:
-        with self.store.write() as session:
-            row = turns.find(session, turn_id)
-            if row.status in turns.OPEN and row.seq > 1 and (ahead := opening.ahead_of(session, turn_id)):
-                self.mind(ahead.id)
-                return None
-            if opened := opening.begin(session, turn_id):
-                row.executor, row.run = self.id, row.run + 1
-            return row.run, opened
-
-    async def _job(self, turn_id: str, run: int, today: Opening) -> Job:
-        async def first_opening() -> object:
-            return today.model_copy(update={"run": run}).model_dump(mode="json")
-
-        opened = Opening.model_validate(await _step("open", first_opening))
-        model = opened.request.fork and opened.request.fork.model
-        return Job(
-            opened,
-            self.settings.model_copy(update={"model": model, "models": {}}) if model else self.settings,
-            self.store,
-            run=run,
-            run_step=_step,
-            model_named=self._model,
-            network=self._surroundings.network,
-            on_text=partial(self.on_text, turn_id) if self.on_text and not opened.batch else None,
-            assignment=opened.assignment,
-        )
-
-    async def _give_up(self, turn_id: str, run: int | None, error: Exception) -> None:
-        """A database that restarts costs no turn: it goes on from its last step, a few times over."""
-        if isinstance(error, StoreError) and self._store_faults[turn_id] < MAX_STORE_FAULTS:
-            self._store_faults[turn_id] += 1
-            return self.mind(turn_id)
-        # However long the store is away. An engine that is closing leaves the turn to others.
-        while not self._closing.is_set():
-            with suppress(StoreError):
-                return await asyncio.to_thread(turn.give_up, self.store, turn_id, error, run)
-            await asyncio.sleep(DISPATCH_SECONDS)
-        return None
-
-    def _model(self, name: str) -> Model:
-        self._keeper = self._keeper or asyncio.create_task(self._keep_models(), context=Context())
-        if name not in self._models:
-            self._models[name] = open_model(name, self.settings)
-        return self._surroundings.wrap(self._models[name])
-
-    async def _keep_models(self) -> None:
-        """Models must be closed on DBOS's loop, whose last act is to cancel its tasks."""
-        try:
-            await asyncio.Event().wait()
-        finally:
-            for model in self._models.values():
-                await model.close()
-
-    def _launch(self, listen: bool) -> None:
+    def _launch(self) -> None:
         url = workflows.database(self.store.url).render_as_string(hide_password=False)
         self._dbos = DBOS(
             config={
@@ -215,7 +131,7 @@ class Engine:
             }
         )
         # A command that runs one turn and exits must not take on a batch.
-        DBOS.listen_queues([CHAT, BATCH] if listen else [])
+        DBOS.listen_queues([])
         with self.store.write() as session:
             executors.beat(session, self.id)
         # DBOS migrates its tables as it starts. On PostgreSQL it locks for that, and would wait for ours.
@@ -253,13 +169,6 @@ class Engine:
 async def run_turn(turn_id: str) -> int | None:
     assert Engine.running
     return await Engine.running.run(turn_id)
-
-
-async def _step(name: str, work: Callable[[], Awaitable[Any]]) -> Any:
-    try:
-        return await DBOS.run_step_async({"name": name}, work)
-    except dbos_error.DBOSUnexpectedStepError as error:
-        raise Diverged(error.inputs[1]) from error
 
 
 def _in_background(work: Callable[[], None]) -> threading.Thread:

@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session
 
 from baton.delivery import suppression
 from baton.desk.batches.records import NO_WEBSITE, SUPPRESSED, Options
-from baton.desk.working import end_cancelled, private_key
+from baton.desk.requests import private_key
+from baton.desk.working import end_cancelled
 from baton.errors import InvalidInput, Suppressed
 from baton.evidence.sources import locate
 from baton.leads.records import Lead

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from baton.desk.batches import intake
 from baton.desk.batches.records import SUPPRESSED, Options
-from baton.desk.working import draft_text
+from baton.desk.requests import draft_text
 from baton.persistence import batches, events, turns
 from baton.persistence.store import Store
 from baton.persistence.tables import ConversationRow, LeadRow, TurnRow

@@ -1,0 +1,44 @@
+"""Checking what a turn is asked, before anything is stored."""
+
+import hashlib
+
+from sqlalchemy.orm import Session
+
+from baton.delivery import suppression
+from baton.errors import InvalidInput, Suppressed
+from baton.records import User
+from baton.text import one_line, plain
+
+MAX_MESSAGE_CHARS = 8_000
+MAX_LANGUAGE_CHARS = 40
+
+
+def draft_text(source: str, to: str | None, goal: str) -> str:
+    return f"Draft a note{f' to {to}' if to else ''} after reading {source}{goal and f' Goal: {goal}'}"
+
+
+def checked_message(text: str, limit: int = MAX_MESSAGE_CHARS) -> str:
+    if len(text) > limit:
+        raise InvalidInput(f"The message is longer than {limit:,} characters. To give evidence, use /paste.")
+    if not (text := plain(text)):
+        raise InvalidInput("The message is empty.")
+    return text
+
+
+def checked_language(language: str | None) -> str | None:
+    if len(language := one_line(language or "")) > MAX_LANGUAGE_CHARS:
+        raise InvalidInput("Name the language in a word or two, such as German.")
+    return language or None
+
+
+def private_key(user: User, key: str | None) -> str | None:
+    """Keys are per user, and stored as a hash, as they may be made from a message's text."""
+    return None if key is None else hashlib.sha256(f"{user.id} {key}".encode(errors="replace")).hexdigest()
+
+
+def require_reachable(session: Session, *recipients: str | None) -> None:
+    for recipient in filter(None, recipients):
+        try:
+            suppression.require_allowed(session, recipient)
+        except Suppressed as error:
+            raise Suppressed(f"{recipient}: {error}") from error

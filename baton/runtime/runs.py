@@ -1,0 +1,128 @@
+"""One run of a turn's workflow: waiting in line, taking the turn up, and what to do if the run breaks."""
+
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import Context
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from agents import Model
+from dbos import DBOS
+from dbos import error as dbos_error
+
+from baton.agents.job import Diverged, Job, Opening, Superseded
+from baton.errors import StoreError
+from baton.models.choice import open_model
+from baton.persistence import turns
+from baton.persistence.store import Store
+from baton.runtime import opening, turn
+from baton.runtime.surroundings import Surroundings
+from baton.settings import Settings
+
+MAX_STORE_FAULTS = 3
+WAIT_IN_LINE_SECONDS = 0.1
+WAIT_FOR_STORE_SECONDS = 1
+
+
+@dataclass
+class Runs:
+    """`mind` is given a turn that must be run, or run again, even if there is no worker."""
+
+    store: Store
+    settings: Settings
+    executor: str
+    surroundings: Surroundings
+    on_text: Callable[[str, str], None] | None
+    mind: Callable[[str], None]
+    closing: threading.Event
+
+    _store_faults: Counter[str] = field(default_factory=Counter)
+    _models: dict[str, Model] = field(default_factory=dict)
+    _keeper: asyncio.Task[None] | None = None
+
+    async def run(self, turn_id: str) -> int | None:
+        """Returns the step to go on from, if those recorded no longer fit the code."""
+        run = None
+        try:
+            run, opened = await self._take(turn_id)
+            if opened:
+                await turn.run(await self._job(turn_id, run, opened))
+        except Diverged as diverged:
+            self.mind(turn_id)
+            return diverged.step
+        except Superseded:
+            pass
+        except Exception as error:
+            await self._give_up(turn_id, run, error)
+        return None
+
+    async def _take(self, turn_id: str) -> tuple[int, Opening | None]:
+        """Wait for the conversation's earlier turns. There is no opening if this one has ended meanwhile."""
+        while (taken := await asyncio.to_thread(self._try_to_take, turn_id)) is None:
+            await asyncio.sleep(WAIT_IN_LINE_SECONDS)
+        return taken
+
+    def _try_to_take(self, turn_id: str) -> tuple[int, Opening | None] | None:
+        with self.store.write() as session:
+            row = turns.find(session, turn_id)
+            if row.status in turns.OPEN and row.seq > 1 and (ahead := opening.ahead_of(session, turn_id)):
+                self.mind(ahead.id)
+                return None
+            if opened := opening.begin(session, turn_id):
+                row.executor, row.run = self.executor, row.run + 1
+            return row.run, opened
+
+    async def _job(self, turn_id: str, run: int, today: Opening) -> Job:
+        async def first_opening() -> object:
+            return today.model_copy(update={"run": run}).model_dump(mode="json")
+
+        opened = Opening.model_validate(await _step("open", first_opening))
+        model = opened.request.fork and opened.request.fork.model
+        return Job(
+            opened,
+            self.settings.model_copy(update={"model": model, "models": {}}) if model else self.settings,
+            self.store,
+            run=run,
+            run_step=_step,
+            model_named=self._model,
+            network=self.surroundings.network,
+            on_text=partial(self.on_text, turn_id) if self.on_text and not opened.batch else None,
+            assignment=opened.assignment,
+        )
+
+    async def _give_up(self, turn_id: str, run: int | None, error: Exception) -> None:
+        """A database that restarts costs no turn: it goes on from its last step, a few times over."""
+        if isinstance(error, StoreError) and self._store_faults[turn_id] < MAX_STORE_FAULTS:
+            self._store_faults[turn_id] += 1
+            return self.mind(turn_id)
+        # However long the store is away. An engine that is closing leaves the turn to others.
+        while not self.closing.is_set():
+            with suppress(StoreError):
+                return await asyncio.to_thread(turn.give_up, self.store, turn_id, error, run)
+            await asyncio.sleep(WAIT_FOR_STORE_SECONDS)
+        return None
+
+    def _model(self, name: str) -> Model:
+        self._keeper = self._keeper or asyncio.create_task(self._keep_models(), context=Context())
+        if name not in self._models:
+            self._models[name] = open_model(name, self.settings)
+        return self.surroundings.wrap(self._models[name])
+
+    async def _keep_models(self) -> None:
+        """Models must be closed on DBOS's loop, whose last act is to cancel its tasks."""
+        try:
+            await asyncio.Event().wait()
+        finally:
+            for model in self._models.values():
+                await model.close()
+
+
+async def _step(name: str, work: Callable[[], Awaitable[Any]]) -> Any:
+    try:
+        return await DBOS.run_step_async({"name": name}, work)
+    except dbos_error.DBOSUnexpectedStepError as error:
+        raise Diverged(error.inputs[1]) from error
