@@ -18,5 +18,5 @@ def open_model(name: str, settings: Settings) -> Model:
     if name.startswith(LOCAL):
         from baton.models.local import LocalModel
 
-        return LocalModel(name.removeprefix(LOCAL))
+        return LocalModel(name.removeprefix(LOCAL), prompt_cache=settings.local_prompt_cache)
     return open_server(name, settings)

@@ -21,6 +21,7 @@ from baton.models.transcript import transcript
 from baton.models.weights import find_weights
 
 DEFAULT_MODEL = "Qwen/Qwen3-4B-Instruct-2507"
+CACHED_PROMPTS = 16
 QUANTISE_ABOVE_BYTES = 1_000_000_000
 
 _loading = threading.Lock()
@@ -37,20 +38,21 @@ class _Engine:
 
 
 class LocalModel(InProcessModel):
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, prompt_cache: bool = True) -> None:
         if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
             raise InvalidInput(
                 "A local model needs the extra 'local'. In Baton's folder, run: pip install '.[local]'",
                 code="model_not_installed",
             )
         self._source = source or DEFAULT_MODEL
+        self._cached_prompts = CACHED_PROMPTS if prompt_cache else 0
         self._engine: _Engine | None = None
 
     async def start(self) -> None:
         await self._started()
 
     async def _started(self) -> _Engine:
-        self._engine = self._engine or await asyncio.to_thread(_load_once, self._source)
+        self._engine = self._engine or await asyncio.to_thread(_load_once, self._source, self._cached_prompts)
         return self._engine
 
     async def choose(self, call: Call) -> Choice:
@@ -89,22 +91,23 @@ def _generate(engine: _Engine, call: Call) -> Iterator[Any]:
     return chunks
 
 
-def _load_once(source: str) -> _Engine:
+def _load_once(source: str, cached_prompts: int) -> _Engine:
     with _loading:
-        return _load(source)
+        return _load(source, cached_prompts)
 
 
 @cache
-def _load(source: str) -> _Engine:
+def _load(source: str, cached_prompts: int) -> _Engine:
     folder = find_weights(source)
     os.environ["RUST_LOG"] = "off"  # mistral.rs logs to stdout, which belongs to the command's result.
     from mistralrs import Runner, Which
 
     try:
         which: Any = Which.Plain(model_id=str(folder))
-        return _Engine(
-            Runner(which, in_situ_quant=_quantisation(folder), token_source="none"), _markers(folder)
+        runner = Runner(
+            which, in_situ_quant=_quantisation(folder), token_source="none", prefix_cache_n=cached_prompts
         )
+        return _Engine(runner, _markers(folder))
     except (ValueError, OSError) as error:
         message = f"mistral.rs cannot load it ({_first_line(error)}). Name a chat model that it supports."
         raise ModelError(message, code="model_unknown") from error

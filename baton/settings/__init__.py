@@ -79,6 +79,7 @@ class Settings(BaseSettings):
     openai_base_url: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_BASE_URL"))
     openai_api_key: SecretStr | None = Field(default=None, validation_alias=AliasChoices("OPENAI_API_KEY"))
     openai_api: Literal["responses", "chat"] | None = None
+    local_prompt_cache: bool = True
     prices: dict[str, Price] = {}
 
     senders: dict[str, Sender] = {}
