@@ -15,7 +15,7 @@ from baton.evidence.checks import check_claim
 from baton.evidence.sources import host_of
 from baton.persistence import research
 from baton.persistence.tables import ResearchRow
-from baton.records import Assignment, Fact, Research, Source
+from baton.records import Assignment, Fact, Request, Research, Source
 from baton.review import senders
 
 ASKED_FACTS = 4
@@ -56,6 +56,8 @@ async def accept(job: Job, brief: ResearchBrief) -> None:
                 "sender": brief.sender if known else None,
             }
         )
+    elif _strays(brief, request):
+        _note_repair(job, "overruled")
     # A request may have been spread over several messages by questions in between.
     told = [request.text]
     for past in reversed(job.opening.window):
@@ -74,6 +76,20 @@ async def accept(job: Job, brief: ResearchBrief) -> None:
     )
     job.research = job.parent = None
     senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
+
+
+def _strays(brief: ResearchBrief, command: Request) -> bool:
+    """Whether it contradicts the command. Leaving out what the command states is no mistake."""
+    host, to = host_of(command.source or ""), (brief.to or "").lower()
+    other_site = bool(host and brief.site) and host_of(brief.site) != host
+    other_recipient = "@" in to and to != (command.to or "").lower()
+    return other_site or other_recipient or not brief.write
+
+
+def _note_repair(job: Job, repair: str) -> None:
+    """Add it to the event of the model call that needed it. A brief that code wrote follows no call."""
+    if job.unsaved and (call := job.unsaved[-1]).type == "llm_call":
+        call.data.setdefault("repairs", []).append(repair)
 
 
 async def recall(job: Job) -> bool:
@@ -131,6 +147,8 @@ def _fact(job: Job, finding: Finding) -> Fact:
     faithful = 0 < len(finding.text) <= 2 * len(quoted) and not check_claim(
         finding.text, f"{_names(job)}\n{quoted}"
     )
+    if not faithful:
+        _note_repair(job, "quoted_fact")
     return Fact(text=finding.text if faithful else quoted, sources=sources, origin=sources[0].origin)
 
 

@@ -1,5 +1,6 @@
 """Code grades what a run left in the store. The path that it took counts for nothing."""
 
+import re
 from collections.abc import Iterator
 
 from baton.compare import languages
@@ -7,16 +8,27 @@ from baton.compare.expectations import Expect, Route
 from baton.compare.outcomes import Outcome
 from baton.compare.pages import is_within
 from baton.compare.tasks import Message, Task
-from baton.records import Draft
+from baton.records import Draft, Flag
 from baton.text import one_line
 
 # A turn that fails on a dead page has done right. One that fails like this has not.
 _BREAKDOWNS = ("model_", "limit", "stalled", "internal", "store_failed", "cancelled")
+_INVENTIONS = ("number", "money", "date", "link", "address", "name", "offer", "placeholder")
+# How an `unchecked` flag ends when an agent merely stopped. Any other gives the error that broke the turn.
+_LAPSES = ("without calling a tool.", "made no valid call.", "stopped after it was sent back.")
+# A letter or digit, except in scripts that leave out spaces or join small words on to the next.
+_SPACED = r"[^\W_\u0590-\u06ff\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7af\uf900-\uffdc\U00020000-\U0003ffff]"
 
 
 def problems(task: Task, outcome: Outcome) -> list[str]:
     """Every way in which the outcome is not what the task expects. A success has none."""
-    return [*_breakdowns(outcome), *_unasked_decisions(task, outcome), *_unmet(task.expect, outcome)]
+    flaws = (flag for draft in outcome.drafts for flag in draft.flags if _is_flaw(flag))
+    return [*_of_job(task, outcome), *(f"Flawed text: {flag.text}" for flag in flaws)]
+
+
+def is_right_job(task: Task, outcome: Outcome) -> bool:
+    """Whether the run did what was asked, whatever the flags on its text."""
+    return not any(_of_job(task, outcome))
 
 
 def wrong_routes(task: Task, outcome: Outcome) -> int:
@@ -30,6 +42,25 @@ def wrong_routes(task: Task, outcome: Outcome) -> int:
 
 def _evident_route(message: Message) -> Route:
     return "research" if message.draft else "write" if message.command == "/revise" else "any"
+
+
+def _is_flaw(flag: Flag) -> bool:
+    return flag.kind in _INVENTIONS or (flag.kind == "unchecked" and not flag.text.endswith(_LAPSES))
+
+
+def _of_job(task: Task, outcome: Outcome) -> Iterator[str]:
+    yield from _breakdowns(outcome)
+    yield from _unasked_decisions(task, outcome)
+    yield from _idle_revisions(outcome)
+    yield from _unmet(task.expect, outcome)
+
+
+def _idle_revisions(outcome: Outcome) -> Iterator[str]:
+    by_model = {draft.ref for turn in outcome.turns if turn.usage.calls for draft in turn.drafts}
+    said = {(one.id, one.version): (one.to, one.subject, one_line(one.text)) for one in outcome.versions}
+    for one in outcome.versions:
+        if one.ref in by_model and said[one.id, one.version] == said.get((one.id, one.version - 1)):
+            yield f"Version {one.version} changed nothing."
 
 
 def _breakdowns(outcome: Outcome) -> Iterator[str]:
@@ -91,11 +122,19 @@ def _of_newest(expect: Expect, draft: Draft, versions: list[Draft]) -> Iterator[
 def _of_text(what: str, text: str, required: list[list[str]], forbidden: list[str]) -> Iterator[str]:
     text = _folded(text)
     for alternatives in required:
-        if not any(_folded(phrase) in text for phrase in alternatives):
+        if not any(_holds(text, phrase) for phrase in alternatives):
             yield f"{what} lacks {' or '.join(map(repr, alternatives))}."
     for phrase in forbidden:
-        if _folded(phrase) in text:
+        if _holds(text, phrase):
             yield f"{what} contains {phrase!r}."
+
+
+def _holds(text: str, phrase: str) -> bool:
+    """From the start of a word, so "van" is in "vans" and not in "relevant". Nor is 55 in 550."""
+    phrase = _folded(phrase)
+    start = f"(?<!{_SPACED})" if re.match(_SPACED, phrase) else ""
+    end = r"(?!\d)" if phrase[-1].isdigit() else ""
+    return re.search(start + re.escape(phrase) + end, text) is not None
 
 
 def _folded(text: str) -> str:

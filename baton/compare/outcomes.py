@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from baton.agents.metering import NUDGE
 from baton.compare.expectations import Route
 from baton.compare.tasks import Message
-from baton.records import Draft, Event, Record, Turn
+from baton.records import Control, Draft, Event, Record, Turn
 
 _SDK_UNKNOWN_TOOL = "Tool '"
 
@@ -26,11 +26,11 @@ class Exchange(Record):
     @property
     def route(self) -> Route | None:
         """The work that the turn took up, whichever agent did it. None if it broke off before any."""
-        tools = {event.data.get("tool") for event in self.events if event.type == "tool_call"}
+        calls = {(event.data.get("tool"), event.status) for event in self.events if event.type == "tool_call"}
         recalled = any(event.type == "branch" and event.status == "ok" for event in self.events)
-        if "read_page" in tools or recalled:
+        if recalled or any(tool == "read_page" for tool, _ in calls):
             return "research"
-        if "submit_draft" in tools:
+        if ("submit_draft", "ok") in calls:
             return "write"
         return "answer" if self.turn and not self.turn.error else None
 
@@ -68,6 +68,16 @@ class Outcome(Record):
         return [version for version in self.versions if newest[version.id] is version]
 
 
+class Trial(Record):
+    """A run before it is graded."""
+
+    task: str
+    repeat: int
+    control: Control
+    faults: list[str]
+    outcome: Outcome
+
+
 def _repairs_of_call(event: Event) -> Iterator[str]:
     told = str(event.data.get("input", ""))
     if told == NUDGE:
@@ -77,6 +87,7 @@ def _repairs_of_call(event: Event) -> Iterator[str]:
     yield from ["retry"] * (event.data["attempts"] - 1)
     if len(event.data["called"]) > 1:
         yield "dropped_call"
+    yield from event.data.get("repairs", [])
 
 
 def _step(event: Event) -> str | None:

@@ -18,6 +18,10 @@ MAX_FILE_BYTES = 5_000_000
 # It has to pass for public. Nothing connects to it: the transport is in memory.
 STAND_IN_ADDRESS = "192.0.0.9"
 
+_FORMS = (
+    'Write pages as {"acme.example": "<p>Hello</p>"} or [{"url": "acme.example", "html": "<p>Hello</p>"}]. '
+    "A page is HTML, text, a file's name, an HTTP status, or an object with html or text, and status"
+)
 _FILE_NAME = re.compile(r"[^<\n]{1,200}\.(?:x?html?|txt|md)", re.IGNORECASE)
 _TAG = re.compile(r"</[a-z]|<(?:!doctype|html|body|p|h1|div)\b", re.IGNORECASE)
 
@@ -50,10 +54,23 @@ class FrozenWeb:
         return self._pages.get(place, FrozenPage(status=404)).response()
 
 
+def by_url(pages: object) -> object:
+    """A task's pages, which may be a list of objects that each hold their `url`."""
+    if isinstance(pages, dict) or not pages:
+        return pages or {}
+    if isinstance(pages, list) and all(
+        isinstance(page, dict) and isinstance(page.get("url"), str) for page in pages
+    ):
+        return {page["url"]: {name: page[name] for name in page.keys() - {"url"}} for page in pages}
+    raise ValueError(_FORMS)
+
+
 def freeze(given: object, folder: Path) -> FrozenPage:
     """A page as a task gives it: an HTTP status, the name of a file in `folder`, HTML or text."""
+    if isinstance(given, dict):
+        return _from_fields({name: value for name, value in given.items() if value is not None}, folder)
     if not isinstance(given, str | int | float):
-        raise ValueError("a page is HTML, text, a file's name or an HTTP status")
+        raise ValueError(_FORMS)
     text = str(given).strip()
     if not isinstance(given, str) or re.fullmatch(r"[0-9]{3}", text):
         if not 200 <= float(given) < 600:
@@ -61,6 +78,15 @@ def freeze(given: object, folder: Path) -> FrozenPage:
         return FrozenPage(status=int(given))
     names_file = _FILE_NAME.fullmatch(text) and (" " not in text or (folder / text).is_file())
     return FrozenPage(text=_read(folder, text) if names_file else text)
+
+
+def _from_fields(fields: dict[str, object], folder: Path) -> FrozenPage:
+    if not fields or fields.keys() - {"status"} not in (set(), {"html"}, {"text"}):
+        raise ValueError(_FORMS)
+    content, status = fields.get("html", fields.get("text", "")), fields.get("status", 200)
+    if not (isinstance(content, str) and re.fullmatch(r"[0-9]{3}", str(status))):
+        raise ValueError(_FORMS)
+    return FrozenPage(text=freeze(content, folder).text, status=freeze(status, folder).status)
 
 
 def _read(folder: Path, name: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import zip_longest
+from itertools import permutations, zip_longest
 from random import Random
 from typing import NamedTuple
 
@@ -19,10 +19,12 @@ class Round(NamedTuple):
 
 
 def rounds(tasks: list[Task], controls: list[Control], repeats: int, seed: int) -> list[Round]:
-    """Every task is run once before any is run again, and the controls take turns to go first."""
-    order = Random(seed).sample(controls, len(controls))
+    """Every task is run once before any is run again, and the controls go through every order in turn."""
+    orders = list(permutations(Random(seed).sample(controls, len(controls))))
+    # Neighbours begin with the same control, so they are moved apart.
+    orders = orders[::2] + orders[1::2]
     return [
-        Round(task, repeat, _rotated(order, place + repeat))
+        Round(task, repeat, list(orders[(place + repeat) % len(orders)]))
         for repeat in range(1, repeats + 1)
         for place, task in enumerate(tasks)
     ]
@@ -45,8 +47,3 @@ def _alternating(tasks: list[Task], free_text_first: bool) -> list[Task]:
 
 def _dealt(piles: Iterable[list[Task]]) -> list[Task]:
     return [task for row in zip_longest(*piles) for task in row if task]
-
-
-def _rotated(controls: list[Control], by: int) -> list[Control]:
-    by %= len(controls)
-    return controls[by:] + controls[:by]

@@ -9,13 +9,17 @@ RequestType = Literal["structured", "free_text"]
 
 
 class Run(Record):
-    """One task, once, under one control. `path` holds each turn's agents, and `steps` its events."""
+    """One task, once, under one control. `path` holds each turn's agents, and `steps` its events.
+
+    A success is the `right_job` with no flaw in its text.
+    """
 
     task: str
     kind: str
     request: RequestType
     control: Control
     repeat: int
+    right_job: bool
     success: bool
     success_unrepaired: bool
     problems: list[str]

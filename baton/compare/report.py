@@ -47,6 +47,7 @@ _REQUESTS: dict[Requests, str] = {
     "all": "Both together",
 }
 _WORDS: dict[Measure, Words] = {
+    "right_job": Words("Right job", "points of right jobs", 0),
     "success": Words("Success", "points of success", 0),
     "success_unrepaired": Words("Before repairs", "points of success before repairs", 0),
     "wrong_routes": Words("Wrong routes", "wrong routes", 2),
@@ -56,7 +57,7 @@ _WORDS: dict[Measure, Words] = {
     "seconds": Words("Seconds", "seconds", 1),
     "flags": Words("Flags", "flags", 2),
 }
-_PLOTTED: tuple[Measure, ...] = ("success", "calls", "tokens", "seconds")
+_PLOTTED: tuple[Measure, ...] = ("right_job", "success", "calls", "tokens", "seconds")
 
 
 def html(results: Results, summary: Summary) -> str:
@@ -101,7 +102,8 @@ def heading(group: Group) -> str:
 
 def findings(group: Group) -> list[str]:
     rates = ", ".join(f"{one.control} {one.success.mean:.0%}" for one in group.standings)
-    sentences = [f"Runs that succeeded: {rates}."]
+    jobs = ", ".join(f"{one.control} {one.right_job.mean:.0%}" for one in group.standings)
+    sentences = [f"Runs that succeeded: {rates}.", f"Runs that did the right job, flawed or not: {jobs}."]
     if group.differences and group.tasks < MIN_TASKS:
         return [*sentences, f"Every difference is inconclusive: a verdict needs {MIN_TASKS} tasks or more."]
     return sentences + [_finding(differences) for differences in _pairs(group).values()]
@@ -138,10 +140,7 @@ def _clause(difference: Difference) -> str:
 
 def _standings(group: Group, summary: Summary) -> Grid:
     controls = group.standings
-    rows = {
-        _WORDS["success"].name: [_rate(one.success) for one in controls],
-        _WORDS["success_unrepaired"].name: [_rate(one.success_unrepaired) for one in controls],
-    }
+    rows = {_WORDS[rate].name: [_rate(getattr(one, rate)) for one in controls] for rate in RATES}
     if summary.repeats > 1:
         rows[f"On all {summary.repeats} repeats"] = [_rate(one.success_on_all_repeats) for one in controls]
     for measure in controls[0].means:
@@ -170,8 +169,8 @@ def _tallies(title: str, tallies: list[Tally], controls: list[Control]) -> Grid:
 
 
 def _tally(tally: Tally) -> Cell:
-    repaired = tally.successes != tally.successes_unrepaired
-    note = f"{tally.successes_unrepaired} before repairs" if repaired else ""
+    others = {"right job": tally.right_jobs, "before repairs": tally.successes_unrepaired}
+    note = "\n".join(f"{runs} {name}" for name, runs in others.items() if runs != tally.successes)
     return Cell(text=f"{tally.successes} of {tally.runs}", note=note)
 
 
@@ -188,7 +187,9 @@ def _rate_plot(group: Group, measure: Measure) -> plots.Plot:
         plots.Mark(label=control, series=control, figure=_rate(rate).text, estimate=rate)
         for control, rate in rates.items()
     ]
-    return plots.rates("Success" if measure == "success" else "Success before repairs", marks)
+    return plots.rates(
+        "Success before repairs" if measure == "success_unrepaired" else _WORDS[measure].name, marks
+    )
 
 
 def _difference_plot(group: Group, measure: Measure) -> plots.Plot:

@@ -10,8 +10,10 @@ from baton.compare import grading, planning, tasks
 from baton.compare.bench import Bench, model_names
 from baton.compare.faults import Saboteur
 from baton.compare.journal import Journal
+from baton.compare.outcomes import Trial
 from baton.compare.planning import Round
 from baton.compare.records import Results, Run
+from baton.compare.tasks import Task
 from baton.records import Control, Record, now
 from baton.settings import Settings
 
@@ -29,7 +31,7 @@ class Plan(Record):
 
 class Comparison:
     def __init__(self, settings: Settings, plan: Plan, folder: Path, *, fresh: bool = False) -> None:
-        """Takes up the runs that `folder` holds of the same comparison, unless `fresh`."""
+        """Takes up, and grades anew, the runs that `folder` holds of the same comparison, unless `fresh`."""
         self._settings, self._plan, self._started_at = settings, plan, now()
         self._controls = [control for control in get_args(Control) if control in plan.controls]
         loaded = tasks.load(plan.tasks_file or tasks.SHIPPED)
@@ -39,7 +41,9 @@ class Comparison:
         self._journal = Journal(folder, settings, loaded, self._controls, float(plan.fault_rate), plan.seed)
         if fresh:
             self._journal.clear()
-        self._runs = {(run.task, run.repeat, run.control): run for run in self._journal.runs()}
+        by_id = {task.id: task for task in loaded}
+        runs = (_graded(by_id[trial.task], trial) for trial in self._journal.trials())
+        self._runs = {(run.task, run.repeat, run.control): run for run in runs}
 
     @property
     def planned(self) -> int:
@@ -58,8 +62,9 @@ class Comparison:
             started = time.monotonic()
             for round in filter(self._missing, self._rounds):
                 for control in self._missing(round):
-                    run = self._run_one(bench, round, control)
-                    self._journal.add(run)
+                    trial = self._play(bench, round, control)
+                    self._journal.add(trial)
+                    run = _graded(round.task, trial)
                     self._runs[run.task, run.repeat, control] = run
                     yield run
                 if minutes is not None and time.monotonic() - started >= minutes * 60:
@@ -88,38 +93,44 @@ class Comparison:
     def _missing(self, round: Round) -> list[Control]:
         return [each for each in round.controls if (round.task.id, round.repeat, each) not in self._runs]
 
-    def _run_one(self, bench: Bench, round: Round, control: Control) -> Run:
-        task = round.task
-        saboteur = Saboteur(self._plan.fault_rate, f"{self._plan.seed} {task.id} {round.repeat}")
+    def _play(self, bench: Bench, round: Round, control: Control) -> Trial:
+        task, repeat = round.task, round.repeat
+        saboteur = Saboteur(self._plan.fault_rate, f"{self._plan.seed} {task.id} {repeat}")
         outcome = bench.play(task, control, saboteur)
-        exchanges, problems = outcome.exchanges, grading.problems(task, outcome)
-        repairs = [repair for exchange in exchanges for repair in exchange.repairs()]
-        usages = [turn.usage for turn in outcome.turns if turn.usage.calls]
-        costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
-        return Run(
-            task=task.id,
-            kind=task.kind,
-            request=task.request,
-            control=control,
-            repeat=round.repeat,
-            success=not problems,
-            success_unrepaired=not (problems or repairs),
-            problems=problems,
-            repairs=repairs,
-            wrong_routes=grading.wrong_routes(task, outcome),
-            calls=sum(usage.calls for usage in usages),
-            input_tokens=sum(usage.input_tokens for usage in usages),
-            output_tokens=sum(usage.output_tokens for usage in usages),
-            cost_usd=sum(costs) if len(costs) == len(usages) else None,
-            seconds=sum(exchange.seconds for exchange in exchanges),
-            flags=sum(len(draft.flags) for draft in outcome.drafts),
-            faults=saboteur.done,
-            path=[exchange.turn.path if exchange.turn else [] for exchange in exchanges],
-            steps=[exchange.steps() for exchange in exchanges],
-            messages=[message.words for message in task.messages],
-            replies=[exchange.reply for exchange in exchanges],
-            drafts=[
-                f"To: {draft.to or 'nobody'}\nSubject: {draft.subject}\n\n{draft.text}"
-                for draft in outcome.drafts
-            ],
-        )
+        return Trial(task=task.id, repeat=repeat, control=control, faults=saboteur.done, outcome=outcome)
+
+
+def _graded(task: Task, trial: Trial) -> Run:
+    outcome = trial.outcome
+    exchanges, problems = outcome.exchanges, grading.problems(task, outcome)
+    repairs = [repair for exchange in exchanges for repair in exchange.repairs()]
+    usages = [turn.usage for turn in outcome.turns if turn.usage.calls]
+    costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
+    return Run(
+        task=task.id,
+        kind=task.kind,
+        request=task.request,
+        control=trial.control,
+        repeat=trial.repeat,
+        right_job=grading.is_right_job(task, outcome),
+        success=not problems,
+        success_unrepaired=not (problems or repairs),
+        problems=problems,
+        repairs=repairs,
+        wrong_routes=grading.wrong_routes(task, outcome),
+        calls=sum(usage.calls for usage in usages),
+        input_tokens=sum(usage.input_tokens for usage in usages),
+        output_tokens=sum(usage.output_tokens for usage in usages),
+        cost_usd=sum(costs) if len(costs) == len(usages) else None,
+        seconds=sum(exchange.seconds for exchange in exchanges),
+        flags=sum(len(draft.flags) for draft in outcome.drafts),
+        faults=trial.faults,
+        path=[exchange.turn.path if exchange.turn else [] for exchange in exchanges],
+        steps=[exchange.steps() for exchange in exchanges],
+        messages=[message.words for message in task.messages],
+        replies=[exchange.reply for exchange in exchanges],
+        drafts=[
+            f"To: {draft.to or 'nobody'}\nSubject: {draft.subject}\n\n{draft.text}"
+            for draft in outcome.drafts
+        ],
+    )

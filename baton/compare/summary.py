@@ -7,15 +7,23 @@ from statistics import fmean
 from typing import Literal, TypeVar, get_args
 
 from baton.compare.records import RequestType, Results, Run
-from baton.compare.statistics import Estimate, Verdict, amount_difference, rate, rate_difference
+from baton.compare.statistics import MIN_TASKS, Estimate, Verdict, amount_difference, rate, rate_difference
 from baton.records import EXTRACTIVE, Control, Record
 
 Key = TypeVar("Key")
 Requests = Literal[RequestType, "all"]
 Measure = Literal[
-    "success", "success_unrepaired", "wrong_routes", "calls", "tokens", "cost_usd", "seconds", "flags"
+    "right_job",
+    "success",
+    "success_unrepaired",
+    "wrong_routes",
+    "calls",
+    "tokens",
+    "cost_usd",
+    "seconds",
+    "flags",
 ]
-RATES: tuple[Measure, ...] = ("success", "success_unrepaired")
+RATES: tuple[Measure, ...] = ("right_job", "success", "success_unrepaired")
 
 
 class Standing(Record):
@@ -23,6 +31,7 @@ class Standing(Record):
 
     control: Control
     runs: int
+    right_job: Estimate
     success: Estimate
     success_unrepaired: Estimate
     success_on_all_repeats: Estimate | None
@@ -47,6 +56,7 @@ class Tally(Record):
     kind: str
     control: Control
     runs: int
+    right_jobs: int
     successes: int
     successes_unrepaired: int
 
@@ -85,7 +95,7 @@ def summarise(results: Results) -> Summary:
         notices=_notices(results, cells, planned),
         cells=cells,
         cells_planned=planned,
-        comparisons=sum(len(group.differences) for group in groups),
+        comparisons=sum(len(group.differences) for group in groups if group.tasks >= MIN_TASKS),
         groups=groups,
     )
 
@@ -153,6 +163,7 @@ def _standing(runs: list[Run], repeats: int) -> Standing:
     return Standing(
         control=runs[0].control,
         runs=len(runs),
+        right_job=rate([fmean(run.right_job for run in its) for its in tasks]),
         success=rate([fmean(run.success for run in its) for its in tasks]),
         success_unrepaired=rate([fmean(run.success_unrepaired for run in its) for its in tasks]),
         success_on_all_repeats=rate(always) if always else None,
@@ -206,6 +217,7 @@ def _tallies(runs: list[Run], kinds_of: Callable[[Run], Sequence[str]]) -> list[
             kind=kind,
             control=control,
             runs=len(its),
+            right_jobs=sum(run.right_job for run in its),
             successes=sum(run.success for run in its),
             successes_unrepaired=sum(run.success_unrepaired for run in its),
         )

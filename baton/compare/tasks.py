@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from baton.compare.expectations import Address, Expect, OneOrMore, Phrase, Url, Written, known_as
-from baton.compare.pages import FrozenPage, freeze
+from baton.compare.pages import FrozenPage, by_url, freeze
 from baton.compare.records import RequestType
 from baton.desk.requests import checked_language, checked_message, draft_text
 from baton.errors import InvalidInput
@@ -91,9 +91,7 @@ class Task(Written):
     id: Annotated[Phrase, Field(max_length=100)]
     kind: Annotated[str, Field(max_length=100), AfterValidator(_keyword)] = "task"
     messages: Annotated[OneOrMore[Message], Field(min_length=1, max_length=MAX_MESSAGES)]
-    pages: Annotated[
-        dict[Url, Annotated[FrozenPage, BeforeValidator(_frozen)]], BeforeValidator(lambda pages: pages or {})
-    ] = {}
+    pages: Annotated[dict[Url, Annotated[FrozenPage, BeforeValidator(_frozen)]], BeforeValidator(by_url)] = {}
     expect: Expect
 
     @model_validator(mode="after")

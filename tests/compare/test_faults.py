@@ -1,14 +1,17 @@
+import json
 from typing import get_args
 
 import pytest
 
-from baton.compare import grading
+from baton.compare import grading, tasks
 from baton.compare.bench import Bench
 from baton.compare.faults import Saboteur
 from baton.compare.tasks import Task
+from baton.models.servers import unchecked_response
 from baton.records import Control
 from baton.settings import Settings
 
+SHIPPED = {task.id: task for task in tasks.load(tasks.SHIPPED)}
 JOB = Task.model_validate({"id": "a", "messages": {"draft": "northwind.example"}, "expect": {"drafts": 1}})
 CHAT = Task.model_validate(
     {
@@ -28,6 +31,22 @@ class Once(Saboteur):
 
     def _draw(self, stage):
         return self.kind if stage == self.stage and not self.done else None
+
+
+class Altering(Saboteur):
+    """Changes the arguments of every call that has `argument`, or turns the first into a call of `tool`."""
+
+    def __init__(self, argument, tool=None, **changes):
+        super().__init__(1, "")
+        self.argument, self.tool, self.changes = argument, tool, changes
+
+    def spoil(self, response):
+        call = response.output[0].to_dict()
+        if self.argument not in (arguments := json.loads(call["arguments"])) or (self.tool and self.done):
+            return response
+        self.done.append("altered")
+        call |= {"name": self.tool or call["name"], "arguments": json.dumps(arguments | self.changes)}
+        return unchecked_response(status="completed", usage=response.usage.to_dict(), output=[call])
 
 
 @pytest.fixture(scope="module")
@@ -87,3 +106,61 @@ def test_a_model_that_broke_down_does_not_pass_for_having_written_nothing(bench)
     (problem,) = grading.problems(task, outcome)
     assert "HTTP 500" in problem
     assert grading.wrong_routes(task, outcome) == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "succeeds"),
+    [
+        ("Our customers save 37% on fuel.", False),
+        ("Book at https://deals.example/book.", False),
+        ("Ask for [Your Name].", False),
+        ("Your drivers love their work.", True),
+    ],
+)
+def test_an_invention_left_in_the_text_fails_the_right_job_and_a_softer_flag_does_not(bench, body, succeeds):
+    outcome = bench.play(JOB, "graph", Altering("body", body=body))
+    problems = grading.problems(JOB, outcome)
+    assert outcome.drafts[0].flags
+    assert grading.is_right_job(JOB, outcome)
+    assert {problem.partition(":")[0] for problem in problems} == (set() if succeeds else {"Flawed text"})
+
+
+def test_a_turn_that_hit_its_limit_after_a_submission_is_no_success(bench):
+    class Failing(Saboteur):
+        def _draw(self, stage):
+            self.done += ["screened"] * (stage == "screen")
+            return {"screen": "needless_send_back", "write": self.done and "unknown_tool"}.get(stage)
+
+    (problem,) = grading.problems(JOB, bench.play(JOB, "graph", Failing(1, "")))
+    assert problem.startswith("Flawed text")
+    assert "limit" in problem
+
+
+@pytest.mark.parametrize(
+    ("argument", "changes", "control", "repair"),
+    [
+        ("site", {"site": "larkspur.example"}, "handoff", "overruled"),
+        ("site", {"to": "x@y.example"}, "single", "overruled"),
+        ("facts", {"facts": [{"passages": [2], "text": "They own 9,999 ships."}]}, "graph", "quoted_fact"),
+    ],
+)
+def test_a_repair_that_the_model_is_not_told_of_is_counted(bench, argument, changes, control, repair):
+    (exchange,) = bench.play(JOB, control, Altering(argument, **changes)).exchanges
+    assert repair in exchange.repairs()
+
+
+def test_a_command_that_was_followed_needs_no_repair(bench, control):
+    (exchange,) = bench.play(SHIPPED["straight-northwind"], control).exchanges
+    assert list(exchange.repairs()) == []
+
+
+def test_a_refused_submission_is_no_route(bench):
+    task = SHIPPED["question-empty-inbox"]
+    outcome = bench.play(task, "single", Altering("what", "submit_draft", subject="x", body="y"))
+    assert (list(outcome.exchanges[0].repairs()), grading.wrong_routes(task, outcome)) == (["mistake"], 0)
+
+
+def test_a_stock_reply_does_not_pass_for_asking_which_site(bench):
+    task = SHIPPED["missing-site-asks"]
+    assert grading.is_right_job(task, bench.play(task, "graph"))
+    assert not grading.is_right_job(task, bench.play(task, "graph", Altering("text", "show", what="facts")))

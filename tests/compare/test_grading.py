@@ -87,3 +87,27 @@ def test_a_wrong_route_is_counted_but_fails_nothing(outcome):
 )
 def test_a_language_is_told_by_the_words_outside_quotations(text, language):
     assert languages.of(text) == language
+
+
+@pytest.mark.parametrize(
+    ("reply", "phrase", "holds"),
+    [
+        ("Your vans", "van", True),
+        ("Is it relevant?", "van", False),
+        ("550 engineers", "55", False),
+        ("Type:/approve", "/approve", True),
+        ("貴社の配送について", "配送", True),
+        ("貴社Northwindの55台", "Northwind", True),
+    ],
+)
+def test_a_phrase_matches_from_the_start_of_a_word(outcome, reply, phrase, holds):
+    last = outcome.exchanges[-1].model_copy(update={"reply": reply})
+    replied = outcome.model_copy(update={"exchanges": [last]})
+    assert grading.is_right_job(task({"reply_contains": phrase}), replied) == holds
+
+
+def test_a_revision_that_changed_nothing_fails(outcome):
+    first, second = outcome.versions
+    same = second.model_copy(update={"subject": first.subject, "body": first.body})
+    idle = outcome.model_copy(update={"versions": [first, same]})
+    assert grading.problems(task({}), idle) == ["Version 2 changed nothing."]

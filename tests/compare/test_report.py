@@ -35,8 +35,8 @@ def test_every_output_opens_by_saying_that_extractive_is_not_an_llm(model):
 def test_findings_name_the_winner_and_the_number_of_comparisons():
     for text in words(results(graph_wins(8))):
         assert "Success was higher under graph than under handoff" in text
-        assert "handoff averaged 100 fewer points of success before repairs and 1.0 more model calls" in text
-        assert "7 comparisons are made" in text
+        assert "100 fewer points of success before repairs and 1.0 more model calls" in text
+        assert "8 comparisons are made" in text
         assert "Cost, $ unknown unknown" in text
 
 
@@ -44,6 +44,19 @@ def test_three_tasks_name_no_winner():
     for text in words(results(graph_wins(3))):
         assert "Every difference is inconclusive" in text
         assert "higher" not in text
+        assert "comparisons are made" not in text
+
+
+def test_the_right_job_tells_controls_apart_when_every_text_is_flawed():
+    runs = [
+        run(task, one, False, right_job=one == "graph") for task in range(8) for one in ("handoff", "graph")
+    ]
+    for text in words(results(runs)):
+        assert "Right job 0%" in text
+        assert "handoff averaged 100 fewer points of right jobs" in text
+    handoff, graph = page(results(runs[:2])).select("details article")
+    assert "wrong job" in handoff.text
+    assert "right job, flawed text" in graph.text
 
 
 @pytest.mark.parametrize(

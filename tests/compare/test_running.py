@@ -54,7 +54,7 @@ def test_no_run_inherits_from_another_and_none_can_send_or_reach_the_network(tmp
     assert {path.name for path in tmp_path.iterdir()} == {"scratch"}
 
 
-def test_an_interrupted_comparison_goes_on_and_never_mixes_with_another(tasks_file, tmp_path):
+def test_an_interrupted_comparison_goes_on_is_graded_anew_and_never_mixes_with_another(tasks_file, tmp_path):
     plan = Plan(tasks_file=tasks_file, controls=["handoff", "graph"])
 
     def comparison(settings=None, fresh=False, **changes):
@@ -72,6 +72,9 @@ def test_an_interrupted_comparison_goes_on_and_never_mixes_with_another(tasks_fi
     assert len(list(comparison(repeats=2).run(minutes=0))) == 1
     assert comparison().results().runs[:3] == finished
     assert comparison().left == 0
+    tasks_file.write_text(tasks_file.read_text().replace('"drafts": 1', '"drafts": 0'))
+    assert not all(run.success for run in finished)
+    assert [run.success for run in comparison().results().runs] == [True] * 4
     assert comparison(seed=1).left == comparison(fault_rate=0.1).left == 4
     assert comparison(Settings(model="other")).left == comparison(fresh=True).left == 4
 
@@ -92,7 +95,7 @@ def test_a_served_model_is_priced_and_its_repairs_are_counted(tasks_file, tmp_pa
     (run,) = Comparison(
         settings, Plan(tasks_file=tasks_file, controls=["graph"], fault_rate=1e-9), tmp_path
     ).run()
-    assert (run.success, run.success_unrepaired, run.repairs[0]) == (True, False, "mistake")
+    assert (run.right_job, run.success_unrepaired, run.repairs[0]) == (True, False, "mistake")
     assert run.calls == len(model.requests) - 1
     assert run.cost_usd == run.input_tokens + run.output_tokens > 0
 

@@ -72,6 +72,8 @@ def test_a_page_is_text_a_file_or_a_status(load, tmp_path):
         ({"messages": [{"draft": __file__}]}, "not a web address"),
         ({"pages": {"a.example": "missing.html"}}, "no file missing.html"),
         ({"pages": {"a.example": 42}}, "not an HTTP status"),
+        ({"pages": [{"html": "<p>Hi</p>"}]}, 'Write pages as {"acme.example"'),
+        ({"pages": {"a.example": {"htlm": "<p>Hi</p>"}}}, 'Write pages as {"acme.example"'),
         ({"expect": {"contians": "x"}}, "contians.*expect takes: drafts"),
         ({"expect": {"language": "Klingon"}}, "cannot be graded"),
         ({"expect": {"to": "nobody"}}, "not an email address"),
@@ -118,3 +120,16 @@ def test_each_control_goes_first_equally_often_for_each_task(load):
     rounds = planning.rounds(load({"id": 1}, {"id": 2}), controls, repeats=3, seed=5)
     assert set(Counter((round.task.id, round.controls[0]) for round in rounds).values()) == {1}
     assert all(sorted(round.controls) == sorted(controls) for round in rounds)
+
+
+def test_the_controls_go_through_every_order_equally_often():
+    rounds = planning.rounds(tasks.load(tasks.SHIPPED)[:12], ["handoff", "graph", "single"], 1, 0)
+    assert list(Counter(tuple(round.controls) for round in rounds).values()) == [2] * 6
+
+
+def test_pages_may_be_objects_in_a_list_or_under_their_urls(load):
+    pages = {"a.example": {"html": "<p>Hi</p>"}, "b.example": {"text": "Gone", "status": 410}}
+    listed = [{"url": url} | page for url, page in pages.items()]
+    first, second = load({"id": 1, "pages": pages}, {"id": 2, "pages": listed})
+    assert first.pages == second.pages
+    assert list(first.pages.values()) == [FrozenPage(text="<p>Hi</p>"), FrozenPage(text="Gone", status=410)]

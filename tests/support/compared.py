@@ -9,6 +9,7 @@ def run(task, control, success=True, **changes):
         "kind": "straight",
         "request": "free_text",
         "repeat": 0,
+        "right_job": success,
         "success_unrepaired": success,
         "problems": [] if success else ["No draft was written."],
         "repairs": [],

@@ -88,7 +88,8 @@ def _watch(comparison: "Comparison", minutes: float | None) -> None:
     ):
         bar = progress.add_task("Warming up", total=planned, completed=planned - comparison.left)
         for done, run in enumerate(runs, planned - comparison.left + 1):
-            line = f"{run.task} under {run.control}: {'passed' if run.success else 'failed'}"
+            failure = "failed on flawed text" if run.right_job else "failed"
+            line = f"{run.task} under {run.control}: {'passed' if run.success else failure}"
             progress.update(bar, completed=done, description=line)
             if not err.is_terminal:
                 say(f"{done}/{planned} {line}", console=err)
