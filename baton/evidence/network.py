@@ -3,9 +3,8 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx
@@ -17,13 +16,10 @@ _NAT64 = ip_network("64:ff9b::/96")
 
 # Loading the certificate authorities takes longer than reading a page.
 _tls_context = cache(httpx.create_ssl_context)
-# Threads of their own, as a list of dead domains would hold all those that turns share.
-_look_ups = ThreadPoolExecutor(64)
 
 
 async def _system_resolver(host: str) -> list[str]:
-    look_up = partial(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
-    found = await asyncio.get_running_loop().run_in_executor(_look_ups, look_up)
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     return list(dict.fromkeys(str(address[0]) for *_, address in found))
 
 

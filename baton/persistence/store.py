@@ -97,7 +97,7 @@ def _engine(url: URL) -> Engine:
     compact_json = partial(json.dumps, separators=(",", ":"))
     create = partial(create_engine, url, json_serializer=compact_json, pool_timeout=WAIT_SECONDS)
     if url.get_backend_name() == "postgresql":
-        return create(pool_pre_ping=True, connect_args={"connect_timeout": 10})
+        return create(pool_size=5, max_overflow=4, pool_pre_ping=True, connect_args={"connect_timeout": 10})
     engine = create(connect_args={"timeout": WAIT_SECONDS})
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)

@@ -22,8 +22,7 @@ from baton.settings import Settings
 # DBOS strands the workflows of any other version, so this never changes. See `Diverged`.
 WORKFLOW_VERSION = "1"
 MAX_RECOVERIES = 20
-# More only contend for the database, and take more connections.
-THREADS = 8
+CONNECTIONS = 6
 BEATS_BEFORE_DEATH = 7
 DISPATCH_SECONDS = 1
 DISPATCH_GAP_SECONDS = 0.25
@@ -125,7 +124,8 @@ class Engine:
                 # Nothing listens, but closing waits for this sleep to end.
                 "notification_listener_polling_interval_sec": 0.1,
                 "sys_db_idle_transaction_timeout_sec": STALL_SECONDS,
-                "max_executor_threads": THREADS,
+                # Its threads must stay unbounded: a turn that is started directly holds one until it ends.
+                "sys_db_pool_size": CONNECTIONS,
                 "enable_otlp": False,
                 "log_level": "CRITICAL",
             }

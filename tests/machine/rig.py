@@ -20,7 +20,6 @@ from dbos._sys_db import SystemDatabase
 
 from baton.fronts.cli import main
 from baton.persistence.store import Store
-from baton.runtime import engine as engines
 from baton.runtime.engine import Engine
 
 fault = os.environ.get("RIG_FAULT", "").split()
@@ -91,6 +90,4 @@ def tapped_destroy(**options):
 if __name__ == "__main__":
     Store.write, SystemDatabase.record_operation_result = tapped_write, tapped_record
     Engine.run, Engine.start, DBOS.destroy = tapped_run, tapped_start, tapped_destroy
-    # Each held turn keeps a thread.
-    engines.THREADS = 100
     main()
