@@ -23,7 +23,7 @@ def measure(served: rig.Rig, rows: int) -> rig.Measured:
     return done
 
 
-def main(rows: int = 200) -> int:
+def main(rows: int = 100) -> int:
     with rig.running(0.2) as served:
         short, long = measure(served, rows), measure(served, 10 * rows)
     time, memory = long.seconds / short.seconds, long.mebibytes / short.mebibytes

@@ -21,7 +21,8 @@ from baton.settings import Settings
 
 # DBOS strands the workflows of any other version, so this never changes. See `Diverged`.
 WORKFLOW_VERSION = "1"
-MAX_RECOVERIES = 20
+# Enough to outlast any spate of crashes, and still an end to a turn that itself kills its process.
+MAX_RECOVERIES = 50
 CONNECTIONS = 6
 BEATS_BEFORE_DEATH = 7
 DISPATCH_SECONDS = 1
