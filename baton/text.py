@@ -93,3 +93,17 @@ def explain(error: ValidationError) -> str:
         for problem in error.errors()[:5]
     )
     return "; ".join(problems)
+
+
+def read_utf8(path: Path, max_bytes: int) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+        if len(data) > max_bytes:
+            raise InvalidInput(f"{path} is larger than {max_bytes // 1_000_000} MB. Split it.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{path}, line {line} is not UTF-8. Save the file as UTF-8.") from error

@@ -20,7 +20,7 @@ from baton.compare.pages import FrozenPage, by_url, freeze
 from baton.compare.records import RequestType
 from baton.desk.requests import checked_language, checked_message, draft_text
 from baton.errors import InvalidInput
-from baton.text import explain, one_line
+from baton.text import explain, one_line, read_utf8
 
 SHIPPED = Path(__file__).with_name("tasks.jsonl")
 MAX_BYTES = 20_000_000
@@ -110,7 +110,7 @@ def load(file: Path) -> list[Task]:
     """A bad line refuses the file before any task is run."""
     tasks: dict[str, Task] = {}
     page_chars = 0
-    for number, line in enumerate(re.split(r"\r\n?|\n", _read(file)), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", read_utf8(file, MAX_BYTES)), 1):
         if not line.strip():
             continue
         place = f"{file}, line {number}"
@@ -124,20 +124,6 @@ def load(file: Path) -> list[Task]:
     if not tasks:
         raise InvalidInput(f"{file} holds no tasks. Write one JSON object a line: id, messages and expect.")
     return list(tasks.values())
-
-
-def _read(file: Path) -> str:
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InvalidInput(f"{file} is larger than {MAX_BYTES // 1_000_000} MB. Split it.")
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InvalidInput(f"{file}, line {line} is not UTF-8. Save the file as UTF-8.") from error
 
 
 def _parse(line: str, folder: Path, place: str) -> Task:

@@ -78,7 +78,7 @@ def test_a_chat_turn_gets_the_local_model_next(open_desk, monkeypatch, site):
                 await asyncio.sleep(0.01)
             return await super().choose(call)
 
-    monkeypatch.setattr(local, "LocalModel", lambda source: Busy())
+    monkeypatch.setattr(local, "LocalModel", lambda source, **_: Busy())
     desk = open_desk(model="local:")
     user = desk.identify()
     queued = start_batch(desk, user, [f"{site.url}/"] * 3)

@@ -7,7 +7,7 @@ from pydantic import Field, StrictInt, ValidationError
 from baton.errors import InvalidInput
 from baton.evidence import checks
 from baton.records import Flag, Record
-from baton.text import explain, plain
+from baton.text import explain, plain, read_utf8
 
 MAX_BYTES = 10_000_000
 MAX_EVIDENCE = 50_000
@@ -28,27 +28,13 @@ class _Row(Record):
 
 def check_file(path: Path) -> list[CheckedClaim]:
     """One result for each line, in order. A bad line refuses the file before any is checked."""
-    lines = enumerate(_read(path).split("\n"), 1)
+    lines = enumerate(read_utf8(path, MAX_BYTES).split("\n"), 1)
     rows = [_parse(line, f"{path}, line {number}") for number, line in lines if line.strip()]
     if not rows:
         raise InvalidInput(
             f"{path} holds no claims. Write one JSON object a line, with id, evidence and claim."
         )
     return [_check(row) for row in rows]
-
-
-def _read(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InvalidInput(f"{path} is larger than {MAX_BYTES // 1_000_000} MB. Split it.")
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InvalidInput(f"{path}, line {line} is not UTF-8. Save the file as UTF-8.") from error
 
 
 def _parse(line: str, place: str) -> _Row:
