@@ -103,7 +103,7 @@ class Role:
 
     def agent(self, job: Job, stop: Callable[[], bool], extra: Sequence[Action] = ()) -> Agent[None]:
         """`stop` is asked after each tool call: a name alone cannot tell success from a send-back."""
-        tools = [action.tool(job) for action in (*extra, *self.actions)]
+        tools = [action.tool(job) for action in (*self.actions, *extra)]
         return Agent(
             name=self.name,
             instructions=self.prompt_for(job),

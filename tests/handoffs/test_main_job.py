@@ -53,7 +53,8 @@ def test_handoff_and_graph_send_the_model_the_same_requests(desk, user, model, s
     for control in ("handoff", "graph"):
         model.script(*straight(site.url))
         desk.chat(user, ask_for(site), control=control, fresh=True)
-    seen = [(request.text, sorted(request.tools)) for request in model.requests]
+    # In order: that alone can change which tool a small model calls.
+    seen = [(request.text, request.tools) for request in model.requests]
     assert seen[:4] == seen[4:]
 
 
