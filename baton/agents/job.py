@@ -129,6 +129,7 @@ class Job:
     saved_at: float = field(default_factory=time.monotonic)
     unsaved: list[Entry] = field(default_factory=list)
     unwritten: list[Callable[[Session], None]] = field(default_factory=list)
+    mistakes: list[tuple[str, str]] = field(default_factory=list)
     calls: int = 0
     tokens: int = 0
     handoffs: int = 0

@@ -15,9 +15,13 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 from baton.agents.job import Job, Mistake
 from baton.agents.metering import MeteredModel
 from baton.delivery import suppression
+from baton.errors import BatonError
 from baton.text import explain, one_line
 
 Line = Annotated[str, AfterValidator(one_line)]
+
+# A small model repeats a refused call word for word, and would do so until the turn's limit.
+SAME_MISTAKES = 3
 
 RUN_CONFIG = RunConfig(
     # The SDK would upload prompts to OpenAI with whatever key is set, another vendor's too.
@@ -51,6 +55,10 @@ class Action:
             return await self.run(job, parsed)
         except Mistake as mistake:
             await job.log("tool_call", status="failed", data={"tool": self.name, "error": str(mistake)})
+            job.mistakes.append((self.name, arguments))
+            if job.mistakes.count((self.name, arguments)) == SAME_MISTAKES:
+                stuck = f"Stopped, as the model made the same refused call {SAME_MISTAKES} times. {mistake}"
+                raise BatonError(stuck, code="limit") from None
             raise
 
     def tool(self, job: Job) -> FunctionTool:

@@ -245,3 +245,10 @@ def test_a_last_line_that_starts_like_the_senders_name_is_kept(ask, site):
 def test_an_edit_cannot_clear_the_approvers_objection(ask, desk, user, site):
     turn = ask(to_researcher(site.url), facts(), *[submit(), send_back()] * 3)
     assert desk.edit(user, turn.drafts[0].ref, subject="Hello").flags == turn.drafts[0].flags
+
+
+def test_a_model_that_repeats_a_refused_call_is_stopped_before_the_limit(ask, model, site):
+    model.fallback = lambda request: request.translated(facts(passages=[99]))
+    turn = ask(to_researcher(site.url))
+    assert (turn.status, turn.usage.calls) == ("failed", 4)
+    assert "same refused call 3 times. A fact cites [99]" in turn.reply
