@@ -85,6 +85,12 @@ class PageError(BatonError):
     code = "page_failed"
 
 
+class ToolError(BatonError):
+    """A tool, a source or an MCP server gave no answer. The work goes on without it."""
+
+    code = "tool_failed"
+
+
 class ModelError(BatonError):
     """The model could not be reached, or gave no usable answer."""
 

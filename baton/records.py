@@ -265,6 +265,7 @@ class Assignment(Record):
     feedback: str = ""
     contact: Contact | None = None
     told: list[str] = []
+    advice: list[str] = []
 
 
 class Question(Record):

@@ -3,7 +3,6 @@
 import asyncio
 from functools import cache, partial
 from pathlib import Path
-from typing import get_args
 
 from agents import Model
 from sqlalchemy import delete, text
@@ -20,8 +19,9 @@ from baton.models.extractive import ExtractiveModel
 from baton.persistence.tables import ExecutorRow, PaceRow, Row, SpendingRow, StateRow, UserRow
 from baton.records import Control, Draft, Turn
 from baton.runtime.surroundings import Surroundings
-from baton.settings import AgentName, Settings
+from baton.settings import Settings
 from baton.settings.sections import Mail, Review, Sender, Workers
+from baton.settings.telemetry import Telemetry
 
 # These say nothing of a control, and every later run would meet them too.
 FATAL = ("model_unreachable", "model_key", "model_unknown", "model_quota", "model_not_installed", "budget")
@@ -31,7 +31,7 @@ _NO_LIMIT = 10**9
 
 
 def scratch_settings(settings: Settings, home: Path) -> Settings:
-    """Of the user's settings only the models, prices, limits, budgets and evidence budget are left."""
+    """Of the user's settings only agents, models, prices, limits, budgets and the evidence budget stay."""
     return settings.model_copy(
         update={
             "home": home,
@@ -44,15 +44,16 @@ def scratch_settings(settings: Settings, home: Path) -> Settings:
             "smtp_url": None,
             "mail": Mail(daily_cap=0),
             "slack": None,
+            "sources": {},
+            "mcp": {},
+            "transports": {},
+            "webhooks": {},
+            "telemetry": Telemetry(),
             "review": Review(),
             "workers": Workers(),
             "pages": settings.pages.model_copy(update={"fetches_per_minute": _NO_LIMIT}),
         }
     )
-
-
-def model_names(settings: Settings) -> list[str]:
-    return list(dict.fromkeys(map(settings.model_for, get_args(AgentName))))
 
 
 class Bench(BlockingDesk):
@@ -69,7 +70,7 @@ class Bench(BlockingDesk):
 
     def prepare(self, controls: list[Control]) -> None:
         """Pay for loading, imports and the first connection before anything is timed."""
-        for name in model_names(self.settings):
+        for name in self.settings.model_names:
             asyncio.run(self._load(name))
         job = Task.model_validate({"id": "warm-up", "messages": {"draft": "northwind.example"}, "expect": {}})
         question = job.model_copy(update={"messages": [Message(text="What is waiting for review?")]})

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import get_args
 
 from baton.compare import grading, planning, tasks
-from baton.compare.bench import Bench, model_names
+from baton.compare.bench import Bench
 from baton.compare.faults import Saboteur
 from baton.compare.journal import Journal
 from baton.compare.outcomes import Trial
@@ -74,7 +74,7 @@ class Comparison:
         """Only the tasks that every control has finished, so that each run has its pair."""
         plan = self._plan
         return Results(
-            model=", ".join(model_names(self._settings)),
+            model=", ".join(self._settings.model_names),
             controls=self._controls,
             repeats=plan.repeats,
             fault_rate=plan.fault_rate,

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import get_args
 
 from baton.delivery import holds, ledger, mailboxes, outbox
 from baton.delivery.records import Finding
@@ -11,7 +10,6 @@ from baton.desk.wiring import Wiring
 from baton.errors import BatonError, InvalidInput, ModelError
 from baton.records import EXTRACTIVE, User
 from baton.review import access, senders
-from baton.settings import AgentName
 
 MODEL_SECONDS = 60
 
@@ -21,7 +19,7 @@ class Doctor(Wiring):
         """Sends no mail. Each model on a server gets one tiny call."""
         with self._store.read() as session:
             access.require(session, user, "operator", "reviewer")
-        models = dict.fromkeys(map(self.settings.model_for, get_args(AgentName)))
+        models = self.settings.model_names
         checks: dict[str, Callable[[], str]] = {
             "database": self._check_database,
             **{f"model {name}": partial(self._check_model, name) for name in models},

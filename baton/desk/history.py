@@ -61,7 +61,7 @@ class History(Tending):
         """
         with self._store.read() as session:
             original = forking.original(session, user, target)
-            request = forking.request(session, original, start, model, prompts or {})
+            request = forking.request(session, self.settings, original, start, model, prompts or {})
             control = control or original.control
         turn = self._submit(user, None, request, control, wait=False)
         if request.fork and request.fork.model:

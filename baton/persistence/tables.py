@@ -342,6 +342,21 @@ class SuppressionRow(Row):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
+class PreferenceRow(Row):
+    """How a person wants notes written: from one sender, or to one company."""
+
+    __tablename__ = "baton_preferences"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    text: Mapped[str]
+    sender: Mapped[str | None] = mapped_column(index=True)
+    company: Mapped[str | None] = mapped_column(index=True, doc="Its domain.")
+    author_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id))
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    author: Mapped[UserRow] = relationship(lazy="joined")
+
+
 class StateRow(Row):
     """A named value that all processes share, such as the pause or the store's secret."""
 

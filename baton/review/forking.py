@@ -10,13 +10,12 @@ from baton.persistence import drafts, past, turns
 from baton.persistence.tables import DraftRow, TurnRow
 from baton.records import Fork, Request, User
 from baton.review import access, forgetting
-from baton.settings import AgentName
-from baton.text import one_line, plain
+from baton.settings import Settings
+from baton.settings.prompts import checked_prompt
+from baton.text import one_line
 
 Start = Literal["start", "research"]
 
-AGENTS = get_args(AgentName)
-MAX_PROMPT_CHARS = 20_000
 MAX_MODEL_CHARS = 500
 
 
@@ -37,7 +36,12 @@ def original(session: Session, user: User, target: str) -> TurnRow:
 
 
 def request(
-    session: Session, turn: TurnRow, start: Start, model: str | None, prompts: Mapping[str, str]
+    session: Session,
+    settings: Settings,
+    turn: TurnRow,
+    start: Start,
+    model: str | None,
+    prompts: Mapping[str, str],
 ) -> Request:
     if start not in get_args(Start):
         raise InvalidInput(f"A fork runs from one of: {', '.join(get_args(Start))}.")
@@ -45,7 +49,7 @@ def request(
         turn=turn.id,
         research=_research(session, turn) if start == "research" else None,
         model=None if model is None else _checked_model(model),
-        prompts={agent: _checked_prompt(agent, prompt) for agent, prompt in prompts.items()},
+        prompts={agent: _checked_prompt(settings.agents, agent, prompt) for agent, prompt in prompts.items()},
     )
     return Request.model_validate(turn.request).model_copy(update={"fork": fork})
 
@@ -77,11 +81,7 @@ def _checked_model(model: str) -> str:
     return model
 
 
-def _checked_prompt(agent: str, prompt: str) -> str:
-    if agent not in AGENTS:
-        raise InvalidInput(f"There is no agent {agent[:40]!r}. The agents are: {', '.join(AGENTS)}.")
-    if len(prompt) > MAX_PROMPT_CHARS:
-        raise InvalidInput(f"The {agent}'s prompt is longer than {MAX_PROMPT_CHARS:,} characters. Cut it.")
-    if not (prompt := plain(prompt)):
-        raise InvalidInput(f"The {agent}'s prompt is empty. Leave it out to keep the usual one.")
-    return prompt
+def _checked_prompt(agents: list[str], agent: str, prompt: str) -> str:
+    if agent not in agents:
+        raise InvalidInput(f"There is no agent {agent[:40]!r}. The agents are: {', '.join(agents)}.")
+    return checked_prompt(prompt, f"The {agent}'s prompt")

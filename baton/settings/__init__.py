@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -12,6 +12,7 @@ from pydantic import (
     Field,
     SecretStr,
     ValidationError,
+    model_validator,
 )
 from pydantic_settings import (
     BaseSettings,
@@ -25,7 +26,10 @@ from pydantic_settings import (
 from baton.errors import InvalidInput
 from baton.records import EXTRACTIVE, Control
 from baton.settings.budgets import Budgets
+from baton.settings.hooks import Hook, Name
+from baton.settings.mcp import McpServer
 from baton.settings.prices import list_price
+from baton.settings.prompts import checked_prompt, read_prompts
 from baton.settings.sections import (
     Limits,
     Mail,
@@ -39,10 +43,12 @@ from baton.settings.sections import (
     Workers,
     split_commas,
 )
+from baton.settings.specialists import BUILT_IN, Declared, check_routes, require_among
+from baton.settings.telemetry import Telemetry
+from baton.settings.webhooks import Webhook
 from baton.text import explain
 
 OPENAI_URL = "https://api.openai.com/v1"
-AgentName = Literal["triage", "researcher", "writer", "approver", "single"]
 
 
 def _without_slash(url: str) -> str:
@@ -74,7 +80,7 @@ class Settings(BaseSettings):
 
     control: Control = "handoff"
     model: str | None = None
-    models: dict[AgentName, str] = {}
+    models: dict[str, str] = {}
     openai_model: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_MODEL"))
     openai_base_url: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_BASE_URL"))
     openai_api_key: SecretStr | None = Field(default=None, validation_alias=AliasChoices("OPENAI_API_KEY"))
@@ -93,6 +99,14 @@ class Settings(BaseSettings):
     server: Server = Server()
     slack: Slack | None = None
 
+    prompts: dict[str, str] = {}
+    specialists: dict[Name, Declared] = {}
+    sources: dict[Name, Hook] = {}
+    mcp: dict[Name, McpServer] = {}
+    transports: dict[Name, Hook] = {}
+    webhooks: dict[Name, Webhook] = {}
+    telemetry: Telemetry = Telemetry()
+
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**values)
@@ -100,6 +114,21 @@ class Settings(BaseSettings):
             raise InvalidInput(f"Wrong setting in baton.toml or the environment: {explain(error)}") from error
         except SettingsError as error:
             raise InvalidInput(f"Wrong setting in the environment: {error}") from error
+
+    @model_validator(mode="after")
+    def _names_lead_somewhere(self) -> Self:
+        check_routes(self.specialists)
+        require_among(self.agents, self.models, "models")
+        require_among(self.agents, self.prompts, "prompts")
+        for name, server in self.mcp.items():
+            require_among(["researcher", *self.specialists], server.agents, f"mcp.{name}.agents")
+        return self
+
+    @model_validator(mode="after")
+    def _add_prompt_files(self) -> Self:
+        given = {agent: checked_prompt(text, f"prompts.{agent}") for agent, text in self.prompts.items()}
+        self.prompts = read_prompts(self.prompts_folder, self.agents) | given
+        return self
 
     @classmethod
     def settings_customise_sources(
@@ -122,9 +151,20 @@ class Settings(BaseSettings):
     def outbox(self) -> Path:
         return self.home / "outbox"
 
-    def model_for(self, agent: str | None = None) -> str:
-        own = next((model for name, model in self.models.items() if name == agent), None)
-        return own or self.model or self.openai_model or EXTRACTIVE
+    @property
+    def prompts_folder(self) -> Path:
+        return self.home / "prompts"
+
+    @property
+    def agents(self) -> list[str]:
+        return [*BUILT_IN, *self.specialists]
+
+    @property
+    def model_names(self) -> list[str]:
+        return list(dict.fromkeys(map(self.model_for, self.agents)))
+
+    def model_for(self, agent: str = "") -> str:
+        return self.models.get(agent) or self.model or self.openai_model or EXTRACTIVE
 
     def cost(self, model: str, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
         """In US dollars, or None where the price is unknown. `cached_tokens` are among `input_tokens`."""
