@@ -21,7 +21,10 @@ STALL_SECONDS = 10
 
 
 class Store:
+    """Each of its sessions carries the settings, as `session.info["settings"]`."""
+
     def __init__(self, settings: Settings) -> None:
+        self._info = {"settings": settings}
         self.url = _database_url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._reader = _engine(self.url)
@@ -37,7 +40,7 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with self._explained(), Session(self._reader) as session:
+        with self._explained(), Session(self._reader, info=self._info) as session:
             yield session
 
     @contextmanager
@@ -46,7 +49,7 @@ class Store:
         with (
             self._in_line,
             self._explained(),
-            Session(self._writer, expire_on_commit=False) as session,
+            Session(self._writer, expire_on_commit=False, info=self._info) as session,
             session.begin(),
         ):
             yield session
