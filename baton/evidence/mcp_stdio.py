@@ -1,0 +1,129 @@
+"""An MCP server as a child process.
+
+The library's own transport reads a line of any length, tells nobody that its child has died, and
+leaves the child running if it is cancelled while it closes.
+"""
+
+import asyncio
+import os
+import signal
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Self
+
+from anyio import BrokenResourceError, EndOfStream
+from anyio.abc import ObjectStream
+from mcp.client import Transport
+from mcp.client.stdio import get_default_environment
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+from pydantic import ValidationError
+
+from baton.errors import ToolError
+from baton.evidence.mcp_results import MAX_MESSAGE_BYTES, TOO_LARGE
+
+MAX_STRAY_LINES = 1_000
+GRACE_SECONDS = 1
+
+
+class Child(ObjectStream[SessionMessage]):
+    """Messages go both ways, one to a line. Once they end, `fault` says why."""
+
+    def __init__(self, process: Process, on_end: Callable[[], None]) -> None:
+        assert process.stdin
+        assert process.stdout
+        self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
+        self._on_end = on_end
+        self.fault = "has stopped."
+
+    @classmethod
+    async def start(
+        cls, command: list[str], env: dict[str, str], folder: Path, on_end: Callable[[], None]
+    ) -> Self:
+        try:
+            # With the store elsewhere, nothing need have made it.
+            folder.mkdir(parents=True, exist_ok=True)
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                env=get_default_environment() | env,
+                cwd=folder,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=DEVNULL,
+                limit=MAX_MESSAGE_BYTES,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise ToolError(
+                f"cannot be started: {error.strerror}. Check its command's first word."
+            ) from error
+        return cls(process, on_end)
+
+    def transport(self) -> Transport:
+        return nullcontext((self, self))
+
+    async def send(self, item: SessionMessage) -> None:
+        if self._stdin.is_closing():
+            raise BrokenResourceError
+        self._stdin.write(item.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+
+    async def receive(self) -> SessionMessage:
+        try:
+            return await self._next_message()
+        except ToolError as error:
+            self.fault = str(error)
+            self._on_end()
+            raise EndOfStream from error
+
+    async def send_eof(self) -> None:
+        self._stdin.close()
+
+    async def aclose(self) -> None:
+        await self.send_eof()
+
+    async def stop(self) -> None:
+        """Asks, tells, and then kills, along with whatever the child has started."""
+        try:
+            await self.send_eof()
+            if not await self._exits():
+                self._signal(signal.SIGTERM)
+                await self._exits()
+        finally:
+            self._signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
+            await self._exits()
+
+    async def _next_message(self) -> SessionMessage:
+        # Many servers print a greeting or a log among their messages.
+        for _ in range(MAX_STRAY_LINES):
+            line = await self._next_line()
+            with suppress(ValidationError):
+                return SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False))
+        raise ToolError("writes something that is not MCP. Check its command.")
+
+    async def _next_line(self) -> bytes:
+        try:
+            return await self._stdout.readuntil()
+        except asyncio.LimitOverrunError as error:
+            raise ToolError(TOO_LARGE) from error
+        except asyncio.IncompleteReadError as error:
+            code = f" with code {self._process.returncode}" if await self._exits() else ""
+            raise ToolError(f"has stopped{code}. Run its command yourself to see why.") from error
+
+    async def _exits(self) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(GRACE_SECONDS):
+                # A child cannot end while it is stuck on a full pipe.
+                while await self._stdout.read(MAX_MESSAGE_BYTES):
+                    pass
+                await self._process.wait()
+        return self._process.returncode is not None
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                self._process.send_signal(number)
+            else:
+                os.killpg(self._process.pid, number)
