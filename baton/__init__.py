@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from baton.desk import BlockingDesk, Desk
     from baton.records import Draft, Event, Turn, User
     from baton.settings import Settings
+    from baton.settings.specialists import Specialist
 
 __all__ = [
     "BatonError",
@@ -23,18 +24,24 @@ __all__ = [
     "NotPermitted",
     "Refused",
     "Settings",
+    "Specialist",
     "Turn",
     "User",
     "create_app",
 ]
+_HOMES = {
+    "BlockingDesk": "desk",
+    "Desk": "desk",
+    "Settings": "settings",
+    "Specialist": "settings.specialists",
+}
 
 
 def __getattr__(name: str) -> object:
     """Imports on first use, so that `__main__` can set the process up before anything large is loaded."""
     if name not in __all__:
         raise AttributeError(f"module 'baton' has no attribute {name!r}")
-    home = {"BlockingDesk": "desk", "Desk": "desk", "Settings": "settings"}.get(name, "records")
-    return getattr(import_module(f"baton.{home}"), name)
+    return getattr(import_module(f"baton.{_HOMES.get(name, 'records')}"), name)
 
 
 def create_app(desk: "Desk") -> "FastAPI":

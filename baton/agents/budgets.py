@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import get_args
 from weakref import WeakKeyDictionary
 
 from sqlalchemy.orm import Session
@@ -14,7 +13,7 @@ from baton.persistence.spending import Amount, Scope
 from baton.persistence.store import Store
 from baton.persistence.usage import Calls
 from baton.records import now
-from baton.settings import AgentName, Settings
+from baton.settings import Settings
 from baton.settings.budgets import Budget, Period, written
 
 # A reservation outlasts the longest call by this much, in case its process is killed.
@@ -111,7 +110,7 @@ def _require_within(budgets: list[Budget], spent: Amount) -> None:
 
 
 def _require_prices(settings: Settings, budget: Budget) -> None:
-    for model in dict.fromkeys(map(settings.model_for, get_args(AgentName))):
+    for model in settings.model_names:
         if settings.cost(model, 0, 0) is None:
             raise BatonError(
                 f"{budget.setting} cannot be kept, as the price of the model {model} is unknown. "

@@ -19,6 +19,7 @@ from baton.review import senders, wording
 from baton.review.wording import Wording
 from baton.settings.sections import Sender
 
+TOOL = "submit_draft"
 MAX_SEND_BACKS = 2
 MAX_WORDS = 120
 MAX_CLOSING_WORDS = 4
@@ -35,7 +36,7 @@ def submit_draft(job: Job) -> FunctionTool:
 
 def submitting(job: Job) -> Action:
     approver = APPROVER.agent(job, stop=lambda: job.screening is not None).as_tool(
-        "submit_draft",
+        TOOL,
         "Submit the email for review.",
         run_config=RUN_CONFIG,
         max_turns=3,
@@ -65,7 +66,7 @@ async def _record(job: Job, submission: Submission) -> Wording:
         words = words.flagged("length", f"It has {count} words; a first note should stay under {MAX_WORDS}.")
     await job.log(
         "tool_call",
-        data={"tool": "submit_draft", "flags": [flag.kind for flag in words.flags]},
+        data={"tool": TOOL, "flags": [flag.kind for flag in words.flags]},
         detail={"subject": words.subject, "body": words.text},
     )
     return words

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.orm import Session
 
 from baton.errors import BatonError, StoreError
+from baton.evidence.mcp_servers import McpServers, RemoteTool
 from baton.evidence.network import Network
 from baton.persistence import events, turns
 from baton.persistence.events import Entry
@@ -20,6 +22,7 @@ from baton.records import (
     Assignment,
     Control,
     Draft,
+    EventStatus,
     EventType,
     Page,
     Passage,
@@ -104,6 +107,7 @@ class Job:
     run_step: StepRunner
     model_named: Callable[[str], Model]
     network: Network
+    mcp: McpServers
     on_text: Callable[[str], None] | None
 
     assignment: Assignment
@@ -113,6 +117,12 @@ class Job:
     passages: list[tuple[Page, Passage]] = field(default_factory=list)
     reachable: str | None = None
     notices: list[str] = field(default_factory=list)
+
+    remote_tools: dict[str, list[RemoteTool]] = field(default_factory=dict)
+    look_ups: Counter[str | None] = field(default_factory=Counter)
+    gaps: list[str] = field(default_factory=list)
+    passed: set[tuple[str, str | None]] = field(default_factory=set)
+    bound_for: str | None = None
 
     said: Said | None = None
     submission: Wording | None = None
@@ -207,7 +217,7 @@ class Job:
         return await asyncio.to_thread(_within, self.store.write, change)
 
     async def log(self, type: EventType, **fields: Any) -> str:
-        """Note an event, which is saved before the next step.
+        """Note an event, which is saved before the next step or, in a batch, soon after.
 
         Its key is its place in the turn and the run that did the step before it. So a replay adds
         nothing, and a step that is done again is logged again.
@@ -218,6 +228,10 @@ class Job:
         fields = {"agent": self.holder, "parent_step_id": self.holder_step} | fields
         self.unsaved.append(Entry(step_id=key, turn_id=turn, type=type, **fields))
         return key
+
+    async def log_tool(self, tool: str, started: float, status: EventStatus = "ok", **data: object) -> None:
+        elapsed_ms = round((time.monotonic() - started) * 1000)
+        await self.log("tool_call", status=status, elapsed_ms=elapsed_ms, data={"tool": tool, **data})
 
     def save(self, session: Session) -> None:
         """Raises unless the turn is open and this run's, which it then stays until the transaction ends."""

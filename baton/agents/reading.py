@@ -1,12 +1,13 @@
-"""Fetching pages for the researcher, storing them, and showing their best passages under numbers."""
+"""Getting evidence from pages, sources and tools, and showing its best passages under numbers."""
 
 import time
+from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from functools import partial
 
 from pydantic import BaseModel
 
-from baton.agents import forks
+from baton.agents import forks, lookups
 from baton.agents.budgets import Purse
 from baton.agents.job import Job, Mistake
 from baton.agents.pacing import Waiter
@@ -17,6 +18,9 @@ from baton.evidence.ranking import select
 from baton.persistence import research
 from baton.records import Page, Passage, now
 from baton.review import senders
+
+# A source of this name is asked in place of the site itself.
+SITE = "site"
 
 
 class Links(BaseModel):
@@ -31,8 +35,27 @@ def cutoff(job: Job) -> datetime | None:
 
 
 async def first_page(job: Job) -> str:
-    """Code reads the operator's page, which saves the model call that would ask for it."""
-    source, since, kept = job.assignment.source or "", cutoff(job), None
+    """Code reads the operator's page and the team's sources, which saves a model call for each."""
+    source = job.assignment.source or ""
+    sources = {} if source.startswith("file:") else dict(job.settings.sources)
+    if reader := sources.pop(SITE, None):
+        job.page = page = await _from_source(job, SITE, reader, source)
+    else:
+        job.page = page = await _from_web(job, source)
+    job.passages = []
+    links = (f"{number}. {link.label}" for number, link in enumerate(page.links, 1))
+    lines = [f"Site: {page.site_name}", f"Title: {page.title}", *_titled("Links:", *links)]
+    lines += _numbered(job, [page])
+    for name, function in sources.items():
+        try:
+            lines += _numbered(job, [await _from_source(job, name, function, f"source:{name}")])
+        except BatonError as error:
+            lookups.go_without(job, error)
+    return section("evidence", *lines)
+
+
+async def _from_web(job: Job, source: str) -> Page:
+    since, kept = cutoff(job), None
     if job.request.fork and not (
         kept := await job.look_up("kept_page", Page | None, partial(forks.page_as_read, job))
     ):
@@ -46,18 +69,32 @@ async def first_page(job: Job) -> str:
 
     started = time.monotonic()
     try:
-        job.page = page = kept or await job.step("read_page", Page, read)
+        page = kept or await job.step("read_page", Page, read)
     except BatonError as error:
-        await _log(job, "read_page", started, status="failed", data={"url": source, "error": str(error)})
+        await job.log_tool("read_page", started, "failed", url=source, error=str(error))
         raise
     # Stored after the step, so that a write which fails costs no second fetch.
     job.unwritten.append(lambda session: research.save_page(session, source, page))
-    await _log(job, "read_page", started, data={"url": page.url, "passages": len(page.passages)})
-    job.passages = []
-    links = (f"{number}. {link.label}" for number, link in enumerate(page.links, 1))
-    return _evidence(
-        job, [page], f"Site: {page.site_name}", f"Title: {page.title}", *_titled("Links:", *links)
+    await job.log_tool("read_page", started, url=page.url, passages=len(page.passages))
+    return page
+
+
+async def _from_source(job: Job, name: str, function: Callable[[str], object], url: str) -> Page:
+    ask = partial(lookups.call, job, f"The source {name}", function, job.assignment.source)
+    return await lookups.look_up(job, f"source_{name}", url, ask)
+
+
+async def from_tool(job: Job, tool: str, url: str, ask: Callable[[], Awaitable[str]]) -> str:
+    """What a tool answers. Only the researcher cites, so only its passages are numbered."""
+    job.look_ups[job.role] += 1
+    try:
+        page = await lookups.look_up(job, tool, url, ask)
+    except BatonError as error:
+        return section("evidence", f"Not read: {lookups.go_without(job, error)}")
+    lines = (
+        _numbered(job, [page]) if job.role == "researcher" else [one.text for _, one in _best(job, [page])]
     )
+    return section("evidence", *lines) or "That adds nothing."
 
 
 async def follow(job: Job, chosen: Links) -> str:
@@ -76,23 +113,25 @@ async def follow(job: Job, chosen: Links) -> str:
     started = time.monotonic()
     pages, skipped = await job.step("read_links", tuple[list[Page], list[str]], read)
     job.unwritten.append(lambda session: research.save_pages(session, pages))
-    await _log(job, "read_links", started, data={"urls": [found.url for found in pages], "skipped": skipped})
+    await job.log_tool("read_links", started, urls=[found.url for found in pages], skipped=skipped)
     # One round of links is all that a turn gets.
     job.page = page.model_copy(update={"links": []})
-    return _evidence(job, pages, *_titled("Not read:", *skipped)) or "Those pages add nothing."
+    return (
+        section("evidence", *_titled("Not read:", *skipped), *_numbered(job, pages))
+        or "Those pages add nothing."
+    )
 
 
-def _evidence(job: Job, pages: list[Page], *about: str) -> str:
+def _numbered(job: Job, pages: list[Page]) -> list[str]:
+    shown, first = {passage.text for _, passage in job.passages}, len(job.passages) + 1
+    new = [pair for pair in _best(job, pages) if pair[1].text not in shown]
+    job.passages += new
+    return [f"[{number}] {_shown(passage)}" for number, (_, passage) in enumerate(new, first)]
+
+
+def _best(job: Job, pages: list[Page]) -> list[tuple[Page, Passage]]:
     goal = f"{job.assignment.goal} {senders.choose(job.settings, job.assignment.sender).offer}"
-    shown = {passage.text for _, passage in job.passages}
-    best = [
-        pair for pair in select(pages, goal, job.settings.pages.budget_tokens) if pair[1].text not in shown
-    ]
-    lines = [
-        f"[{number}] {_shown(passage)}" for number, (_, passage) in enumerate(best, len(job.passages) + 1)
-    ]
-    job.passages += best
-    return section("evidence", *about, *lines)
+    return select(pages, goal, job.settings.pages.budget_tokens)
 
 
 def _shown(passage: Passage) -> str:
@@ -102,11 +141,6 @@ def _shown(passage: Passage) -> str:
 
 def _titled(title: str, *lines: str) -> list[str]:
     return [f"{title} {'; '.join(lines)}"] if lines else []
-
-
-async def _log(job: Job, tool: str, started: float, data: dict[str, object], status: str = "ok") -> None:
-    elapsed_ms = round((time.monotonic() - started) * 1000)
-    await job.log("tool_call", status=status, elapsed_ms=elapsed_ms, data={"tool": tool, **data})
 
 
 READ_LINKS = Action(

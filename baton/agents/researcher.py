@@ -6,7 +6,7 @@ import json
 from pydantic import BaseModel, Field
 
 from baton import replies
-from baton.agents import mentions, reading
+from baton.agents import mentions, reading, remote
 from baton.agents.job import Job, Mistake, Said
 from baton.agents.questions import ASK
 from baton.agents.roles import Action, Line, Role, section
@@ -111,6 +111,7 @@ async def recall(job: Job) -> bool:
 
 async def brief(job: Job) -> str:
     evidence = await reading.first_page(job)
+    await remote.connect(job, "researcher")
     answer = job.assignment.feedback
     return section("goal", job.assignment.goal, answer) + section("offer", _offer(job)) + evidence
 
@@ -127,7 +128,8 @@ async def report(job: Job, findings: Findings) -> None:
     row = ResearchRow(
         turn_id=job.opening.turn,
         source=job.assignment.source,
-        purpose=_purpose(job),
+        # Research with gaps is not used again, as what was down may be back.
+        purpose=None if job.gaps else _purpose(job),
         company=_company(job, findings.company),
         facts=[fact.model_dump(exclude_defaults=True) for fact in facts],
     )
@@ -180,8 +182,9 @@ def _offer(job: Job) -> str:
 
 def _purpose(job: Job) -> str:
     model = job.settings.model_for(job.agent_for("researcher"))
-    shaping = (job.assignment.goal.casefold(), _offer(job), model)
-    return hashlib.sha256(json.dumps([*shaping, RESEARCHER.prompt]).encode()).hexdigest()[:16]
+    servers = [(name, job.settings.mcp[name].tools) for name in remote.servers_of(job, "researcher")]
+    shaping = (job.assignment.goal.casefold(), _offer(job), model, RESEARCHER.prompt_for(job))
+    return hashlib.sha256(json.dumps([*shaping, *job.settings.sources, *servers]).encode()).hexdigest()[:16]
 
 
 RESEARCHER = Role(
@@ -195,4 +198,5 @@ RESEARCHER = Role(
         reading.READ_LINKS,
         ASK,
     ],
+    remote=remote.actions,
 )

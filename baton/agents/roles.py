@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
-from agents import Agent, FunctionTool, RunConfig, ToolsToFinalOutputResult
+from agents import Agent, FunctionTool, RunConfig, Tool, ToolsToFinalOutputResult
 from agents.run_config import ToolExecutionConfig
 from agents.strict_schema import ensure_strict_json_schema
 from pydantic import AfterValidator, BaseModel, ValidationError
@@ -16,6 +16,7 @@ from baton.agents.job import Job, Mistake
 from baton.agents.metering import MeteredModel
 from baton.delivery import suppression
 from baton.errors import BatonError
+from baton.records import Research
 from baton.text import explain, one_line
 
 Line = Annotated[str, AfterValidator(one_line)]
@@ -38,13 +39,17 @@ def always(job: Job) -> bool:
 
 @dataclass(frozen=True)
 class Action:
-    """A tool. `run` gets validated arguments, and raises `Mistake` to make the model try again."""
+    """A tool. `run` gets validated arguments, and raises `Mistake` to make the model try again.
+
+    `schema` is for a tool that is not Baton's, whose arguments strict mode may not be able to describe.
+    """
 
     name: str
     description: str
     arguments: type[BaseModel]
     run: Callable[[Job, Any], Awaitable[str | None]]
     when: Callable[[Job], bool] = always
+    schema: dict[str, Any] | None = None
 
     async def invoke(self, job: Job, arguments: str) -> str | None:
         try:
@@ -71,10 +76,20 @@ class Action:
         return FunctionTool(
             self.name,
             self.description,
-            schema_of(self.arguments),
+            self.schema or schema_of(self.arguments),
             on_invoke,
+            strict_json_schema=not self.schema,
             is_enabled=lambda *_: self.when(job),
         )
+
+
+@dataclass
+class _Agent(Agent[None]):
+    remote: Callable[[], list[Tool]] = list
+
+    async def get_mcp_tools(self, run_context: object) -> list[Tool]:
+        """The SDK's own would call a server outside any step, and hand the model its answer unmarked."""
+        return self.remote()
 
 
 @dataclass(frozen=True)
@@ -86,15 +101,18 @@ class Role:
     brief: Callable[[Job], Awaitable[str]]
     actions: Sequence[Action] = ()
     consults: Callable[[Job], FunctionTool] | None = None
+    remote: Callable[[Job], Sequence[Action]] = lambda job: ()
     nudge: bool = True
+    given_prompt: str | None = None
 
     @property
     def prompt(self) -> str:
-        return _prompt(self.name)
+        return self.given_prompt or _prompt(self.name)
 
     def prompt_for(self, job: Job) -> str:
-        """A fork may bring its own."""
-        return job.request.fork.prompts.get(self.name, self.prompt) if job.request.fork else self.prompt
+        """A fork's outranks the home folder's, which outranks its own."""
+        forked = job.request.fork.prompts if job.request.fork else {}
+        return forked.get(self.name) or job.settings.prompts.get(self.name) or self.prompt
 
     def prompt_hash(self, job: Job) -> str:
         return hashlib.sha256(self.prompt_for(job).encode()).hexdigest()[:12]
@@ -112,11 +130,12 @@ class Role:
     def agent(self, job: Job, stop: Callable[[], bool], extra: Sequence[Action] = ()) -> Agent[None]:
         """`stop` is asked after each tool call: a name alone cannot tell success from a send-back."""
         tools = [action.tool(job) for action in (*self.actions, *extra)]
-        return Agent(
+        return _Agent(
             name=self.name,
             instructions=self.prompt_for(job),
             model=MeteredModel(job, self.name, nudge=self.nudge),
             tools=[self.consults(job), *tools] if self.consults else [*tools],
+            remote=lambda: [action.tool(job) for action in self.remote(job)],
             tool_use_behavior=lambda *_: ToolsToFinalOutputResult(stop(), final_output=""),
         )
 
@@ -125,6 +144,12 @@ def section(tag: str, *lines: str | None) -> str:
     """Marked text that cannot close its own mark, or nothing if there are no lines."""
     body = "\n".join(filter(None, lines)).replace("<", "‹")
     return f"<{tag}>\n{body}\n</{tag}>\n" if body else ""
+
+
+def quotes(found: Research) -> list[str]:
+    """All that an agent past the researcher sees of a page."""
+    cited = (" ".join(source.quote for source in fact.sources) for fact in found.facts)
+    return [f"Company: {found.company}", *(f"[{number}] {text}" for number, text in enumerate(cited, 1))]
 
 
 @cache

@@ -27,11 +27,8 @@ class Reply(BaseModel):
 
 async def brief(job: Job) -> str:
     opening, senders = job.opening, job.settings.senders
-    earlier = (
-        f"operator: {one_line(past.text)[:EARLIER_CHARS]}\ndesk: {past.gist}" for past in opening.window
-    )
     return (
-        section("earlier", *earlier)
+        earlier(job)
         + section("research_on_file", job.assignment.source if job.assignment.research else None)
         + section(
             "drafts", *(f"{draft.ref} {draft.status}, to {draft.to or 'nobody'}" for draft in opening.drafts)
@@ -39,6 +36,11 @@ async def brief(job: Job) -> str:
         + section("senders", ", ".join(senders) if len(senders) > 1 and job.in_chat else None)
         + section("request", job.request.text)
     )
+
+
+def earlier(job: Job) -> str:
+    said = ((one_line(past.text)[:EARLIER_CHARS], past.gist) for past in job.opening.window)
+    return section("earlier", *(f"operator: {text}\ndesk: {gist}" for text, gist in said))
 
 
 async def show(job: Job, shown: Show) -> None:

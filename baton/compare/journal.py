@@ -30,6 +30,8 @@ class Journal:
             [prompt.read_text("utf-8") for prompt in sorted(Path(__file__).parents[1].glob("agents/*.md"))],
             version("baton-desk"),
             conditions,
+            *settings.prompts.items(),
+            *((name, one.model_dump(exclude={"tools"})) for name, one in settings.specialists.items()),
         ]
         digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
         self.file = folder / f"runs-{digest[:12]}.jsonl"

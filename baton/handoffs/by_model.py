@@ -8,32 +8,33 @@ from agents import Agent, Handoff, HandoffInputData, Runner, handoff
 from baton.agents.job import Job, Mistake
 from baton.agents.roles import RUN_CONFIG, schema_of
 from baton.handoffs import routes
-from baton.handoffs.routes import ROLES, Route
+from baton.handoffs.routes import Route
+from baton.handoffs.team import Team
 
 
 async def run(job: Job) -> str:
     """Returns whatever prose the last agent ended on."""
-    first = await routes.first_agent(job)
-    brief = await ROLES[first].take_over(job)
-    result = await Runner.run(team(job)[first], brief, run_config=RUN_CONFIG, max_turns=None)
+    team, first = Team(job.settings), await routes.first_agent(job)
+    brief = await team.roles[first].take_over(job)
+    result = await Runner.run(agents_of(team, job)[first], brief, run_config=RUN_CONFIG, max_turns=None)
     return str(result.final_output)
 
 
-def team(job: Job) -> dict[str, Agent[None]]:
-    agents = {name: role.agent(job, stop=lambda: job.done) for name, role in ROLES.items()}
+def agents_of(team: Team, job: Job) -> dict[str, Agent[None]]:
+    agents = {name: role.agent(job, stop=lambda: job.done) for name, role in team.roles.items()}
     for name, agent in agents.items():
-        agent.handoffs = [_handoff(job, route, agents) for route in routes.routes_from(name)]
+        agent.handoffs = [_handoff(team, job, route, agents) for route in team.routes_from(name)]
     return agents
 
 
-def _handoff(job: Job, route: Route, agents: dict[str, Agent[None]]) -> Handoff[None, Any]:
+def _handoff(team: Team, job: Job, route: Route, agents: dict[str, Agent[None]]) -> Handoff[None, Any]:
     action = route.action()
     brief = ""
 
     async def on_invoke(_: object, arguments: str) -> Agent[None]:
         nonlocal brief
         target = str(await action.invoke(job, arguments))
-        brief = await ROLES[target].take_over(job)
+        brief = await team.roles[target].take_over(job)
         return agents[target]
 
     def only_the_brief(data: HandoffInputData) -> HandoffInputData:

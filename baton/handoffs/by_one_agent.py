@@ -13,24 +13,26 @@ from pydantic import BaseModel
 
 from baton.agents import gate
 from baton.agents.job import Job, Mistake
-from baton.agents.roles import RUN_CONFIG, Action
+from baton.agents.roles import RUN_CONFIG, Action, Role
 from baton.agents.single import SINGLE
 from baton.agents.writer import WRITER
 from baton.handoffs import routes
-from baton.handoffs.routes import ROLES, ROUTES, Route
+from baton.handoffs.routes import Route
+from baton.handoffs.team import Team
 
 
 async def run(job: Job) -> str:
     """Returns whatever prose the agent ended on."""
-    first = await routes.first_agent(job)
+    team, first = Team(job.settings), await routes.first_agent(job)
     await job.pass_to(SINGLE.name, SINGLE.doing(job))
-    result = await Runner.run(agent(job), await _play(job, first), run_config=RUN_CONFIG, max_turns=None)
+    brief = await _play(job, team.roles[first])
+    result = await Runner.run(agent(team, job), brief, run_config=RUN_CONFIG, max_turns=None)
     return str(result.final_output)
 
 
-def agent(job: Job) -> Agent[None]:
-    owned = [(route.source, _as_tool(route)) for route in ROUTES]
-    owned += [(role.name, action) for role in ROLES.values() for action in role.actions]
+def agent(team: Team, job: Job) -> Agent[None]:
+    owned = [(route.source, _as_tool(team, route)) for route in team.routes]
+    owned += [(role.name, action) for role in team.roles.values() for action in role.actions]
     owned.append((WRITER.name, gate.submitting(job)))
     by_name = defaultdict(list)
     for role, action in owned:
@@ -39,17 +41,17 @@ def agent(job: Job) -> Agent[None]:
     return SINGLE.agent(job, stop=lambda: job.done, extra=tools)
 
 
-async def _play(job: Job, role: str) -> str:
-    await ROLES[role].require_reachable(job)
-    job.playing = role
-    return await ROLES[role].brief(job)
+async def _play(job: Job, role: Role) -> str:
+    await role.require_reachable(job)
+    job.playing = role.name
+    return await role.brief(job)
 
 
-def _as_tool(route: Route) -> Action:
+def _as_tool(team: Team, route: Route) -> Action:
     async def cross(job: Job, brief: BaseModel) -> str:
         await route.accept(job, brief)
         await job.log("tool_call", data={"tool": route.tool})
-        return await _play(job, await routes.next_agent(job, route.target))
+        return await _play(job, team.roles[await routes.next_agent(job, route.target)])
 
     return replace(route.action(), name=route.tool, run=cross)
 

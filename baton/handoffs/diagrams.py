@@ -9,6 +9,7 @@ from baton.agents import gate
 from baton.agents.approver import APPROVER
 from baton.agents.job import Job, Opening
 from baton.handoffs import by_model, by_one_agent
+from baton.handoffs.team import Team
 from baton.records import Assignment, Control, Request
 from baton.settings import Settings
 
@@ -21,11 +22,13 @@ class Edge(NamedTuple):
     label: str = ""
 
 
-def mermaid(control: Control) -> str:
+def mermaid(control: Control, settings: Settings) -> str:
     """A box is an agent and its tools. A dotted arrow is an agent called as a tool, or its answer."""
-    job = _idle_job()
-    agents = [by_one_agent.agent(job)] if control == "single" else list(by_model.team(job).values())
-    approver, submit = APPROVER.agent(job, stop=lambda: True), gate.submitting(job).name
+    team, job = Team(settings), _idle_job(settings)
+    agents = (
+        [by_one_agent.agent(team, job)] if control == "single" else [*by_model.agents_of(team, job).values()]
+    )
+    approver, submit = APPROVER.agent(job, stop=lambda: True), gate.TOOL
     (writer,) = (agent.name for agent in agents if submit in _tools(agent))
     lines = [
         f"{START}([request])",
@@ -35,7 +38,7 @@ def mermaid(control: Control) -> str:
         ),
         f"{REPLY}([reply or question])",
         f"{REVIEW}([review by a person])",
-        *map(_arrow, _graph_edges() if control == "graph" else _sdk_edges(agents)),
+        *map(_arrow, _graph_edges(team) if control == "graph" else _sdk_edges(team, agents)),
         f"{writer} -.->|{submit}| {approver.name}",
         f"{approver.name} -.->|send_back| {writer}",
         _arrow(Edge(approver.name, REVIEW, "forward")),
@@ -43,19 +46,19 @@ def mermaid(control: Control) -> str:
     return "\n    ".join(["flowchart LR", *lines])
 
 
-def _sdk_edges(agents: list[Agent[None]]) -> Iterator[Edge]:
+def _sdk_edges(team: Team, agents: list[Agent[None]]) -> Iterator[Edge]:
     """A run may start at any agent, and any may end it."""
     yield from (Edge(START, agent.name) for agent in agents)
     for agent in agents:
-        for handoff in cast(list[Handoff[None, Any]], agent.handoffs):
-            yield Edge(agent.name, handoff.agent_name, handoff.tool_name)
+        tools = {one.agent_name: one.tool_name for one in cast(list[Handoff[None, Any]], agent.handoffs)}
+        yield from (Edge(agent.name, target, tools.get(target, "")) for target in team.onward(agent.name))
         yield Edge(agent.name, REPLY)
 
 
-def _graph_edges() -> Iterator[Edge]:
+def _graph_edges(team: Team) -> Iterator[Edge]:
     from baton.handoffs import by_graph
 
-    drawn = by_graph.graph().get_graph()
+    drawn = by_graph.graph(team).get_graph()
     names = {"__start__": START, "__end__": REPLY}
     for edge in sorted(drawn.edges, key=lambda edge: list(drawn.nodes).index(edge.source)):
         yield Edge(names.get(edge.source, edge.source), names.get(edge.target, edge.target))
@@ -69,17 +72,18 @@ def _arrow(edge: Edge) -> str:
     return f"{edge.source} -->{edge.label and f'|{edge.label}|'} {edge.target}"
 
 
-def _idle_job() -> Job:
+def _idle_job(settings: Settings) -> Job:
     """Agents are built for a job. This one is never run, so it needs no store, model or user."""
     opening, absent = Opening.model_construct(request=Request(text="")), cast(Any, None)  # type: ignore[call-arg]
     return Job(
         opening,
-        Settings.model_construct(),
+        settings,
         store=absent,
         run=1,
         run_step=absent,
         model_named=absent,
         on_text=absent,
         network=absent,
+        mcp=absent,
         assignment=Assignment(),
     )

@@ -43,11 +43,12 @@ class Route:
 
     async def _cross(self, job: Job, brief: BaseModel) -> str:
         await self.accept(job, brief)
-        await job.log("handoff", data={"from": self.source, "to": self.target})
-        return await next_agent(job, self.target)
+        target = first_in_the_way(job, self.target)
+        await job.log("handoff", data={"from": self.source, "to": target})
+        return await next_agent(job, target)
 
 
-def _has_material(job: Job) -> bool:
+def has_material(job: Job) -> bool:
     return job.in_chat and bool(job.assignment.research or job.opening.drafts)
 
 
@@ -59,7 +60,7 @@ def _awaits_answer(job: Job) -> bool:
 
 
 async def _let_go(job: Job, _: Nothing) -> None:
-    job.assignment, job.parent = job.opening.assignment, None
+    job.assignment, job.parent, job.bound_for = job.opening.assignment, None, None
 
 
 ROLES = {role.name: role for role in (TRIAGE, RESEARCHER, WRITER)}
@@ -75,7 +76,7 @@ ROUTES = (
         "Write or change a draft.",
         WritingBrief,
         writer.accept,
-        _has_material,
+        has_material,
     ),
     Route(
         "researcher",
@@ -110,17 +111,22 @@ ROUTES = (
 SHORTCUTS = {"researcher": (researcher.recall, "writer")}
 
 
-def routes_from(agent: str) -> list[Route]:
-    return [route for route in ROUTES if route.source == agent]
+def first_in_the_way(job: Job, target: str) -> str:
+    """A specialist that stands before an agent gets each new job first. No model can go round it."""
+    for name, specialist in job.settings.specialists.items():
+        if specialist.before == target and not job.parent and (name, job.assignment.source) not in job.passed:
+            job.bound_for = target
+            return name
+    return target
 
 
 async def next_agent(job: Job, target: str) -> str:
+    target = first_in_the_way(job, target)
     if target in SHORTCUTS and not job.request.fork:
         recall, beyond = SHORTCUTS[target]
         if await recall(job):
-            reasons = [f"The {target}'s result is stored."]
-            await job.log("branch", data={"to": job.agent_for(beyond), "reasons": reasons})
-            target = beyond
+            reasons, target = [f"The {target}'s result is stored."], first_in_the_way(job, beyond)
+            await job.log("branch", data={"to": job.agent_for(target), "reasons": reasons})
     if job.done:
         raise TurnOver
     return target
@@ -136,9 +142,9 @@ async def first_agent(job: Job) -> str:
         writer.hear(job, job.request.text)
         return WRITER.name
     question = job.opening.question
-    if question is None or question.agent not in ROLES or not job.in_chat:
+    if question is None or question.agent not in (*ROLES, *job.settings.specialists) or not job.in_chat:
         return TRIAGE.name
-    if job.assignment.parent:
+    if job.assignment.parent and question.agent in ROLES:
         await writer.continue_draft(job, draft_id(job.assignment.parent))
         job.assign(to=job.opening.assignment.to, told=job.opening.assignment.told)
     if job.assignment.to is None and len(named := addresses_in(job.request.text)) == 1:

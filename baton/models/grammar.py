@@ -44,7 +44,7 @@ def _bounded(schema: Schema, definitions: dict[str, Schema], field: str) -> Sche
         return note | _object({name: _bounded(inner, definitions, name) for name, inner in fields})
     kept = note | {keyword: value for keyword, value in schema.items() if keyword in _KEPT}
     if schema.get("type") == "array":
-        kept["items"] = _bounded(schema["items"], definitions, field)
+        kept["items"] = _bounded(schema.get("items", {}), definitions, field)
     return kept if kept.keys() & {"enum", "const"} else _bounds(kept, field) | kept
 
 

@@ -18,7 +18,8 @@ def _outcome() -> ColumnElement[str]:
         (LeadRow.skip.is_not(None), "skipped"),
         (TurnRow.id.is_(None), "waiting"),
         (_has_draft(), "drafted"),
-        (TurnRow.status == "done", "failed"),
+        # A specialist ended it.
+        (TurnRow.status == "done", "skipped"),
         else_=TurnRow.status,
     )
 

@@ -23,7 +23,7 @@ def save_page(session: Session, source: str, page: Page) -> None:
 
 
 def recent_page(session: Session, source: str, since: datetime) -> Page | None:
-    return _newest_page(session, source, PageRow.fetched_at > since)
+    return _newest_page(session, source, (PageRow.fetched_at > since) & (PageRow.origin == "page"))
 
 
 def page_as_at(session: Session, source: str, then: datetime) -> Page | None:

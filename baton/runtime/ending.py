@@ -124,7 +124,7 @@ def _in_words(session: Session, job: Job) -> Ending:
 
 
 def _notices(job: Job) -> list[str]:
-    notices = list(job.notices)
+    notices = list(dict.fromkeys([*job.notices, *job.gaps]))
     started_anew = job.assignment.told[-1:] == [job.request.text] and job.parent is None
     if job.in_chat and started_anew and (others := mentions.other_sites(job)):
         notices.append(f"Not done: {', '.join(others)}. I take one company at a time, so ask for it next.")

@@ -10,6 +10,7 @@ from typing import ClassVar
 from dbos import DBOS, DBOSPortableJSONSerializer
 
 from baton.errors import BatonError
+from baton.handoffs.team import Team
 from baton.persistence import executors
 from baton.persistence.ids import random_id
 from baton.persistence.store import STALL_SECONDS, Store
@@ -43,6 +44,7 @@ class Engine:
     ) -> None:
         if Engine.running:
             raise BatonError("Another Desk in this process runs turns. Close it, or pass worker=False.")
+        Team(settings).check_tools()
         self.store, self.settings = store, settings
         self.id = random_id()
         self._dispatcher = Dispatcher(store, settings.workers, self.id, run_turn)

@@ -16,6 +16,7 @@ from dbos import error as dbos_error
 
 from baton.agents.job import Diverged, Job, Opening, Superseded
 from baton.errors import StoreError
+from baton.evidence.mcp_servers import McpServers
 from baton.models.choice import open_model
 from baton.persistence import turns
 from baton.persistence.store import Store
@@ -43,6 +44,9 @@ class Runs:
     _store_faults: Counter[str] = field(default_factory=Counter)
     _models: dict[str, Model] = field(default_factory=dict)
     _keeper: asyncio.Task[None] | None = None
+
+    def __post_init__(self) -> None:
+        self._mcp = McpServers(self.settings)
 
     async def run(self, turn_id: str) -> int | None:
         """Returns the step to go on from, if those recorded no longer fit the code."""
@@ -80,6 +84,7 @@ class Runs:
         async def first_opening() -> object:
             return today.model_copy(update={"run": run}).model_dump(mode="json")
 
+        self._keeper = self._keeper or asyncio.create_task(self._keep_connections(), context=Context())
         opened = Opening.model_validate(await _step("open", first_opening))
         model = opened.request.fork and opened.request.fork.model
         return Job(
@@ -90,6 +95,7 @@ class Runs:
             run_step=_step,
             model_named=self._model,
             network=self.surroundings.network,
+            mcp=self._mcp,
             on_text=partial(self.on_text, turn_id) if self.on_text and not opened.batch else None,
             assignment=opened.assignment,
         )
@@ -107,16 +113,16 @@ class Runs:
         return None
 
     def _model(self, name: str) -> Model:
-        self._keeper = self._keeper or asyncio.create_task(self._keep_models(), context=Context())
         if name not in self._models:
             self._models[name] = open_model(name, self.settings)
         return self.surroundings.wrap(self._models[name])
 
-    async def _keep_models(self) -> None:
-        """Models must be closed on DBOS's loop, whose last act is to cancel its tasks."""
+    async def _keep_connections(self) -> None:
+        """They must be closed on DBOS's loop, whose last act is to cancel its tasks."""
         try:
             await asyncio.Event().wait()
         finally:
+            await self._mcp.close()
             for model in self._models.values():
                 await model.close()
 

@@ -43,8 +43,9 @@ def check_routes(specialists: Mapping[str, Specialist]) -> None:
     for name, specialist in specialists.items():
         if name in (*BUILT_IN, *_NOT_NAMES):
             raise ValueError(f"specialists.{name}: that name is Baton's own, so choose another")
-        others = [other for other in (*ROUTED, *specialists) if other != name]
-        require_among(others, specialist.routes, f"specialists.{name}.routes")
+        # One that stands before an agent needs the job that was on its way there, so no route leads to it.
+        others = [other for other, one in specialists.items() if other != name and not one.before]
+        require_among([*ROUTED, *others], specialist.routes, f"specialists.{name}.routes")
 
 
 def require_among(agents: list[str], named: Iterable[str], setting: str) -> None:

@@ -9,8 +9,10 @@ from typing import get_args
 import pytest
 from typer.testing import CliRunner
 
+from baton import Settings
 from baton.fronts.cli import app, output
 from baton.handoffs import by_graph, routes
+from baton.handoffs.team import Team
 from baton.persistence import drafts
 from baton.records import Control
 from tests.support.model_server import call
@@ -33,7 +35,7 @@ TOUR = ["handoff", "graph", "single", "handoff", "single", "graph", "handoff"]
 
 
 def test_the_graph_has_an_edge_for_every_route_and_no_other_between_agents():
-    edges = {(edge.source, edge.target) for edge in by_graph.graph().get_graph().edges}
+    edges = {(edge.source, edge.target) for edge in by_graph.graph(Team(Settings())).get_graph().edges}
     between_agents = {edge for edge in edges if set(edge) <= set(routes.ROLES)}
     assert between_agents == {(route.source, route.target) for route in routes.ROUTES}
 

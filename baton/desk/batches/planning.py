@@ -40,6 +40,8 @@ SINGLE_DEFAULTS = DEFAULTS | {
     "researcher": Spend(1, 1218, 143),
     "writer": Spend(1, 1428, 80),
 }
+# Until a specialist has been seen at work: it is shown about as much as the writer.
+SPECIALIST = DEFAULTS["writer"]
 ROLE_OF_TOOL = {"read_links": "researcher", "report_facts": "researcher", "submit_draft": "writer"}
 
 
@@ -110,9 +112,12 @@ def _spends(session: Session, settings: Settings, control: Control) -> tuple[dic
     calls = [event for event in events if event.type == "llm_call"]
     # A command under graph control asks no model where to go.
     roles = [role for role in DEFAULTS if (role, control) != ("triage", "graph")]
+    if control != "single" or not sample:
+        roles += [name for name, specialist in settings.specialists.items() if specialist.before]
     defaults = SINGLE_DEFAULTS if control == "single" else DEFAULTS
     return {
-        role: _mean([call for call in calls if _role(call) == role]) or defaults[role] for role in roles
+        role: _mean([call for call in calls if _role(call) == role]) or defaults.get(role, SPECIALIST)
+        for role in roles
     }, len(sample)
 
 

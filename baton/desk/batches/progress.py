@@ -76,6 +76,6 @@ def _line(row: LeadRow, outcome: str, version: VersionRow | None) -> BatchLine:
 
 
 def _reason(row: LeadRow, outcome: str) -> str | None:
-    if row.turn and outcome in ("failed", "cancelled"):
+    if row.turn and not row.skip and outcome in ("failed", "cancelled", "skipped"):
         return one_line(row.turn.error["message"] if row.turn.error else row.turn.reply)
     return row.skip

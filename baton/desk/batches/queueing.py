@@ -125,7 +125,7 @@ class Queueing:
 
     def _is_hopeless(self, turn: TurnRow) -> bool:
         """The same page would be shown to the same model."""
-        return turn.error is not None and turn.error["code"] == "not_enough_evidence"
+        return turn.error["code"] == "not_enough_evidence" if turn.error else turn.status == "done"
 
 
 def _hit_a_limit(turn: TurnRow) -> bool:

@@ -7,6 +7,7 @@ import typer
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
 from baton.records import Control
+from baton.settings import Settings
 
 app = typer.Typer()
 
@@ -19,7 +20,8 @@ def diagram(
     """Print each control as a Mermaid flowchart, from the definitions that run."""
     from baton.handoffs.diagrams import mermaid
 
-    drawn = {name: mermaid(name) for name in ([control] if control else get_args(Control))}
+    settings = Settings()
+    drawn = {name: mermaid(name, settings) for name in ([control] if control else get_args(Control))}
     if output.mode.json:
         output.document(drawn)
     else:
