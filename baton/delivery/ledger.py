@@ -2,9 +2,10 @@
 
 from typing import get_args
 
-from sqlalchemy import select
+from sqlalchemy import event, select
 from sqlalchemy.orm import Session, joinedload
 
+from baton.delivery.notifications import news
 from baton.delivery.records import DeliveryReport, Resolution
 from baton.errors import AlreadySent, InvalidInput, Refused
 from baton.persistence import events
@@ -12,8 +13,15 @@ from baton.persistence.events import Entry
 from baton.persistence.ids import random_id
 from baton.persistence.tables import DeliveryRow, VersionRow
 from baton.records import DeliveryState, User
+from baton.settings.webhooks import NotificationType
 
 UNSENT: tuple[DeliveryState, ...] = ("queued", "failed")
+_ENDS: dict[DeliveryState, NotificationType] = {
+    "sent": "delivery.sent",
+    "failed": "delivery.failed",
+    "uncertain": "delivery.uncertain",
+    "cancelled": "delivery.cancelled",
+}
 _RESOLVED: dict[Resolution, tuple[DeliveryState, str]] = {
     "sent": ("sent", "{} confirmed that it was sent."),
     "not-sent": ("cancelled", "{} confirmed that it was not sent."),
@@ -26,8 +34,20 @@ def move(
 ) -> None:
     """The caller holds the draft's lock."""
     assert version.delivery
+    is_news = state in _ENDS and state != version.delivery.state
     version.delivery.state, version.delivery.receipt, version.delivery.due_at = state, receipt, None
     log(session, version, state, receipt, **details)
+    if is_news:
+        _tell_of_end(session, version, _ENDS[state], details.get("user"))
+
+
+def _tell_of_end(session: Session, version: VersionRow, end: NotificationType, by: str | None) -> None:
+    """A failure is no end if the transaction goes on to set another try, so this waits for its commit."""
+
+    @event.listens_for(session, "before_commit", once=True)
+    def tell(_: Session) -> None:
+        if version.delivery and version.delivery.due_at is None:
+            news.tell(session, version, end, by)
 
 
 def log(

@@ -39,6 +39,7 @@ class Pruned(Record):
     pages: int
     inputs: int
     executors: int
+    notifications: int = 0
     bytes: int
     freed_bytes: int | None
 
@@ -87,7 +88,7 @@ class History(Tending):
             return Comparison(original=_attempt(session, original), fork=_attempt(session, fork))
 
     def prune(self, user: User, *, days: float = KEEP_DAYS, dry_run: bool = False) -> Pruned:
-        """Drop finished workflows, and page text older than `days`. Every record of the work is kept."""
+        """Drop finished workflows, and page text and notifications older than `days`. All else is kept."""
         from baton.runtime import workflows
 
         store = self._store
@@ -102,6 +103,7 @@ class History(Tending):
         pages = sum(pruning.pages(store, before, dry_run), Dropped())
         inputs = sum(pruning.inputs(store, before, dry_run), Dropped())
         executors = pruning.executors(store, dry_run)
+        notifications = pruning.notifications(store, list(self.settings.webhooks), before, dry_run)
         for file, dropped in zip(files, (pages + inputs, finished), strict=False):
             pruning.give_back(file, dropped.bytes, always=days == 0)
         return Pruned(
@@ -110,6 +112,7 @@ class History(Tending):
             pages=pages.count,
             inputs=inputs.count,
             executors=executors,
+            notifications=notifications,
             bytes=(finished + pages + inputs).bytes,
             freed_bytes=max(0, size - sum(map(pruning.size_on_disk, files))) if files else None,
         )

@@ -1,22 +1,20 @@
 """Work that nobody is waiting on: turns left behind, reviews out of time, and mail that is due."""
 
-import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 
 from baton.delivery import courier
+from baton.desk import chores
+from baton.desk.notifying import Notifying
 from baton.desk.working import Working
 from baton.errors import Refused
 from baton.persistence import drafts, executors, turns
 from baton.records import Draft, Record, Turn, User, now
 from baton.review import access
 
-PASS_SECONDS = 1
 RETRIED_WITHIN = timedelta(days=3)
-
-logger = logging.getLogger("baton")
 
 
 class Resumed(Record):
@@ -24,18 +22,17 @@ class Resumed(Record):
     deliveries: list[Draft]
 
 
-class Tending(Working):
+class Tending(Notifying, Working):
     def work(self, stop: threading.Event) -> None:
         """Be a worker until `stop` is set, and then let the turns in hand end."""
         # Mail has its own thread, so that a slow server holds up no turn.
-        mail = threading.Thread(target=_repeat, args=(self._send_due, stop), daemon=True)
-        mail.start()
-        _repeat(self._help_out, stop)
+        mail = chores.start(self._send_due, until=stop)
+        chores.repeat(self._help_out, stop)
         self._stop_engine()
         mail.join()
 
     def resume(self, user: User, only: Sequence[str] = ()) -> Resumed:
-        """Finish the turns of processes that died, retry those that failed lately, and try mail that is due.
+        """Finish the turns of processes that died, retry those that failed lately, and send what is due.
 
         With `only`, just those turns are finished or retried, and any operator may ask for their own.
         """
@@ -46,6 +43,7 @@ class Tending(Working):
         if left:
             self._help_out()
         finished, tried = [self._outcome(user, turn, wait=True) for turn in left], self._send_due()
+        self._notify()
         with self._store.read() as session:
             return Resumed(
                 turns=finished, deliveries=[drafts.record(drafts.find(session, ref)) for ref in tried]
@@ -91,17 +89,8 @@ class Tending(Working):
                 in_doubt = executors.seen_since(session, now() - patience) - alive
             if not any(turn.executor in in_doubt for turn in waiting):
                 return [turn.id for turn in waiting if turn.executor not in alive]
-            time.sleep(PASS_SECONDS / 10)
+            time.sleep(chores.PASS_SECONDS / 10)
 
     def _send_due(self) -> list[str]:
         self._expire()
         return courier.deliver_due(self._store, self.settings)
-
-
-def _repeat(chore: Callable[[], object], stop: threading.Event) -> None:
-    while not stop.is_set():
-        try:
-            chore()
-        except Exception as error:  # A worker outlives any one fault, such as a database restart.
-            logger.warning("%s", error)
-        stop.wait(PASS_SECONDS)

@@ -1,7 +1,7 @@
-"""Dropping page text that is no longer needed, in transactions short enough for workers to go on."""
+"""Dropping what is no longer needed, in transactions short enough for workers to go on."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,7 +11,7 @@ from sqlalchemy.orm import undefer
 
 from baton.persistence import state
 from baton.persistence.store import Store
-from baton.persistence.tables import EventRow, ExecutorRow, PaceRow, PageRow
+from baton.persistence.tables import EventRow, ExecutorRow, NotificationRow, PaceRow, PageRow, ReviewRow
 from baton.records import Record, now
 
 CHUNK = 200
@@ -83,6 +83,27 @@ def executors(store: Store, dry_run: bool) -> int:
             session.execute(delete(ExecutorRow).where(dead))
             session.execute(delete(PaceRow).where(PaceRow.free_at < (now() - DEAD_FOR).timestamp()))
     return count
+
+
+def notifications(store: Store, webhooks: Collection[str], before: datetime, dry_run: bool) -> int:
+    """Those that are finished, and those that no process sends as their webhook is gone."""
+    orphaned = NotificationRow.webhook.not_in(webhooks) & (NotificationRow.due_at < now() - DEAD_FOR)
+    # While its review is open, a reminder's row is what prevents a second one.
+    needed = (NotificationRow.type == "review.expiring") & (ReviewRow.status == "pending")
+    old = (
+        select(NotificationRow.id)
+        .join(ReviewRow, ReviewRow.version_id == NotificationRow.version_id)
+        .where(NotificationRow.created_at <= before, ~needed)
+    )
+    done = NotificationRow.due_at.is_(None) | orphaned
+    with store.read() as session:
+        ids = session.scalars(old.where(done)).all()
+    for start in [] if dry_run else range(0, len(ids), CHUNK):
+        with store.write() as session:
+            session.execute(
+                delete(NotificationRow).where(NotificationRow.id.in_(ids[start : start + CHUNK]), done)
+            )
+    return len(ids)
 
 
 def size_on_disk(url: URL) -> int:

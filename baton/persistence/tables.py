@@ -1,7 +1,7 @@
 """The tables. Any change here needs a migration; a test compares the two."""
 
 from datetime import UTC, datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from sqlalchemy import (
     JSON,
@@ -34,6 +34,7 @@ from baton.records import (
 )
 
 Json = dict[str, Any]
+NotificationState = Literal["queued", "sending", "sent", "failed"]
 
 # In these states a message has left, or may have.
 GONE: tuple[DeliveryState, ...] = ("sending", "sent", "uncertain")
@@ -329,6 +330,24 @@ class DeliveryRow(Row):
     due_at: Mapped[datetime | None] = mapped_column(doc="When it may next be tried. None: at once.")
 
     version: Mapped[VersionRow] = relationship(back_populates="delivery")
+
+
+class NotificationRow(Row):
+    __tablename__ = "baton_notifications"
+    __table_args__ = (Index(None, "webhook", "due_at"), Index(None, "version_id", "webhook", "type"))
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    webhook: Mapped[str]
+    type: Mapped[str]
+    version_id: Mapped[int] = mapped_column(ForeignKey(VersionRow.id))
+    payload: Mapped[str] = mapped_column(doc="The request's body, the same at every attempt.")
+    state: Mapped[NotificationState] = mapped_column(Text, default="queued")
+    attempts: Mapped[int] = mapped_column(default=0)
+    problem: Mapped[str | None]
+    due_at: Mapped[datetime | None] = mapped_column(doc="None once it is sent or has failed for good.")
+    created_at: Mapped[datetime]
+
+    version: Mapped[VersionRow] = relationship()
 
 
 class SuppressionRow(Row):

@@ -1,9 +1,9 @@
 """What it takes to approve. A review keeps the policy it opened under, and today's applies if stricter."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from baton.errors import NotPermitted
@@ -39,11 +39,21 @@ def is_overdue(version: VersionRow) -> bool:
 
 def overdue(session: Session, today: Review) -> list[str]:
     """Refs of the open reviews whose time has run out."""
-    waiting = select(VersionRow.draft_id, VersionRow.number).join(ReviewRow).filter_by(status="pending")
-    late = session.execute(waiting.where(ReviewRow.expires_at <= now())).all()
+    return expiring(session, today, now())
+
+
+def expiring(session: Session, today: Review, by: datetime, *among: ColumnElement[bool]) -> list[str]:
+    """Refs of the open reviews whose time will have run out by then."""
+    waiting = (
+        select(VersionRow.draft_id, VersionRow.number)
+        .join(ReviewRow)
+        .filter_by(status="pending")
+        .where(*among)
+    )
+    late = session.execute(waiting.where(ReviewRow.expires_at <= by)).all()
     if today.expiry_hours:
         # A review may have opened under a laxer policy. Ids rise with time, so only the oldest are read.
-        cutoff = now() - timedelta(hours=today.expiry_hours)
+        cutoff = by - timedelta(hours=today.expiry_hours)
         in_time = waiting.with_only_columns(ReviewRow.version_id).where(VersionRow.created_at > cutoff)
         if first := session.scalar(in_time.order_by(ReviewRow.version_id).limit(1)):
             waiting = waiting.where(ReviewRow.version_id < first)

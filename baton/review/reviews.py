@@ -1,7 +1,8 @@
 """What the state of a review allows. Callers hold the draft's lock."""
 
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, object_session
 
+from baton.delivery.notifications import news
 from baton.errors import AlreadyDecided, AlreadySent, Expired, Refused, StaleVersion
 from baton.persistence import events
 from baton.persistence.events import Entry
@@ -42,6 +43,12 @@ def refusal(version: VersionRow) -> Refused:
 def close(version: VersionRow, user: User | None, status: DraftStatus) -> None:
     version.review.status, version.review.closed_at = status, now()
     version.review.closed_by_id = user.id if user else None
+    session = object_session(version)
+    assert session
+    by_verdict = status in ("approved", "rejected", "changes_requested")
+    news.tell(
+        session, version, "review.decided" if by_verdict else "review.closed", user.name if user else None
+    )
 
 
 def log(
@@ -62,6 +69,8 @@ def log(
         },
     )
     events.append(session, version.draft.conversation_id, entry)
+    if action == "opened":
+        news.tell(session, version, "review.opened", user.name if user else None)
 
 
 def _closer(version: VersionRow) -> str:

@@ -13,6 +13,7 @@ from baton import replies
 from baton.delivery.records import DeliveryReport, Finding, Pause, Resolution, Suppressing, Suppression
 from baton.errors import InvalidInput, StoreError
 from baton.fronts.cli import output
+from baton.fronts.cli.notifications import notifications
 from baton.fronts.cli.output import Json
 
 app = typer.Typer()
@@ -42,6 +43,9 @@ def deliveries(
     output.emit(draft, replies.state)
     state = draft.delivery.state if draft.delivery else None
     return int(outcome == "retry" and state in ("failed", "uncertain", "cancelled"))
+
+
+app.command()(notifications)
 
 
 @app.command()
