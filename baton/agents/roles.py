@@ -135,7 +135,7 @@ class Role:
             instructions=self.prompt_for(job),
             model=MeteredModel(job, self.name, nudge=self.nudge),
             tools=[self.consults(job), *tools] if self.consults else [*tools],
-            remote=lambda: [action.tool(job) for action in self.remote(job)],
+            remote=lambda: [action.tool(job) for action in self.remote(job) if action.when(job)],
             tool_use_behavior=lambda *_: ToolsToFinalOutputResult(stop(), final_output=""),
         )
 
