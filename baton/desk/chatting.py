@@ -5,6 +5,7 @@ import re
 from sqlalchemy.exc import IntegrityError
 
 from baton import replies
+from baton.desk.preference_commands import PreferenceCommands
 from baton.desk.requests import checked_language, checked_message, private_key
 from baton.desk.researching import Researching
 from baton.desk.reviewing import Reviewing
@@ -16,14 +17,15 @@ from baton.records import Control, Draft, Failure, Request, Turn, User
 from baton.review import access
 
 MAX_COMMAND_CHARS = 200_000
-_TERMINAL_COMMAND = re.compile(r"baton (?=show|reopen|withdraw|inbox)")
+_TERMINAL_COMMAND = re.compile(r"baton (?=show|reopen|withdraw|inbox|preferences)")
 HELP = """\
 Name a company's site and whom to write to, or use a command:
 /inbox · /show REF · /approve REF [NOTE] · /reject REF [NOTE] · /revise REF NOTE · /withdraw REF
-/reopen REF · /facts · /strike N · /correct N TEXT · /add TEXT · /paste TEXT"""
+/reopen REF · /facts · /strike N · /correct N TEXT · /add TEXT · /paste TEXT
+/remember [sender=NAME] [company=DOMAIN] TEXT · /preferences · /preferences delete ID"""
 
 
-class Chatting(Reviewing, Researching, Working):
+class Chatting(Reviewing, Researching, PreferenceCommands, Working):
     def chat(
         self,
         user: User,
@@ -109,6 +111,10 @@ class Chatting(Reviewing, Researching, Working):
                 return _about(self.withdraw(user, word))
             case "/reopen":
                 return _about(self.reopen(user, word))
+            case "/remember":
+                return Ending(reply=self._obey_remember(user, conversation, rest))
+            case "/preferences":
+                return Ending(reply=self._obey_preferences(user, conversation, rest))
             case "/facts":
                 found = self.facts(user, conversation=conversation)
             case "/strike":

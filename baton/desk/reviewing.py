@@ -6,8 +6,9 @@ from baton.delivery import courier
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.persistence import drafts
-from baton.records import Draft, DraftStatus, User
-from baton.review import access, decisions, versions
+from baton.records import Draft, DraftStatus, User, Verdict
+from baton.review import access, decisions, preferences, versions
+from baton.review.preferences import Keep
 
 
 class Reviewing(Wiring):
@@ -33,19 +34,14 @@ class Reviewing(Wiring):
         with self._store.read() as session:
             return drafts.record(access.version(session, user, ref))
 
-    def approve(self, user: User, ref: str, note: str | None = None) -> Draft:
-        """Approve exactly this version, and try its delivery."""
-        self._expire()
-        with self._store.write() as session:
-            ref = decisions.decide(session, self.settings, user, ref, "approve", note).ref
+    def approve(self, user: User, ref: str, note: str | None = None, *, keep: Keep | None = None) -> Draft:
+        """Approve exactly this version, and try its delivery. `keep` makes the note a preference."""
+        ref = self._decide(user, ref, "approve", note, keep)
         courier.deliver(self._store, self.settings, ref)
         return self.show(user, ref)
 
-    def reject(self, user: User, ref: str, note: str | None = None) -> Draft:
-        self._expire()
-        with self._store.write() as session:
-            decisions.decide(session, self.settings, user, ref, "reject", note)
-        return self.show(user, ref)
+    def reject(self, user: User, ref: str, note: str | None = None, *, keep: Keep | None = None) -> Draft:
+        return self.show(user, self._decide(user, ref, "reject", note, keep))
 
     def edit(
         self,
@@ -71,3 +67,11 @@ class Reviewing(Wiring):
         with self._store.write() as session:
             ref = decisions.withdraw(session, user, ref).ref
         return self.show(user, ref)
+
+    def _decide(self, user: User, ref: str, verdict: Verdict, note: str | None, keep: Keep | None) -> str:
+        self._expire()
+        with self._store.write_alone() if keep else self._store.write() as session:
+            version = decisions.decide(session, self.settings, user, ref, verdict, note)
+            if keep:
+                preferences.keep_note(session, self.settings, user, version, note, keep)
+            return version.ref

@@ -16,7 +16,8 @@ from baton.persistence import drafts, events, turns
 from baton.persistence.tables import ConversationRow, TurnRow
 from baton.persistence.turns import Ending
 from baton.records import Control, Event, Failure, Request, Turn, User
-from baton.review import access, decisions, senders
+from baton.review import access, decisions, preferences, senders
+from baton.review.preferences import Keep
 from baton.text import address, addresses_in, one_line, plain
 
 POLL_SECONDS = 0.03
@@ -56,25 +57,29 @@ class Working(Wiring):
         ref: str,
         note: str,
         *,
+        keep: Keep | None = None,
         conversation: str | None = None,
         control: Control | None = None,
         key: str | None = None,
         wait: bool = True,
     ) -> Turn:
-        """Send a version back to the writer. The decision and the turn are committed together."""
+        """Send a version back to the writer. The decision, the turn and a kept note commit together."""
         self._expire()
         with self._store.read() as session:
             access.require(session, user, "reviewer")
             require_reachable(session, drafts.find(session, ref).recipient)
         engine = self._started_engine()
-        with self._store.write() as session:
-            home = drafts.find(session, ref, lock=True).draft.conversation_id
+        with self._store.write_alone() if keep else self._store.write() as session:
+            version = drafts.find(session, ref, lock=True)
+            home = version.draft.conversation_id
             conversation = (
                 access.conversation(session, user, conversation, speak=True).id if conversation else home
             )
             events.lock_conversations(session, home, conversation)
             request = Request(text=plain(note), revise=ref.strip().lower(), key=private_key(user, key))
             turn = self._send_back(session, user, conversation, request, control)
+            if keep:
+                preferences.keep_note(session, self.settings, user, version, note, keep)
         if engine and turn.executor == engine.id:
             engine.start(turn.id)
         else:

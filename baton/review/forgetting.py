@@ -21,6 +21,7 @@ from baton.persistence.tables import (
     EventRow,
     LeadRow,
     PageRow,
+    PreferenceRow,
     ResearchRow,
     Row,
     TurnRow,
@@ -54,6 +55,7 @@ _QUOTING = (
     (ResearchRow, (ResearchRow.facts,)),
     (DraftRow, (DraftRow.assignment,)),
     (DecisionRow, (DecisionRow.note,)),
+    (PreferenceRow, (PreferenceRow.text,)),
     (VersionRow, (VersionRow.claims, VersionRow.sender_claims, VersionRow.flags, VersionRow.risk)),
 )
 

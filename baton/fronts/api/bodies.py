@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from baton.records import Control, Draft, Verdict
+from baton.review.preferences import Keep
 
 
 class Body(BaseModel):
@@ -28,6 +29,9 @@ class Edit(Body):
 class Ruling(Body):
     verdict: Verdict
     note: str | None = Field(None, description="Needed with `revise`: what the writer should change.")
+    keep: Keep | None = Field(
+        None, description="Keep the note as a preference for the draft's sender or company."
+    )
     control: Control | None = Field(None, description="For `revise`. By default, that of the last turn.")
 
 

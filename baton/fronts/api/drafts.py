@@ -52,10 +52,12 @@ async def decide(
     `approve` tries the delivery before it returns. `revise` starts a turn, which `Location` names.
     """
     if ruling.verdict == "approve":
-        return await desk.approve(user, ref, ruling.note)
+        return await desk.approve(user, ref, ruling.note, keep=ruling.keep)
     if ruling.verdict == "reject":
-        return await desk.reject(user, ref, ruling.note)
-    turn = await desk.revise(user, ref, ruling.note or "", control=ruling.control, wait=False)
+        return await desk.reject(user, ref, ruling.note, keep=ruling.keep)
+    turn = await desk.revise(
+        user, ref, ruling.note or "", keep=ruling.keep, control=ruling.control, wait=False
+    )
     response.headers["Location"] = link(request, f"/api/turns/{turn.id}")
     return await desk.show(user, ref)
 

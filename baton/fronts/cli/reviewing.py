@@ -9,8 +9,10 @@ from baton.desk import BlockingDesk
 from baton.errors import InvalidInput
 from baton.fronts.cli import batch_views, editor, output, views
 from baton.fronts.cli.output import Json, err, out, say
+from baton.fronts.cli.preferences import warn_if_unfollowed
 from baton.fronts.cli.watching import conclude, watch
 from baton.records import Control, Draft, User
+from baton.review.preferences import Keep
 
 SCREENFUL = 50
 
@@ -21,7 +23,10 @@ OptionalRef = Annotated[str | None, typer.Argument(metavar="[REF]", help="One ve
 WholeBatch = Annotated[
     str | None, typer.Option(metavar="ID", help="Every draft of this batch, in place of REF.")
 ]
-Note = Annotated[str | None, typer.Option(help="Kept with the decision.")]
+Note = Annotated[str | None, typer.Option(help="Recorded with the decision.")]
+Kept = Annotated[
+    Keep | None, typer.Option(help="Keep the note as a preference for the draft's sender or company.")
+]
 Listed = Literal[
     "pending", "approved", "rejected", "changes_requested", "superseded", "expired", "withdrawn", "all"
 ]
@@ -68,23 +73,32 @@ def show(ref: Ref, json: Json = False) -> None:
 def approve(
     ref: Ref,
     note: Note = None,
+    keep: Kept = None,
     batch: Annotated[str | None, typer.Option(hidden=True, callback=_never_a_batch)] = None,
     json: Json = False,
 ) -> int:
     """Approve exactly this version, and deliver it once."""
     with output.desk() as (desk, user):
-        draft = _report(desk.approve(user, _exact(desk, user, ref, "Approve"), note))
+        draft = _report(desk.approve(user, _exact(desk, user, ref, "Approve"), note, keep=keep))
+        _report_kept(desk, keep)
     return int(draft.delivery is not None and draft.delivery.state in ("failed", "uncertain", "cancelled"))
 
 
 @app.command()
-def reject(ref: OptionalRef = None, note: Note = None, batch: WholeBatch = None, json: Json = False) -> int:
+def reject(
+    ref: OptionalRef = None,
+    note: Note = None,
+    keep: Kept = None,
+    batch: WholeBatch = None,
+    json: Json = False,
+) -> int:
     """Reject this version."""
-    target = _one_of(ref, batch)
+    target = _one_of(ref, batch, keep)
     with output.desk() as (desk, user):
         if batch:
             return batch_views.show_sweep(desk.reject_batch(user, batch, note), "Rejected")
-        _report(desk.reject(user, _exact(desk, user, target, "Reject"), note))
+        _report(desk.reject(user, _exact(desk, user, target, "Reject"), note, keep=keep))
+        _report_kept(desk, keep)
     return 0
 
 
@@ -93,6 +107,7 @@ def revise(
     ref: OptionalRef = None,
     *,
     note: Annotated[str, typer.Option(help="What the writer should change.")],
+    keep: Kept = None,
     batch: WholeBatch = None,
     control: Annotated[
         Control | None, typer.Option(help="By default, that of the draft's last turn.")
@@ -100,11 +115,13 @@ def revise(
     json: Json = False,
 ) -> int:
     """Send this version back to the writer."""
-    target = _one_of(ref, batch)
+    target = _one_of(ref, batch, keep)
     with output.desk() as (desk, user):
         if batch:
             return _revise_all(desk, user, batch, note, control)
-        turn = desk.revise(user, _exact(desk, user, target, "Send back"), note, control=control, wait=False)
+        target = _exact(desk, user, target, "Send back")
+        turn = desk.revise(user, target, note, keep=keep, control=control, wait=False)
+        _report_kept(desk, keep)
         return conclude(watch(desk, user, turn))
 
 
@@ -144,9 +161,13 @@ def withdraw(ref: OptionalRef = None, batch: WholeBatch = None, json: Json = Fal
     return 0
 
 
-def _one_of(ref: str | None, batch: str | None) -> str:
+def _one_of(ref: str | None, batch: str | None, keep: Keep | None = None) -> str:
     if (ref is None) == (not batch):
         raise InvalidInput("Give either a ref, such as 7k2m@2, or --batch ID.", code="usage")
+    if batch and keep:
+        raise InvalidInput(
+            "--keep is for a note on one draft. For a batch, run `baton remember` first.", code="usage"
+        )
     return ref or batch or ""
 
 
@@ -183,3 +204,9 @@ def _report(draft: Draft) -> Draft:
     else:
         say(views.standing(draft))
     return draft
+
+
+def _report_kept(desk: BlockingDesk, keep: Keep | None) -> None:
+    if keep:
+        say(f"The note is kept for this {keep}. See it with: baton preferences", console=err)
+        warn_if_unfollowed(desk.settings)

@@ -10,6 +10,7 @@ from baton.errors import BatonError, InvalidInput, NotFound, Refused
 from baton.fronts.console import exchanges
 from baton.fronts.console.pages import Visit, Visiting, page_router
 from baton.records import Draft, DraftStatus, Verdict
+from baton.review.preferences import Keep
 
 DRAFTS_A_PAGE = 25
 
@@ -20,11 +21,12 @@ router = page_router()
 
 @dataclass(frozen=True)
 class Place:
-    """Where in the inbox the reader is. `done` is the ref that they have just decided."""
+    """Where in the inbox the reader is. They have just decided `done`, and perhaps `kept` their note."""
 
     status: DraftStatus | Literal["all"] = "pending"
     after: str | None = None
     done: str | None = None
+    kept: Keep | None = None
 
 
 @dataclass(frozen=True)
@@ -55,20 +57,27 @@ def review(visit: Visiting, ref: str, place: Placed, since: int | None = None) -
 
 @router.post("/review/{ref}/decision")
 def decide(
-    visit: Visiting, ref: str, verdict: Annotated[Verdict, Form()], note: Text = "", chat: Text = ""
+    visit: Visiting,
+    ref: str,
+    verdict: Annotated[Verdict, Form()],
+    note: Text = "",
+    keep: Annotated[Keep | None, Form()] = None,
+    chat: Text = "",
 ) -> Response:
     """From a card, `chat` is the conversation to go back to. From the inbox, the next draft follows."""
     try:
         if verdict == "revise":
-            visit.desk.revise(visit.user, ref, note, conversation=_own(visit, chat), wait=False)
+            visit.desk.revise(visit.user, ref, note, keep=keep, conversation=_own(visit, chat), wait=False)
         else:
-            (visit.desk.approve if verdict == "approve" else visit.desk.reject)(visit.user, ref, note)
+            (visit.desk.approve if verdict == "approve" else visit.desk.reject)(
+                visit.user, ref, note, keep=keep
+            )
     except (InvalidInput, Refused) as error:
-        return _review(visit, visit.desk.show(visit.user, ref), Place(), error, note=note)
+        return _review(visit, visit.desk.show(visit.user, ref), Place(), error, note=note, keep=keep)
     if chat:
         return visit.redirect(f"/chat/{chat}")
     following = _next_to_decide(visit, ref)
-    return visit.redirect(f"/review/{following.ref}" if following else "/review", done=ref)
+    return visit.redirect(f"/review/{following.ref}" if following else "/review", done=ref, kept=keep)
 
 
 @router.get("/review/{ref}/edit")
@@ -111,6 +120,7 @@ def _review(
         "since": None,
         "typed": None,
         "note": "",
+        "keep": None,
     }
     return visit.page("review.html", problem, **(context | view | _listing(visit, place)))
 
@@ -129,8 +139,13 @@ def _listing(visit: Visit, place: Place) -> dict[str, object]:
         "place": place,
         "listed": found[:DRAFTS_A_PAGE],
         "following": found[DRAFTS_A_PAGE] if len(found) > DRAFTS_A_PAGE else None,
-        "outcome": replies.state(visit.desk.show(visit.user, place.done)) if place.done else None,
+        "outcome": _outcome(visit, place.done, place.kept) if place.done else None,
     }
+
+
+def _outcome(visit: Visit, ref: str, kept: Keep | None) -> str:
+    state = replies.state(visit.desk.show(visit.user, ref))
+    return f"{state} Your note is kept as a preference for its {kept}." if kept else state
 
 
 def _next_to_decide(visit: Visit, ref: str) -> Draft | None:

@@ -4,7 +4,7 @@ from fastapi import Response
 from fastapi.responses import FileResponse
 
 from baton.errors import NotFound
-from baton.fronts.console import batches, chat, deliveries, review, signin
+from baton.fronts.console import batches, chat, deliveries, preferences, review, signin
 from baton.fronts.console.pages import STATIC, Visiting, page_router
 from baton.review import access
 
@@ -12,7 +12,7 @@ from baton.review import access
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 router = page_router()
-for screen in (signin, chat, review, batches, deliveries):
+for screen in (signin, chat, review, batches, deliveries, preferences):
     router.include_router(screen.router)
 
 

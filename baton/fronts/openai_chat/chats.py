@@ -15,7 +15,7 @@ from baton.records import Control, Record, Turn, User
 CHAT_HEADERS = ("X-Baton-Chat-Id", "X-OpenWebUI-Chat-Id")
 # Not X-OpenWebUI-Message-Id, which names the reply and so changes with each "regenerate".
 MESSAGE_HEADERS = ("X-Baton-Message-Id", "X-OpenWebUI-User-Message-Id")
-LOOKUPS = ("/inbox", "/show", "/facts", "/help")
+REPEATABLE = ("/inbox", "/show", "/facts", "/help", "/remember", "/preferences")
 
 # A link definition that nothing refers to: Markdown shows none of it, and clients send it back.
 _MARK = "[baton-chat]: #"
@@ -66,7 +66,7 @@ async def _opens_another_chat(desk: Desk, user: User, words: str, submitted: Sub
     if not (submitted.is_repeat and turn.ended):
         return False
     if words.startswith("/"):
-        return words.lower().startswith(LOOKUPS)
+        return words.lower().startswith(REPEATABLE)
     return not turn.drafts and (await desk.timeline(user, turn.conversation))[-1].turn != turn.id
 
 

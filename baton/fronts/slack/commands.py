@@ -5,17 +5,21 @@ import re
 from baton.text import plain
 
 _WITH_REF = "show|approve|reject|revise|withdraw|reopen"
-_ALONE = "inbox|facts|help"
+_ALONE = "inbox|facts|preferences|help"
 _ON_A_VERSION = re.compile(rf"({_WITH_REF})\s+`?([a-z0-9]+@\d+)`?[.!:]?(\s.*)?", re.IGNORECASE | re.DOTALL)
 # A digit tells a bare id from a word, as in "approve this".
-_BARE = re.compile(rf"{_ALONE}|({_WITH_REF})\s+(?=[a-z]*\d)[a-z0-9]+|strike\s[\d\s,]+", re.IGNORECASE)
-_NAMED = re.compile(rf"(?<!\S)/(?:({_WITH_REF}|{_ALONE}|strike)|correct|add|paste)(?![\w/])")
+_BARE = re.compile(
+    rf"{_ALONE}|({_WITH_REF})\s+(?=[a-z]*\d)[a-z0-9]+|strike\s[\d\s,]+"
+    r"|preferences(\s+delete\s+\w+|(\s+(sender|company)=\S+){1,2})",
+    re.IGNORECASE,
+)
+_NAMED = re.compile(rf"(?<!\S)/(?:({_WITH_REF}|{_ALONE}|strike)|correct|add|paste|remember)(?![\w/])")
 
 
 def slashed(text: str) -> str:
     """The message as the desk reads it. Only an exact command becomes one; a question never does.
 
-    "add", "correct" and "paste" begin too many requests to the writer, so they keep their slash.
+    "add", "correct", "paste" and "remember" begin too many requests to the writer, so they keep their slash.
     """
     text = plain(text)
     if match := _ON_A_VERSION.fullmatch(text):

@@ -38,10 +38,10 @@ function merge(page) {
 
 function replace(old, fresh) {
   const focused = old.contains(document.activeElement) && document.activeElement;
-  const notes = [...old.querySelectorAll("textarea")];
+  const filled = [...old.querySelectorAll("textarea, select")];
   old.replaceWith(fresh);
-  for (const note of fresh.querySelectorAll("textarea")) {
-    note.value = notes.find((typed) => typed.form.action === note.form.action)?.value ?? "";
+  for (const field of fresh.querySelectorAll("textarea, select")) {
+    field.value = filled.find(({ form, name }) => form.action === field.form.action && name === field.name)?.value ?? "";
   }
   if (focused) ((focused.closest(".working") && fresh.querySelector(".working button")) || fresh).focus();
 }

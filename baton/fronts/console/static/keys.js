@@ -31,7 +31,7 @@ function inField(event, field) {
 
 document.addEventListener("keydown", (event) => {
   if (document.querySelector("dialog[open]")) return;
-  if (event.target.matches("input, textarea")) return inField(event, event.target);
+  if (event.target.matches("input, textarea, select")) return inField(event, event.target);
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || !singleKeys.checked) return;
   const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
   if (!control) return;
