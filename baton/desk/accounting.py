@@ -1,4 +1,4 @@
-"""The desk's methods for what was spent."""
+"""The desk's methods for what was spent, and what came of it."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -6,9 +6,11 @@ from typing import get_args
 
 from sqlalchemy.orm import Session
 
+from baton.desk import prompts
 from baton.desk.tending import Tending
 from baton.errors import InvalidInput, NotFound
-from baton.persistence import spending, usage
+from baton.persistence import first_texts, spending, usage
+from baton.persistence.first_texts import PromptShare
 from baton.persistence.spending import Scope
 from baton.persistence.tables import BatchRow
 from baton.persistence.usage import Breakdown, Calls, Share, Sum
@@ -33,6 +35,7 @@ class UsageReport(Record):
     total: Sum
     by: dict[Breakdown, list[Share]]
     budgets: list[Balance]
+    prompts: list[PromptShare] = []
 
 
 class Accounting(Tending):
@@ -45,7 +48,7 @@ class Accounting(Tending):
         until: date | str | None = None,
         batch: str | None = None,
     ) -> UsageReport:
-        """What this user's model calls used, or everyone's for an admin. Both days count, in UTC."""
+        """This user's model calls and how their drafts fared, or everyone's for an admin. Days are in UTC."""
         breakdowns = _breakdowns([by] if isinstance(by, str) else by)
         owner = None if access.has(user, "admin") else user.id
         calls = Calls(since=_day(since), until=_day(until), user=owner, batch=batch)
@@ -59,7 +62,8 @@ class Accounting(Tending):
                 _require_batch(session, batch, owner)
                 balances += _balances(session, Scope.of_batch(batch), budgets.of("batch"))
             shares = {breakdown: usage.shares(session, calls, breakdown) for breakdown in breakdowns}
-            return UsageReport(total=usage.total(session, calls), by=shares, budgets=balances)
+            fared = first_texts.shares(session, calls, prompts.writers_origins(self.settings))
+            return UsageReport(total=usage.total(session, calls), by=shares, budgets=balances, prompts=fared)
 
 
 def _breakdowns(wanted: Sequence[Breakdown]) -> Sequence[Breakdown]:

@@ -36,6 +36,16 @@ class Calls:
     batch: str | None = None
     turn: str | None = None
 
+    def conditions(self, moment: SQLColumnExpression[datetime]) -> list[ColumnElement[bool]]:
+        """For a query that is joined to the turns, and whose rows are dated by `moment`."""
+        named = ((TurnRow.user_id, self.user), (TurnRow.batch_id, self.batch), (TurnRow.id, self.turn))
+        conditions = [column == value for column, value in named if value is not None]
+        if self.since:
+            conditions.append(moment >= datetime.combine(self.since, time.min, UTC))
+        if self.until:
+            conditions.append(moment <= datetime.combine(self.until, time.max, UTC))
+        return conditions
+
 
 def total(session: Session, calls: Calls) -> Sum:
     return Sum(**_fields(session.execute(_sums(calls)).one()))
@@ -56,19 +66,14 @@ def _sums(calls: Calls) -> Select[Any]:
         "known_cost_usd": cost,
     }
     sums = (func.coalesce(func.sum(column), 0).label(name) for name, column in columns.items())
-    return select(*sums).select_from(EventRow).join(TurnRow).where(*_conditions(calls))
-
-
-def _conditions(calls: Calls) -> list[ColumnElement[bool]]:
-    named = ((TurnRow.user_id, calls.user), (TurnRow.batch_id, calls.batch), (TurnRow.id, calls.turn))
-    conditions = [column == value for column, value in named if value is not None]
     # Given the bare column, SQLite would walk every call ever logged to find one turn's or one batch's.
-    conditions.append((EventRow.type + "" if calls.turn or calls.batch else EventRow.type) == "llm_call")
-    if calls.since:
-        conditions.append(EventRow.created_at >= datetime.combine(calls.since, time.min, UTC))
-    if calls.until:
-        conditions.append(EventRow.created_at <= datetime.combine(calls.until, time.max, UTC))
-    return conditions
+    is_call = (EventRow.type + "" if calls.turn or calls.batch else EventRow.type) == "llm_call"
+    return (
+        select(*sums)
+        .select_from(EventRow)
+        .join(TurnRow)
+        .where(is_call, *calls.conditions(EventRow.created_at))
+    )
 
 
 def _name(session: Session, by: Breakdown) -> SQLColumnExpression[Any]:

@@ -1,4 +1,4 @@
-"""Commands for what was spent."""
+"""Commands for what was spent, and what came of it."""
 
 from typing import Annotated, cast
 
@@ -10,6 +10,7 @@ from rich.text import Text
 from baton.desk.accounting import BREAKDOWNS, Balance, UsageReport
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
+from baton.persistence.first_texts import PromptShare
 from baton.persistence.usage import Breakdown, Sum
 from baton.settings.budgets import written
 from baton.text import one_line
@@ -27,14 +28,16 @@ def usage(
     batch: Annotated[str | None, typer.Option(metavar="ID", help="Only this batch.")] = None,
     json: Json = False,
 ) -> None:
-    """Show the calls, tokens and cost by day, agent, model and user, and what is left of the budgets."""
+    """Show calls, tokens and cost, what is left of the budgets, and how each prompt's drafts fared."""
     with output.desk() as (desk, user):
         breakdowns = cast(list[Breakdown], by) or BREAKDOWNS
         output.emit(desk.usage(user, breakdowns, since=since, until=until, batch=batch), _report)
 
 
 def _report(report: UsageReport) -> RenderableType:
-    return Group(_table(report) if report.total.calls else "No model calls.", *map(_balance, report.budgets))
+    spent = _table(report) if report.total.calls else "No model calls."
+    fared = ["", _prompts(report.prompts)] if report.prompts else []
+    return Group(spent, *map(_balance, report.budgets), *fared)
 
 
 def _table(report: UsageReport) -> Table:
@@ -45,6 +48,25 @@ def _table(report: UsageReport) -> Table:
         for share in shares:
             table.add_row(Text(f"  {one_line(share.name)}"), *_figures(share))
     table.add_row("Total", *_figures(report.total), style="bold")
+    return table
+
+
+def _prompts(shares: list[PromptShare]) -> Table:
+    titles = ("Approved unedited", "Edited", "Revised", "Rejected", "Undecided")
+    figures = (Column(title, justify="right", no_wrap=True) for title in titles)
+    table = Table(Column("Prompt and model", overflow="fold"), *figures, box=None, pad_edge=False)
+    for one in shares:
+        origin = one.origin or ("single agent" if one.agent == "single" else "not in use")
+        name = (
+            f"{one.prompt_hash} {origin}\n  {one_line(one.model)}\n  last on {one.last_written_at:%Y-%m-%d}"
+        )
+        share = (
+            "none decided"
+            if one.share is None
+            else f"{one.share:.0%} ({one.approved_unedited:,} of {one.decided:,})"
+        )
+        others = (one.edited, one.revised, one.rejected, one.undecided)
+        table.add_row(Text(name), share, *(f"{count:,}" for count in others))
     return table
 
 

@@ -1,0 +1,54 @@
+"""Each agent's prompt and where it comes from, found without loading the SDK."""
+
+import hashlib
+from importlib.resources import files
+from pathlib import Path
+
+from baton.errors import InvalidInput
+from baton.records import Record
+from baton.settings import Settings
+from baton.settings.prompts import read_prompts
+
+
+class Prompt(Record):
+    """`origin` is `built-in`, `specialist`, `settings`, or a file such as `prompts/writer.md`."""
+
+    agent: str
+    origin: str
+    text: str
+
+
+def in_use(settings: Settings, agent: str) -> Prompt:
+    if not (text := settings.prompts.get(agent)):
+        return _own(settings, agent)
+    from_file = read_prompts(settings.prompts_folder, settings.agents).get(agent) == text
+    return Prompt(agent=agent, origin=f"prompts/{agent}.md" if from_file else "settings", text=text)
+
+
+def writers_origins(settings: Settings) -> dict[str, str]:
+    """By the hash that a version records."""
+    known = (_own(settings, "writer"), in_use(settings, "writer"))
+    return {hashlib.sha256(prompt.text.encode()).hexdigest()[:12]: prompt.origin for prompt in known}
+
+
+def copy(settings: Settings, agent: str) -> Path:
+    """Put an agent's own prompt where it can be edited."""
+    prompt, file = in_use(settings, agent), settings.prompts_folder / f"{agent}.md"
+    if agent in settings.prompts:
+        raise InvalidInput(
+            f"The {agent}'s prompt is already replaced, in {prompt.origin}. Edit that, or remove it first."
+        )
+    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    settings.prompts_folder.mkdir(exist_ok=True)
+    with file.open("x", encoding="utf-8") as new:
+        new.write(f"{prompt.text}\n")
+    return file
+
+
+def _own(settings: Settings, agent: str) -> Prompt:
+    if agent not in settings.agents:
+        raise InvalidInput(f"There is no agent {agent[:40]!r}. The agents are: {', '.join(settings.agents)}.")
+    if specialist := settings.specialists.get(agent):
+        return Prompt(agent=agent, origin="specialist", text=specialist.prompt)
+    text = files("baton.agents").joinpath(f"{agent}.md").read_text("utf-8").strip()
+    return Prompt(agent=agent, origin="built-in", text=text)
