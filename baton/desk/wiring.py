@@ -8,6 +8,8 @@ from baton.persistence.store import Store
 from baton.records import User
 from baton.review import decisions, policy, users
 from baton.settings import Settings
+from baton.telemetry import logs
+from baton.telemetry.observer import Observer
 
 if TYPE_CHECKING:
     from baton.runtime.engine import Engine
@@ -18,7 +20,10 @@ class Wiring:
     def __init__(self, settings: Settings | None = None, *, worker: bool = True) -> None:
         """With `worker=False` turns are only submitted, and another process runs them."""
         self.settings = settings or Settings()
+        if self.settings.telemetry.json_logs:
+            logs.start(self.settings)
         self._store = Store(self.settings)
+        self._observer = Observer(self._store, self.settings)
         self._worker = worker
         self._engine: Engine | None = None
         self._surroundings: Surroundings | None = None
@@ -38,6 +43,7 @@ class Wiring:
 
     def close(self) -> None:
         self._stop_engine()
+        self._observer.close()
         self._store.close()
 
     def __enter__(self) -> Self:

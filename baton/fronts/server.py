@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
+from starlette.types import Scope
 
 from baton.desk import Desk
 from baton.fronts import agui, api, openai_chat, slack
@@ -38,7 +39,7 @@ def create_app(desk: Desk) -> FastAPI:
         redoc_url=None,
         # Behind a proxy, such a redirect would name the wrong host.
         redirect_slashes=False,
-        telemetry={"auto_configure": False},
+        telemetry={"auto_configure": False, "exclude": _has_secret_url},
     )
     app.state.desk, app.state.door, app.state.closing = desk, Door(desk.settings.server), asyncio.Event()
     app.state.url = None  # Known only to whoever binds the port.
@@ -51,6 +52,11 @@ def create_app(desk: Desk) -> FastAPI:
     if desk.settings.slack:
         app.include_router(slack.router(desk, desk.settings.slack))
     return app
+
+
+def _has_secret_url(scope: Scope) -> bool:
+    """FastAPI gives a host's tracer each URL whole, and these have a secret in them."""
+    return any(part in scope.get("path", "") for part in ("/signin", "/unsubscribe/"))
 
 
 def _add_middleware(app: FastAPI, settings: Settings) -> None:

@@ -1,12 +1,14 @@
 """The one log. Each conversation numbers its own events, with no gaps."""
 
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, insert, select, update
+from pydantic import Field
+from sqlalchemy import Select, bindparam, insert, select, update
 from sqlalchemy.orm import Session, undefer
 
 from baton.persistence.tables import ConversationRow, EventRow
-from baton.records import Event, EventStatus, EventType, Record
+from baton.records import Event, EventStatus, EventType, Record, now
 
 # Built once, as a turn runs them often and building a statement costs more than running it.
 # Numbers are allotted under the row's lock: a sequence would commit out of order, and streams skip events.
@@ -20,7 +22,7 @@ _INSERT = insert(EventRow)
 
 
 class Entry(Record):
-    """An event before it has a number. `step_id` is its key."""
+    """An event before it has a number. `step_id` is its key, and it keeps the time at which it was made."""
 
     step_id: str
     type: EventType
@@ -33,6 +35,12 @@ class Entry(Record):
     elapsed_ms: int = 0
     data: dict[str, Any] = {}
     detail: dict[str, Any] = {}
+    created_at: datetime = Field(default_factory=now)
+
+
+class Appended(NamedTuple):
+    conversation: str
+    entry: Entry
 
 
 def lock_conversation(session: Session, conversation: str) -> ConversationRow:
@@ -59,6 +67,7 @@ def append(session: Session, conversation: str, *entries: Entry) -> None:
     ]
     if rows:
         connection.execute(_INSERT, rows)
+    session.info.setdefault("appended", []).extend(Appended(conversation, entry) for entry in entries)
 
 
 def unlogged(session: Session, conversation: str, entries: list[Entry]) -> list[Entry]:
@@ -71,6 +80,19 @@ def unlogged(session: Session, conversation: str, entries: list[Entry]) -> list[
 
 def after(session: Session, conversation: str, seq: int = 0, *, full: bool = False) -> list[Event]:
     query = select(EventRow).filter_by(conversation_id=conversation).where(EventRow.seq > seq)
+    return _records(session, query, full)
+
+
+def of_turn(session: Session, turn: str, *, full: bool = False) -> list[Event]:
+    return _records(session, select(EventRow).filter_by(turn_id=turn), full)
+
+
+def started_at(event: Event) -> datetime:
+    """Work is logged as it ends."""
+    return event.created_at - timedelta(milliseconds=event.elapsed_ms)
+
+
+def _records(session: Session, query: Select[EventRow], full: bool) -> list[Event]:
     if full:
         query = query.options(undefer(EventRow.detail))
     return [_record(row, full) for row in session.scalars(query.order_by(EventRow.seq))]

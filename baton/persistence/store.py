@@ -2,8 +2,8 @@
 
 import json
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -13,11 +13,15 @@ from sqlalchemy.orm import Session
 
 from baton.errors import InvalidInput, StoreError
 from baton.persistence import schema
+from baton.persistence.events import Appended
 from baton.settings import Settings
 from baton.text import one_line
 
 WAIT_SECONDS = 60
 STALL_SECONDS = 10
+
+# Entered around each writing transaction, with the list that will hold the events that it appends.
+Watcher = Callable[[list[Appended]], AbstractContextManager[object]]
 
 
 class Store:
@@ -25,6 +29,7 @@ class Store:
 
     def __init__(self, settings: Settings) -> None:
         self._info = {"settings": settings}
+        self.watcher: Watcher = nullcontext
         self.url = _database_url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._reader = _engine(self.url)
@@ -46,10 +51,14 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction: all of it is committed at the end, or none."""
+        appended: list[Appended] = []
         with (
+            self.watcher(appended),
             self._in_line,
             self._explained(),
-            Session(self._writer, expire_on_commit=False, info=self._info) as session,
+            Session(
+                self._writer, expire_on_commit=False, info=self._info | {"appended": appended}
+            ) as session,
             session.begin(),
         ):
             yield session

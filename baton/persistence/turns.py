@@ -107,13 +107,18 @@ def end(session: Session, turn: TurnRow, ending: Ending, status: TurnStatus | No
     turn.reply, turn.gist, turn.refs = ending.reply, ending.gist, ending.refs
     turn.error = ending.error.model_dump() if ending.error else None
     entry = Entry(
-        step_id=f"{turn.id}.end.{turn.run}",
+        step_id=end_key(turn),
         turn_id=turn.id,
         type="turn_end",
         status="ok" if turn.status == "done" else "failed",
         data={"status": turn.status, "reply": turn.reply, "refs": turn.refs},
     )
     events.append(session, turn.conversation_id, entry)
+
+
+def end_key(turn: TurnRow) -> str:
+    """The key of the event that ends its latest run."""
+    return f"{turn.id}.end.{turn.run}"
 
 
 def retry(session: Session, turn: TurnRow) -> bool:

@@ -14,6 +14,7 @@ from baton.persistence.store import Store
 from baton.persistence.turns import Ending
 from baton.records import Control, Failure
 from baton.runtime import ending
+from baton.telemetry import logs
 
 # By name, so that a turn loads only its own: LangGraph alone takes a second to import.
 CONTROLS: dict[Control, str] = {
@@ -26,17 +27,19 @@ logger = logging.getLogger("baton")
 
 
 async def run(job: Job) -> None:
-    failure = await _work(job)
-    with suppress(TurnOver):
-        await job.write(partial(ending.finish, job=job, failure=failure))
+    with logs.during(job.opening.conversation, job.opening.turn):
+        failure = await _work(job)
+        with suppress(TurnOver):
+            await job.write(partial(ending.finish, job=job, failure=failure))
 
 
 def give_up(store: Store, turn: str, error: Exception, run: int | None = None) -> None:
     """End a turn that could not end itself, unless a later run has it."""
-    failure = failure_of(error)
     with store.write() as session:
         row = turns.lock_open(session, turn, turns.find(session, turn).conversation_id)
         if row and run in (None, row.run):
+            with logs.during(row.conversation_id, turn):
+                failure = failure_of(error)
             turns.end(session, row, Ending(reply=failure.message, error=failure))
 
 
@@ -64,5 +67,7 @@ async def _work(job: Job) -> Failure | None:
 def failure_of(error: BaseException) -> Failure:
     if isinstance(error, BatonError):
         return Failure(code=error.code, message=str(error))
-    logger.debug("A turn failed", exc_info=error)
+    # With no handler set up, Python would print the traceback to whoever ran the command.
+    if logger.hasHandlers():
+        logger.error("A turn failed unexpectedly", exc_info=error)
     return Failure(code="internal", message=f"Baton failed unexpectedly: {type(error).__name__}: {error}")

@@ -1,12 +1,13 @@
 """What every command shares: the desk, one JSON document or text for people, and exit codes."""
 
 import json
+import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, NoReturn, TypeVar
+from typing import Annotated, Any, NoReturn, TypeVar
 
 import typer
 from pydantic import BaseModel
@@ -17,14 +18,29 @@ from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, Refused
 from baton.records import User
 from baton.settings import Settings
+from baton.telemetry import logs
 from baton.text import plain
 
 T = TypeVar("T", bound=BaseModel | Sequence[BaseModel])
 MAX_FILE_BYTES = 1_000_000
+LEVELS = {"red": logging.ERROR, "yellow": logging.WARNING}
+
+
+class _Stderr(Console):
+    """Draws nothing among JSON logs."""
+
+    @property
+    def is_terminal(self) -> bool:
+        return super().is_terminal and not logs.are_json()
+
+    def print(self, *objects: Any, **options: Any) -> None:
+        if not logs.are_json():
+            super().print(*objects, **options)
+
 
 # With markup and emoji off, text from a page, a model or a person is only ever text.
 out = Console(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+err = _Stderr(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 @dataclass
@@ -70,7 +86,10 @@ def document(value: object) -> None:
 
 def say(text: str, style: str = "", console: Console = out) -> None:
     """Lines are left unwrapped, so that a command or a path in them can be copied."""
-    console.print(Text(plain(text), style), soft_wrap=True)
+    if console is err and logs.are_json():
+        logs.logger.log(LEVELS.get(style, logging.INFO), "%s", text)
+    else:
+        console.print(Text(plain(text), style), soft_wrap=True)
 
 
 def read_text(file: Path) -> str:
@@ -92,7 +111,12 @@ def exit_code(kind: type[BatonError]) -> int:
 def fail(error: BatonError) -> NoReturn:
     if mode.json:
         document({"error": {"code": error.code, "message": str(error)}})
-    else:
+    if logs.are_json():
+        # An unexpected error is reported while its cause is being handled.
+        logs.logger.error(
+            "%s", error, exc_info=error.code == "internal", extra={"baton": {"error": error.code}}
+        )
+    elif not mode.json:
         say(str(error), "red", err)
     sys.exit(exit_code(type(error)))
 

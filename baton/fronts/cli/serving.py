@@ -12,6 +12,7 @@ from baton.desk import Desk
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, say
 from baton.records import User
+from baton.telemetry import logs
 
 HOST, PORT = "127.0.0.1", 8000
 
@@ -56,7 +57,11 @@ def run(
         with suppress(KeyboardInterrupt):
             # Before Uvicorn starts, where a failure would be a traceback.
             desk.blocking.warm_up()
-            running.Server(create_app(desk), ready).run([listener])
+            server = running.Server(create_app(desk), ready)
+            if logs.are_json():
+                # Requests are logged only here, where the secrets in their URLs are taken out.
+                logs.take_over("uvicorn", "uvicorn.error", "uvicorn.access")
+            server.run([listener])
 
 
 def _announce(url: str, sign_in: str, user: User) -> None:
