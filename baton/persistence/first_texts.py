@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, case, exists, func, select
+from sqlalchemy import ColumnElement, Subquery, and_, case, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
 from baton.persistence.tables import DraftRow, ReviewRow, TurnRow, VersionRow
@@ -36,7 +36,7 @@ class PromptShare(Record):
 
 def shares(session: Session, calls: Calls, origins: dict[str, str]) -> list[PromptShare]:
     """The one last used comes first. `origins` maps a prompt's hash to where it is."""
-    drafts = _fates(calls).subquery()
+    drafts = _fates(calls)
     setup = (drafts.c.agent, drafts.c.prompt_hash, drafts.c.model)
     counts = (func.count().filter(drafts.c.fate == fate).label(fate) for fate in (*_DECIDED, "undecided"))
     last = func.max(drafts.c.created_at).label("last_written_at")
@@ -44,7 +44,7 @@ def shares(session: Session, calls: Calls, origins: dict[str, str]) -> list[Prom
     return [_share(row._asdict(), origins) for row in session.execute(query)]
 
 
-def _fates(calls: Calls) -> Select[Any]:
+def _fates(calls: Calls) -> Subquery:
     agent = case((TurnRow.control == "single", "single"), else_="writer").label("agent")
     return (
         select(agent, _First.prompt_hash, _First.model, _First.created_at, _fate().label("fate"))
@@ -56,6 +56,7 @@ def _fates(calls: Calls) -> Select[Any]:
         .where(_First.number == 1, _First.prompt_hash.is_not(None), *calls.conditions(_First.created_at))
         # A fork is a trial, which is rejected to tidy up and given a recipient only if it turned out well.
         .where(TurnRow.forked_from_id.is_(None))
+        .subquery()
     )
 
 

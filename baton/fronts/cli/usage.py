@@ -36,8 +36,8 @@ def usage(
 
 def _report(report: UsageReport) -> RenderableType:
     spent = _table(report) if report.total.calls else "No model calls."
-    fared = ["", _prompts(report.prompts)] if report.prompts else []
-    return Group(spent, *map(_balance, report.budgets), *fared)
+    title = [Text("\nDrafts approved unedited, by prompt and model", "bold")] if report.prompts else []
+    return Group(spent, *map(_balance, report.budgets), *title, *map(_fared, report.prompts))
 
 
 def _table(report: UsageReport) -> Table:
@@ -48,25 +48,6 @@ def _table(report: UsageReport) -> Table:
         for share in shares:
             table.add_row(Text(f"  {one_line(share.name)}"), *_figures(share))
     table.add_row("Total", *_figures(report.total), style="bold")
-    return table
-
-
-def _prompts(shares: list[PromptShare]) -> Table:
-    titles = ("Approved unedited", "Edited", "Revised", "Rejected", "Undecided")
-    figures = (Column(title, justify="right", no_wrap=True) for title in titles)
-    table = Table(Column("Prompt and model", overflow="fold"), *figures, box=None, pad_edge=False)
-    for one in shares:
-        origin = one.origin or ("single agent" if one.agent == "single" else "not in use")
-        name = (
-            f"{one.prompt_hash} {origin}\n  {one_line(one.model)}\n  last on {one.last_written_at:%Y-%m-%d}"
-        )
-        share = (
-            "none decided"
-            if one.share is None
-            else f"{one.share:.0%} ({one.approved_unedited:,} of {one.decided:,})"
-        )
-        others = (one.edited, one.revised, one.rejected, one.undecided)
-        table.add_row(Text(name), share, *(f"{count:,}" for count in others))
     return table
 
 
@@ -83,3 +64,12 @@ def _cost(used: Sum) -> str:
 def _balance(balance: Balance) -> str:
     left, limit = (written(amount, balance.unit) for amount in (balance.left, balance.limit))
     return f"{left} left of {limit} ({balance.setting})"
+
+
+def _fared(one: PromptShare) -> Text:
+    origin = one.origin or ("single agent" if one.agent == "single" else "not in use")
+    setup = f"{one.prompt_hash} ({origin}), {one_line(one.model)}, last on {one.last_written_at:%Y-%m-%d}"
+    counted = f"{one.approved_unedited:,} of {one.decided:,}"
+    share = "none decided" if one.share is None else f"{one.share:.0%} ({counted})"
+    others = f"{one.edited:,} edited, {one.revised:,} revised, {one.rejected:,} rejected"
+    return Text.assemble(f"  {setup}\n    ", (share, "bold"), f": {others}; {one.undecided:,} undecided")

@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 from baton.errors import InvalidInput
 from baton.fronts.cli import app, output
 from baton.persistence import drafts
+from tests.support.commands import run_json
 from tests.support.script import pending
 
 
@@ -32,8 +33,10 @@ def test_preferences_are_added_listed_and_deleted(baton):
 def test_each_verdict_can_keep_its_note_but_not_for_a_batch(baton, open_desk):
     desk = open_desk(senders={})
     user = desk.identify()
-    for verdict, keep in (("approve", "company"), ("reject", "sender"), ("revise", "sender")):
+    for verdict, keep in (("approve", "company"), ("reject", "sender")):
         baton(verdict, pending(desk, user).ref, "--note", f"Shorter, {verdict}", "--keep", keep, "--json")
+    # In a process of its own, as DBOS would go on logging to the runner's closed stream.
+    run_json("revise", pending(desk, user).ref, "--note", "Shorter", "--keep", "sender")
     assert [one.company for one in desk.preferences(user)] == [None, None, "northwind.example"]
     with pytest.raises(InvalidInput, match="baton remember"):
         baton("reject", "--batch", "b1", "--note", "Shorter", "--keep", "sender")
