@@ -13,8 +13,7 @@ from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
 from baton.delivery import ledger
-from baton.delivery.message import Envelope
-from baton.delivery.records import Outcome
+from baton.delivery.records import Message, Outcome
 from baton.errors import StoreError
 from baton.persistence import drafts
 from baton.persistence.store import Store
@@ -30,12 +29,11 @@ class Claim:
     ref: str
     version_id: int
     attempt: int
-    sender: str
     transport: str
-    envelope: Envelope
+    message: Message
 
 
-def take(session: Session, mail: Mail, version: VersionRow, envelope: Envelope) -> Claim | None:
+def take(session: Session, mail: Mail, version: VersionRow, message: Message) -> Claim | None:
     unsent = update(DeliveryRow).filter_by(version_id=version.id).where(DeliveryRow.state.in_(ledger.UNSENT))
     claimed = unsent.values(
         state="sending",
@@ -49,7 +47,7 @@ def take(session: Session, mail: Mail, version: VersionRow, envelope: Envelope) 
     ) is None:
         return None
     ledger.log(session, version, "sending", None)
-    return Claim(version.ref, version.id, row.attempts, version.sender, row.transport, envelope)
+    return Claim(version.ref, version.id, row.attempts, row.transport, message)
 
 
 def renew(store: Store, mail: Mail, claim: Claim) -> bool:

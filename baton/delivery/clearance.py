@@ -3,21 +3,21 @@
 from sqlalchemy.orm import Session
 
 from baton.delivery import message, suppression
-from baton.delivery.message import Envelope
+from baton.delivery.records import Message
 from baton.errors import Refused
 from baton.persistence.tables import VersionRow
 
 
-def cleared(session: Session, version: VersionRow, transport: str) -> Envelope:
+def cleared(session: Session, version: VersionRow, transport: str) -> Message:
     """The message to send. Raises `Refused` if it must never go."""
     if version.draft.forgotten_at or not version.recipient:
         raise Refused("It has no recipient any more.")
     _require_approved(version)
-    if transport == "smtp" and version.sender_address.endswith(".invalid"):
+    if transport != "outbox" and version.sender_address.endswith(".invalid"):
         raise Refused("It was written with no sender set. Set one in baton.toml, then edit the draft.")
     try:
         suppression.require_allowed(session, version.recipient)
-        return message.compose(version)
+        return message.of(session, version)
     except ValueError as error:
         raise Refused(f"An address in it cannot be used in mail: {error}") from error
 

@@ -4,6 +4,7 @@ A delivery is a row and never a workflow step, since a step may run twice. The c
 before anything is sent, so a crash can lose track of a message but cannot repeat it.
 """
 
+from contextlib import suppress
 from functools import cache, partial
 
 from sqlalchemy import ColumnElement, select
@@ -12,7 +13,7 @@ from sqlalchemy.orm import Session
 from baton.delivery import claims, clearance, holds, ledger, mailboxes, outbox
 from baton.delivery.claims import Claim
 from baton.delivery.records import Outcome
-from baton.errors import Refused
+from baton.errors import Refused, StoreError
 from baton.persistence import drafts
 from baton.persistence.store import Store
 from baton.persistence.tables import DeliveryRow, VersionRow
@@ -72,26 +73,29 @@ def _attempt(store: Store, settings: Settings, ref: str) -> bool:
         claim = _claim(session, settings, version, delivery) if delivery else None
     if claim is None:
         return False
-    with claims.kept_alive(store, settings.mail, claim):
-        outcome = _send(store, settings, claim)
-    with store.write() as session:
-        claims.settle(session, settings.mail, claim, outcome)
+    if claim.transport in settings.transports:
+        _hand_over(store, settings, claim)
+    else:
+        with claims.kept_alive(store, settings.mail, claim):
+            outcome = _send(store, settings, claim)
+        _settle(store, settings, claim, outcome)
     return True
 
 
 def _claim(session: Session, settings: Settings, version: VersionRow, delivery: DeliveryRow) -> Claim | None:
     holds.lock(session)
     try:
-        envelope = clearance.cleared(session, version, delivery.transport)
+        message = clearance.cleared(session, version, delivery.transport)
     except Refused as refusal:
         ledger.move(session, version, "cancelled", str(refusal))
         return None
     if mailboxes.has_transport(settings, version.sender, delivery.transport):
         hold = holds.reason(session, settings, version.sender, delivery.transport)
     else:
-        hold = f"Held: it waits for a process that has the mail server of {version.sender}."
+        lacking = "mail server" if delivery.transport == "smtp" else f"transport {delivery.transport}"
+        hold = f"Held: it waits for a process that has the {lacking} of {version.sender}."
     if hold is None:
-        return claims.take(session, settings.mail, version, envelope)
+        return claims.take(session, settings.mail, version, message)
     if hold != delivery.receipt:
         ledger.move(session, version, "queued", hold)
     return None
@@ -99,10 +103,34 @@ def _claim(session: Session, settings: Settings, version: VersionRow, delivery: 
 
 def _send(store: Store, settings: Settings, claim: Claim) -> Outcome:
     if claim.transport == "outbox":
-        return outbox.send(settings.outbox, claim.ref, claim.envelope)
+        return outbox.send(settings.outbox, claim.message)
     # Imported late, with smtplib and ssl, so that deciding starts quickly.
     from baton.delivery import smtp
 
-    return smtp.send(
-        settings, claim.sender, claim.envelope, partial(claims.renew, store, settings.mail, claim)
-    )
+    return smtp.send(settings, claim.message, partial(claims.renew, store, settings.mail, claim))
+
+
+def _hand_over(store: Store, settings: Settings, claim: Claim) -> None:
+    """To a team's own transport. If that overruns and then knows what happened, its word still counts."""
+    from baton.delivery import transports
+
+    def settle_late(outcome: Outcome) -> None:
+        if outcome.state != "uncertain":
+            with suppress(StoreError):
+                _settle(store, settings, claim, outcome)
+
+    seconds = settings.mail.timeout_seconds
+    sending = transports.start(settings.transports[claim.transport], claim.message, seconds)
+    try:
+        with claims.kept_alive(store, settings.mail, claim):
+            outcome = sending.result(seconds)
+    except TimeoutError:
+        _settle(store, settings, claim, transports.overdue(seconds))
+        sending.add_done_callback(lambda late: settle_late(late.result()))
+    else:
+        _settle(store, settings, claim, outcome)
+
+
+def _settle(store: Store, settings: Settings, claim: Claim, outcome: Outcome) -> None:
+    with store.write() as session:
+        claims.settle(session, settings.mail, claim, outcome)

@@ -17,7 +17,7 @@ from baton.records import now
 from baton.settings import Settings
 from baton.settings.sections import DAYS, Mailbox
 
-SMTP_DAILY_CAP = 500
+DAILY_CAP = 500
 _PAUSE = "pause"
 
 
@@ -40,7 +40,7 @@ def reason(session: Session, settings: Settings, sender: str, transport: str) ->
     mailbox = mailboxes.of(settings, sender)
     if not is_open(mailbox, now()):
         return f"Held: {sender} sends only {_schedule(mailbox)}."
-    cap = SMTP_DAILY_CAP if mailbox.daily_cap is None and transport == "smtp" else mailbox.daily_cap
+    cap = DAILY_CAP if mailbox.daily_cap is None and transport != "outbox" else mailbox.daily_cap
     if cap is not None and _gone_within(session, sender, transport, timedelta(days=1)) >= cap:
         return f"Held: {sender} has reached its cap of {cap} in 24 hours."
     gap = timedelta(seconds=mailbox.gap_seconds)
@@ -67,6 +67,8 @@ def _schedule(mailbox: Mailbox) -> str:
 
 def _gone_within(session: Session, sender: str, transport: str, span: timedelta) -> int:
     query = select(func.count()).select_from(DeliveryRow).join(VersionRow)
-    theirs = (VersionRow.sender == sender, DeliveryRow.transport == transport)
+    # A change of transport starts no new count. Only the outbox, from which nothing leaves, has its own.
+    alike = DeliveryRow.transport == "outbox" if transport == "outbox" else DeliveryRow.transport != "outbox"
+    theirs = (VersionRow.sender == sender, alike)
     lately = (DeliveryRow.state.in_(GONE), DeliveryRow.claimed_at > now() - span)
     return session.scalars(query.where(*theirs, *lately)).one()

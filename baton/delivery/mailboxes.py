@@ -24,7 +24,11 @@ def of(settings: Settings, sender: str) -> Mail:
 
 
 def transport(settings: Settings, sender: str) -> str:
-    return "smtp" if url(settings, sender) else "outbox"
+    """What a sender sets for itself comes before what all share."""
+    own = settings.senders.get(sender)
+    if own and (own.transport or own.smtp_url):
+        return own.transport or "smtp"
+    return settings.mail.transport or ("smtp" if settings.smtp_url else "outbox")
 
 
 def has_transport(settings: Settings, sender: str, wanted: str) -> bool:

@@ -1,19 +1,22 @@
 """The message that a version stands for, and the hash that binds a decision to it."""
 
 import hashlib
+import hmac
 import json
-from dataclasses import dataclass
 from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTPUTF8
 from email.utils import format_datetime
 from urllib.parse import quote
+from uuid import UUID
 
 from sqlalchemy.orm import Session
 
 from baton.delivery import opt_out
 from baton.delivery.addresses import on_the_wire
+from baton.delivery.records import Message
+from baton.persistence import state
 from baton.persistence.tables import VersionRow
 from baton.records import now
 from baton.settings import Settings
@@ -23,13 +26,6 @@ HASH_SCHEME = 1
 # Headers are written as given. Python's own folding breaks a long List-Unsubscribe, and its parser
 # would decode a subject that looks like =?utf-8?q?...?= into something that nobody reviewed.
 _POLICY = SMTPUTF8.clone(refold_source="none", max_line_length=76)
-
-
-@dataclass(frozen=True)
-class Envelope:
-    sender: str
-    recipient: str
-    content: bytes
 
 
 def footer(session: Session, settings: Settings, sender: Sender, recipient: str | None) -> str:
@@ -53,10 +49,33 @@ def digest(version: VersionRow) -> str:
     return hashlib.sha256(json.dumps(covered).encode()).hexdigest()
 
 
-def compose(version: VersionRow) -> Envelope:
-    """Made only of what the hash covers, and the date."""
+def of(session: Session, version: VersionRow) -> Message:
     assert version.recipient
     sender, recipient = on_the_wire(version.sender_address), on_the_wire(version.recipient)
+    return Message(
+        id=_id(session, version),
+        ref=version.ref,
+        hash=version.hash,
+        sender=version.sender,
+        from_name=version.sender_name,
+        from_address=sender,
+        to=recipient,
+        subject=version.subject,
+        body=version.body,
+        mime=compose(version, sender, recipient),
+    )
+
+
+def _id(session: Session, version: VersionRow) -> str:
+    """A ref is unique only in its store, and the store's secret sets it apart from all others."""
+    mixed = hmac.digest(
+        state.secret(session, "message id"), f"{version.ref} {version.hash}".encode(), "sha256"
+    )
+    return str(UUID(bytes=mixed[:16], version=4))
+
+
+def compose(version: VersionRow, sender: str, recipient: str) -> bytes:
+    """Made only of what the hash covers, and the date."""
     local, _, domain = sender.rpartition("@")
     name, subject = version.sender_name, version.subject
     headers = {
@@ -71,7 +90,7 @@ def compose(version: VersionRow) -> Envelope:
     for header, value in headers.items():
         message.set_raw(header, value)
     message.set_content(version.body, cte="quoted-printable")
-    return Envelope(sender, recipient, message.as_bytes())
+    return message.as_bytes()
 
 
 def _unsubscribe_headers(body: str, sender: str) -> dict[str, str]:

@@ -4,19 +4,18 @@ import os
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from baton.delivery.message import Envelope
-from baton.delivery.records import Outcome
+from baton.delivery.records import Message, Outcome
 from baton.errors import InvalidInput
 
 
-def send(folder: Path, ref: str, envelope: Envelope) -> Outcome:
+def send(folder: Path, message: Message) -> Outcome:
     """The file appears whole or not at all."""
-    file = _file(folder, ref)
+    file = _file(folder, message.ref)
     partial = folder / f".{file.stem}.part"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as stream:
-            stream.write(envelope.content)
+            stream.write(message.mime)
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(file)

@@ -7,6 +7,27 @@ from baton.records import DeliveryState, Record
 
 Resolution = Literal["sent", "not-sent", "retry"]
 
+MAX_RECEIPT_CHARS = 500
+
+
+class Message(Record):
+    """An approved version, as a transport is given it.
+
+    `id` is a UUID that is the same at every attempt and belongs to no other version anywhere.
+    `sender` is the key in the settings, and `mime` is the whole message as RFC 5322 has it.
+    """
+
+    id: str
+    ref: str
+    hash: str
+    sender: str
+    from_name: str
+    from_address: str
+    to: str
+    subject: str
+    body: str
+    mime: bytes
+
 
 class Outcome(Record):
     """What came of one attempt. `passing` marks a failure that a later attempt may not meet."""

@@ -5,16 +5,16 @@ from collections.abc import Callable
 
 from baton.delivery.addresses import on_the_wire
 from baton.delivery.connection import MailError, logged_in, reply, server_name
-from baton.delivery.message import Envelope
-from baton.delivery.records import Outcome
+from baton.delivery.records import Message, Outcome
 from baton.errors import StoreError
 from baton.settings import Settings
 
 
-def send(settings: Settings, sender: str, envelope: Envelope, still_claimed: Callable[[], bool]) -> Outcome:
+def send(settings: Settings, message: Message, still_claimed: Callable[[], bool]) -> Outcome:
     try:
-        with logged_in(settings, sender) as client:
-            return _address(client, envelope) or _open_data(client, still_claimed) or _data(client, envelope)
+        with logged_in(settings, message.sender) as client:
+            declined = _address(client, message.from_address, message.to) or _open_data(client, still_claimed)
+            return declined or _data(client, message.mime)
     except (MailError, StoreError) as error:
         return Outcome(state="failed", receipt=str(error), passing=True)
 
@@ -24,25 +24,25 @@ def check(settings: Settings, sender: str) -> str:
     address = settings.senders[sender].address
     with logged_in(settings, sender) as client:
         wire = on_the_wire(address)
-        if declined := _address(client, Envelope(wire, wire, b"")):
+        if declined := _address(client, wire, wire):
             raise MailError(f"{declined.receipt} (for mail from {address} to itself)")
-    return f"{server_name(settings, sender)} takes mail from {address}."
+    return f"{server_name(settings, sender)} takes mail from {address} by SMTP."
 
 
-def _address(client: smtplib.SMTP, envelope: Envelope) -> Outcome | None:
+def _address(client: smtplib.SMTP, sender: str, recipient: str) -> Outcome | None:
     options = ""
-    if not (envelope.sender + envelope.recipient).isascii():
+    if not (sender + recipient).isascii():
         if not client.has_extn("smtputf8"):
             receipt = "An address has letters beyond ASCII before its @, and the mail server lacks SMTPUTF8."
             return Outcome(state="failed", receipt=receipt)
         client.command_encoding, options = "utf-8", " SMTPUTF8"
-    code, text = client.docmd(f"MAIL FROM:<{envelope.sender}>{options}")
+    code, text = client.docmd(f"MAIL FROM:<{sender}>{options}")
     if code // 100 != 2:
         # The fault is the account's and not the message's, so it is worth trying again once that is mended.
         raise MailError(
-            f"The mail server said: {reply(code, text)}. Check that the log-in may send as {envelope.sender}."
+            f"The mail server said: {reply(code, text)}. Check that the log-in may send as {sender}."
         )
-    code, text = client.docmd(f"RCPT TO:<{envelope.recipient}>")
+    code, text = client.docmd(f"RCPT TO:<{recipient}>")
     return None if code // 100 == 2 else _declined(code, text)
 
 
@@ -54,10 +54,10 @@ def _open_data(client: smtplib.SMTP, still_claimed: Callable[[], bool]) -> Outco
     return None if code == 354 else _declined(code, text)
 
 
-def _data(client: smtplib.SMTP, envelope: Envelope) -> Outcome:
+def _data(client: smtplib.SMTP, mime: bytes) -> Outcome:
     """From here on, only the server's answer can tell whether it took the message."""
     try:
-        client.send(envelope.content.replace(b"\n.", b"\n..") + b".\r\n")
+        client.send(mime.replace(b"\n.", b"\n..") + b".\r\n")
         code, text = client.getreply()
     except OSError as error:
         client.close()

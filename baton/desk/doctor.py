@@ -7,7 +7,7 @@ from functools import partial
 from baton.delivery import holds, ledger, mailboxes, outbox
 from baton.delivery.records import Finding
 from baton.desk.wiring import Wiring
-from baton.errors import BatonError, InvalidInput, ModelError
+from baton.errors import BatonError, InvalidInput, ModelError, ToolError
 from baton.records import EXTRACTIVE, User
 from baton.review import access, senders
 
@@ -16,13 +16,14 @@ MODEL_SECONDS = 60
 
 class Doctor(Wiring):
     def doctor(self, user: User) -> list[Finding]:
-        """Sends no mail. Each model on a server gets one tiny call."""
+        """Sends no mail. Each model on a server gets one tiny call, and each MCP server lists its tools."""
         with self._store.read() as session:
             access.require(session, user, "operator", "reviewer")
         models = self.settings.model_names
         checks: dict[str, Callable[[], str]] = {
             "database": self._check_database,
             **{f"model {name}": partial(self._check_model, name) for name in models},
+            **{f"mcp {name}": partial(self._check_mcp, name) for name in self.settings.mcp},
             "senders": self._check_senders,
             **{f"mail {sender}": partial(self._check_mail, sender) for sender in self.settings.senders},
             "deliveries": self._check_deliveries,
@@ -57,13 +58,33 @@ class Doctor(Wiring):
             raise ModelError(answer.failure.message)
         return "It answered."
 
+    def _check_mcp(self, server: str) -> str:
+        found = asyncio.run(self._tools_of(server))
+        if missing := [tool for tool in self.settings.mcp[server].tools if tool not in found]:
+            raise ToolError(f"It has no tool named {', '.join(missing)}. Mend tools under [mcp.{server}].")
+        return f"It offers {', '.join(found)}."
+
+    async def _tools_of(self, server: str) -> list[str]:
+        from baton.evidence.mcp_servers import McpServers
+
+        servers = McpServers(self.settings)
+        try:
+            return [tool.name for tool in await servers.tools(server)]
+        finally:
+            await servers.close()
+
     def _check_senders(self) -> str:
         if not self.settings.senders:
             raise InvalidInput(senders.how_to_set(self.settings))
         return ", ".join(self.settings.senders)
 
     def _check_mail(self, sender: str) -> str:
-        if mailboxes.transport(self.settings, sender) == "outbox":
+        transport = mailboxes.transport(self.settings, sender)
+        if transport in self.settings.transports:
+            return (
+                f"Mail is handed to the transport {transport}. It was not called, so write to yourself first."
+            )
+        if transport == "outbox":
             outbox.check(self.settings.outbox)
             return f"Mail is only written to {self.settings.outbox}. Set BATON_SMTP_URL to send it."
         from baton.delivery import smtp

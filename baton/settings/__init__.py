@@ -45,6 +45,7 @@ from baton.settings.sections import (
 )
 from baton.settings.specialists import BUILT_IN, Declared, check_routes, require_among
 from baton.settings.telemetry import Telemetry
+from baton.settings.transports import check_transports
 from baton.settings.webhooks import Webhook
 from baton.text import explain
 
@@ -118,6 +119,7 @@ class Settings(BaseSettings):
     @model_validator(mode="after")
     def _names_lead_somewhere(self) -> Self:
         check_routes(self.specialists)
+        check_transports(self.transports, self.mail, self.senders)
         require_among(self.agents, self.models, "models")
         require_among(self.agents, self.prompts, "prompts")
         for name, server in self.mcp.items():

@@ -61,8 +61,9 @@ class Section(BaseModel):
 
 
 class Mailbox(Section):
-    """How a sender logs in, and how fast it may send. `[mail]` sets it for those that do not."""
+    """How a sender's mail leaves, and how fast. `[mail]` sets it for those that do not."""
 
+    transport: str | None = None
     password_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
     token_command: list[str] = Field(default=[], repr=False)
     daily_cap: NonNegativeInt | None = None

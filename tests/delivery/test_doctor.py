@@ -1,4 +1,5 @@
 from tests.support.commands import run_json
+from tests.support.mcp import child_command
 from tests.support.model_server import say
 from tests.support.script import SENDER, TO
 
@@ -47,3 +48,22 @@ def test_an_outbox_that_cannot_be_written_is_noticed(open_desk):
     desk.settings.outbox.rmdir()
     desk.settings.outbox.touch()
     assert list(failures(desk)) == ["mail default"]
+
+
+def test_a_transport_is_named_and_not_called(open_desk):
+    given = []
+    desk = open_desk(transports={"ours": given.append}, mail={"transport": "ours"})
+    (mail,) = (found for found in desk.doctor(desk.identify()) if found.check == "mail default")
+    assert (mail.ok, "the transport ours" in mail.detail, given) == (True, True, [])
+
+
+def test_an_mcp_server_that_is_dead_or_lacks_a_tool_is_noticed(open_desk):
+    servers = {
+        "sound": {"command": child_command(), "tools": ["tool1"]},
+        "lacking": {"command": child_command(), "tools": ["tool1", "serch"]},
+        "dead": {"command": child_command("crash"), "tools": ["tool1"]},
+    }
+    found = failures(open_desk(mcp=servers))
+    assert list(found) == ["mcp lacking", "mcp dead"]
+    assert "no tool named serch." in found["mcp lacking"]
+    assert "has stopped" in found["mcp dead"]

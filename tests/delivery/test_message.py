@@ -19,7 +19,7 @@ def test_any_subject_arrives_as_reviewed_and_adds_no_header(subject):
     version = VersionRow(
         sender_name=subject, sender_address="a@b.example", recipient=TO, subject=subject, body="Hi", hash="0"
     )
-    content = message.compose(version).content
+    content = message.compose(version, "a@b.example", TO)
     mail = email.message_from_bytes(content, policy=email.policy.SMTP)
     assert (mail["Subject"], len(mail.keys()), content.isascii()) == (subject, 9, True)
     assert [found.addr_spec for found in mail["From"].addresses] == ["a@b.example"]

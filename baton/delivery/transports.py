@@ -1,0 +1,76 @@
+"""A team's own transport: a function that is given a `Message` and returns a receipt."""
+
+import asyncio
+import inspect
+import threading
+import traceback
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from pathlib import Path
+
+from baton.delivery.records import MAX_RECEIPT_CHARS, Message, Outcome
+from baton.errors import BatonError
+from baton.text import one_line
+
+Transport = Callable[[Message], object]
+
+
+class NotSent(BatonError):
+    """A transport's word that nothing left. It is tried again later, unless `retry` is false."""
+
+    code = "not_sent"
+
+    def __init__(self, reason: str, *, retry: bool = True) -> None:
+        super().__init__(reason)
+        self.retry = retry
+
+
+def start(transport: Transport, message: Message, seconds: float) -> Future[Outcome]:
+    """It gets a thread that nothing waits for, as a function that hangs cannot be stopped."""
+    outcome: Future[Outcome] = Future()
+    threading.Thread(
+        target=lambda: outcome.set_result(_outcome(transport, message, seconds)),
+        name="baton-transport",
+        daemon=True,
+    ).start()
+    return outcome
+
+
+def overdue(seconds: float) -> Outcome:
+    return Outcome(state="uncertain", receipt=f"The transport did not return within {seconds:g} seconds.")
+
+
+def _outcome(transport: Transport, message: Message, seconds: float) -> Outcome:
+    try:
+        returned = transport(message)
+        return asyncio.run(_awaited(returned, seconds)) if inspect.isawaitable(returned) else _sent(returned)
+    except NotSent as refusal:
+        receipt = _receipt(str(refusal)) or "The transport did not send it."
+        return Outcome(state="failed", receipt=receipt, passing=bool(refusal.retry))
+    except BaseException as error:  # Even `sys.exit()` ends only this attempt.
+        # Its text is left out, as it may quote a key.
+        receipt = f"The transport raised {type(error).__name__}{_place(error)}. The message may have left."
+        return Outcome(state="uncertain", receipt=_receipt(receipt))
+
+
+async def _awaited(returned: Awaitable[object], seconds: float) -> Outcome:
+    done, _ = await asyncio.wait([asyncio.ensure_future(returned)], timeout=seconds)
+    return _sent(done.pop().result()) if done else overdue(seconds)
+
+
+def _sent(receipt: object) -> Outcome:
+    if isinstance(receipt, str | None):
+        return Outcome(state="sent", receipt=_receipt(receipt or "") or "The transport took it.")
+    # `False`, a status code or a response may as well mean a failure.
+    return Outcome(state="uncertain", receipt=f"The transport returned {type(receipt).__name__}, not text.")
+
+
+def _receipt(text: str) -> str:
+    return one_line(text[: 10 * MAX_RECEIPT_CHARS])[:MAX_RECEIPT_CHARS]
+
+
+def _place(error: BaseException) -> str:
+    """The line of the team's own function."""
+    frames = traceback.extract_tb(error.__traceback__)
+    called = [frames[at + 1 :] for at, frame in enumerate(frames) if frame.filename == __file__][-1]
+    return f" at {Path(called[0].filename).name}:{called[0].lineno}" if called else ""
