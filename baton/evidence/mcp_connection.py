@@ -83,6 +83,10 @@ class Connection:
         if self._task.cancel():
             await asyncio.wait([self._task], timeout=CLOSING_SECONDS)
 
+    def _fail(self, cause: str) -> None:
+        self._failure = cause
+        self._retire()
+
     def _retire(self) -> None:
         """It takes no more questions, and closes once those in hand have ended."""
         self.usable = False
@@ -96,7 +100,7 @@ class Connection:
                 await self._open(stack)
                 await self._unwanted.wait()
         except Exception as error:
-            self._failure = self._cause(error)
+            self._fail(self._cause(error))
 
     async def _open(self, stack: AsyncExitStack) -> None:
         try:
@@ -112,8 +116,7 @@ class Connection:
             self._tried.set()
         except Exception as error:
             # Said before the child is stopped, which takes a while.
-            self._failure = self._cause(error)
-            self._retire()
+            self._fail(self._cause(error))
 
     async def _transport(self, stack: AsyncExitStack) -> Transport:
         server = self._server
@@ -122,7 +125,7 @@ class Connection:
             return mcp_http.transport(server.url.get_secret_value(), token, server.timeout_seconds)
         env = {name: value.get_secret_value() for name, value in server.env.items()}
         env |= {name: _variable(name) for name in server.secret_env}
-        self._child = await Child.start(server.command, env, self._home, self._retire)
+        self._child = await Child.start(server.command, env, self._home, self._fail)
         stack.push_async_callback(self._child.stop)
         return self._child.transport()
 

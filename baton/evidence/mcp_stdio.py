@@ -32,7 +32,7 @@ GRACE_SECONDS = 1
 class Child(ObjectStream[SessionMessage]):
     """Messages go both ways, one to a line. Once they end, `fault` says why."""
 
-    def __init__(self, process: Process, on_end: Callable[[], None]) -> None:
+    def __init__(self, process: Process, on_end: Callable[[str], None]) -> None:
         assert process.stdin
         assert process.stdout
         self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
@@ -41,7 +41,7 @@ class Child(ObjectStream[SessionMessage]):
 
     @classmethod
     async def start(
-        cls, command: list[str], env: dict[str, str], folder: Path, on_end: Callable[[], None]
+        cls, command: list[str], env: dict[str, str], folder: Path, on_end: Callable[[str], None]
     ) -> Self:
         try:
             # With the store elsewhere, nothing need have made it.
@@ -75,7 +75,7 @@ class Child(ObjectStream[SessionMessage]):
             return await self._next_message()
         except ToolError as error:
             self.fault = str(error)
-            self._on_end()
+            self._on_end(self.fault)
             raise EndOfStream from error
 
     async def send_eof(self) -> None:

@@ -1,14 +1,15 @@
 """An MCP server of the older protocol, by hand, so that it starts at once and can misbehave.
 
-Its argument names a fault. It adds its process id to `pids`, in the folder where it runs.
+Its argument names a fault. It adds its process id to `pids`, in the folder where it runs, and holds a
+shared lock on that file for as long as it lives.
 """
 
+import fcntl
 import json
 import os
 import signal
 import sys
 import time
-from pathlib import Path
 
 FAULT = sys.argv[-1]
 STATE = {"capabilities": None}
@@ -56,18 +57,14 @@ def answer(method, params):
     return {"error": {"code": -32601, "message": "No such method"}}
 
 
-def note_pid():
-    with Path("pids").open("a") as pids:
-        print(os.getpid(), file=pids)
-
-
 def main():
+    pids = os.open("pids", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    fcntl.flock(pids, fcntl.LOCK_SH)
+    os.write(pids, b"%d\n" % os.getpid())
     if FAULT == "stubborn":
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         if os.fork() == 0:
-            note_pid()
             time.sleep(60)
-    note_pid()
     print("Starting", flush=True)
     print("A log line", file=sys.stderr, flush=True)
     if FAULT == "crash":
