@@ -8,6 +8,8 @@ from baton.errors import BatonError, InvalidInput, NotFound, NotPermitted, Refus
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
+    from baton.delivery.records import Message
+    from baton.delivery.transports import NotSent
     from baton.desk import BlockingDesk, Desk
     from baton.records import Draft, Event, Turn, User
     from baton.settings import Settings
@@ -20,8 +22,10 @@ __all__ = [
     "Draft",
     "Event",
     "InvalidInput",
+    "Message",
     "NotFound",
     "NotPermitted",
+    "NotSent",
     "Refused",
     "Settings",
     "Specialist",
@@ -32,6 +36,8 @@ __all__ = [
 _HOMES = {
     "BlockingDesk": "desk",
     "Desk": "desk",
+    "Message": "delivery.records",
+    "NotSent": "delivery.transports",
     "Settings": "settings",
     "Specialist": "settings.specialists",
 }

@@ -15,8 +15,7 @@ import os
 
 import httpx
 
-from baton.delivery.records import Message
-from baton.delivery.transports import NotSent
+from baton import Message, NotSent
 
 # These say nothing against the message, so a later try may pass.
 PASSING = (401, 403, 404, 408, 429)
