@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.orm import Session
 
 from baton.errors import BatonError, StoreError
-from baton.evidence.mcp_servers import McpServers, RemoteTool
+from baton.evidence.mcp.servers import McpServers, RemoteTool
 from baton.evidence.network import Network
 from baton.persistence import events, turns
 from baton.persistence.events import Entry

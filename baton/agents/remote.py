@@ -11,7 +11,7 @@ from baton.agents import lookups, reading
 from baton.agents.job import Job
 from baton.agents.roles import Action
 from baton.errors import BatonError
-from baton.evidence.mcp_servers import RemoteTool
+from baton.evidence.mcp.servers import RemoteTool
 from baton.records import EXTRACTIVE
 
 PREFIX = "mcp_"

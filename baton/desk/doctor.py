@@ -65,7 +65,7 @@ class Doctor(Wiring):
         return f"It offers {', '.join(found)}."
 
     async def _tools_of(self, server: str) -> list[str]:
-        from baton.evidence.mcp_servers import McpServers
+        from baton.evidence.mcp.servers import McpServers
 
         servers = McpServers(self.settings)
         try:

@@ -16,7 +16,7 @@ from dbos import error as dbos_error
 
 from baton.agents.job import Diverged, Job, Opening, Superseded
 from baton.errors import StoreError
-from baton.evidence.mcp_servers import McpServers
+from baton.evidence.mcp.servers import McpServers
 from baton.models.choice import open_model
 from baton.persistence import turns
 from baton.persistence.store import Store

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from baton import Settings
-from baton.evidence.mcp_servers import McpServers
+from baton.evidence.mcp.servers import McpServers
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from baton.errors import ToolError
-from baton.evidence import mcp_servers
 from tests.support.mcp import example_server, new_server, serve_mcp
 
 QUERY = {"query": "refrigerated trucks"}

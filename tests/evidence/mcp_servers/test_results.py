@@ -3,7 +3,7 @@ import json
 import pytest
 from mcp.types import CallToolResult
 
-from baton.evidence.mcp_results import text_of
+from baton.evidence.mcp.results import text_of
 from tests.support.mcp import child_command
 
 

@@ -8,8 +8,7 @@ import pytest
 
 from baton import Settings
 from baton.errors import ToolError
-from baton.evidence import mcp_stdio
-from baton.evidence.mcp_servers import McpServers
+from baton.evidence.mcp.servers import McpServers
 from tests.support.mcp import EXAMPLE_COMMAND, child_command
 from tests.support.server import eventually
 

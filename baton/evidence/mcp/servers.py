@@ -20,7 +20,7 @@ from baton.text import one_line, plain
 if TYPE_CHECKING:
     from mcp import Client, Tool
 
-    from baton.evidence.mcp_connection import Connection
+    from baton.evidence.mcp.connection import Connection
 
 MAX_RESULT_CHARS = 20_000
 MAX_DESCRIPTION_CHARS = 1_000
@@ -110,7 +110,7 @@ class _Server:
             return [_remote(found[name]) for name in dict.fromkeys(self._settings.tools) if name in found]
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> str:
-        from baton.evidence.mcp_results import result_of, text_of
+        from baton.evidence.mcp.results import result_of, text_of
 
         with self._explained():
             if tool not in self._settings.tools:
@@ -130,7 +130,7 @@ class _Server:
         return self._connections
 
     async def _ask(self, question: "Callable[[Client], Awaitable[T]]", health: _Health) -> T:
-        from baton.evidence.mcp_connection import SessionLost
+        from baton.evidence.mcp.connection import SessionLost
 
         health.require()
         connection = await self._connected()
@@ -141,7 +141,7 @@ class _Server:
                 return await (await self._connected()).ask(question)
 
     async def _connected(self) -> "Connection":
-        from baton.evidence.mcp_connection import Connection
+        from baton.evidence.mcp.connection import Connection
 
         if self._closed:
             raise ToolError("was not asked, as Baton is closing.")

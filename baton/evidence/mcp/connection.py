@@ -16,8 +16,8 @@ from mcp.types import PARSE_ERROR
 from pydantic import ValidationError
 
 from baton.errors import ToolError
-from baton.evidence import mcp_http
-from baton.evidence.mcp_stdio import Child
+from baton.evidence.mcp import http
+from baton.evidence.mcp.stdio import Child
 from baton.settings.mcp import McpServer
 
 CLOSING_SECONDS = 3
@@ -122,7 +122,7 @@ class Connection:
         server = self._server
         if server.url:
             token = _variable(server.token_env) if server.token_env else None
-            return mcp_http.transport(server.url.get_secret_value(), token, server.timeout_seconds)
+            return http.transport(server.url.get_secret_value(), token, server.timeout_seconds)
         env = {name: value.get_secret_value() for name, value in server.env.items()}
         env |= {name: _variable(name) for name in server.secret_env}
         self._child = await Child.start(server.command, env, self._home, self._fail)
@@ -138,7 +138,7 @@ class Connection:
             case TimeoutError():
                 return f"did not answer within {self._server.timeout_seconds:g} seconds."
             case ConnectionClosedError():
-                return self._child.fault if self._child else mcp_http.cause(error.__cause__)
+                return self._child.fault if self._child else http.cause(error.__cause__)
             case MCPError() if error.code != PARSE_ERROR:
                 return f"answered with an error: {error.message}"
             case MCPError() | ValidationError():

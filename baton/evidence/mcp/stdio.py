@@ -23,7 +23,7 @@ from mcp.types import jsonrpc_message_adapter
 from pydantic import ValidationError
 
 from baton.errors import ToolError
-from baton.evidence.mcp_results import MAX_MESSAGE_BYTES, TOO_LARGE
+from baton.evidence.mcp.results import MAX_MESSAGE_BYTES, TOO_LARGE
 
 MAX_STRAY_LINES = 1_000
 GRACE_SECONDS = 1

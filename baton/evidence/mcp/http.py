@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
 
-from baton.evidence.mcp_results import MAX_MESSAGE_BYTES, TOO_LARGE
+from baton.evidence.mcp.results import MAX_MESSAGE_BYTES, TOO_LARGE
 
 if TYPE_CHECKING:
     from mcp.client._transport import TransportStreams
