@@ -36,10 +36,10 @@ def test_each_verdict_can_keep_its_note_but_not_for_a_batch(baton, open_desk):
     for verdict, keep in (("approve", "company"), ("reject", "sender")):
         baton(verdict, pending(desk, user).ref, "--note", f"Shorter, {verdict}", "--keep", keep, "--json")
     # In a process of its own, as DBOS would go on logging to the runner's closed stream.
-    run_json("revise", pending(desk, user).ref, "--note", "Shorter", "--keep", "sender")
+    run_json("revise", pending(desk, user).ref, "--note", "More formal", "--keep", "sender")
     assert [one.company for one in desk.preferences(user)] == [None, None, "northwind.example"]
     with pytest.raises(InvalidInput, match="baton remember"):
-        baton("reject", "--batch", "b1", "--note", "Shorter", "--keep", "sender")
+        baton("reject", "--batch", "b1", "--note", "More formal", "--keep", "sender")
 
 
 def test_a_prompt_is_copied_once_and_then_used(baton, tmp_path):
