@@ -27,7 +27,7 @@ _SHAPES = [
         r"(://[^\s:/]*:)[^\s/]+(?=@)",
         rf"({_SECRET_PARAMETER})[^\s&\"']+",
         r"(unsubscribe(?:/|%2F))[\w%]+",
-        r"(\bbearer +|\bauthorization\W{1,6}basic +)[\w.~+/=-]+",
+        r"(\bbearer +(?!token\b)|\bauthorization\W{1,6}basic +)[\w.~+/=-]+",
         r"()baton_[\w-]{43,}",  # A user's token.
         r"()\d{1,9}\.[\w-]{43}(?![\w-])",  # A sign-in code, or the console's cookie.
         r"()(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]*",  # A JSON Web Token.

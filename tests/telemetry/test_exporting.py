@@ -14,7 +14,7 @@ from baton.telemetry import lines as log_lines
 from tests.support import commands, script
 from tests.support.mail_server import MailServer
 from tests.support.script import TO
-from tests.support.server import served
+from tests.support.server import eventually, served
 
 
 class Held(InMemorySpanExporter):
@@ -63,7 +63,7 @@ def test_a_decision_in_another_process_links_to_the_turn_even_after_an_edit(trac
 @pytest.mark.parametrize("content", [False, True])
 def test_a_mail_servers_refusal_is_quoted_only_with_content(traced, collector, tmp_path, content):
     with MailServer(tmp_path) as mail:
-        mail.faults["RCPT"] = f"550 No mailbox {TO}"
+        mail.faults["rcpt"] = f"550 No mailbox {TO}"
         desk, user = traced({"content": content}, **mail.settings())
         desk.approve(user, script.pending(desk, user).ref)
         desk.close()
@@ -115,14 +115,12 @@ def test_a_hosts_provider_sees_no_url_that_has_a_secret(host):
 def test_a_collector_that_never_answers_costs_the_spans_and_nothing_else(traced, monkeypatch, caplog):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
-        monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "1")
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "0.5")
         desk, user = traced({"flush_seconds": 0.05})
         assert desk.approve(user, script.pending(desk, user).ref).delivery.state == "sent"
         desk.close()
         assert "not taken within 0.05 s" in caplog.text
-        desk_threads = [thread for thread in threading.enumerate() if thread.name == "baton-traces"]
-        for thread in desk_threads:
-            thread.join(30)
+        eventually(lambda: "baton-traces" not in [thread.name for thread in threading.enumerate()])
 
 
 def test_a_fault_in_reporting_does_not_undo_or_fail_a_decision(open_desk, monkeypatch, caplog):

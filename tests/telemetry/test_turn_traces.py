@@ -9,9 +9,10 @@ from baton.persistence import events, turns
 from baton.persistence.events import Entry
 from baton.records import Request
 from baton.runtime.turn import give_up
-from tests.support import script
+from tests.support import commands, script
 from tests.support.model_server import status
 from tests.support.script import TO
+from tests.support.server import eventually
 
 
 def queued(desk, user, *entries):
@@ -71,9 +72,8 @@ def test_content_is_there_when_asked_for_but_never_a_secret(traced, collector, m
 
     used = {name for span in collector.spans for name in span.attributes if name.startswith("gen_ai.")}
     assert used <= {value for name, value in vars(conventions).items() if name.startswith("GEN_AI_")}
-    for span in collector.spans:
-        if operation := span.attributes.get("gen_ai.operation.name"):
-            assert span.name.startswith(conventions.GenAiOperationNameValues(operation).value)
+    operations = {span.attributes.get("gen_ai.operation.name") for span in collector.spans} - {None}
+    assert operations == {"invoke_workflow", "invoke_agent", "chat", "execute_tool"}
 
 
 def test_a_failure_has_its_code_and_not_the_words_that_name_the_prospect(traced, collector, site):
@@ -102,6 +102,24 @@ def test_a_retried_turn_stays_in_its_trace_and_no_call_is_counted_twice(traced, 
     assert [chat.failed for chat in collector.named("chat")] == [False, True, False, False]
     assert [span.name for span in collector.under(second)] == ["invoke_agent writer"]
     assert collector.one("review approve").links == [(second.trace, second.id)]
+
+
+def test_a_turn_whose_process_was_killed_is_traced_whole_by_the_next(traced, collector, model, site):
+    asked, killed = threading.Event(), threading.Event()
+    model.script(script.facts(), lambda _: (asked.set(), killed.wait(60), script.submit())[-1])
+    env = model.environment() | {"BATON_TELEMETRY__TRACES": "true"}
+    process = commands.start("draft", f"{site.url}/", "--to", TO, "--control", "graph", env=env)
+    assert asked.wait(120)
+    process.kill()
+    killed.set()
+    model.fallback = script.behave
+    desk, user = traced(workers={"dead_after_seconds": 1})
+    (turn,) = eventually(lambda: desk.resume(user).turns, seconds=60)
+    desk.close()
+
+    assert len(collector.named("chat")) == turn.usage.calls
+    assert len(collector.named("invoke_agent")) == len(turn.path) == 3
+    assert collector.one("execute_tool read_page").trace == collector.one("invoke_workflow").trace
 
 
 def test_a_cancelled_turn_is_traced_once_with_the_steps_that_it_took(traced, collector, model, site):
