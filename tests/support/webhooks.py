@@ -29,7 +29,7 @@ class Posted:
 
 
 class Receiver:
-    """Each of `answers` is used once, then `otherwise`: a status, (status, headers) or a function to write it."""
+    """Each of `answers` is used once, then `otherwise`: a status, (status, headers) or a function."""
 
     def __init__(self, *answers, otherwise=204, tls=None):
         self.answers, self.otherwise, self.posted, self.closed = (

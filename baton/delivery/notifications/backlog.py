@@ -52,7 +52,7 @@ def settle(session: Session, webhook: Webhook, attempt: Attempt, setback: Setbac
 def retry(session: Session, ids: Sequence[str]) -> list[str]:
     """Make these due now, or with none named all that have not arrived. A claim is left to its holder."""
     for id in ids:
-        if not (id.isascii() and id.isprintable() and session.get(NotificationRow, id)):
+        if not id.isprintable() or session.get(NotificationRow, id) is None:
             raise NotFound(f"There is no notification {id[:40]!r}. See them with: baton notifications --all")
     chosen = NotificationRow.id.in_(ids) if ids else NotificationRow.state != "sent"
     rows = session.scalars(

@@ -109,4 +109,6 @@ def _judge(response: httpx.Response) -> Setback | None:
 
 
 def _cause(error: BaseException | None) -> str | None:
-    return error and (_CAUSES.get(type(error)) or _cause(error.__cause__ or error.__context__))
+    if error is None:
+        return None
+    return _CAUSES.get(type(error)) or _cause(error.__cause__ or error.__context__)

@@ -20,7 +20,7 @@ def in_manual(language):
     return re.search(f"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
 
 
-def test_a_job_is_told_of_from_its_review_to_its_delivery(database, open_desk, model, site, receiver):
+def test_a_job_is_told_of_from_its_review_to_its_delivery(open_desk, model, site, receiver):
     model.fallback = behave
     desk = open_desk(
         **model.settings(), webhooks={"crm": receiver.webhook()}, public_url="https://baton.example/in/"
