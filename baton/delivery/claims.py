@@ -84,10 +84,7 @@ def settle(session: Session, mail: Mail, claim: Claim, outcome: Outcome) -> None
     receipt = None if version.draft.forgotten_at else outcome.receipt
     still_ours = delivery.attempts == claim.attempt and delivery.state in ("sending", "uncertain")
     if still_ours or (outcome.state == "sent" and not _another_has_gone(session, version)):
-        ledger.move(session, version, outcome.state, receipt)
-        if outcome.passing and claim.attempt < mail.attempts:
-            wait = min(mail.retry_seconds * 2 ** (claim.attempt - 1), LONGEST_BACK_OFF_SECONDS)
-            delivery.due_at = now() + timedelta(seconds=wait)
+        ledger.move(session, version, outcome.state, receipt, _retry_at(mail, claim, outcome))
     else:
         ledger.log(session, version, outcome.state, receipt, action="late")
 
@@ -100,6 +97,13 @@ def mark_abandoned(store: Store) -> None:
             version = drafts.find(session, ref, lock=True)
             if session.scalar(select(DeliveryRow).filter_by(version_id=version.id).where(_lapsed())):
                 ledger.move(session, version, "uncertain", "The process that was sending it stopped.")
+
+
+def _retry_at(mail: Mail, claim: Claim, outcome: Outcome) -> datetime | None:
+    if not outcome.passing or claim.attempt >= mail.attempts:
+        return None
+    wait = min(mail.retry_seconds * 2 ** (claim.attempt - 1), LONGEST_BACK_OFF_SECONDS)
+    return now() + timedelta(seconds=wait)
 
 
 def _lapse(mail: Mail) -> datetime:

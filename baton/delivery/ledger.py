@@ -1,8 +1,9 @@
 """A delivery's state: changing it, with an event for each change, and reading it."""
 
+from datetime import datetime
 from typing import get_args
 
-from sqlalchemy import event, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
 from baton.delivery.notifications import news
@@ -30,24 +31,20 @@ _RESOLVED: dict[Resolution, tuple[DeliveryState, str]] = {
 
 
 def move(
-    session: Session, version: VersionRow, state: DeliveryState, receipt: str | None = None, **details: str
+    session: Session,
+    version: VersionRow,
+    state: DeliveryState,
+    receipt: str | None = None,
+    retry_at: datetime | None = None,
+    **details: str,
 ) -> None:
     """The caller holds the draft's lock."""
     assert version.delivery
-    is_news = state in _ENDS and state != version.delivery.state
-    version.delivery.state, version.delivery.receipt, version.delivery.due_at = state, receipt, None
+    has_ended = state in _ENDS and state != version.delivery.state and retry_at is None
+    version.delivery.state, version.delivery.receipt, version.delivery.due_at = state, receipt, retry_at
     log(session, version, state, receipt, **details)
-    if is_news:
-        _tell_of_end(session, version, _ENDS[state], details.get("user"))
-
-
-def _tell_of_end(session: Session, version: VersionRow, end: NotificationType, by: str | None) -> None:
-    """A failure is no end if the transaction goes on to set another try, so this waits for its commit."""
-
-    @event.listens_for(session, "before_commit", once=True)
-    def tell(_: Session) -> None:
-        if version.delivery and version.delivery.due_at is None:
-            news.tell(session, version, end, by)
+    if has_ended:
+        news.tell(session, version, _ENDS[state], details.get("user"))
 
 
 def log(

@@ -130,6 +130,8 @@ class Desk:
     prune = _threaded(BlockingDesk.prune)
     waiting = _threaded(BlockingDesk.waiting)
     batch_lines = _threaded(_listed(BlockingDesk.batch_lines))
+    notifications = _threaded(BlockingDesk.notifications)
+    retry_notifications = _threaded(BlockingDesk.retry_notifications)
     doctor = _threaded(BlockingDesk.doctor)
     warm_up = _threaded(BlockingDesk.warm_up)
     close = _threaded(BlockingDesk.close)

@@ -71,6 +71,7 @@ def _report(pruned: Pruned) -> str:
         "workflow": pruned.workflows,
         "page": pruned.pages,
         "model input": pruned.inputs,
+        "notification": pruned.notifications,
         "dead executor": pruned.executors,
     }
     dropped = ", ".join(f"{count:,} {name}{'s' * (count != 1)}" for name, count in counts.items())
