@@ -1,10 +1,13 @@
-"""Where the marks of a plot go. Places are percentages of its width, so its text never shrinks."""
+"""The plots of a group. Places are percentages of a plot's width, so its text never shrinks."""
 
-from collections.abc import Callable
 from math import ceil, floor, log10
 
-from baton.compare.statistics import Estimate
+from baton.compare.measures import WORDS, number, pair, scaled
+from baton.compare.statistics import MIN_TASKS, Estimate
+from baton.compare.summary import RATES, Group, Measure
 from baton.records import Record
+
+_DIFFERENCES: tuple[Measure, ...] = ("right_job", "success", "calls", "tokens", "seconds")
 
 
 class Mark(Record):
@@ -27,17 +30,45 @@ class Plot(Record):
         return f"{100 * (value - start) / (end - start):.2f}%"
 
 
-def rates(title: str, marks: list[Mark]) -> Plot:
+def of(group: Group) -> list[Plot]:
+    drawn = [_rates(group, measure) for measure in RATES]
+    if group.differences and group.tasks >= MIN_TASKS:
+        drawn += [_differences(group, measure) for measure in _DIFFERENCES]
+    return drawn
+
+
+def _rates(group: Group, measure: Measure) -> Plot:
+    rates = {one.control: getattr(one, measure) for one in group.standings}
+    marks = [
+        Mark(label=control, series=control, figure=f"{rate.mean:.0%}", estimate=rate)
+        for control, rate in rates.items()
+    ]
+    title = "Success before repairs" if measure == "success_unrepaired" else WORDS[measure].name
     ticks = {quarter / 4: f"{quarter / 4:.0%}" for quarter in range(5)}
     return Plot(title=title, axis="share of runs", marks=marks, ticks=ticks)
 
 
-def differences(title: str, axis: str, marks: list[Mark], label: Callable[[float], str]) -> Plot:
-    """The axis has zero in its middle."""
+def _differences(group: Group, measure: Measure) -> Plot:
+    marks = [
+        Mark(
+            label=pair(one),
+            series=one.verdict,
+            figure=f"{number(measure, one.estimate.mean, sign='+')}, {one.verdict}",
+            estimate=one.estimate,
+        )
+        for one in group.differences
+        if one.measure == measure
+    ]
+    words = WORDS[measure]
+    ticks = {tick: f"{scaled(measure, tick):+,.9g}" if tick else "0" for tick in _around_zero(marks)}
+    return Plot(title=f"Difference in {words.name.lower()}", axis=words.unit, marks=marks, ticks=ticks)
+
+
+def _around_zero(marks: list[Mark]) -> list[float]:
+    """Five round ticks that take in every mark, with zero in their middle."""
     ends = [end or 0 for mark in marks for end in (mark.estimate.mean, mark.estimate.low, mark.estimate.high)]
     reach = _round_up(max(map(abs, ends)) or 1)
-    ticks = {half * reach / 2: label(half * reach / 2) if half else "0" for half in range(-2, 3)}
-    return Plot(title=title, axis=axis, marks=marks, ticks=ticks)
+    return [half * reach / 2 for half in range(-2, 3)]
 
 
 def _round_up(value: float) -> float:

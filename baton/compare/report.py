@@ -1,32 +1,14 @@
 """A summary in words: the sentences and tables that the terminal shares, and the HTML report."""
 
-from itertools import count
-from typing import NamedTuple
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from baton.compare import plots
+from baton.compare.measures import WORDS, number, pair
 from baton.compare.records import Results
 from baton.compare.statistics import MIN_TASKS, Estimate
-from baton.compare.summary import (
-    RATES,
-    Difference,
-    Group,
-    Measure,
-    Requests,
-    Summary,
-    Tally,
-    grouped,
-    paired_runs,
-)
+from baton.compare.summary import RATES, Difference, Group, Requests, Summary, Tally, grouped, paired_runs
 from baton.records import Control, Record
 from baton.text import plain
-
-
-class Words(NamedTuple):
-    name: str
-    unit: str
-    places: int
 
 
 class Cell(Record):
@@ -46,18 +28,6 @@ _REQUESTS: dict[Requests, str] = {
     "free_text": "Free-text requests",
     "all": "Both together",
 }
-_WORDS: dict[Measure, Words] = {
-    "right_job": Words("Right job", "points of right jobs", 0),
-    "success": Words("Success", "points of success", 0),
-    "success_unrepaired": Words("Before repairs", "points of success before repairs", 0),
-    "wrong_routes": Words("Wrong routes", "wrong routes", 2),
-    "calls": Words("Model calls", "model calls", 1),
-    "tokens": Words("Tokens", "tokens", 0),
-    "cost_usd": Words("Cost, $", "dollars", 4),
-    "seconds": Words("Seconds", "seconds", 1),
-    "flags": Words("Flags", "flags", 2),
-}
-_PLOTTED: tuple[Measure, ...] = ("right_job", "success", "calls", "tokens", "seconds")
 
 
 def html(results: Results, summary: Summary) -> str:
@@ -75,7 +45,7 @@ def html(results: Results, summary: Summary) -> str:
         started_at=results.started_at,
         setting=setting(summary),
         caution=caution(summary),
-        sections=[(group, grids(group, summary), _plots(group)) for group in summary.groups],
+        sections=[(group, grids(group, summary), plots.of(group)) for group in summary.groups],
         tasks=tasks.values(),
     )
 
@@ -126,7 +96,7 @@ def _finding(differences: list[Difference]) -> str:
         "lower": f"Success was higher under {success.second} than under {success.first}",
         "inconclusive": f"Whether {success.first} or {success.second} succeeds more often is inconclusive",
     }[success.verdict]
-    gap = f"{_pair(success)}: {_gap(success).text} points, interval {_span(success)}"
+    gap = f"{pair(success)}: {_gap(success).text} points, interval {_span(success)}"
     clear = [_clause(one) for one in differences if one is not success and one.verdict != "inconclusive"]
     listed = " and ".join(filter(None, (", ".join(clear[:-1]), *clear[-1:])))
     rest = f" Against {success.second}, {success.first} averaged {listed}." if clear else ""
@@ -134,17 +104,17 @@ def _finding(differences: list[Difference]) -> str:
 
 
 def _clause(difference: Difference) -> str:
-    size = _number(difference.measure, abs(difference.estimate.mean))
-    return f"{size} {'more' if difference.verdict == 'higher' else 'fewer'} {_WORDS[difference.measure].unit}"
+    size = number(difference.measure, abs(difference.estimate.mean))
+    return f"{size} {'more' if difference.verdict == 'higher' else 'fewer'} {WORDS[difference.measure].unit}"
 
 
 def _standings(group: Group, summary: Summary) -> Grid:
     controls = group.standings
-    rows = {_WORDS[rate].name: [_rate(getattr(one, rate)) for one in controls] for rate in RATES}
+    rows = {WORDS[rate].name: [_rate(getattr(one, rate)) for one in controls] for rate in RATES}
     if summary.repeats > 1:
         rows[f"On all {summary.repeats} repeats"] = [_rate(one.success_on_all_repeats) for one in controls]
     for measure in controls[0].means:
-        rows[_WORDS[measure].name] = [Cell(text=_number(measure, one.means[measure])) for one in controls]
+        rows[WORDS[measure].name] = [Cell(text=number(measure, one.means[measure])) for one in controls]
     rows["Distinct paths"] = [Cell(text=str(one.distinct_paths)) for one in controls]
     if paths := [Cell(text=f"{one.paths_per_task:.2f}") for one in controls if one.paths_per_task]:
         rows["Paths for one task"] = paths
@@ -154,11 +124,11 @@ def _standings(group: Group, summary: Summary) -> Grid:
 def _differences(group: Group) -> Grid:
     rows: dict[str, list[Cell]] = {}
     pairs = _pairs(group)
-    for measure, words in _WORDS.items():
-        found = {_pair(one): _gap(one) for one in group.differences if one.measure == measure}
+    for measure, words in WORDS.items():
+        found = {pair(one): _gap(one) for one in group.differences if one.measure == measure}
         if found:
             name = f"{words.name}, points" if measure in RATES else words.name
-            rows[name] = [found.get(pair, Cell(text="unknown")) for pair in pairs]
+            rows[name] = [found.get(column, Cell(text="unknown")) for column in pairs]
     return Grid(title="Paired difference", columns=list(pairs), rows=rows)
 
 
@@ -174,47 +144,9 @@ def _tally(tally: Tally) -> Cell:
     return Cell(text=f"{tally.successes} of {tally.runs}", note=note)
 
 
-def _plots(group: Group) -> list[plots.Plot]:
-    drawn = [_rate_plot(group, measure) for measure in RATES]
-    if group.differences and group.tasks >= MIN_TASKS:
-        drawn += [_difference_plot(group, measure) for measure in _PLOTTED]
-    return drawn
-
-
-def _rate_plot(group: Group, measure: Measure) -> plots.Plot:
-    rates = {one.control: getattr(one, measure) for one in group.standings}
-    marks = [
-        plots.Mark(label=control, series=control, figure=_rate(rate).text, estimate=rate)
-        for control, rate in rates.items()
-    ]
-    return plots.rates(
-        "Success before repairs" if measure == "success_unrepaired" else _WORDS[measure].name, marks
-    )
-
-
-def _difference_plot(group: Group, measure: Measure) -> plots.Plot:
-    marks = [
-        plots.Mark(
-            label=_pair(one),
-            series=one.verdict,
-            figure=f"{_gap(one).text}, {one.verdict}",
-            estimate=one.estimate,
-        )
-        for one in group.differences
-        if one.measure == measure
-    ]
-    words = _WORDS[measure]
-    title = f"Difference in {words.name.lower()}"
-    return plots.differences(title, words.unit, marks, lambda tick: f"{_scaled(measure, tick):+,.9g}")
-
-
 def _pairs(group: Group) -> dict[str, list[Difference]]:
-    names = dict.fromkeys(map(_pair, group.differences))
-    return {name: [one for one in group.differences if _pair(one) == name] for name in names}
-
-
-def _pair(difference: Difference) -> str:
-    return f"{difference.first} − {difference.second}"
+    names = dict.fromkeys(map(pair, group.differences))
+    return {name: [one for one in group.differences if pair(one) == name] for name in names}
 
 
 def _rate(rate: Estimate | None) -> Cell:
@@ -224,7 +156,7 @@ def _rate(rate: Estimate | None) -> Cell:
 
 
 def _gap(difference: Difference) -> Cell:
-    text = _number(difference.measure, difference.estimate.mean, sign="+")
+    text = number(difference.measure, difference.estimate.mean, sign="+")
     decisive = difference.verdict != "inconclusive"
     note = "\n".join(filter(None, (_span(difference), difference.verdict)))
     return Cell(text=text, note=note, decisive=decisive)
@@ -232,24 +164,8 @@ def _gap(difference: Difference) -> Cell:
 
 def _span(difference: Difference) -> str:
     ends = (difference.estimate.low, difference.estimate.high)
-    return " to ".join(_number(difference.measure, end, sign="+") for end in ends if end is not None)
+    return " to ".join(number(difference.measure, end, sign="+") for end in ends if end is not None)
 
 
-def _number(measure: Measure, value: float | None, sign: str = "") -> str:
-    if value is None:
-        return "unknown"
-    scaled = _scaled(measure, value)
-    if not scaled:
-        return "0"
-    # Something small must not be shown as nothing.
-    places = next(places for places in count(_WORDS[measure].places) if round(scaled, places))
-    return f"{scaled:{sign},.{places}f}"
-
-
-def _scaled(measure: Measure, value: float) -> float:
-    """Rates become percentage points. Rounding drops what floating point leaves of a true zero."""
-    return round(100 * value if measure in RATES else value, 9)
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+def _count(things: int, noun: str) -> str:
+    return f"{things:,} {noun}{'' if things == 1 else 's'}"
