@@ -1,57 +1,15 @@
 """What a task asks of the outcome. Whatever it leaves out is not looked at."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import (
-    AfterValidator,
-    AliasChoices,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    model_validator,
-)
+from pydantic import AfterValidator, NonNegativeInt, model_validator
 
 from baton.compare import languages
+from baton.compare.fields import Address, Alternatives, OneOrMore, Phrase, Url, Written, known_as
 from baton.errors import InvalidInput
-from baton.evidence.sources import locate
-from baton.records import DraftStatus, Record
-from baton.text import address, one_line
+from baton.records import DraftStatus
 
-T = TypeVar("T")
 Route = Literal["research", "write", "answer", "any"]
-
-
-def listed(value: object) -> object:
-    return value if isinstance(value, list) else [value]
-
-
-def web_url(source: str) -> str:
-    return locate(source, files=False)
-
-
-def known_as(*names: str, default: Any) -> Any:
-    return Field(default, validation_alias=AliasChoices(*names))
-
-
-OneOrMore = Annotated[list[T], BeforeValidator(listed)]
-Url = Annotated[str, AfterValidator(web_url)]
-Address = Annotated[str, AfterValidator(address)]
-Phrase = Annotated[str, AfterValidator(one_line), Field(min_length=1)]
-Alternatives = Annotated[OneOrMore[Phrase], Field(min_length=1)]
-
-
-class Written(Record):
-    """An object in a task file. A mistyped field is refused, as it would be a check that is never made."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _tidied(cls, given: object) -> object:
-        if not isinstance(given, dict):
-            return given
-        return {name.strip().lower(): value for name, value in given.items() if value is not None}
 
 
 class Expect(Written):

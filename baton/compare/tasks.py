@@ -15,7 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from baton.compare.expectations import Address, Expect, OneOrMore, Phrase, Url, Written, known_as
+from baton.compare.expectations import Expect
+from baton.compare.fields import Address, OneOrMore, Phrase, Url, Written, known_as
 from baton.compare.pages import FrozenPage, by_url, freeze
 from baton.compare.records import RequestType
 from baton.desk.requests import checked_language, checked_message, draft_text
