@@ -9,8 +9,8 @@ from sqlalchemy import delete, text
 
 from baton.compare.faults import Misbehaving, Saboteur
 from baton.compare.outcomes import Exchange, Outcome
-from baton.compare.pages import FrozenWeb
 from baton.compare.tasks import REF, Message, Task
+from baton.compare.web import FrozenWeb
 from baton.desk import BlockingDesk, example
 from baton.errors import BatonError, InvalidInput, Refused
 from baton.models.calls import SlowToStart

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from baton.compare import languages
 from baton.compare.expectations import Expect, Route
 from baton.compare.outcomes import Outcome
-from baton.compare.pages import is_within
 from baton.compare.tasks import Message, Task
+from baton.compare.web import is_within
 from baton.records import Draft, Flag
 from baton.text import one_line
 
