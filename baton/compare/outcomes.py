@@ -42,8 +42,8 @@ class Exchange(Record):
                 yield "mistake"
             elif event.type == "branch" and event.status == "blocked":
                 yield "send_back"
-        wrote = self.turn and self.turn.usage.calls
-        for draft in self.turn.drafts if self.turn and wrote else []:
+        written = self.turn.drafts if self.turn and self.turn.usage.calls else []
+        for draft in written:
             if any(flag.kind == "unchecked" for flag in draft.flags):
                 yield "sweep"
 
