@@ -2,47 +2,18 @@
 
 from collections import Counter
 from datetime import timedelta
-from typing import NamedTuple, cast
+from typing import cast
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from baton.desk.batches import intake
+from baton.desk.batches import intake, pricing
 from baton.desk.batches.intake import Screened
 from baton.desk.batches.records import Options, Outcome, Plan, PlanRow
 from baton.leads import LeadList
-from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
-from baton.records import Control, Usage, User, now
+from baton.persistence.tables import ResearchRow, TurnRow
+from baton.records import User, now
 from baton.settings import Settings
-
-SAMPLE_TURNS = 50
-SAMPLE_DRAFTS = 1_000
-
-
-class Spend(NamedTuple):
-    """What one agent uses in a turn that it works on."""
-
-    calls: float
-    input_tokens: float
-    output_tokens: float
-
-
-# Measured on examples/leads.csv; docs/batches.md gives the method.
-DEFAULTS = {
-    "triage": Spend(1, 345, 33),
-    "researcher": Spend(1, 585, 143),
-    "writer": Spend(1, 566, 80),
-    "approver": Spend(1, 428, 5),
-}
-# The single agent's calls, by the role whose work each does.
-SINGLE_DEFAULTS = DEFAULTS | {
-    "triage": Spend(1, 843, 33),
-    "researcher": Spend(1, 1218, 143),
-    "writer": Spend(1, 1428, 80),
-}
-# Until a specialist has been seen at work: it is shown about as much as the writer.
-SPECIALIST = DEFAULTS["writer"]
-ROLE_OF_TOOL = {"read_links": "researcher", "report_facts": "researcher", "submit_draft": "writer"}
 
 
 def plan(
@@ -64,7 +35,7 @@ def plan(
                 sites.add(row.source)
                 to_write += 1
     to_research = len(sites if options.fresh else sites - _researched(session, settings, options))
-    spends, measured_on = _spends(session, settings, options.control)
+    spends, measured_on = pricing.spends_by_role(session, settings, options.control)
     outcomes = Counter(row.outcome for row in rows)
     return Plan(
         name=name,
@@ -77,7 +48,7 @@ def plan(
         to_write=to_write,
         sites=len(sites),
         to_research=to_research,
-        estimate=_estimate(settings, options.control, spends, to_write, to_research),
+        estimate=pricing.estimate(settings, options.control, spends, to_write, to_research),
         measured_on=measured_on,
     )
 
@@ -97,61 +68,3 @@ def _researched(session: Session, settings: Settings, options: Options) -> set[s
         TurnRow.request["goal"].as_string() == options.goal,
     )
     return set(session.scalars(query))
-
-
-def _spends(session: Session, settings: Settings, control: Control) -> tuple[dict[str, Spend], int]:
-    """Each agent's mean over the latest first drafts by this model and control, and how many those are."""
-    latest = (
-        select(VersionRow.turn_id).filter_by(number=1).order_by(VersionRow.id.desc()).limit(SAMPLE_DRAFTS)
-    )
-    like = select(TurnRow.id).filter_by(control=control, model=settings.model_for())
-    sample = session.scalars(
-        like.where(TurnRow.id.in_(latest)).order_by(TurnRow.created_at.desc()).limit(SAMPLE_TURNS)
-    ).all()
-    events = session.scalars(select(EventRow).where(EventRow.turn_id.in_(sample)))
-    calls = [event for event in events if event.type == "llm_call"]
-    # A command under graph control asks no model where to go.
-    roles = [role for role in DEFAULTS if (role, control) != ("triage", "graph")]
-    if control != "single" or not sample:
-        roles += [name for name, specialist in settings.specialists.items() if specialist.before]
-    defaults = SINGLE_DEFAULTS if control == "single" else DEFAULTS
-    return {
-        role: _mean([call for call in calls if _role(call) == role]) or defaults.get(role, SPECIALIST)
-        for role in roles
-    }, len(sample)
-
-
-def _role(call: EventRow) -> str | None:
-    if call.agent != "single":
-        return call.agent
-    return ROLE_OF_TOOL.get(next(iter(call.data["called"]), ""), "triage")
-
-
-def _mean(calls: list[EventRow]) -> Spend | None:
-    if not (worked_on := len({call.turn_id for call in calls})):
-        return None
-    return Spend(
-        sum(call.data["attempts"] for call in calls) / worked_on,
-        sum(call.input_tokens for call in calls) / worked_on,
-        sum(call.output_tokens for call in calls) / worked_on,
-    )
-
-
-def _estimate(settings: Settings, control: Control, spends: dict[str, Spend], rows: int, sites: int) -> Usage:
-    times = {agent: sites if agent == "researcher" else rows for agent in spends}
-    models = {
-        role: settings.model_for("single" if control == "single" and role != "approver" else role)
-        for role in spends
-    }
-    # Priced by the turn, as some models charge more for each token of a very long request.
-    prices = {
-        agent: settings.cost(models[agent], round(spend.input_tokens), round(spend.output_tokens))
-        for agent, spend in spends.items()
-    }
-    cost = sum((price or 0.0) * times[agent] for agent, price in prices.items())
-    return Usage(
-        calls=round(sum(spend.calls * times[agent] for agent, spend in spends.items())),
-        input_tokens=round(sum(spend.input_tokens * times[agent] for agent, spend in spends.items())),
-        output_tokens=round(sum(spend.output_tokens * times[agent] for agent, spend in spends.items())),
-        cost_usd=None if None in prices.values() else cost,
-    )
