@@ -59,29 +59,32 @@ class Queueing:
     def _take(self, session: Session, row: LeadRow) -> None:
         if not row.email or row.skip not in (None, SUPPRESSED) or "source" not in row.content:
             return
+        # Asked again: since the list was stored, they may have been put on the suppression list or taken off.
         row.skip = intake.suppressed(session, row.email)
         if row.skip:
             return
         key = intake.person_key(self.user, self.options, row.email)
-        known = session.scalar(select(ConversationRow.id).filter_by(key=key))
-        if known is None:
+        if known := session.scalar(select(ConversationRow.id).filter_by(key=key)):
+            self._take_again(session, row, known, key)
+        else:
             self._add(session, row, turns.start_conversation(session, self.user, key))
+
+    def _take_again(self, session: Session, row: LeadRow, conversation: str, key: str) -> None:
+        """For a person who has been queued before, from this list or another."""
+        events.lock_conversation(session, conversation)
+        earlier = batches.turn_in(session, conversation)
+        if earlier is None:
+            self._add(session, row, conversation)
             return
-        events.lock_conversation(session, known)
-        earlier = batches.turn_in(session, known)
-        if earlier and batches.served(session, [key]):
+        if batches.served(session, [key]):
             row.turn = earlier
-        elif (
-            earlier
-            and self._is_same(earlier, row)
-            and not _hit_a_limit(earlier)
-            and turns.retry(session, earlier)
-        ):
+            return
+        is_same = self._is_same(earlier, row)
+        if is_same and not _hit_a_limit(earlier) and turns.retry(session, earlier):
             self._note(row, earlier)
-        elif not (earlier and self._is_same(earlier, row) and self._is_hopeless(earlier)):
-            turn = self._add(session, row, known)
-            if earlier:
-                session.execute(update(LeadRow).filter_by(turn_id=earlier.id).values(turn_id=turn.id))
+        elif not (is_same and _is_hopeless(earlier)):
+            turn = self._add(session, row, conversation)
+            session.execute(update(LeadRow).filter_by(turn_id=earlier.id).values(turn_id=turn.id))
 
     def _add(self, session: Session, row: LeadRow, conversation: str) -> TurnRow:
         first = self.first_at.get(row.content["source"])
@@ -123,9 +126,10 @@ class Queueing:
         same_way = (turn.batch_id, turn.control, turn.model) == (self.batch, self.options.control, self.model)
         return same_way and asked == self._request(row) and not self.options.fresh
 
-    def _is_hopeless(self, turn: TurnRow) -> bool:
-        """The same page would be shown to the same model."""
-        return turn.error["code"] == "not_enough_evidence" if turn.error else turn.status == "done"
+
+def _is_hopeless(turn: TurnRow) -> bool:
+    """The same page would be shown to the same model."""
+    return turn.error["code"] == "not_enough_evidence" if turn.error else turn.status == "done"
 
 
 def _hit_a_limit(turn: TurnRow) -> bool:
