@@ -92,7 +92,8 @@ class SlackDesk:
         """None says that someone deleted the message."""
         with self._write() as session:
             others = [card for card in versions.shown(session, ref).cards if card.place != place]
-            versions.remember(session, ref, cards=others + [Card(place=place, posted=posted)] * bool(posted))
+            here = [Card(place=place, posted=posted)] if posted else []
+            versions.remember(session, ref, cards=others + here)
             watches.renew(session, "version", ref)
 
     def note_told(self, ref: str, notice: Notice) -> None:

@@ -10,12 +10,12 @@ from baton.records import Draft
 
 
 def shown(session: Session, ref: str) -> Shown:
-    return Shown.model_validate(state.get(session, f"slack:shown:{ref}"))
+    return Shown.model_validate(state.get(session, _name(ref)))
 
 
 def remember(session: Session, ref: str, **changes: object) -> None:
     value = shown(session, ref).model_copy(update=changes).model_dump(exclude_defaults=True)
-    session.merge(StateRow(name=f"slack:shown:{ref}", value=value))
+    session.merge(StateRow(name=_name(ref), value=value))
 
 
 def show(session: Session, version: VersionRow, places: list[Place]) -> list[Watch]:
@@ -56,6 +56,10 @@ def update(session: Session, ref: str) -> Update:
 def is_settled(draft: Draft) -> bool:
     on_its_way = draft.delivery is not None and draft.delivery.state not in ("sent", "cancelled")
     return draft.status != "pending" and not on_its_way
+
+
+def _name(ref: str) -> str:
+    return f"slack:shown:{ref}"
 
 
 def _notice(version: VersionRow) -> Notice | None:

@@ -15,18 +15,9 @@ LONGEST_BACK_OFF_SECONDS = 600
 MAX_FAILURES = 150
 
 
-def name_of(kind: Kind, subject: str) -> str:
-    return f"slack:{kind}:{subject}"
-
-
-def get(session: Session, name: str) -> Watch | None:
-    row = session.get(StateRow, name)
-    return Watch.model_validate(row.value) if row else None
-
-
 def page(session: Session, kind: Kind, after: str, limit: int) -> list[Watch]:
     # A range can use the index, which LIKE cannot. It ends in a letter, as collations skip punctuation.
-    within = (StateRow.name > name_of(kind, after), StateRow.name < f"slack:{kind[0]}z")
+    within = (StateRow.name > _name(kind, after), StateRow.name < f"slack:{kind[0]}z")
     query = select(StateRow.value).where(*within).order_by(StateRow.name).limit(limit)
     return [Watch.model_validate(value) for value in session.scalars(query)]
 
@@ -43,11 +34,11 @@ def due(session: Session, watches: list[Watch]) -> list[Watch]:
 
 def wake(session: Session, watch: Watch) -> None:
     """Begin to watch, or ask for another look. A claim that is running stays valid."""
-    _save(session, get(session, name_of(watch.kind, watch.subject)) or watch, seen=None)
+    _save(session, _get(session, watch.kind, watch.subject) or watch, seen=None)
 
 
 def claim(session: Session, watch: Watch) -> Watch | None:
-    current = get(session, name_of(watch.kind, watch.subject))
+    current = _get(session, watch.kind, watch.subject)
     if current is None or not due(session, [current]):
         return None
     seen = session.get_one(ConversationRow, current.conversation).last_seq
@@ -55,19 +46,19 @@ def claim(session: Session, watch: Watch) -> Watch | None:
 
 
 def renew(session: Session, kind: Kind, subject: str) -> None:
-    if watch := get(session, name_of(kind, subject)):
+    if watch := _get(session, kind, subject):
         _save(session, watch, claimed_until=now() + CLAIM)
 
 
 def release(session: Session, claimed: Watch, *, failed: bool, final: bool) -> None:
     """`final` says that the subject will change no more."""
-    if (watch := get(session, name := name_of(claimed.kind, claimed.subject))) is None:
+    if (watch := _get(session, claimed.kind, claimed.subject)) is None:
         return
     if failed and watch.failures < MAX_FAILURES:
         retry_at = now() + timedelta(seconds=min(2**watch.failures, LONGEST_BACK_OFF_SECONDS))
         _save(session, watch, claimed_until=None, retry_at=retry_at, failures=watch.failures + 1)
     elif final and (watch.seen is not None or watch.kind == "turn"):
-        session.delete(session.get_one(StateRow, name))
+        session.delete(session.get_one(StateRow, _name(watch.kind, watch.subject)))
     else:
         _save(session, watch, claimed_until=None, retry_at=None, failures=0)
 
@@ -78,7 +69,16 @@ def _is_due(watch: Watch, latest: int) -> bool:
     return watch.seen != latest or (watch.retry_at is not None and watch.retry_at <= now())
 
 
+def _name(kind: Kind, subject: str) -> str:
+    return f"slack:{kind}:{subject}"
+
+
+def _get(session: Session, kind: Kind, subject: str) -> Watch | None:
+    row = session.get(StateRow, _name(kind, subject))
+    return Watch.model_validate(row.value) if row else None
+
+
 def _save(session: Session, watch: Watch, **changes: object) -> Watch:
     watch = watch.model_copy(update=changes)
-    session.merge(StateRow(name=name_of(watch.kind, watch.subject), value=watch.model_dump(mode="json")))
+    session.merge(StateRow(name=_name(watch.kind, watch.subject), value=watch.model_dump(mode="json")))
     return watch
