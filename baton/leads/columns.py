@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from baton.errors import InvalidInput
 from baton.leads.cells import at, site_in
 from baton.leads.table import Table
-from baton.leads.words import FIELDS, meaning, spoken
+from baton.leads.words import FIELDS, Meaning, meaning, spoken
 from baton.text import addresses_in
 
 MAX_NAMED_COLUMNS = 12
@@ -34,9 +34,9 @@ def choose(table: Table, given: Mapping[str, str]) -> Columns:
 
 def best(headers: list[str], field: str) -> list[int]:
     ranks = {
-        column: found[1]
+        column: found.rank
         for column, header in enumerate(headers)
-        if (found := meaning(header)) and found[0] == field
+        if (found := meaning(header)) and found.field == field
     }
     return [column for column, rank in ranks.items() if rank == min(ranks.values())]
 
@@ -61,7 +61,7 @@ def _holding_sites(table: Table) -> list[int]:
 
 def _pair_names(headers: list[str], columns: Columns) -> None:
     """Name is the last name beside Vorname, as is Nom beside Prénom; Nombre is the first beside Apellidos."""
-    bare = [column for column in columns["name"] if meaning(headers[column]) == ("name", 1)]
+    bare = [column for column in columns["name"] if meaning(headers[column]) == Meaning("name", 1)]
     if bare and bool(columns["first_name"]) != bool(columns["last_name"]):
         columns["last_name" if columns["first_name"] else "first_name"], columns["name"] = bare, []
 

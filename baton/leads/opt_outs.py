@@ -81,8 +81,8 @@ def _kind(header: str) -> str | None:
     if says("consent", header) and not says("provenance", header):
         # "Opt-in (yes/no)" is not negated.
         return "refusal" if says("negation", _ANSWERS.sub("", header)) else "consent"
-    field, _ = meaning(header) or (None, 0)
-    return "remark" if field == "notes" or says("status", header) else None
+    is_notes = (found := meaning(header)) and found.field == "notes"
+    return "remark" if is_notes or says("status", header) else None
 
 
 def _is_marked(value: str) -> bool:

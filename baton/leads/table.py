@@ -78,7 +78,7 @@ def _likeness(headers: list[str], wanted: set[str]) -> tuple[int, int]:
 
 
 def _fields(headers: list[str]) -> set[str]:
-    return {found[0] for header in headers if header and (found := meaning(header))}
+    return {found.field for header in headers if header and (found := meaning(header))}
 
 
 def _texts(cells: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ import tomllib
 import unicodedata
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 FIELDS = ("email", "name", "first_name", "last_name", "company", "website", "title", "notes", "opted_out")
 MAX_CELL_CHARS = 4000
@@ -15,6 +15,13 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # "Contact: Email" in a Salesforce report, "Person - Email" from Pipedrive.
 _OBJECT = re.compile(r"^(?:contact|lead|person|kontakt) ?(?::| -) ", re.IGNORECASE)
+
+
+class Meaning(NamedTuple):
+    """The field that a header names, and how good a name it is: 0 is best."""
+
+    field: str
+    rank: int
 
 
 def spoken(text: str) -> str:
@@ -29,13 +36,12 @@ def says(name: str, text: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def meaning(header: str) -> tuple[str, int] | None:
-    """The field that a header names, and how good a name it is: 0 is best."""
+def meaning(header: str) -> Meaning | None:
     letters = spoken(_OBJECT.sub("", header)).replace(" ", "")
     for field, ranked in _words()["fields"].items():
         for rank, names in enumerate(ranked):
             if _compiled(names).fullmatch(letters):
-                return field, rank
+                return Meaning(field, rank)
     return None
 
 
