@@ -64,6 +64,10 @@ def find(headers: list[str], named: int | None, notes: list[int], rows: Iterable
     )
 
 
+def refuses(text: str) -> bool:
+    return says("refusal", text) or says("barred", text)
+
+
 def _where(
     rows: Iterable[list[str]], columns: Collection[int], test: Callable[[str], bool]
 ) -> tuple[int, ...]:
@@ -76,7 +80,7 @@ def _where(
 def _kind(header: str) -> str | None:
     if says("beside_the_point", header) or (says("other_channel", header) and not says("about_mail", header)):
         return None
-    if says("refusal", header) or says("barred", header):
+    if refuses(header):
         return "refusal"
     if says("consent", header) and not says("provenance", header):
         # "Opt-in (yes/no)" is not negated.
@@ -97,4 +101,4 @@ def _agrees(value: str) -> bool:
 
 
 def _objects(value: str) -> bool:
-    return bool(value) and (says("refusal", value) or says("barred", value)) and not says("willing", value)
+    return bool(value) and refuses(value) and not says("willing", value)

@@ -156,7 +156,7 @@ def _main(tables: list[Table], name: str) -> Table:
 
 
 def _lists_refusals(table: Table) -> bool:
-    return says("refusal", table.sheet.name) or says("barred", table.sheet.name)
+    return opt_outs.refuses(table.sheet.name)
 
 
 def _refusing(table: Table, emails: list[int], marks: OptOuts) -> Iterator[str]:
