@@ -36,6 +36,14 @@ def _check_bytes(count: int) -> None:
         )
 
 
+def _check_cells(count: int) -> None:
+    if count > MAX_WORKBOOK_CELLS:
+        raise InvalidInput(
+            f"Its sheets span more than {MAX_WORKBOOK_CELLS:,} cells. "
+            "Delete what is outside the list, or save it as CSV."
+        )
+
+
 class _Gauge:
     """Follows the XML of one part after another, and stops at the first limit that is passed."""
 
@@ -68,7 +76,7 @@ class _Gauge:
                 self._inside = kind
             case "si" if self._inside == "sst":
                 self._shared_lengths.append(0)
-                self._check_cells(len(self._shared_lengths))
+                _check_cells(len(self._shared_lengths))
             case _ if self._inside != "sheetData":
                 pass
             case "c":
@@ -96,15 +104,7 @@ class _Gauge:
         if self._row > self._height or self._column > self._width:
             self._height, self._width = max(self._height, self._row), max(self._width, self._column)
             check_size(self._height, self._width)
-            self._check_cells(self._earlier_cells + self._height * self._width)
-
-    @staticmethod
-    def _check_cells(count: int) -> None:
-        if count > MAX_WORKBOOK_CELLS:
-            raise InvalidInput(
-                f"Its sheets span more than {MAX_WORKBOOK_CELLS:,} cells. "
-                "Delete what is outside the list, or save it as CSV."
-            )
+            _check_cells(self._earlier_cells + self._height * self._width)
 
 
 @lru_cache(maxsize=4096)

@@ -109,19 +109,17 @@ def _given(columns: Mapping[str, str]) -> dict[str, str]:
 
 
 def _read(data: bytes, given: dict[str, str]) -> LeadList:
-    sheet = given.pop("sheet", "")
+    sheet_name = given.pop("sheet", "")
     tables = [table_in(sheet, [*filter(None, given.values())]) for sheet in sheets_in(data)]
-    table = _main([table for table in tables if table.headers], sheet)
+    table = _main([table for table in tables if table.headers], sheet_name)
     fields = choose(table, given)
     if not any(table):
         raise InvalidInput("It has a header, but no rows below it.")
-    marks = OptOuts()
+    marks, refusing = OptOuts(), set[str]()
     if given.get("opted_out") != "":
         marks = opt_outs.find(table.headers, next(iter(fields["opted_out"]), None), fields["notes"], table)
-    refusing = set(_refusing(table, fields["email"], marks))
-    for other in tables:
-        if other is not table and given.get("opted_out") != "":
-            refusing.update(_refusing_elsewhere(other))
+        refusing.update(_refusing(table, fields["email"], marks))
+        refusing.update(*(_refusing_elsewhere(other) for other in tables if other is not table))
     fields["opted_out"] = marks.columns
     used = {
         field: ", ".join(label(table.headers, column) for column in found)
