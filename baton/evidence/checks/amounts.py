@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isclose
+from typing import NamedTuple
 
 from baton.evidence.checks.dates import Date, take_dates
 from baton.evidence.checks.memory import remembered
@@ -96,10 +97,15 @@ class Amount:
         )
 
 
+class Figures(NamedTuple):
+    dates: tuple[Date, ...]
+    amounts: tuple[Amount, ...]
+
+
 @remembered
-def read(text: str) -> tuple[tuple[Date, ...], tuple[Amount, ...]]:
+def read(text: str) -> Figures:
     dates, rest = take_dates(fold(text))
-    return tuple(dates), (*_exact(rest), *_vague(rest))
+    return Figures(tuple(dates), (*_exact(rest), *_vague(rest)))
 
 
 def _exact(text: str) -> Iterator[Amount]:

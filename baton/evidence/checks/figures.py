@@ -42,7 +42,7 @@ def _is_known(date: Date, lines: list[Line]) -> bool:
     return any(
         date.month == known.month and date.day in (None, known.day)
         for line in lines
-        for known in line.figures[0]
+        for known in line.figures.dates
     )
 
 
@@ -55,7 +55,7 @@ def _is_length_of_call(amount: Amount) -> bool:
 
 def _check_amount(amount: Amount, statement: Statement, lines: list[Line]) -> Iterator[Flag]:
     kind = "money" if amount.unit in CURRENCIES else "date" if amount.is_year else "number"
-    matches = [(line, known) for line in lines for known in line.figures[1] if amount.fits(known)]
+    matches = [(line, known) for line in lines for known in line.figures.amounts if amount.fits(known)]
     if not matches:
         yield statement.unbacked(kind, amount.text)
     elif not statement.translated and all(
@@ -77,5 +77,7 @@ def _counts_something_else(amount: Amount, line: Line, known: Amount, statement:
         or set(amount.noun) & set(known.noun)
     ):
         return False
-    others = (other for line in lines_of(statement.evidence) for other in line.figures[1] if not other.unit)
+    others = (
+        other for line in lines_of(statement.evidence) for other in line.figures.amounts if not other.unit
+    )
     return said.isdisjoint(line.content) or any(set(amount.noun) & set(other.noun) for other in others)

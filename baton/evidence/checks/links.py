@@ -28,8 +28,8 @@ def check_links(statement: Statement) -> Iterator[Flag]:
     addresses, sites = links_in(statement.text)
     if not (addresses or sites):
         return
-    known_addresses = {address for support in statement.evidence for address in support.links[0]}
-    known_sites = {_bare(site) for support in statement.evidence for site in support.links[1]}
+    known_addresses = {address for support in statement.evidence for address in support.links.addresses}
+    known_sites = {_bare(site) for support in statement.evidence for site in support.links.sites}
     hosts = {site.partition("/")[0] for site in known_sites} | {
         at.partition("@")[2] for at in known_addresses
     }

@@ -182,7 +182,7 @@ class Sourcing:
         """The stems and figures by which a source can be recognised."""
         amounts = [
             amount
-            for amount in read(prose(text))[1]
+            for amount in read(prose(text)).amounts
             if amount.unit != "minute" or not voice.asks_for_call(text)
         ]
         return self._substance(text) | {amount.mark for amount in amounts}

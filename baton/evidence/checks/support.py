@@ -3,27 +3,31 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from baton.evidence.checks import amounts
-from baton.evidence.checks.dates import Date
 from baton.evidence.checks.memory import remembered
 from baton.evidence.checks.sentences import split
-from baton.evidence.checks.words import CJK, content, fold, language, we_phrases
+from baton.evidence.checks.words import CJK, IDEOGRAPH, content, fold, language, we_phrases
 from baton.records import Source
 from baton.text import addresses_in, sites_in
 
-_IDEOGRAPH = re.compile(f"[{CJK}]")
 # Every address and site has a dot inside it, or a colon.
 _SIGN_OF_LINK = re.compile(r"\.\S|:")
 _TOKEN = re.compile(rf"[^\s，。{CJK}]+")
 
 
-def links_in(text: str) -> tuple[list[str], list[str]]:
+class Links(NamedTuple):
+    addresses: list[str]
+    sites: list[str]
+
+
+def links_in(text: str) -> Links:
     """Addresses and sites, also where Chinese or Japanese runs up to them without a space."""
     if not _SIGN_OF_LINK.search(text):
-        return [], []
-    spaced = _IDEOGRAPH.sub(" ", text)
-    return addresses_in(spaced), sites_in(spaced)
+        return Links([], [])
+    spaced = IDEOGRAPH.sub(" ", text)
+    return Links(addresses_in(spaced), sites_in(spaced))
 
 
 @remembered
@@ -51,7 +55,7 @@ class Line:
         return content(self.text)
 
     @cached_property
-    def figures(self) -> tuple[tuple[Date, ...], tuple[amounts.Amount, ...]]:
+    def figures(self) -> amounts.Figures:
         return amounts.read(prose(self.text))
 
 
@@ -74,7 +78,7 @@ class Support:
     @cached_property
     def marks(self) -> set[str]:
         """The stems and figures by which it can be recognised in a sentence."""
-        return self.stems | {amount.mark for line in self.lines for amount in line.figures[1]}
+        return self.stems | {amount.mark for line in self.lines for amount in line.figures.amounts}
 
     @cached_property
     def we_phrases(self) -> set[str]:
@@ -85,7 +89,7 @@ class Support:
         return language(self.text, self.default_language)
 
     @cached_property
-    def links(self) -> tuple[list[str], list[str]]:
+    def links(self) -> Links:
         return links_in(self.text)
 
 

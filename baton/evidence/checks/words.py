@@ -15,7 +15,7 @@ LEXICON = tomllib.loads(files(__package__).joinpath("lexicon.toml").read_text(en
 CJK = "\u3040-\u30ff\u3400-\u9fff"
 LETTER = rf"[^\W\d_{CJK}]"
 _WORD = re.compile(rf"{LETTER}+(?:'{LETTER}+)?|[\u30a0-\u30ff]+|[\u3400-\u9fff]+")
-_IDEOGRAPH = re.compile(f"[{CJK}]")
+IDEOGRAPH = re.compile(f"[{CJK}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CLITIC = re.compile(r"^(?:[cdjlmnst]|qu)'|'\w{1,2}$")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ings?|ie[sd]|e[sdn]|ers?|ly|(?<!s)s|e|y)$")
@@ -61,7 +61,7 @@ def words(text: str) -> tuple[str, ...]:
     """Folded words in order. Chinese and Japanese, which have no spaces, give pairs of characters."""
     found: list[str] = []
     for word in _WORD.findall(fold(text)):
-        if not word.isascii() and _IDEOGRAPH.match(word):
+        if not word.isascii() and IDEOGRAPH.match(word):
             found += (word[at : at + 2] for at in range(len(word) - 1))
         elif word.endswith("n't") or word == "cannot":
             found.append("not")
@@ -96,7 +96,7 @@ def we_phrases(text: str) -> set[str]:
 
 def language(text: str, default: str = "en") -> str:
     """The language whose grammar the text uses most, or `default` where it gives no clear sign."""
-    if not text.isascii() and 4 * len(_IDEOGRAPH.findall(text)) > len(text):
+    if not text.isascii() and 4 * len(IDEOGRAPH.findall(text)) > len(text):
         return "ja" if re.search("[\u3040-\u30ff]", text) or default == "ja" else "zh"
     found = words(text)
     counts = {name: sum(map(grammar.__contains__, found)) for name, grammar in _GRAMMAR.items()}
