@@ -22,6 +22,7 @@ _HAN_DIGITS = {digit: value for value, digit in enumerate("一二三四五六七
 _HAN_SCALES = {"十": 10, "百": 100, "千": 1000}
 _FRACTIONS = {"half": 50, "a third": 33, "a quarter": 25, "a fifth": 20, "a tenth": 10}
 _CROWDS = {"dozens": 24, "hundreds": 200, "thousands": 2000, "millions": 2_000_000}
+_ROUGH = (0.88, 1.12)
 
 _SPELLED = either(_NUMBERS)
 _LARGE = either(["dozen", "hundred", "thousand", "million", "billion"])
@@ -90,11 +91,8 @@ class Amount:
             return MINUTES[known.unit] / MINUTES[self.unit]
         # "14 business days" is read as a count of days.
         bare, other = sorted((self, known), key=lambda amount: amount.unit)
-        return (
-            1
-            if not bare.unit and other.unit in MINUTES and other.unit[:3] in {word[:3] for word in bare.noun}
-            else None
-        )
+        counts_it = other.unit in MINUTES and other.unit[:3] in {word[:3] for word in bare.noun}
+        return 1 if counts_it and not bare.unit else None
 
 
 class Figures(NamedTuple):
@@ -122,12 +120,15 @@ def _exact(text: str) -> Iterator[Amount]:
             unit=unit,
             per=_UNITS[period[1]] if period else "",
             noun=content(_AFTER_NOUN.split(after, maxsplit=1)[0])[:3],
-            slack=(1, 1.5)
-            if _AT_LEAST.search(before)
-            else (0.88, 1.12)
-            if _ROUGHLY.search(before)
-            else (1, 1),
+            slack=_slack(before),
         )
+
+
+def _slack(before: str) -> tuple[float, float]:
+    """The least and the most that the true amount may be, as multiples of one that follows these words."""
+    if _AT_LEAST.search(before):
+        return 1, 1.5
+    return _ROUGH if _ROUGHLY.search(before) else (1, 1)
 
 
 def _unit_of_range(after: str) -> str:
@@ -144,7 +145,7 @@ def _vague(text: str) -> Iterator[Amount]:
         if found["crowd"]:
             yield Amount(found["crowd"], (_CROWDS[found["crowd"]],), slack=(1, 10))
         else:
-            yield Amount(found["part"], (_FRACTIONS[found["part"]],), "%", slack=(0.88, 1.12))
+            yield Amount(found["part"], (_FRACTIONS[found["part"]],), "%", slack=_ROUGH)
 
 
 def _values(found: re.Match[str]) -> list[float]:
