@@ -37,8 +37,8 @@ def check_draft(subject: str, body: str, grounds: Grounds) -> Checked:
     shelves = shelve(grounds)
     text, sentences = read_markers(body)
     draft_language = language(text)
-    heading = Sourcing(Sentence(read_markers(subject)[0]), shelves, draft_language)
-    flags = [*_check_details(heading, shelves.facts, is_title=True), *heading.check_sides()]
+    subject_line = Sourcing(Sentence(read_markers(subject)[0]), shelves, draft_language)
+    flags = [*_check_details(subject_line, shelves.facts, is_subject=True), *subject_line.check_sides()]
     claims, sender_claims = [], []
     for sentence in sentences:
         sourcing = Sourcing(sentence, shelves, draft_language)
@@ -74,7 +74,7 @@ def check_claim(claim: str, evidence: str) -> list[Flag]:
     return _once(flags)
 
 
-def _check_details(sourcing: Sourcing, facts: list[Support], is_title: bool = False) -> Iterator[Flag]:
+def _check_details(sourcing: Sourcing, facts: list[Support], is_subject: bool = False) -> Iterator[Flag]:
     shelves, sentence = sourcing.shelves, sourcing.sentence.text
     given = shelves.operators + shelves.names
     # A lead list tells of the recipient. It cannot make them an offer, or send them a link.
@@ -85,7 +85,7 @@ def _check_details(sourcing: Sourcing, facts: list[Support], is_title: bool = Fa
         evidence=shelves.facts + shelves.profile + given,
         language=sourcing.language,
         asks_for_call=asks_for_call(sentence),
-        is_title=is_title,
+        is_subject=is_subject,
     )
     unknown_names = list(check_names(whole))
     yield from unknown_names
@@ -95,7 +95,7 @@ def _check_details(sourcing: Sourcing, facts: list[Support], is_title: bool = Fa
 
     # Words cannot show which fact a translated sentence uses, so any may back it.
     theirs = facts + [fact for fact in shelves.facts if fact.language != sourcing.language]
-    points = shelves.profile if sourcing.speaks_for_sender or is_title else sourcing.points
+    points = shelves.profile if sourcing.speaks_for_sender or is_subject else sourcing.points
     reported = _reported(sourcing)
     for part in sourcing.parts:
         ours = replace(whole, text=part.text, evidence=shelves.profile + given, basis=_PROFILE)

@@ -102,7 +102,7 @@ def _is_coined(word: str) -> bool:
 
 def _is_title_case(statement: Statement) -> bool:
     """Whether it is a subject in which capitals say nothing."""
-    return statement.is_title and not any(
+    return statement.is_subject and not any(
         word.islower() and word.isalpha() and word not in GRAMMAR for word in statement.sentence.split()
     )
 
@@ -128,7 +128,7 @@ def _is_name(word: re.Match[str], known: _Known, statement: Statement) -> bool:
 
 def _is_garbled(run: list[re.Match[str]], known: _Known, statement: Statement) -> bool:
     """Whether a known name has another ending: "Northwind Software" for "Northwind Traders"."""
-    if statement.is_title or statement.language == "de":
+    if statement.is_subject or statement.language == "de":
         return False
     begins = {first for first, _ in known.pairs}
     return any(

@@ -18,7 +18,7 @@ class Statement:
     basis: str = "the evidence"
     language: str = "en"
     asks_for_call: bool = False
-    is_title: bool = False
+    is_subject: bool = False
 
     @property
     def translated(self) -> bool:
