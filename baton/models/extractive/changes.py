@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from baton.models.extractive.note import LANGUAGES
-from baton.models.extractive.prose import QUOTATION
+from baton.models.extractive.prose import QUOTATION, unquoted
 from baton.models.extractive.recipient import name_in, name_told
 from baton.models.extractive.revision import Beyond, Revision
 from baton.text import addresses_in
@@ -93,13 +93,13 @@ def apply(change: str, draft: Revision) -> None:
 
 
 def _apply_clause(clause: str, draft: Revision, done: list[Edit]) -> bool:
-    unquoted = QUOTATION.sub(" ", clause)
-    if language := LANGUAGE.search(unquoted):
+    said = unquoted(clause)
+    if language := LANGUAGE.search(said):
         draft.translate(language[1])
     if name := name_told(clause):
         draft.greet(name)
-    if (readdressed := bool(addresses_in(unquoted))) and not name and not clause.startswith("not "):
-        _readdress(unquoted, draft)
+    if (readdressed := bool(addresses_in(said))) and not name and not clause.startswith("not "):
+        _readdress(said, draft)
     for pattern, edit in _RULES.items():
         if found := re.search(pattern, clause, re.IGNORECASE):
             # "Too long, make it shorter" asks for one thing.

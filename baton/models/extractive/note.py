@@ -69,8 +69,12 @@ class Note:
         return next((line.tone for line in self.lines if line.tone != "plain"), "plain")
 
     @property
+    def quoting(self) -> list[Line]:
+        return self.having("fact", "more")
+
+    @property
     def quotes(self) -> list[str]:
-        return [line.slots["quote"] for line in self.having("fact", "more")]
+        return [line.slots["quote"] for line in self.quoting]
 
     def having(self, *parts: str) -> list[Line]:
         return [line for line in self.lines if line.part in parts]

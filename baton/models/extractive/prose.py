@@ -44,6 +44,10 @@ def sentences(text: str) -> list[str]:
     return [piece for piece in pieces if piece]
 
 
+def unquoted(text: str) -> str:
+    return QUOTATION.sub(" ", text)
+
+
 def language_of(text: str) -> str | None:
     """The language whose small words show most, if any do."""
     found = set(words(text.casefold()))

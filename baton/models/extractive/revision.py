@@ -54,7 +54,7 @@ class Revision:
 
     def add_fact(self) -> None:
         line = Line.of("more", self.note.language, gap=PARAGRAPH, quote=self._next_fact())
-        if quoting := self.note.having("fact", "more"):
+        if quoting := self.note.quoting:
             self.note.lines.insert(self.note.lines.index(quoting[-1]) + 1, line)
         else:
             self.note.add(line)
@@ -137,7 +137,7 @@ class Revision:
 
     def refresh_facts(self) -> None:
         """A quote whose fact was struck or corrected gives way to one that stands."""
-        for line in self.note.having("fact", "more"):
+        for line in self.note.quoting:
             if self.material.number_of(line.slots["quote"]) is None:
                 if unused := self._unused_facts():
                     self._reword(line, line.language, line.tone, quote=unused[0])
@@ -161,7 +161,7 @@ class Revision:
     def _quote(self, quote: str) -> None:
         if quote in self.note.quotes:
             return
-        if not (quoting := self.note.having("fact", "more")):
+        if not (quoting := self.note.quoting):
             raise Beyond("cannot swap a fact in a sentence that it did not write")
         self._reword(quoting[0], quoting[0].language, quoting[0].tone, quote=quote)
 

@@ -5,7 +5,7 @@ import re
 from baton.models.extractive.brief import Brief, use
 from baton.models.extractive.changes import LANGUAGE
 from baton.models.extractive.cues import CUES
-from baton.models.extractive.prose import QUOTATION
+from baton.models.extractive.prose import unquoted
 from baton.models.in_process import Choice
 from baton.text import addresses_in, is_free_mail, one_line, sites_in
 
@@ -54,7 +54,7 @@ def _write(brief: Brief, message: str) -> Choice | None:
     if "transfer_to_writer" not in brief.tools or _starts_anew(brief, message):
         return None
     drafts = dict(_DRAFT.findall(brief["drafts"]))
-    addresses = addresses_in(QUOTATION.sub(" ", message))
+    addresses = addresses_in(unquoted(message))
     to = next((address for address in addresses if address not in drafts.values()), None)
     just_researched = not drafts or brief["earlier"].endswith("Listed the facts found.")
     go_on = CUES["wants_note"].search(message) or CUES["verdict"].search(message) or to
@@ -69,11 +69,11 @@ def _write(brief: Brief, message: str) -> Choice | None:
 def _starts_anew(brief: Brief, message: str) -> bool:
     """Whether the message is about another company than the one in hand, or asks for new research."""
     known = brief["research_on_file"] + brief["drafts"]
-    new_job = bool(CUES["new_job"].search(QUOTATION.sub(" ", message)))
+    new_job = bool(CUES["new_job"].search(unquoted(message)))
     if sites := _sites(message):
         goes_on = CUES["write_now"].search(message) or (_changes(message) and not new_job)
         return any(site not in known for site in sites) or not goes_on
-    if domains := _company_domains(QUOTATION.sub(" ", message)):
+    if domains := _company_domains(unquoted(message)):
         redirects = CUES["redirect"].search(message) and not new_job
         first_note = CUES["write_now"].search(message) and not brief["drafts"]
         return not (domains[0] in known or redirects or first_note)
@@ -143,7 +143,7 @@ def _unanswered(brief: Brief) -> list[str]:
 
 def _sites(message: str) -> list[str]:
     """In a change, quoted words are text for the draft, even if they hold a site."""
-    return sites_in(QUOTATION.sub(" ", message) if _changes(message) else message)
+    return sites_in(unquoted(message) if _changes(message) else message)
 
 
 def _company_domains(message: str) -> list[str]:

@@ -96,7 +96,7 @@ def _drop_flagged(note: Note, brief: Brief, material: Material) -> None:
 
 
 def _cited(note: Note, material: Material) -> str:
-    for line in note.having("fact", "more"):
+    for line in note.quoting:
         if number := material.number_of(line.slots["quote"]):
             line.text += f" [{number}]"
     return note.body
