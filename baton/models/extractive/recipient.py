@@ -68,13 +68,12 @@ def name_told(text: str) -> str | None:
 def name_in(text: str, company: str) -> str | None:
     """A lone word before the @ may be a department or a surname, so it takes `first.last` to count."""
     found = _TOLD.search(text) or _BESIDE_ADDRESS.search(text) or _WRITTEN_TO.search(text)
-    if found and _is_person(found["name"].split(), company):
+    if found and _is_person(found["name"].split()[0], company):
         return _as_greeted(found)
-    for address in addresses_in(text)[:1]:
-        if (parts := _FIRST_DOT_LAST.fullmatch(address.partition("@")[0])) and _is_person(
-            [parts[1]], company
-        ):
-            return parts[1].title() if not _ROLES.fullmatch(parts[2]) else None
+    address = next(iter(addresses_in(text)), "")
+    parts = _FIRST_DOT_LAST.fullmatch(address.partition("@")[0])
+    if parts and _is_person(parts[1], company) and not _ROLES.fullmatch(parts[2]):
+        return parts[1].title()
     return None
 
 
@@ -83,6 +82,6 @@ def _as_greeted(found: re.Match[str]) -> str:
     return found["title"] + names[-1] if found["title"] else names[0]
 
 
-def _is_person(names: list[str], company: str) -> bool:
-    first = names[0].casefold()
+def _is_person(first_name: str, company: str) -> bool:
+    first = first_name.casefold()
     return first not in company.casefold().split() and not _ROLES.match(first)
