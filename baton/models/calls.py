@@ -155,10 +155,8 @@ async def _respond(model: Model, call: Call, options: ModelSettings, on_text: On
     # Reading a stream token by token takes more CPU than all the rest of a call.
     if on_text is None and isinstance(model, Served):
         response = await model.respond(*request)
-        if (
-            sum(len(item.model_dump_json()) for item in response.output if item.type != "reasoning")
-            > LONGEST_ANSWER
-        ):
+        said = (item for item in response.output if item.type != "reasoning")
+        if sum(len(item.model_dump_json()) for item in said) > LONGEST_ANSWER:
             raise faults.too_long()
         return response
     events = model.stream_response(
