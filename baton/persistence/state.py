@@ -2,11 +2,10 @@
 
 import hmac
 import secrets
-from contextlib import suppress
 
-from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from baton.persistence import upserts
 from baton.persistence.tables import Json, StateRow
 
 
@@ -18,8 +17,8 @@ def get(session: Session, name: str) -> Json:
 def lock(session: Session, name: str, first: Json | None = None) -> StateRow:
     """The row, made with the `first` value if it is new, and locked until the transaction ends."""
     if session.get(StateRow, name) is None:
-        with suppress(IntegrityError), session.begin_nested():
-            session.add(StateRow(name=name, value=first or {}))
+        new = upserts.insert(session, StateRow).values(name=name, value=first or {})
+        session.execute(new.on_conflict_do_nothing())
     return session.get_one(StateRow, name, with_for_update=True, populate_existing=True)
 
 
