@@ -12,8 +12,6 @@ from baton.evidence.robots import SiteRules
 from baton.records import Link, Page, now
 from baton.settings import Settings
 
-__all__ = ["Network", "page_from_text", "read_links", "read_page"]
-
 PASTED = "operator:pasted"
 
 

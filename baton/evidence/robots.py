@@ -1,6 +1,7 @@
 """Where Baton may go by its own choice: the same site, as far as its robots.txt allows (RFC 9309)."""
 
 import asyncio
+from contextlib import suppress
 from urllib.parse import urljoin
 
 from protego import Protego
@@ -28,11 +29,9 @@ class SiteRules:
             raise PageError(f"{url} was not read: the site's robots.txt forbids it.")
 
     async def _stay_on_site(self, url: str) -> None:
-        try:
+        with suppress(InvalidInput):
             if same_site(locate(url, files=False), self._site):
                 return
-        except InvalidInput:
-            pass
         raise PageError(f"{url} was not read: it is not on the same site as {self._site}.")
 
     async def _robots(self, url: str) -> Protego | None:

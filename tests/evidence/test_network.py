@@ -8,7 +8,8 @@ import pytest
 import trustme
 
 from baton.errors import PageError
-from baton.evidence.pages import Network, read_page
+from baton.evidence.network import Network
+from baton.evidence.pages import read_page
 from baton.settings import Settings
 from tests.support.web import serve
 
