@@ -7,7 +7,6 @@ import argparse
 import statistics
 import sys
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -16,8 +15,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import many_drafts
+import rig
 from fastapi.testclient import TestClient
-from sqlalchemy import create_engine, make_url, text
 
 from baton import BlockingDesk, Desk, Settings, create_app
 from baton.records import Role
@@ -98,17 +97,6 @@ def _get(client: TestClient, path: str, headers: dict[str, str]) -> None:
     client.get(path, headers=headers).raise_for_status()
 
 
-@contextmanager
-def scratch_database(server: str) -> Iterator[str]:
-    url, name = make_url(server).set(drivername="postgresql+psycopg"), f"inbox_{uuid.uuid4().hex}"
-    with create_engine(url, isolation_level="AUTOCOMMIT").connect() as connection:
-        connection.execute(text(f"CREATE DATABASE {name}"))
-        try:
-            yield url.set(database=name).render_as_string(hide_password=False)
-        finally:
-            connection.execute(text(f"DROP DATABASE {name} WITH (FORCE)"))
-
-
 def milliseconds(work: Work) -> float:
     start = time.perf_counter()
     work()
@@ -139,7 +127,7 @@ def main() -> None:
     with ExitStack() as stack:
         offices = []
         for size in (SMALL, options.drafts):
-            url = stack.enter_context(scratch_database(options.postgres)) if options.postgres else None
+            url = stack.enter_context(rig.scratch_database(options.postgres)) if options.postgres else None
             offices.append(Office(size, Path(stack.enter_context(TemporaryDirectory())), url))
         print(f"{'PostgreSQL' if options.postgres else 'SQLite'}: {SMALL:,} drafts and {options.drafts:,}")
         worst = compare(*offices)

@@ -9,7 +9,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.request import urlopen
@@ -67,21 +67,24 @@ def running(seconds: float, server: str = loopback.__file__) -> Iterator[Rig]:
                 process.kill()
 
 
-@contextmanager
-def postgresql() -> Iterator[str]:
+def postgresql() -> AbstractContextManager[str]:
     """A scratch database on the server that TEST_POSTGRES_URL names."""
-    import psycopg
-    from sqlalchemy import make_url
-
     if not (server := os.environ.get("TEST_POSTGRES_URL")):
         sys.exit("Set TEST_POSTGRES_URL to a PostgreSQL server on which databases may be created.")
-    name = f"benchmark_{uuid.uuid4().hex}"
-    with psycopg.connect(server, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+    return scratch_database(server)
+
+
+@contextmanager
+def scratch_database(server: str) -> Iterator[str]:
+    from sqlalchemy import create_engine, make_url, text
+
+    url, name = make_url(server).set(drivername="postgresql+psycopg"), f"benchmark_{uuid.uuid4().hex}"
+    with create_engine(url, isolation_level="AUTOCOMMIT").connect() as connection:
+        connection.execute(text(f"CREATE DATABASE {name}"))
         try:
-            yield make_url(server).set(database=name).render_as_string(hide_password=False)
+            yield url.set(database=name).render_as_string(hide_password=False)
         finally:
-            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+            connection.execute(text(f"DROP DATABASE {name} WITH (FORCE)"))
 
 
 @dataclass(frozen=True)
