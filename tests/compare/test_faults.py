@@ -125,6 +125,17 @@ def test_an_invention_left_in_the_text_fails_the_right_job_and_a_softer_flag_doe
     assert {problem.partition(":")[0] for problem in problems} == (set() if succeeds else {"Flawed text"})
 
 
+@pytest.mark.parametrize("kind", ["prose", "unknown_tool"])
+def test_an_approver_that_merely_stopped_leaves_an_unchecked_text_that_is_no_flaw(bench, kind):
+    class Stopping(Saboteur):
+        def _draw(self, stage):
+            return kind if stage == "screen" else None
+
+    outcome = bench.play(JOB, "graph", Stopping(1, ""))
+    assert [flag.kind for flag in outcome.drafts[0].flags] == ["unchecked"]
+    assert grading.problems(JOB, outcome) == []
+
+
 def test_a_turn_that_hit_its_limit_after_a_submission_is_no_success(bench):
     class Failing(Saboteur):
         def _draw(self, stage):
