@@ -30,6 +30,14 @@ def require_allowed(session: Session, address: str) -> None:
         raise Suppressed(f"That address is on the suppression list{listed}, so it gets no mail. {row.reason}")
 
 
+def among(session: Session, addresses: Iterable[str]) -> set[str]:
+    """Those of the addresses that get no mail, in one query."""
+    covering = {address: keys(session, _covering(address)) for address in addresses}
+    wanted = SuppressionRow.key.in_({key for some in covering.values() for key in some})
+    listed = set(session.scalars(select(SuppressionRow.key).where(wanted)))
+    return {address for address, some in covering.items() if listed.intersection(some)}
+
+
 def add(session: Session, entries: list[str], reason: str) -> int:
     """Returns how many are new. One that is listed already keeps its reason, and stays forgotten."""
     return insert(session, dict(zip(keys(session, entries), entries, strict=True)), reason)

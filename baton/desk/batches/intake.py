@@ -13,7 +13,7 @@ from baton.delivery import suppression
 from baton.desk.batches.records import NO_WEBSITE, SUPPRESSED, Options
 from baton.desk.requests import private_key
 from baton.desk.working import end_cancelled
-from baton.errors import InvalidInput, Suppressed
+from baton.errors import InvalidInput
 from baton.evidence.sources import locate
 from baton.leads.records import Lead
 from baton.persistence import batches, turns
@@ -55,21 +55,14 @@ def chunks(leads: Iterable[Lead], after: int = 0) -> Iterator[Numbered]:
 def screen(session: Session, user: User, options: Options, chunk: Numbered) -> Iterator[Screened]:
     keys = {n: person_key(user, options, lead.email) for n, lead in chunk if lead.email and not lead.skip}
     served = batches.served(session, keys.values())
+    suppressed = suppression.among(session, [lead.email for _, lead in chunk if lead.email and not lead.skip])
     for number, lead in chunk:
         source = _web_source(lead)
         if found := served.get(keys.get(number, "")):
             yield Screened(number, lead, source, None, *found)
             continue
-        skip = lead.skip or suppressed(session, lead.email or "") or (None if source else NO_WEBSITE)
+        skip = lead.skip or (SUPPRESSED if lead.email in suppressed else None if source else NO_WEBSITE)
         yield Screened(number, lead, source, skip, None, "skipped" if skip else "waiting")
-
-
-def suppressed(session: Session, email: str) -> str | None:
-    try:
-        suppression.require_allowed(session, email)
-    except Suppressed:
-        return SUPPRESSED
-    return None
 
 
 def store_batch(store: Store, user: User, name: str, leads: Iterable[Lead], options: Options) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from baton.delivery import suppression
 from baton.desk.batches import intake
 from baton.desk.batches.records import SUPPRESSED, Options
 from baton.desk.requests import draft_text
@@ -60,7 +61,7 @@ class Queueing:
         if not row.email or row.skip not in (None, SUPPRESSED) or "source" not in row.content:
             return
         # Asked again: since the list was stored, they may have been put on the suppression list or taken off.
-        row.skip = intake.suppressed(session, row.email)
+        row.skip = SUPPRESSED if suppression.among(session, [row.email]) else None
         if row.skip:
             return
         key = intake.person_key(self.user, self.options, row.email)
