@@ -16,6 +16,7 @@ DraftStatus = Literal[
     "pending", "approved", "rejected", "changes_requested", "superseded", "expired", "withdrawn"
 ]
 DeliveryState = Literal["queued", "sending", "sent", "failed", "uncertain", "cancelled"]
+WENT_WRONG: tuple[DeliveryState, ...] = ("failed", "uncertain", "cancelled")
 EventType = Literal[
     "message",
     "step_start",
@@ -137,6 +138,10 @@ class Delivery(Record):
     state: DeliveryState
     receipt: str | None
 
+    @property
+    def went_wrong(self) -> bool:
+        return self.state in WENT_WRONG
+
 
 class Draft(Record):
     """One version of a draft, with its review. `body` is all that would be sent, `footer` included."""
@@ -170,6 +175,11 @@ class Draft(Record):
     def text(self) -> str:
         """The part of the body that a writer or an editor controls."""
         return self.body.removesuffix(self.footer).rstrip()
+
+    @property
+    def previous(self) -> str | None:
+        """The ref of the version before."""
+        return f"{self.id}@{self.version - 1}" if self.version > 1 else None
 
 
 class Usage(Record):

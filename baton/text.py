@@ -42,6 +42,10 @@ def one_line(text: str) -> str:
     return " ".join(plain(text).split())
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def address(text: str) -> str:
     """A valid email address in the lower-case form that Baton stores and compares."""
     # Imported late: it is slow to load, and reading the inbox does not need it.

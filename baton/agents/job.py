@@ -178,7 +178,7 @@ class Job:
             self.unsaved, self.unwritten, self.saved_at = [], [], time.monotonic()
         return await self._step(name, kind, work)
 
-    async def look_up(self, name: str, kind: Any, query: Callable[[Session], T]) -> T:
+    async def read_once(self, name: str, kind: Any, query: Callable[[Session], T]) -> T:
         """A step that only reads the store, and so is too quick to save the log for."""
         return await self._step(name, cast(type[T], kind), lambda: self.read(query))
 

@@ -21,20 +21,25 @@ logger = logging.getLogger("baton")
 
 
 async def look_up(job: Job, tool: str, url: str, ask: Callable[[], Awaitable[str]]) -> Page:
-    """Ask as a step, then store and log the answer. `url` is what a reviewer sees as the source."""
+    """`url` is what a reviewer sees as the source."""
 
     async def read() -> Page:
         passages = passages_of(paragraphs_of((await ask())[:MAX_RESULT_CHARS]))
         return Page(url=url, origin="tool", fetched_at=now(), passages=passages)
 
+    return await kept(job, tool, url, job.step(tool, Page, read))
+
+
+async def kept(job: Job, tool: str, url: str, reading: Awaitable[Page]) -> Page:
+    """Log the page that a step reads. It is stored afterwards, so a failed write costs no second fetch."""
     started = time.monotonic()
     try:
-        page = await job.step(tool, Page, read)
+        page = await reading
     except BatonError as error:
         await job.log_tool(tool, started, "failed", url=url, error=str(error))
         raise
-    job.unwritten.append(lambda session: research.save_pages(session, [page]))
-    await job.log_tool(tool, started, url=url, passages=len(page.passages))
+    job.unwritten.append(lambda session: research.save_page(session, url, page))
+    await job.log_tool(tool, started, url=page.url, passages=len(page.passages))
     return page
 
 

@@ -55,9 +55,9 @@ async def first_page(job: Job) -> str:
 
 
 async def _from_web(job: Job, source: str) -> Page:
-    since, kept = cutoff(job), None
+    since, original = cutoff(job), None
     if job.request.fork and not (
-        kept := await job.look_up("kept_page", Page | None, partial(forks.page_as_read, job))
+        original := await job.read_once("kept_page", Page | None, partial(forks.page_as_read, job))
     ):
         job.notices.append("The original's page is not stored, so this one's may differ.")
 
@@ -67,16 +67,10 @@ async def _from_web(job: Job, source: str) -> Page:
         await Purse(job).require_left()
         return await read_page(source, job.settings, job.network, pace=Waiter(job).for_site)
 
-    started = time.monotonic()
-    try:
-        page = kept or await job.step("read_page", Page, read)
-    except BatonError as error:
-        await job.log_tool("read_page", started, "failed", url=source, error=str(error))
-        raise
-    # Stored after the step, so that a write which fails costs no second fetch.
-    job.unwritten.append(lambda session: research.save_page(session, source, page))
-    await job.log_tool("read_page", started, url=page.url, passages=len(page.passages))
-    return page
+    async def as_step() -> Page:
+        return original or await job.step("read_page", Page, read)
+
+    return await lookups.kept(job, "read_page", source, as_step())
 
 
 async def _from_source(job: Job, name: str, function: Callable[[str], object], url: str) -> Page:

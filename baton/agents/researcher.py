@@ -98,7 +98,7 @@ async def recall(job: Job) -> bool:
     if since is None:
         return False
     purpose, user = _purpose(job), job.opening.user.id
-    found = await job.look_up(
+    found = await job.read_once(
         "recall",
         list[Research],
         lambda session: research.recent_research(session, source, purpose, user, since),

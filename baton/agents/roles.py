@@ -1,10 +1,8 @@
 """How an agent is declared, and how a declaration becomes an SDK `Agent` for one turn."""
 
-import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Annotated, Any
 
 from agents import Agent, FunctionTool, RunConfig, Tool, ToolsToFinalOutputResult
@@ -12,6 +10,7 @@ from agents.run_config import ToolExecutionConfig
 from agents.strict_schema import ensure_strict_json_schema
 from pydantic import AfterValidator, BaseModel, ValidationError
 
+from baton.agents import prompts
 from baton.agents.job import Job, Mistake
 from baton.agents.metering import MeteredModel
 from baton.delivery import suppression
@@ -107,7 +106,7 @@ class Role:
 
     @property
     def prompt(self) -> str:
-        return self.given_prompt or _prompt(self.name)
+        return self.given_prompt or prompts.built_in(self.name)
 
     def prompt_for(self, job: Job) -> str:
         """A fork's outranks the home folder's, which outranks its own."""
@@ -115,7 +114,7 @@ class Role:
         return forked.get(self.name) or job.settings.prompts.get(self.name) or self.prompt
 
     def prompt_hash(self, job: Job) -> str:
-        return hashlib.sha256(self.prompt_for(job).encode()).hexdigest()[:12]
+        return prompts.digest(self.prompt_for(job))
 
     async def require_reachable(self, job: Job) -> None:
         if self.name != "triage" and (to := job.assignment.to) and to != job.reachable:
@@ -162,8 +161,3 @@ def _lean(schema: Any) -> Any:
     if isinstance(schema, dict):
         return {key: _lean(value) for key, value in schema.items() if key not in ("title", "default")}
     return [_lean(value) for value in schema] if isinstance(schema, list) else schema
-
-
-@cache
-def _prompt(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.md").read_text("utf-8").strip()

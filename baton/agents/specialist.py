@@ -58,7 +58,7 @@ async def _brief(name: str, specialist: Specialist, job: Job) -> str:
         section("specialist", name, onward and f"Next: {onward}")
         + triage.earlier(job)
         + section("site", assignment.source)
-        + section("recipient", assignment.to, assignment.contact and assignment.contact.title)
+        + section("recipient", assignment.to, assignment.contact.title if assignment.contact else None)
         + section("evidence", *(quotes(found) if found else ()))
         + section("sender", *senders.profile(senders.choose(job.settings, assignment.sender)))
         + section("advice", *assignment.advice)

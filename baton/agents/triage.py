@@ -44,8 +44,8 @@ def earlier(job: Job) -> str:
 
 
 async def show(job: Job, shown: Show) -> None:
-    look_up = _waiting if shown.what == "waiting" else _facts
-    text = await job.look_up("show", str, partial(look_up, job))
+    query = _waiting if shown.what == "waiting" else _facts
+    text = await job.read_once("show", str, partial(query, job))
     await job.log("tool_call", data={"tool": "show", "what": shown.what})
     job.said = Said(text=text, gist=f"Showed: {shown.what}.", from_store=True)
 

@@ -10,10 +10,10 @@ from baton.agents import forks, gate, mentions
 from baton.agents.forks import Work
 from baton.agents.job import Job, Mistake
 from baton.agents.questions import ASK
-from baton.agents.roles import Line, Role, section
+from baton.agents.roles import Line, Role, quotes, section
 from baton.evidence.sources import host_of
 from baton.persistence import drafts, research
-from baton.records import EXTRACTIVE, Assignment, Contact, Research, draft_id
+from baton.records import EXTRACTIVE, Assignment, Contact, draft_id
 from baton.review import preferences, reviews, senders, versions
 from baton.text import one_line
 
@@ -39,7 +39,7 @@ async def accept(job: Job, brief: WritingBrief) -> None:
     if ref := _draft_meant(job, brief.draft, to):
         await continue_draft(job, ref)
     elif colleague := _to_same_company(job, to):
-        job.assignment = await job.look_up("load_research", Assignment, partial(_behind, colleague))
+        job.assignment = await job.read_once("load_research", Assignment, partial(_behind, colleague))
         senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
     elif job.assignment.research is None:
         raise Mistake("There is no research to write from. Have a site researched, or ask for one.")
@@ -69,12 +69,12 @@ async def continue_draft(job: Job, ref: str) -> None:
     if job.request.fork:
         await take_up(job, partial(forks.draft_as_seen, job, ref))
     else:
-        job.parent, job.assignment = await job.look_up("load_draft", Work, load)
+        job.parent, job.assignment = await job.read_once("load_draft", Work, load)
 
 
 async def take_up(job: Job, original: Callable[[Session], Work]) -> None:
     """A fork is a new draft, so its user must be free to write as that sender."""
-    job.parent, job.assignment = await job.look_up("load_original", Work, original)
+    job.parent, job.assignment = await job.read_once("load_original", Work, original)
     senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
 
 
@@ -120,7 +120,7 @@ async def brief(job: Job) -> str:
         job.research = await job.read(lambda session: research.get(session, wanted))
     sender = senders.choose(job.settings, assignment.sender)
     return (
-        section("evidence", f"Company: {job.research.company}", *_quotes(job.research))
+        section("evidence", *quotes(job.research))
         + section("sender", *senders.profile(sender))
         + "".join(section("style_example", example) for example in sender.examples)
         + _recipient(assignment.contact)
@@ -153,13 +153,6 @@ async def _preferences(job: Job) -> str:
     if is_extractive and preferences.UNFOLLOWED not in job.notices:
         job.notices.append(preferences.UNFOLLOWED)
     return section("preferences", *(f"- {text}" for text in texts)) + HEED
-
-
-def _quotes(found: Research) -> list[str]:
-    return [
-        f"[{number}] {' '.join(source.quote for source in fact.sources)}"
-        for number, fact in enumerate(found.facts, 1)
-    ]
 
 
 WRITER = Role(

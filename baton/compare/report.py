@@ -8,7 +8,7 @@ from baton.compare.records import Results
 from baton.compare.statistics import MIN_TASKS, Estimate
 from baton.compare.summary import RATES, Difference, Group, Requests, Summary, Tally, grouped, paired_runs
 from baton.records import Control, Record
-from baton.text import plain
+from baton.text import counted, plain
 
 
 class Cell(Record):
@@ -52,7 +52,7 @@ def html(results: Results, summary: Summary) -> str:
 
 def setting(summary: Summary) -> str:
     faults = f"faults at a rate of {summary.fault_rate:g}" if summary.fault_rate else "no faults"
-    repeats = _count(summary.repeats, "repeat")
+    repeats = counted(summary.repeats, "repeat")
     return f"{summary.model} · {summary.tasks_file} · {repeats} · {faults} · seed {summary.seed}"
 
 
@@ -67,7 +67,7 @@ def caution(summary: Summary) -> str:
 
 
 def heading(group: Group) -> str:
-    return f"{_REQUESTS[group.requests]}, {_count(group.tasks, 'task')}"
+    return f"{_REQUESTS[group.requests]}, {counted(group.tasks, 'task')}"
 
 
 def findings(group: Group) -> list[str]:
@@ -165,7 +165,3 @@ def _gap(difference: Difference) -> Cell:
 def _span(difference: Difference) -> str:
     ends = (difference.estimate.low, difference.estimate.high)
     return " to ".join(number(difference.measure, end, sign="+") for end in ends if end is not None)
-
-
-def _count(things: int, noun: str) -> str:
-    return f"{things:,} {noun}{'' if things == 1 else 's'}"

@@ -11,8 +11,9 @@ from baton.desk.batching import Batch, Batching
 from baton.desk.browsing import Browsing
 from baton.desk.chatting import Chatting
 from baton.desk.doctor import Doctor
-from baton.desk.history import History
+from baton.desk.forking import Forking
 from baton.desk.mailing import Mailing
+from baton.desk.pruning import Pruning
 from baton.desk.signing_in import SigningIn
 from baton.desk.streaming import News, Streaming, Writing
 from baton.desk.working import POLL_SECONDS
@@ -24,7 +25,17 @@ T = TypeVar("T")
 
 
 class BlockingDesk(
-    Chatting, Streaming, Batching, Accounting, History, Administering, SigningIn, Mailing, Doctor, Browsing
+    Chatting,
+    Streaming,
+    Batching,
+    Accounting,
+    Forking,
+    Pruning,
+    Administering,
+    SigningIn,
+    Mailing,
+    Doctor,
+    Browsing,
 ):
     """The desk for code without an event loop."""
 

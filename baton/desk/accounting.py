@@ -9,10 +9,9 @@ from sqlalchemy.orm import Session
 from baton.desk import prompts
 from baton.desk.tending import Tending
 from baton.errors import InvalidInput, NotFound
-from baton.persistence import first_texts, spending, usage
+from baton.persistence import batches, first_texts, spending, usage
 from baton.persistence.first_texts import PromptShare
 from baton.persistence.spending import Scope
-from baton.persistence.tables import BatchRow
 from baton.persistence.usage import Breakdown, Calls, Share, Sum
 from baton.records import Record, User, now
 from baton.review import access
@@ -80,7 +79,7 @@ def _day(given: date | str | None) -> date | None:
 
 
 def _require_batch(session: Session, batch: str, owner: int | None) -> None:
-    row = session.get(BatchRow, batch) if batch.isalnum() else None
+    row = batches.find(session, batch)
     if row is None or owner not in (None, row.owner_id):
         raise NotFound(f"There is no batch {batch[:40]!r} that you may see.")
 

@@ -1,9 +1,8 @@
 """Each agent's prompt and where it comes from, found without loading the SDK."""
 
-import hashlib
-from importlib.resources import files
 from pathlib import Path
 
+from baton.agents.prompts import built_in, digest
 from baton.errors import InvalidInput
 from baton.records import Record
 from baton.settings import Settings
@@ -28,7 +27,7 @@ def in_use(settings: Settings, agent: str) -> Prompt:
 def writers_origins(settings: Settings) -> dict[str, str]:
     """By the hash that a version records."""
     known = (_own(settings, "writer"), in_use(settings, "writer"))
-    return {hashlib.sha256(prompt.text.encode()).hexdigest()[:12]: prompt.origin for prompt in known}
+    return {digest(prompt.text): prompt.origin for prompt in known}
 
 
 def copy(settings: Settings, agent: str) -> Path:
@@ -50,5 +49,4 @@ def _own(settings: Settings, agent: str) -> Prompt:
         raise InvalidInput(f"There is no agent {agent[:40]!r}. The agents are: {', '.join(settings.agents)}.")
     if specialist := settings.specialists.get(agent):
         return Prompt(agent=agent, origin="specialist", text=specialist.prompt)
-    text = files("baton.agents").joinpath(f"{agent}.md").read_text("utf-8").strip()
-    return Prompt(agent=agent, origin="built-in", text=text)
+    return Prompt(agent=agent, origin="built-in", text=built_in(agent))

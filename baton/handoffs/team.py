@@ -42,7 +42,7 @@ class Team:
         """The single agent has every tool, so a name must mean one thing in the whole team."""
         own = {gate.TOOL, specialist.FINISH.name, *(route.tool for route in ROUTES)}
         own |= {action.name for role in ROLES.values() for action in role.actions}
-        named = {}
+        named: dict[str, object] = {}
         for agent, declared in self._specialists.items():
             for tool, action in zip(declared.tools, self.roles[agent].actions, strict=False):
                 name = action.name

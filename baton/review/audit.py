@@ -62,7 +62,7 @@ def _entry(version: VersionRow) -> AuditEntry:
     return AuditEntry(
         **dict(draft),
         request=version.turn.request["text"] if version.turn else f"An edit by {version.user.name}",
-        parent=f"{draft.id}@{draft.version - 1}" if version.parent_id else None,
+        parent=draft.previous,
         turn=version.turn_id,
         made_by=version.user.name,
         evidence=[*dict.fromkeys(source.url for claim in draft.claims for source in claim.sources)],

@@ -152,8 +152,7 @@ def _closed_to(settings: Settings, user: User) -> list[str]:
     """The senders on whose notes this user has no say. A reviewer has one on all."""
     if access.has(user, "reviewer"):
         return []
-    allowed = {key: sender.users for key, sender in settings.senders.items()}
-    return [key for key, names in allowed.items() if names is not None and user.name not in names]
+    return [key for key, sender in settings.senders.items() if not senders.is_open_to(sender, user)]
 
 
 def _checked_text(text: str) -> str:

@@ -19,9 +19,12 @@ def choose(settings: Settings, key: str) -> Sender:
     )
 
 
+def is_open_to(sender: Sender, user: User) -> bool:
+    return sender.users is None or user.name in sender.users
+
+
 def require_usable(settings: Settings, key: str, user: User) -> None:
-    allowed = choose(settings, key).users
-    if allowed is not None and user.name not in allowed:
+    if not is_open_to(choose(settings, key), user):
         raise NotPermitted(f"{user.name} may not write as the sender {key!r}. Choose another with --from.")
 
 

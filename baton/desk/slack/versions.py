@@ -6,7 +6,7 @@ from baton.desk.slack import watches
 from baton.desk.slack.records import Card, Notice, Place, Shown, Update, Watch
 from baton.persistence import drafts, state
 from baton.persistence.tables import StateRow, VersionRow
-from baton.records import Draft
+from baton.records import WENT_WRONG, Draft
 
 
 def shown(session: Session, ref: str) -> Shown:
@@ -71,7 +71,7 @@ def _notice(version: VersionRow) -> Notice | None:
     # A withdrawal or an edit cancels a delivery too, but then the version is no longer approved.
     if delivery is None or version.review.status != "approved":
         return None
-    if delivery.state not in ("failed", "uncertain", "cancelled"):
+    if delivery.state not in WENT_WRONG:
         return None
     will_retry = delivery.state == "failed" and delivery.due_at is not None
     key = "retrying" if will_retry else f"{delivery.state} {delivery.attempts}"

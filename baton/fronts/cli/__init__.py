@@ -12,11 +12,12 @@ from baton.fronts.cli import (
     comparing,
     diagram,
     evidence,
-    history,
+    forking,
     mail,
     output,
     preferences,
     prompts,
+    pruning,
     reviewing,
     serving,
     starting,
@@ -34,12 +35,12 @@ app = typer.Typer(
 )
 PANELS = {
     "Start": (starting, serving),
-    "Ask": (working, batches, history, comparing, diagram),
+    "Ask": (working, batches, forking, comparing, diagram),
     "Review": (reviewing, walking),
     "Writing": (preferences, prompts),
     "Evidence": (evidence,),
     "Mail": (mail,),
-    "Team": (team, usage),
+    "Team": (team, usage, pruning),
 }
 for panel, modules in PANELS.items():
     for module in modules:

@@ -15,6 +15,7 @@ from baton.errors import BatonError
 from baton.fronts.cli import output
 from baton.fronts.cli.output import err, mode, say
 from baton.records import Usage, User
+from baton.text import counted
 
 _STYLES = {"skipped": "dim", "failed": "red", "cancelled": "yellow"}
 _EXPLAINED = {
@@ -66,10 +67,10 @@ def show_plan(plan: Plan, limit: int | None) -> None:
         f"past the limit of {limit}": later,
         "done or under way": plan.already,
     }
-    say(f"\n{_count(plan.total, 'row')}: {_tally(parts | {'skipped': plan.skipped})}.", "bold")
+    say(f"\n{counted(plan.total, 'row')}: {_tally(parts | {'skipped': plan.skipped})}.", "bold")
     if plan.to_write:
-        basis = f"{_count(plan.measured_on, 'recent turn')} here" if plan.measured_on else "typical turns"
-        say(f"{_count(plan.sites, 'site')}, {plan.to_research:,} to research.")
+        basis = f"{counted(plan.measured_on, 'recent turn')} here" if plan.measured_on else "typical turns"
+        say(f"{counted(plan.sites, 'site')}, {plan.to_research:,} to research.")
         say(f"Going by {basis}, about {_cost(plan.estimate)}.")
     say("Nothing was stored or fetched.", "dim")
 
@@ -79,10 +80,10 @@ def show_batch(batch: Batch, lines: Iterable[BatchLine]) -> None:
         _document(batch.model_dump(mode="json"), map(_result, lines))
         return
     for line in lines:
-        flags = _count(len(line.flags), "flag") if line.flags else None
+        flags = counted(len(line.flags), "flag") if line.flags else None
         written = (line.ref, (line.delivery or line.status or "").replace("_", " "), line.subject, flags)
         _print_row(line, " · ".join(filter(None, written)) or _state(line))
-    say(f"\nBatch {batch.id}, {_count(batch.total, 'row')}: {_standing(batch)}.", "bold")
+    say(f"\nBatch {batch.id}, {counted(batch.total, 'row')}: {_standing(batch)}.", "bold")
     if not batch.ended:
         say(f"A `baton worker` takes what is queued. Or do it here: baton batches {batch.id} --continue")
     elif batch.counts.left:
@@ -99,7 +100,7 @@ def show_sweep(sweep: Sweep, did: str) -> int:
         for refusal in sweep.refused:
             say(f"{refusal.ref}: {refusal.message}", "yellow")
         refused = f" {len(sweep.refused):,} refused." if sweep.refused else ""
-        say(f"{did} {_count(len(sweep.done), 'draft')} of batch {sweep.batch.id}.{refused}", "bold")
+        say(f"{did} {counted(len(sweep.done), 'draft')} of batch {sweep.batch.id}.{refused}", "bold")
         if sweep.batch.counts.open:
             say(f"More are being written. Stop them with: baton batches {sweep.batch.id} --cancel")
     return 3 if sweep.refused else 0
@@ -155,7 +156,3 @@ def _cost(usage: Usage) -> str:
     if usage.cost_usd is None:
         return f"{calls}, at a price that is not known (set it under [prices] in baton.toml)"
     return f"{calls}, for {'under $0.01' if 0 < usage.cost_usd < 0.01 else f'${usage.cost_usd:,.2f}'}"
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"

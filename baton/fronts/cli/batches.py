@@ -58,6 +58,7 @@ def batch(
                 columns=columns,
                 goal=goal,
                 sender=sender,
+                language=language,
                 fresh=fresh,
                 control=control,
                 limit=limit,

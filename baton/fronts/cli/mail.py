@@ -15,6 +15,7 @@ from baton.errors import InvalidInput, StoreError
 from baton.fronts.cli import output
 from baton.fronts.cli.notifications import notifications
 from baton.fronts.cli.output import Json
+from baton.records import WENT_WRONG
 
 app = typer.Typer()
 
@@ -42,7 +43,7 @@ def deliveries(
         draft = desk.resolve_delivery(user, ref, outcome)
     output.emit(draft, replies.state)
     state = draft.delivery.state if draft.delivery else None
-    return int(outcome == "retry" and state in ("failed", "uncertain", "cancelled"))
+    return int(outcome == "retry" and state in WENT_WRONG)
 
 
 app.command()(notifications)

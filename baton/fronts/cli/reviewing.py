@@ -81,7 +81,7 @@ def approve(
     with output.desk() as (desk, user):
         draft = _report(desk.approve(user, _exact(desk, user, ref, "Approve"), note, keep=keep))
         _report_kept(desk, keep)
-    return int(draft.delivery is not None and draft.delivery.state in ("failed", "uncertain", "cancelled"))
+    return int(draft.delivery is not None and draft.delivery.went_wrong)
 
 
 @app.command()
@@ -193,7 +193,7 @@ def _exact(desk: BlockingDesk, user: User, ref: str, verb: str) -> str:
 
 def _display(desk: BlockingDesk, user: User, draft: Draft) -> Draft:
     if not output.mode.json:
-        previous = desk.show(user, f"{draft.id}@{draft.version - 1}") if draft.version > 1 else None
+        previous = desk.show(user, draft.previous) if draft.previous else None
         out.print(views.draft(draft, previous))
     return draft
 

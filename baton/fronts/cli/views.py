@@ -11,7 +11,7 @@ from rich.text import Text
 
 from baton import differences, replies
 from baton.records import Account, Claim, Decision, Draft, Event, Turn
-from baton.text import one_line, plain
+from baton.text import counted, one_line, plain
 
 AGENT_STYLES = {
     "triage": "cyan",
@@ -120,7 +120,7 @@ def step(event: Event) -> Text:
 def receipt(turn: Turn) -> str:
     usage = turn.usage
     model = replies.model_label(turn.model)
-    spent = [f"model {model}", f"{usage.calls} call{'s' * (usage.calls != 1)}"] if usage.calls else []
+    spent = [f"model {model}", counted(usage.calls, "call")] if usage.calls else []
     if usage.input_tokens:
         spent.append(f"{usage.input_tokens + usage.output_tokens:,} tokens")
     if usage.cost_usd:

@@ -52,7 +52,7 @@ class Walk:
     def _draw(self, ref: str) -> Draft:
         """The newest version, which after a refusal may not be the one that was listed."""
         draft = self._desk.show(self._user, draft_id(ref))
-        before = self._desk.show(self._user, f"{draft.id}@{draft.version - 1}") if draft.version > 1 else None
+        before = self._desk.show(self._user, draft.previous) if draft.previous else None
         out.line()
         out.rule(Text(self._itinerary.position, "bold"), align="left", style="dim")
         out.print(views.draft(draft, before))
@@ -96,7 +96,7 @@ class Walk:
             self._go_on()
 
     def _decided(self, draft: Draft, outcome: str) -> None:
-        unsent = draft.delivery and draft.delivery.state in ("failed", "uncertain", "cancelled")
+        unsent = draft.delivery and draft.delivery.went_wrong
         say(replies.state(draft), "red" if unsent else "bold")
         self._outcomes[draft.ref] = outcome
         self._go_on()

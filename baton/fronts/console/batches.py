@@ -12,6 +12,7 @@ from baton.fronts.console import uploads
 from baton.fronts.console.pages import Visit, Visiting, page_router
 from baton.fronts.console.uploads import Order, Ordered
 from baton.fronts.web.limits import MAX_UPLOAD_BYTES
+from baton.review.senders import is_open_to
 
 BATCHES_LISTED = 25
 ROWS_A_PAGE = 50
@@ -107,7 +108,7 @@ def _preview(visit: Visit, order: Order, plan: Plan | None, problem: BatonError 
 
 def _form(visit: Visit, order: Order) -> dict[str, object]:
     senders = visit.desk.settings.senders.items()
-    usable = {key: one for key, one in senders if one.users is None or visit.user.name in one.users}
+    usable = {key: one for key, one in senders if is_open_to(one, visit.user)}
     return {"order": order, "senders": usable}
 
 

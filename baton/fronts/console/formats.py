@@ -5,6 +5,7 @@ from datetime import datetime
 
 from baton import replies
 from baton.records import Draft, Turn, now
+from baton.text import counted as counted
 
 _REF = re.compile(r"(?<![\w.+@-])([a-z0-9]{4,32}@[0-9]{1,6})(?![\w@-]|\.\w)")
 _SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
@@ -26,10 +27,6 @@ DELIVERIES = {
     "uncertain": "Uncertain",
     "cancelled": "Cancelled",
 }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def badge(number: int) -> str:

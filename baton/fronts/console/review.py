@@ -115,7 +115,7 @@ def _review(
     context = {
         "draft": draft,
         "newest": desk.show(user, draft.id),
-        "previous": desk.show(user, f"{draft.id}@{draft.version - 1}") if draft.version > 1 else None,
+        "previous": desk.show(user, draft.previous) if draft.previous else None,
         "original": _original(visit, draft),
         "since": None,
         "typed": None,

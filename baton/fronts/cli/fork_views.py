@@ -6,7 +6,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from baton import replies
-from baton.desk.history import Attempt, Comparison
+from baton.desk.forking import Attempt, Comparison
 from baton.text import plain
 
 SIDE_BY_SIDE_COLUMNS = 100

@@ -1,4 +1,4 @@
-"""Commands for past turns."""
+"""Running a past turn again."""
 
 import re
 from pathlib import Path
@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from baton.desk.history import KEEP_DAYS, Pruned
 from baton.errors import InvalidInput
-from baton.fronts.cli import comparison, output, watching
+from baton.fronts.cli import fork_views, output, watching
 from baton.fronts.cli.output import Json, err, mode, out, say
 from baton.records import Control
 from baton.review.forking import Start
@@ -39,20 +38,9 @@ def fork(
             desk.cancel(user, turn.id)
         compared = desk.beside_original(user, turn.id)
     turn = compared.fork.turn
-    out.print(comparison.view(compared, out.width))
+    out.print(fork_views.view(compared, out.width))
     say(turn.reply, *(("red", err) if turn.error else ()))
     return watching.conclude(turn)
-
-
-@app.command()
-def prune(
-    days: Annotated[float, typer.Option(help="Keep newer page text. 0 keeps none.")] = KEEP_DAYS,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and drop nothing.")] = False,
-    json: Json = False,
-) -> None:
-    """Drop finished workflows and old page text. Every draft, cited quote and decision is kept."""
-    with output.desk() as (desk, user):
-        output.emit(desk.prune(user, days=days, dry_run=dry_run), _report)
 
 
 def _prompts(options: list[str]) -> dict[str, str]:
@@ -64,16 +52,3 @@ def _prompts(options: list[str]) -> dict[str, str]:
             raise InvalidInput(f"There are two prompts for the {agent}. Give one.")
         prompts[agent] = output.read_text(Path(file).expanduser())
     return prompts
-
-
-def _report(pruned: Pruned) -> str:
-    counts = {
-        "workflow": pruned.workflows,
-        "page": pruned.pages,
-        "model input": pruned.inputs,
-        "notification": pruned.notifications,
-        "dead executor": pruned.executors,
-    }
-    dropped = ", ".join(f"{count:,} {name}{'s' * (count != 1)}" for name, count in counts.items())
-    freed = "" if pruned.freed_bytes is None else f"\nThe files are {pruned.freed_bytes:,} bytes smaller."
-    return f"{'Would drop' if pruned.dry_run else 'Dropped'} {dropped}: {pruned.bytes:,} bytes.{freed}"

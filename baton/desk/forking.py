@@ -1,21 +1,16 @@
-"""The desk's methods for past turns: running one again, and pruning."""
+"""The desk's methods for running a past turn again."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
 from baton.desk.tending import Tending
 from baton.errors import InvalidInput
-from baton.persistence import drafts, past, pruning, turns
-from baton.persistence.pruning import Dropped
+from baton.persistence import drafts, past, turns
 from baton.persistence.tables import TurnRow
-from baton.records import Control, Draft, Record, Turn, User, now
+from baton.records import Control, Draft, Record, Turn, User
 from baton.review import access, forking
 from baton.review.forking import Start
-
-KEEP_DAYS = 30
-MAX_DAYS = 10_000
 
 
 class Attempt(Record):
@@ -31,20 +26,7 @@ class Comparison(Record):
     fork: Attempt
 
 
-class Pruned(Record):
-    """`bytes` is the size of what was dropped. `freed_bytes` is by how much SQLite's files shrank."""
-
-    dry_run: bool
-    workflows: int
-    pages: int
-    inputs: int
-    executors: int
-    notifications: int = 0
-    bytes: int
-    freed_bytes: int | None
-
-
-class History(Tending):
+class Forking(Tending):
     def fork(
         self,
         user: User,
@@ -86,36 +68,6 @@ class History(Tending):
                 raise InvalidInput(f"Turn {fork.id} is not a fork. Make one with: baton fork {fork.id}")
             original = access.turn(session, user, fork.forked_from_id)
             return Comparison(original=_attempt(session, original), fork=_attempt(session, fork))
-
-    def prune(self, user: User, *, days: float = KEEP_DAYS, dry_run: bool = False) -> Pruned:
-        """Drop finished workflows, and page text and notifications older than `days`. All else is kept."""
-        from baton.runtime import workflows
-
-        store = self._store
-        with store.read() as session:
-            access.require(session, user, "admin")
-        if not 0 <= days <= MAX_DAYS:
-            raise InvalidInput(f"The age must be from 0 to {MAX_DAYS:,} days.")
-        before = now() - timedelta(days=days)
-        files = [store.url, workflows.database(store.url)] if store.is_sqlite and not dry_run else []
-        size = sum(map(pruning.size_on_disk, files))
-        finished = workflows.drop_finished(store, retryable_before=before, dry_run=dry_run)
-        pages = sum(pruning.pages(store, before, dry_run), Dropped())
-        inputs = sum(pruning.inputs(store, before, dry_run), Dropped())
-        executors = pruning.executors(store, dry_run)
-        notifications = pruning.notifications(store, list(self.settings.webhooks), before, dry_run)
-        for file, dropped in zip(files, (pages + inputs, finished), strict=False):
-            pruning.give_back(file, dropped.bytes, always=days == 0)
-        return Pruned(
-            dry_run=dry_run,
-            workflows=finished.count,
-            pages=pages.count,
-            inputs=inputs.count,
-            executors=executors,
-            notifications=notifications,
-            bytes=(finished + pages + inputs).bytes,
-            freed_bytes=max(0, size - sum(map(pruning.size_on_disk, files))) if files else None,
-        )
 
 
 def _attempt(session: Session, turn: TurnRow) -> Attempt:
