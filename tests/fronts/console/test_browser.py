@@ -162,6 +162,16 @@ def test_enter_in_a_note_gives_no_verdict_and_single_keys_can_be_switched_off(pa
     assert stored(server, ref).decisions == []
 
 
+def test_typing_to_keep_a_note_is_no_shortcut_and_the_preference_can_be_deleted(page, server):
+    older, _ = server.pending(), server.pending()
+    sign_in(page, server, "reviewer", f"/review/{older.ref}")
+    press(page, "r", *"no praise", "Tab", "k", "Shift+Tab", "Escape", "r", "Enter")
+    page.get_by_role("link", name="Preferences").click()
+    expect(page.locator(".preferences li")).to_contain_text("no praise")
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("No preferences here")).to_be_visible()
+
+
 def test_a_stale_page_cannot_approve_a_newer_text(page, server, complaints):
     ref = server.pending().ref
     sign_in(page, server, "reviewer")
@@ -199,7 +209,7 @@ def test_markup_stays_text_and_every_screen_fits_a_phone(page, model, tmp_path):
         user = server.user(MARKUP)
         (first,) = server.desk.draft(user, str(file), to=script.TO, goal=MARKUP, control="graph").drafts
         second = server.desk.edit(user, first.ref, subject=MARKUP, body=f"{first.text} {MARKUP}")
-        server.desk.approve(user, second.ref, MARKUP)
+        server.desk.approve(user, second.ref, MARKUP, keep="company")
         page.set_viewport_size({"width": 340, "height": 700})
         sign_in(page, server, MARKUP, f"/review/{first.ref}")
         expect(page.locator(".note.cited")).to_contain_text(MARKUP)
@@ -207,7 +217,7 @@ def test_markup_stays_text_and_every_screen_fits_a_phone(page, model, tmp_path):
 
         paths = [f"/review/{second.ref}{view}" for view in ("", "?since=1", "/edit")]
         paths += [f"/{view}/{first.conversation}" for view in ("chat", "timeline")]
-        for path in (*paths, "/review?status=all", "/deliveries"):
+        for path in (*paths, "/review?status=all", "/deliveries", "/preferences"):
             page.goto(server.url + path)
             expect(page.locator("main")).to_contain_text(MARKUP)
             assert page.locator("img, b").count() == 0, path
