@@ -14,7 +14,7 @@ MAX_WORDS_CHARS = 600
 _AN_EMAIL = re.compile(r"^(subject:|dear\b)|\n\n.*\n\n", re.IGNORECASE | re.MULTILINE)
 _A_REPORT = re.compile(
     r"\b(sent|sending|send(s| it)|approv(ed|ing)|reject\w+|deliver(ed|ing)|e?-?mailed|drafted|transferr?\w*"
-    r"|hand(ing|ed)|queued|pending|waiting|on its way|gone out|here('s|’s| is))\b|\w@\d",
+    r"|hand(ing|ed)|remember\w*|queued|pending|waiting|on its way|gone out|here('s|’s| is))\b|\w@\d",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n+")

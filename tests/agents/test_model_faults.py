@@ -252,3 +252,7 @@ def test_a_model_that_repeats_a_refused_call_is_stopped_before_the_limit(ask, mo
     turn = ask(to_researcher(site.url))
     assert (turn.status, turn.usage.calls) == ("failed", 4)
     assert "same refused call 3 times. A fact cites [99]" in turn.reply
+
+
+def test_triage_cannot_claim_to_remember(ask):
+    assert ask(call("reply", text="I will remember that. Which site?")).reply == "Which site?"
