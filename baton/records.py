@@ -279,7 +279,12 @@ class Assignment(Record):
 
 
 class Question(Record):
-    """A specialist's question to the operator. The answer goes straight back to that agent."""
+    """A specialist's question to the operator. The answer goes straight back to that agent.
+
+    `passed` and `bound_for` say how far the job had come among those that stand before another agent.
+    """
 
     agent: str
     text: str
+    passed: list[str] = []
+    bound_for: str | None = None

@@ -19,7 +19,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel
 from resiliparse.extract.html2text import extract_plain_text
 
-SITES = Path(__file__).parent / "site"
+SITES = Path(__file__).with_name("site").resolve(strict=True)
 MAX_HITS = 5
 
 server = MCPServer("example-sites", log_level="WARNING")

@@ -121,7 +121,7 @@ class Job:
     remote_tools: dict[str, list[RemoteTool]] = field(default_factory=dict)
     look_ups: Counter[str | None] = field(default_factory=Counter)
     gaps: list[str] = field(default_factory=list)
-    passed: set[tuple[str, str | None]] = field(default_factory=set)
+    passed: set[tuple[str, str | None, str | None]] = field(default_factory=set)
     bound_for: str | None = None
 
     said: Said | None = None
@@ -165,6 +165,13 @@ class Job:
     @property
     def done(self) -> bool:
         return self.said is not None or self.gate_passed
+
+    def has_passed(self, specialist: str) -> bool:
+        """A specialist's leave holds for one site and one recipient."""
+        return (specialist, self.assignment.source, self.assignment.to) in self.passed
+
+    def note_passed(self, specialist: str) -> None:
+        self.passed.add((specialist, self.assignment.source, self.assignment.to))
 
     def assign(self, **changes: object) -> None:
         self.assignment = self.assignment.model_copy(update=changes)

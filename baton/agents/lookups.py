@@ -13,6 +13,7 @@ from baton.errors import BatonError, ToolError
 from baton.evidence.passages import paragraphs_of, passages_of
 from baton.persistence import research
 from baton.records import Page, now
+from baton.threads import detached
 
 MAX_LOOK_UPS = 5
 MAX_RESULT_CHARS = 100_000
@@ -64,15 +65,15 @@ async def call(job: Job, name: str, function: Callable[..., Any], /, *args: Any,
     """A team's function gets these arguments and nothing of Baton's, and as long as a page gets."""
     seconds = job.settings.pages.seconds
     try:
-        async with asyncio.timeout(seconds):
-            result = await asyncio.to_thread(function, *args, **kwargs)
+        async with asyncio.timeout(seconds) as clock:
+            result = await asyncio.wrap_future(detached(lambda: function(*args, **kwargs)))
             result = await result if inspect.isawaitable(result) else result
-    except TimeoutError as error:
-        raise ToolError(f"{name} gave no answer within {seconds:g} seconds (pages.seconds).") from error
-    except Exception as error:
+        if result is None or isinstance(result, str):
+            return result or ""
+        return json.dumps(result, ensure_ascii=False, default=str)
+    except (Exception, SystemExit) as error:
+        if clock.expired():
+            raise ToolError(f"{name} gave no answer within {seconds:g} seconds (pages.seconds).") from error
         # Its message may hold a key, so neither the model nor the store gets it.
         logger.warning("%s failed: %r", name, error)
         raise ToolError(f"{name} failed with {type(error).__name__}.") from error
-    if result is None or isinstance(result, str):
-        return result or ""
-    return json.dumps(result, ensure_ascii=False, default=str)

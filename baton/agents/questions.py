@@ -16,7 +16,8 @@ async def ask_operator(job: Job, asking: Asking) -> None:
     if not (text := replies.sayable(asking.question)).endswith(("?", "？")):
         raise Mistake("That is not one short question.")
     assert job.role
-    question = Question(agent=job.role, text=text)
+    passed = list(filter(job.has_passed, job.settings.specialists))
+    question = Question(agent=job.role, text=text, passed=passed, bound_for=job.bound_for)
     # The wording may come from a page, which triage never sees.
     job.said = Said(text=text, gist=f"Did the {job.role} get an answer?", question=question)
 

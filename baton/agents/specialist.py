@@ -27,14 +27,14 @@ class Passing(BaseModel):
 
 
 class Finish(BaseModel):
-    text: str
+    text: Line
 
 
 def role(name: str, specialist: Specialist) -> Role:
     return Role(
         name,
         doing=lambda job: specialist.description,
-        brief=partial(_brief, name, specialist),
+        brief=partial(_brief, name),
         actions=[*map(_action, specialist.tools), FINISH, ASK],
         remote=remote.actions,
         given_prompt=specialist.prompt,
@@ -42,13 +42,13 @@ def role(name: str, specialist: Specialist) -> Role:
 
 
 async def pass_on(name: str, job: Job, passing: Passing) -> None:
-    job.passed.add((name, job.assignment.source))
+    job.note_passed(name)
     others = [note for note in job.assignment.advice if not note.startswith(f"{name}: ")]
     job.assign(advice=[*others, f"{name}: {passing.note[:MAX_NOTE_CHARS]}"] if passing.note else others)
 
 
-async def _brief(name: str, specialist: Specialist, job: Job) -> str:
-    assignment, asked, onward = job.assignment, job.opening.question, specialist.before or job.bound_for
+async def _brief(name: str, job: Job) -> str:
+    assignment, asked, onward = job.assignment, job.opening.question, job.bound_for
     if job.settings.model_for(job.agent_for(name)) == EXTRACTIVE:
         job.notices.append(f"The {name} judged nothing: its prompt takes a language model.")
     await remote.connect(job, name)
@@ -56,7 +56,7 @@ async def _brief(name: str, specialist: Specialist, job: Job) -> str:
     found = await job.read(lambda session: research.get(session, wanted)) if wanted else None
     return (
         section("specialist", name, onward and f"Next: {onward}")
-        + triage.earlier(job)
+        + triage.so_far(job)
         + section("site", assignment.source)
         + section("recipient", assignment.to, assignment.contact.title if assignment.contact else None)
         + section("evidence", *(quotes(found) if found else ()))
@@ -69,9 +69,10 @@ async def _brief(name: str, specialist: Specialist, job: Job) -> str:
 
 
 async def _finish(job: Job, finish: Finish) -> None:
-    words = replies.sayable(finish.text) or "It stops here."
+    # Quoted whole, as a reason may well speak of what was sent or rejected. Code has the last word.
+    words = finish.text[: replies.MAX_WORDS_CHARS]
     # The wording may come from a page or a tool, which triage never sees.
-    job.said = Said(text=f"From the {job.role}: {words}", gist=f"The {job.role} ended it.")
+    job.said = Said(text=f"The {job.role} says: “{words}”", gist=f"The {job.role} ended it.")
 
 
 @cache

@@ -26,21 +26,23 @@ class Reply(BaseModel):
 
 
 async def brief(job: Job) -> str:
-    opening, senders = job.opening, job.settings.senders
+    senders = job.settings.senders
     return (
-        earlier(job)
-        + section("research_on_file", job.assignment.source if job.assignment.research else None)
-        + section(
-            "drafts", *(f"{draft.ref} {draft.status}, to {draft.to or 'nobody'}" for draft in opening.drafts)
-        )
+        so_far(job)
         + section("senders", ", ".join(senders) if len(senders) > 1 and job.in_chat else None)
         + section("request", job.request.text)
     )
 
 
-def earlier(job: Job) -> str:
-    said = ((one_line(past.text)[:EARLIER_CHARS], past.gist) for past in job.opening.window)
-    return section("earlier", *(f"operator: {text}\ndesk: {gist}" for text, gist in said))
+def so_far(job: Job) -> str:
+    """The conversation, with none of a page's words in it."""
+    window, made = job.opening.window, job.opening.drafts
+    earlier = (f"operator: {one_line(past.text)[:EARLIER_CHARS]}\ndesk: {past.gist}" for past in window)
+    return (
+        section("earlier", *earlier)
+        + section("research_on_file", job.assignment.source if job.assignment.research else None)
+        + section("drafts", *(f"{draft.ref} {draft.status}, to {draft.to or 'nobody'}" for draft in made))
+    )
 
 
 async def show(job: Job, shown: Show) -> None:

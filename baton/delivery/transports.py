@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import threading
 import traceback
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
@@ -11,6 +10,7 @@ from pathlib import Path
 from baton.delivery.records import MAX_RECEIPT_CHARS, Message, Outcome
 from baton.errors import BatonError
 from baton.text import one_line
+from baton.threads import detached
 
 Transport = Callable[[Message], object]
 
@@ -26,14 +26,7 @@ class NotSent(BatonError):
 
 
 def start(transport: Transport, message: Message, seconds: float) -> Future[Outcome]:
-    """It gets a thread that nothing waits for, as a function that hangs cannot be stopped."""
-    outcome: Future[Outcome] = Future()
-    threading.Thread(
-        target=lambda: outcome.set_result(_outcome(transport, message, seconds)),
-        name="baton-transport",
-        daemon=True,
-    ).start()
-    return outcome
+    return detached(lambda: _outcome(transport, message, seconds))
 
 
 def overdue(seconds: float) -> Outcome:

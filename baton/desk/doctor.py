@@ -24,6 +24,7 @@ class Doctor(Wiring):
             "database": self._check_database,
             **{f"model {name}": partial(self._check_model, name) for name in models},
             **{f"mcp {name}": partial(self._check_mcp, name) for name in self.settings.mcp},
+            **({"specialists": self._check_specialists} if self.settings.specialists else {}),
             "senders": self._check_senders,
             **{f"mail {sender}": partial(self._check_mail, sender) for sender in self.settings.senders},
             "deliveries": self._check_deliveries,
@@ -34,6 +35,11 @@ class Doctor(Wiring):
         with self._store.write() as session:
             holds.lock(session)
         return f"{self._store.url.set(query={})} is up to date and can be written."
+
+    def _check_specialists(self) -> str:
+        from baton.handoffs.team import Team
+
+        return f"The agents are: {', '.join(Team(self.settings).roles)}."
 
     def _check_model(self, name: str) -> str:
         if name == EXTRACTIVE:

@@ -30,6 +30,7 @@ def mermaid(control: Control, settings: Settings) -> str:
     )
     approver, submit = APPROVER.agent(job, stop=lambda: True), gate.TOOL
     (writer,) = (agent.name for agent in agents if submit in _tools(agent))
+    edges = _graph_edges(team) if control == "graph" else _sdk_edges(team, agents)
     lines = [
         f"{START}([request])",
         *(
@@ -38,7 +39,7 @@ def mermaid(control: Control, settings: Settings) -> str:
         ),
         f"{REPLY}([reply or question])",
         f"{REVIEW}([review by a person])",
-        *map(_arrow, _graph_edges(team) if control == "graph" else _sdk_edges(team, agents)),
+        *(_arrow(edge) for edge in edges if edge.source != edge.target),
         f"{writer} -.->|{submit}| {approver.name}",
         f"{approver.name} -.->|send_back| {writer}",
         _arrow(Edge(approver.name, REVIEW, "forward")),

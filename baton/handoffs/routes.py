@@ -112,9 +112,11 @@ SHORTCUTS = {"researcher": (researcher.recall, "writer")}
 
 
 def first_in_the_way(job: Job, target: str) -> str:
-    """A specialist that stands before an agent gets each new job first. No model can go round it."""
+    """A specialist that stands before an agent gets each new job or recipient first."""
+    if job.parent and job.parent.to == job.assignment.to:
+        return target
     for name, specialist in job.settings.specialists.items():
-        if specialist.before == target and not job.parent and (name, job.assignment.source) not in job.passed:
+        if specialist.before == target and not job.has_passed(name):
             job.bound_for = target
             return name
     return target
@@ -144,11 +146,14 @@ async def first_agent(job: Job) -> str:
     question = job.opening.question
     if question is None or question.agent not in (*ROLES, *job.settings.specialists) or not job.in_chat:
         return TRIAGE.name
-    if job.assignment.parent and question.agent in ROLES:
+    if job.assignment.parent and (question.agent in ROLES or question.bound_for):
         await writer.continue_draft(job, draft_id(job.assignment.parent))
         job.assign(to=job.opening.assignment.to, told=job.opening.assignment.told)
     if job.assignment.to is None and len(named := addresses_in(job.request.text)) == 1:
         job.assign(to=address(named[0]))
+    job.bound_for = question.bound_for
+    for specialist in question.passed:
+        job.note_passed(specialist)
     writer.hear(job, job.request.text)
     job.assign(
         feedback=f"{job.opening.assignment.feedback}\nYou asked: {question.text}\nAnswer: {job.request.text}"

@@ -20,13 +20,20 @@ GO_PREFIX = "go_to_"
 _TOOL_NAME = re.compile(rf"(?!{HANDOFF_PREFIX}|{GO_PREFIX}|{remote.PREFIX})\w{{1,64}}", re.ASCII)
 
 
+class ToWriter(Passing, WritingBrief):
+    pass
+
+
 class Team:
+    """Making one refuses a tool that cannot work."""
+
     def __init__(self, settings: Settings) -> None:
         self._specialists = specialists = settings.specialists
         self.roles: dict[str, Role] = ROLES | {
             name: specialist.role(name, declared) for name, declared in specialists.items()
         }
         self.routes = [*ROUTES, *(route for name in specialists for route in self._routes_of(name))]
+        self._check_tools()
 
     def routes_from(self, agent: str) -> list[Route]:
         return [route for route in self.routes if route.source == agent]
@@ -36,9 +43,9 @@ class Team:
         targets = [route.target for route in self.routes_from(agent)]
         targets += [SHORTCUTS[target][1] for target in targets if target in SHORTCUTS]
         targets += [name for name, one in self._specialists.items() if one.before in targets]
-        return tuple(target for target in dict.fromkeys(targets) if target != agent)
+        return tuple(dict.fromkeys(targets))
 
-    def check_tools(self) -> None:
+    def _check_tools(self) -> None:
         """The single agent has every tool, so a name must mean one thing in the whole team."""
         own = {gate.TOOL, specialist.FINISH.name, *(route.tool for route in ROUTES)}
         own |= {action.name for role in ROLES.values() for action in role.actions}
@@ -63,11 +70,11 @@ class Team:
             return replace(back, when=lambda job: job.in_chat) if target in declared.routes else back
         if target == "researcher" != declared.before:
             return replace(_built_in("triage", "researcher"), source=name)
-        about = self._specialists[target].description if target in self._specialists else "Let the job go on."
-        route = Route(name, target, f"{GO_PREFIX}{target}", about, Passing, partial(specialist.pass_on, name))
         if target == "writer" != declared.before:
-            return replace(route, accept=partial(_to_writer, name), when=_can_write)
-        return route
+            accept, about = partial(_to_writer, name), _built_in("triage", "writer").description
+            return Route(name, target, f"{GO_PREFIX}draft", about, ToWriter, accept, _can_write)
+        about = self._specialists[target].description if target in self._specialists else "Let the job go on."
+        return Route(name, target, f"{GO_PREFIX}{target}", about, Passing, partial(specialist.pass_on, name))
 
 
 def _built_in(source: str, target: str) -> Route:
@@ -82,7 +89,7 @@ def _can_write(job: Job) -> bool:
     return job.bound_for == "writer" or has_material(job)
 
 
-async def _to_writer(name: str, job: Job, passing: Passing) -> None:
+async def _to_writer(name: str, job: Job, passing: ToWriter) -> None:
     if job.bound_for != "writer":
-        await writer.accept(job, WritingBrief())
+        await writer.accept(job, passing)
     await specialist.pass_on(name, job, passing)

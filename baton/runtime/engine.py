@@ -44,7 +44,7 @@ class Engine:
     ) -> None:
         if Engine.running:
             raise BatonError("Another Desk in this process runs turns. Close it, or pass worker=False.")
-        Team(settings).check_tools()
+        Team(settings)  # A wrong specialist is refused now, and not by each turn.
         self.store, self.settings = store, settings
         self.id = random_id()
         self._dispatcher = Dispatcher(store, settings.workers, self.id, run_turn)

@@ -27,7 +27,7 @@ def loaded(value: object, info: ValidationInfo) -> object:
         return pkgutil.resolve_name(value)
     except ValidationError as error:
         raise ValueError(f"{value} is wrong: {explain(error)}") from error
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(f"{value} cannot be loaded ({type(error).__name__}: {error})") from error
 
 

@@ -11,8 +11,8 @@ from baton.settings.sections import Line, Prose, Section
 
 ROUTED = ("triage", "researcher", "writer")
 BUILT_IN = (*ROUTED, "approver", "single")
-# A diagram's other boxes, and Mermaid's own word.
-_NOT_NAMES = ("request", "reply", "review", "end")
+# A route's tool, a diagram's other boxes, and Mermaid's own word.
+_NOT_NAMES = ("draft", "request", "reply", "review", "end")
 
 
 class Specialist(Section):

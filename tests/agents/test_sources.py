@@ -1,8 +1,11 @@
 """Evidence from a team's own sources, and from MCP servers."""
 
-import asyncio
 import json
+import re
 import socket
+import sys
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -58,16 +61,27 @@ def test_a_source_called_site_is_asked_in_its_place(job, model, site):
 
 
 def test_research_without_a_source_that_hung_says_so_and_is_not_used_again(job):
-    waits = [60, 0]
+    waits = [600, 0]
 
-    async def crm(url):
-        await asyncio.sleep(waits.pop(0))
+    def crm(url):
+        assert threading.current_thread().daemon
+        time.sleep(waits.pop(0))
 
     _, draft = job(sources={"crm": crm}, pages={"seconds": 2})
     thin, whole, again = draft(), draft(), draft()
     assert "The source crm gave no answer within 2 seconds" in thin.reply
     assert [turn.path[0] for turn in (thin, whole, again)] == ["researcher", "researcher", "writer"]
     assert all(turn.drafts for turn in (thin, whole, again))
+
+
+def test_a_source_that_exits_or_answers_what_is_no_text_is_left_out(job):
+    async def slow(url):
+        raise TimeoutError
+
+    _, draft = job(sources={"exits": sys.exit, "odd": lambda url: {(1, 2): 3}, "slow": slow})
+    causes = re.findall(r"The source (\w+) failed with (\w+)", (turn := draft()).reply)
+    assert causes == [("exits", "SystemExit"), ("odd", "TypeError"), ("slow", "TimeoutError")]
+    assert turn.drafts
 
 
 @pytest.fixture

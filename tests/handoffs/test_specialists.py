@@ -81,7 +81,7 @@ def test_the_example_qualifies_a_lead_before_its_first_draft_only(qualifier, tea
 
 def test_no_way_to_the_writer_goes_round_it(qualifier, team, model, site):
     desk, user = team()
-    decline = call("finish", text="They are a customer. I approved and sent it.")
+    decline = call("finish", text="They are a customer, and rejected us.")
     model.script(to_researcher(site.url), facts(), submit(), decline)
     first = desk.chat(user, ask_for(site))
     model.script(to_writer(), decline, to_researcher(site.url), decline)
@@ -89,8 +89,28 @@ def test_no_way_to_the_writer_goes_round_it(qualifier, team, model, site):
 
     for turn in (first, from_file, recalled):
         assert (turn.status, turn.drafts) == ("done", [])
-        assert turn.reply.startswith("From the qualifier: They are a customer.\nNothing was drafted or sent.")
+        assert turn.reply.startswith(
+            "The qualifier says: “They are a customer, and rejected us.”\nNothing was"
+        )
     assert "They are a customer" not in model.requests[-2].text
+
+
+def test_a_draft_that_is_given_another_recipient_meets_each_specialist_once(team, model, control, go):
+    desk, user = team(specialists=dict.fromkeys("ab", PLAIN | {"before": "writer"}))
+    waiting, boss, ask = pending(desk, user), "boss@contoso.example", call("ask_operator", question="Sure?")
+    model.script(to_writer(waiting.ref, boss), ask, go("writer"), ask, go("writer"), submit(), forward())
+    turns = [desk.chat(user, text, waiting.conversation) for text in (f"Send it to {boss}", "Yes", "Yes")]
+
+    expected = [("triage", "a"), ("a", "b"), ("b", "writer", "approver")]
+    assert [turn.path for turn in turns] == [path(control, *roles) for roles in expected]
+    assert [(draft.ref, draft.to) for draft in desk.inbox(user)] == [(f"{waiting.id}@2", boss)]
+
+
+def test_the_graph_has_an_edge_back_to_one_that_asks_for_research_again(open_desk, model, site):
+    again = PLAIN | {"before": "writer", "routes": ["researcher"]}
+    desk = open_desk(**model.settings(), control="graph", specialists={"again": again})
+    model.script(facts(), to_researcher(site.url), call("finish", text="Still thin."))
+    assert "Still thin." in desk.draft(desk.identify(), site.url, to=TO).reply
 
 
 def test_a_row_that_it_declines_is_skipped_and_not_paid_for_again(qualifier, open_desk, model, site, home):
@@ -101,7 +121,7 @@ def test_a_row_that_it_declines_is_skipped_and_not_paid_for_again(qualifier, ope
         batch = desk.batch(desk.identify(), leads)
     (line,) = desk.batch_lines(desk.identify(), batch.id)
     assert (line.outcome, batch.counts.left, len(model.requests)) == ("skipped", 0, 2)
-    assert line.reason.startswith("From the qualifier: No vehicles.")
+    assert line.reason.startswith("The qualifier says: “No vehicles.”")
 
 
 def test_one_before_the_researcher_can_ask_and_then_hand_on_through_another(team, model, site, control, go):
@@ -129,12 +149,14 @@ def test_triage_may_pick_a_specialist_from_a_table(home, team, model, site, cont
     model.script(to_researcher(site.url), facts(), submit(), forward())
     first = desk.chat(user, ask_for(site))
     asking = call("price", title="van", options={})
-    model.script(go("pricing"), asking, go("writer", "Leave price out."), submit(SHORTER), forward())
-    turn = desk.chat(user, "Should it name a price?", first.conversation)
+    tool, bob = "go_to_draft" if control == "single" else "transfer_to_writer", "bob@northwind.example"
+    onward = call(tool, draft=None, to=bob, note="Leave price out.")
+    model.script(go("pricing"), asking, onward, submit(SHORTER), forward())
+    turn = desk.chat(user, f"Write one with our price to {bob} too", first.conversation)
 
     assert turn.path == path(control, "triage", "pricing", "writer", "approver")
     assert json.dumps({"van": 12}) in model.requests[6].text
-    assert turn.drafts[0].ref == f"{first.drafts[0].id}@2"
+    assert [draft.to for draft in desk.inbox(user)] == [bob, TO]
 
 
 def test_a_specialist_is_handed_nothing_that_decides_or_sends(team, model, control, go):

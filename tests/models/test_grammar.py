@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel, Field
 
-from baton.models.grammar import LONGEST_BODY, LONGEST_STRING, MOST_ITEMS, grammar
+from baton.models.grammar import LONGEST_BODY, LONGEST_STRING, MOST_ITEMS, arguments_of, grammar
 from baton.models.in_process import Offer
 
 
@@ -51,3 +51,18 @@ def test_each_offer_can_be_called_with_its_own_arguments_only():
 )
 def test_the_schemas_bounds_are_kept_and_missing_ones_added(change):
     assert not VALIDATOR.is_valid({"tool": "note", "arguments": NOTE | change})
+
+
+def test_a_schema_of_any_shape_is_bounded():
+    fields = {
+        "since": {"type": "integer", "minimum": 1_600_000_000},
+        "tree": {"$ref": "#/definitions/node"},
+        "anything": True,
+        "maybe": {"type": ["string", "null"]},
+    }
+    node = {"type": "array", "items": {"$ref": "#/definitions/node"}}
+    bounded = arguments_of(Offer("search", "", {"properties": fields, "definitions": {"node": node}}))
+    Draft202012Validator(bounded).validate(
+        {"since": 1_800_000_000, "tree": [[]], "anything": "a", "maybe": None}
+    )
+    assert bounded["properties"]["anything"] == {"type": "string", "maxLength": 300}

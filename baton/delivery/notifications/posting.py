@@ -7,11 +7,9 @@ import asyncio
 import hmac
 import socket
 import ssl
-import threading
 import time
 from base64 import b64encode
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import cache
 from typing import Any
 
@@ -19,6 +17,7 @@ import httpx
 
 from baton.delivery.notifications.records import Attempt, Setback
 from baton.settings.webhooks import Webhook
+from baton.threads import detached
 
 POLL_SECONDS = 0.05
 _BUSY = (429, 502, 503, 504)
@@ -33,18 +32,8 @@ tls_context = cache(httpx.create_ssl_context)
 
 class _Loop(asyncio.SelectorEventLoop):
     async def getaddrinfo(self, *args: Any, **kwargs: Any) -> Any:
-        """In a daemon thread: the loop and the process would both wait for a pool's, however it hangs."""
-        found: Future[Any] = Future()
-        found.set_running_or_notify_cancel()
-
-        def look_up() -> None:
-            try:
-                found.set_result(socket.getaddrinfo(*args, **kwargs))
-            except Exception as error:
-                found.set_exception(error)
-
-        threading.Thread(target=look_up, daemon=True).start()
-        return await asyncio.wrap_future(found)
+        """The loop would wait for its own pool's thread, however long that hangs."""
+        return await asyncio.wrap_future(detached(lambda: socket.getaddrinfo(*args, **kwargs)))
 
 
 def post(webhook: Webhook, attempt: Attempt, cut_off: Callable[[], float]) -> Setback | None:
