@@ -51,6 +51,10 @@ async def accept(job: Job, brief: WritingBrief) -> None:
         job.notices.append(
             f"It is about {job.assignment.source}. If {to} is at another company, name its site."
         )
+    if job.parent is None:
+        # A note that was kept as a preference backs the draft that it was about, and no other.
+        kept = await job.read(lambda session: preferences.applying(session, job.assignment))
+        job.assign(told=[said for said in job.assignment.told if one_line(said) not in kept])
     if to not in (None, job.assignment.to):
         # What a lead list says of one person is not for a colleague's note.
         job.assign(contact=None)

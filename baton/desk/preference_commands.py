@@ -37,15 +37,18 @@ class PreferenceCommands(Remembering):
         raise InvalidInput("Say /preferences [sender=NAME] [company=DOMAIN], or /preferences delete ID.")
 
     def _scoped(self, conversation: str, words: str) -> tuple[str | None, str | None, str]:
-        """The sender and the company that are named, and the other words."""
+        """The sender and the company that are named first or last, and the words between."""
         named: dict[str, str] = {}
-        for name, quoted, bare in _SCOPE.findall(words):
+        # Where the words are, once every scope is blanked out.
+        masked = _SCOPE.sub(lambda found: " " * len(found[0]), words)
+        start, end = len(masked) - len(masked.lstrip()), len(masked.rstrip())
+        for name, quoted, bare in _SCOPE.findall(f"{words[:start]} {words[max(start, end) :]}"):
             if (name := name.lower()) in named:
                 raise InvalidInput(f"Name one {name} at a time.")
             named[name] = quoted or bare.rstrip(",:;")
         if named.get("company", "").lower() == IN_HAND:
             named["company"] = preferences.company_of(self._in_hand(conversation))
-        return named.get("sender"), named.get("company"), _SCOPE.sub("", words).strip()
+        return named.get("sender"), named.get("company"), words[start:end]
 
     def _sender_in_hand(self, conversation: str) -> str | None:
         sender = self._in_hand(conversation).sender

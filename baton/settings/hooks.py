@@ -1,6 +1,7 @@
 """A team's own code, which `baton.toml` names as `FILE.py:NAME` or `MODULE:NAME`."""
 
 import pkgutil
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -9,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, ValidationError, ValidationInfo
 
 from baton.text import explain
 
@@ -19,8 +20,9 @@ def loaded(value: object, info: ValidationInfo) -> object:
     if not isinstance(value, str):
         return value
     place, _, name = value.rpartition(":")
-    if not (place and name.isidentifier()):
-        raise ValueError(f"{value[:80]!r} should look like FILE.py:NAME or MODULE:NAME")
+    if not (place and name.isidentifier()) or "://" in value:
+        # It is not quoted, as it may be a URL with a secret in it.
+        raise ValueError("it should look like FILE.py:NAME or MODULE:NAME")
     try:
         if place.endswith(".py"):
             return getattr(_module(info.data["home"] / Path(place).expanduser()), name)
@@ -42,6 +44,12 @@ def _module(file: Path) -> ModuleType:
     return module
 
 
-# It must be fit for a tool's name, a Mermaid node and an environment variable.
-Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,29}$")]
+def _name(name: str) -> str:
+    """It must be fit for a tool's name, a Mermaid node and an environment variable."""
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,29}", name):
+        raise ValueError("a name is up to 30 lower-case letters, digits and _, and starts with a letter")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_name)]
 Hook = Annotated[Callable[..., Any], BeforeValidator(loaded)]

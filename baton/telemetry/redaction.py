@@ -91,6 +91,8 @@ def _passwords(url: str) -> Iterator[str]:
 def _parts(secret: str) -> list[str]:
     """The whole, and what may turn up alone: one of two keys, or a URL's password or path."""
     path = secret.partition("://")[2].partition("/")[2]
+    # Without its slash, a path such as /notifications is a word that any line may hold.
+    path = f"/{path}" if path.isalpha() else path
     pieces = [piece for piece in (*secret.split(), path) if len(piece) >= SHORT_CHARS]
     return [part for part in (secret.strip(), *pieces, *_passwords(secret)) if len(part) >= MIN_CHARS]
 

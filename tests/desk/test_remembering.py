@@ -14,6 +14,7 @@ from tests.support.script import (
     page,
     submit,
     to_researcher,
+    to_writer,
 )
 from tests.support.web import serve
 
@@ -51,6 +52,20 @@ def test_a_kept_note_reaches_its_own_revision_and_later_batches_until_it_is_dele
     desk.delete_preference(user, desk.preferences(user)[0].id)
     desk.draft(user, site.url, to=TO)
     assert len(shown(model, "- No compliments")) == 2
+
+
+def test_a_kept_note_is_no_source_for_the_conversations_next_draft(desk, user, model, site):
+    model.fallback = behave
+    first = desk.draft(user, site.url, to=TO)
+    desk.revise(user, first.drafts[0].ref, BOAST, keep="sender")
+    model.script(to_writer(to="bob@northwind.example"), *[submit(f"{BODY} {BOAST}"), forward()] * 3)
+    (draft,) = desk.chat(user, "One to bob@northwind.example too", first.conversation).drafts
+    assert (draft.version, BOAST in [flag.sentence for flag in draft.flags]) == (1, True)
+
+
+def test_words_in_the_middle_name_no_scope(desk, user):
+    desk.chat(user, "/remember sender=default In the PS write company = Waymark Ltd")
+    assert [one.text for one in desk.preferences(user)] == ["In the PS write company = Waymark Ltd"]
 
 
 def test_a_page_a_goal_a_lead_list_and_a_model_add_no_preference(desk, user, model):

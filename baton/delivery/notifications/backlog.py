@@ -43,7 +43,7 @@ def settle(session: Session, webhook: Webhook, attempt: Attempt, setback: Setbac
         session.execute(row.values(state="sent", problem=None, due_at=None))
         return
     ours = row.filter_by(state="sending", attempts=attempt.number).values(problem=setback.problem)
-    if setback.final or attempt.number >= webhook.attempts:
+    if setback.final or (attempt.number >= webhook.attempts and not setback.cut_short):
         session.execute(ours.values(state="failed", due_at=None))
     else:
         session.execute(ours.values(state="queued", due_at=now() + _wait(webhook, attempt, setback)))
@@ -75,7 +75,8 @@ def listing(
 
 
 def _wait(webhook: Webhook, attempt: Attempt, setback: Setback) -> timedelta:
-    back_off = webhook.retry_seconds * BACK_OFF_FACTOR ** (attempt.number - 1) * random.uniform(1, 1 + JITTER)
+    tries = min(attempt.number, webhook.attempts)
+    back_off = webhook.retry_seconds * BACK_OFF_FACTOR ** (tries - 1) * random.uniform(1, 1 + JITTER)
     return timedelta(seconds=min(max(back_off, setback.wait_seconds), LONGEST_WAIT_SECONDS))
 
 

@@ -20,6 +20,7 @@ from baton.settings.webhooks import Webhook
 from baton.threads import detached
 
 POLL_SECONDS = 0.05
+CUT_SHORT = "It had not answered when the process that was sending ended. `baton resume` waits longer."
 _BUSY = (429, 502, 503, 504)
 _CAUSES: dict[type[BaseException], str] = {
     ssl.SSLCertVerificationError: "Its certificate is not trusted. Name your own CA in SSL_CERT_FILE.",
@@ -42,7 +43,7 @@ def post(webhook: Webhook, attempt: Attempt, cut_off: Callable[[], float]) -> Se
         with asyncio.Runner(loop_factory=_Loop) as runner:
             return _judge(runner.run(_in_time(webhook, attempt, cut_off)))
     except TimeoutError as error:
-        return Setback(problem=str(error), busy=True)
+        return Setback(problem=str(error), busy=True, cut_short=str(error) == CUT_SHORT)
     except (httpx.TransportError, httpx.InvalidURL, OSError, UnicodeError) as error:
         return Setback(problem=_cause(error) or f"The request failed ({type(error).__name__}).", busy=True)
 
@@ -55,7 +56,7 @@ async def _in_time(webhook: Webhook, attempt: Attempt, cut_off: Callable[[], flo
         if time.monotonic() > deadline:
             raise TimeoutError(f"It gave no answer in {webhook.timeout_seconds:g} seconds.")
         if time.monotonic() > cut_off():
-            raise TimeoutError("It had not answered when the process that was sending ended.")
+            raise TimeoutError(CUT_SHORT)
         await asyncio.wait([exchange], timeout=POLL_SECONDS)
     return exchange.result()
 

@@ -29,9 +29,13 @@ class Attempt(Record):
 
 
 class Setback(Record):
-    """Why an attempt failed. `busy`: the next notification would fail too. `final`: so would a retry."""
+    """Why an attempt failed. `busy`: the next notification would fail too. `final`: so would a retry.
+
+    One that Baton `cut_short` itself is never the last.
+    """
 
     problem: str
     busy: bool = False
     final: bool = False
+    cut_short: bool = False
     wait_seconds: int = 0

@@ -69,6 +69,9 @@ def _app_for(named: list[str]) -> typer.Typer:
 def main() -> NoReturn:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if "--json" in sys.argv:
+        # What a team's own code prints must not get into the document.
+        output.mode.documents, sys.stdout = sys.stdout, sys.stderr
     try:
         sys.exit(_app_for(sys.argv[1:2])(prog_name="baton", standalone_mode=False))
     except BatonError as error:

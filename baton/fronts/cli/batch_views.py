@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from rich.console import RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -129,10 +130,11 @@ def _result(line: BatchLine) -> dict[str, object]:
 
 
 def _document(about: dict[str, object], rows: Iterable[dict[str, object]]) -> None:
-    print(json.dumps(about, indent=2).removesuffix("\n}"), end=',\n  "rows": [')
+    write = partial(print, file=mode.documents)
+    write(json.dumps(about, indent=2).removesuffix("\n}"), end=',\n  "rows": [')
     for place, row in enumerate(rows):
-        print("," if place else "", json.dumps(row), sep="\n    ", end="")
-    print("\n  ]\n}")
+        write("," if place else "", json.dumps(row), sep="\n    ", end="")
+    write("\n  ]\n}", flush=True)
 
 
 def _print_row(row: PlanRow | BatchLine, text: str) -> None:

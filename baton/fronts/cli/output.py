@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import Annotated, Any, NoReturn, TextIO, TypeVar
 
 import typer
 from pydantic import BaseModel
@@ -46,6 +46,7 @@ err = _Stderr(markup=False, emoji=False, highlight=False, stderr=True)
 @dataclass
 class Mode:
     json: bool = False
+    documents: TextIO | None = None
 
 
 mode = Mode()
@@ -81,7 +82,7 @@ def emit(result: T, render: Callable[[T], RenderableType]) -> None:
 
 
 def document(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    print(json.dumps(value, indent=2), file=mode.documents, flush=True)
 
 
 def say(text: str, style: str = "", console: Console = out) -> None:

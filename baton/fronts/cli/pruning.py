@@ -14,11 +14,13 @@ app = typer.Typer()
 
 @app.command()
 def prune(
-    days: Annotated[float, typer.Option(help="Keep newer page text. 0 keeps none.")] = KEEP_DAYS,
+    days: Annotated[
+        float, typer.Option(help="Keep newer page text and notifications. 0 keeps none.")
+    ] = KEEP_DAYS,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and drop nothing.")] = False,
     json: Json = False,
 ) -> None:
-    """Drop finished workflows and old page text. Every draft, cited quote and decision is kept."""
+    """Drop finished workflows, old page text and old notifications. Drafts, quotes and decisions stay."""
     with output.desk() as (desk, user):
         output.emit(desk.prune(user, days=days, dry_run=dry_run), _report)
 

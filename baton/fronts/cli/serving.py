@@ -1,7 +1,6 @@
 """`baton serve`: the console, the API and the chat fronts, with a worker inside."""
 
 import signal
-import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Annotated
@@ -67,7 +66,6 @@ def run(
 def _announce(url: str, sign_in: str, user: User) -> None:
     if output.mode.json:
         output.document({"url": url, "sign_in": sign_in})
-        sys.stdout.flush()
         return
     say(f"Baton is serving at {url}. Stop it with Ctrl-C.")
     say(f"Sign in as {user.name}, once, with this link:")

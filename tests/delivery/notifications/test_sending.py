@@ -54,7 +54,7 @@ def test_a_silent_webhook_holds_up_no_decision_mail_other_webhook_or_closing(
         thread for thread in set(threading.enumerate()) - threads if "process_request" not in thread.name
     ]
     oldest = open_desk(webhooks={"silent": healthy.webhook()}).notifications(user)[-1]
-    assert oldest.problem == "It had not answered when the process that was sending ended."
+    assert oldest.problem.startswith("It had not answered when the process that was sending ended.")
 
 
 def test_retries_wait_longer_each_time_and_repeat_the_request_after_a_restart(

@@ -74,3 +74,10 @@ def test_usage_shows_the_share_with_its_counts(baton, desk, user):
     desk.approve(user, refs[0])
     desk.reject(user, refs[1])
     assert "50% (1 of 2)" in baton("usage")
+
+
+def test_what_a_teams_own_code_prints_stays_out_of_the_json(desk, user):
+    ref, home = pending(desk, user).ref, desk.settings.home
+    (home / "noisy.py").write_text("ask = print\nprint('loaded')")
+    (home / "baton.toml").write_text('[sources]\nnoisy = "noisy.py:ask"')
+    assert run_json("show", ref)["ref"] == ref
