@@ -57,7 +57,7 @@ DAYS: tuple[Day, ...] = get_args(Day)
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True)
 
 
 class Mailbox(Section):

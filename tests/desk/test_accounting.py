@@ -6,7 +6,7 @@ from sqlalchemy import update
 from typer.testing import CliRunner
 
 from baton.errors import InvalidInput, NotFound
-from baton.fronts.cli import app, output
+from baton.fronts.cli import output, whole_app
 from baton.persistence import events, turns
 from baton.persistence.events import Entry
 from baton.persistence.tables import BatchRow, EventRow
@@ -79,9 +79,9 @@ def test_a_wrong_question_is_explained(desk, user, wrong, said):
 def test_the_command_shows_unknown_costs_and_what_is_left_today(ada, monkeypatch):
     monkeypatch.setenv("BATON_BUDGETS__DAY_TOKENS", "1000")
     monkeypatch.setattr(output, "mode", output.Mode())
-    shown = CliRunner().invoke(app, ["usage"]).output
+    shown = CliRunner().invoke(whole_app(), ["usage"]).output
     assert all(f"By {name}" in shown for name in ("day", "agent", "model", "user"))
     assert "$0.7500 + unknown" in shown
     assert "890 tokens left of 1,000 tokens (budgets.day_tokens)" in shown
-    report = json.loads(CliRunner().invoke(app, ["usage", "--by", "model", "--json"]).output)
+    report = json.loads(CliRunner().invoke(whole_app(), ["usage", "--by", "model", "--json"]).output)
     assert (list(report["by"]), report["total"]["cost_usd"]) == (["model"], None)

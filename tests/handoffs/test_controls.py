@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from baton import Settings
-from baton.fronts.cli import app, output
+from baton.fronts.cli import output, whole_app
 from baton.handoffs import by_graph, routes
 from baton.handoffs.team import Team
 from baton.persistence import drafts
@@ -107,7 +107,9 @@ def test_the_default_model_holds_a_conversation_under_every_control(open_desk, s
 @pytest.fixture
 def diagram(monkeypatch):
     monkeypatch.setattr(output.mode, "json", False)
-    return lambda *options: CliRunner().invoke(app, ["diagram", *options], catch_exceptions=False).stdout
+    return lambda *options: (
+        CliRunner().invoke(whole_app(), ["diagram", *options], catch_exceptions=False).stdout
+    )
 
 
 def test_the_diagrams_in_the_docs_are_those_that_the_command_prints(diagram):

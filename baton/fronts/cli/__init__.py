@@ -1,69 +1,56 @@
 """The `baton` command."""
 
 import sys
+from importlib import import_module
 from io import TextIOWrapper
+from itertools import chain
 from typing import NoReturn
 
 import typer
 
 from baton.errors import BatonError, InvalidInput
-from baton.fronts.cli import (
-    batches,
-    comparing,
-    diagram,
-    evidence,
-    forking,
-    mail,
-    output,
-    preferences,
-    prompts,
-    pruning,
-    reviewing,
-    serving,
-    starting,
-    team,
-    usage,
-    walking,
-    working,
-)
+from baton.fronts.cli import output
 
-app = typer.Typer(
-    name="baton",
-    help="Researched outreach that a named person approves before it is sent, once.",
-    add_completion=False,
-    no_args_is_help=True,
-)
 PANELS = {
-    "Start": (starting, serving),
-    "Ask": (working, batches, forking, comparing, diagram),
-    "Review": (reviewing, walking),
-    "Writing": (preferences, prompts),
-    "Evidence": (evidence,),
-    "Mail": (mail,),
-    "Team": (team, usage, pruning),
+    "Start": ("starting", "serving"),
+    "Ask": ("working", "batches", "forking", "comparing", "diagram"),
+    "Review": ("reviewing", "walking"),
+    "Writing": ("preferences", "prompts"),
+    "Evidence": ("evidence",),
+    "Mail": ("mail",),
+    "Team": ("team", "usage", "pruning"),
 }
-for panel, modules in PANELS.items():
-    for module in modules:
-        for command in module.app.registered_commands:
-            command.rich_help_panel = panel
-        app.add_typer(module.app)
 
 
-@app.callback()
-def _options(json: output.Json = False) -> None:
-    """Lets --json stand before the command as well as after it."""
+def whole_app() -> typer.Typer:
+    about = "Researched outreach that a named person approves before it is sent, once."
+    app = typer.Typer(name="baton", help=about, add_completion=False, no_args_is_help=True, callback=_options)
+    for panel, modules in PANELS.items():
+        for commands in map(_commands, modules):
+            for command in commands.registered_commands:
+                command.rich_help_panel = panel
+            app.add_typer(commands)
+    return app
 
 
 def _app_for(named: list[str]) -> typer.Typer:
-    """Building every command takes a twentieth of the time of `approve`, so only the one named is built."""
-    for group in app.registered_groups:
-        assert group.typer_instance
-        for command in group.typer_instance.registered_commands:
+    """Loading and building every command would be a tenth of the time of `approve`, so it is found first."""
+    for module in chain(PANELS["Review"], *PANELS.values()):
+        for command in _commands(module).registered_commands:
             if command.callback and [command.name or command.callback.__name__] == named:
                 alone = typer.Typer(add_completion=False, callback=_options)
                 alone.registered_commands.append(command)
                 return alone
+    return whole_app()
+
+
+def _commands(module: str) -> typer.Typer:
+    app: typer.Typer = import_module(f"{__name__}.{module}").app
     return app
+
+
+def _options(json: output.Json = False) -> None:
+    """Lets --json stand before the command as well as after it."""
 
 
 def main() -> NoReturn:

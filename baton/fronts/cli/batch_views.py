@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import partial
 
 from rich.console import RenderableType
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -35,6 +34,8 @@ def interruptible(advice: str) -> Iterator[None]:
 
 def follow(desk: BlockingDesk, user: User, batch: Batch) -> Batch:
     """The batch once it has ended, with a bar meanwhile."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
     advice = (
         "What is written is kept, and the rest stays queued for any worker.\n"
         f"Carry on with: baton batches {batch.id} --continue\n"

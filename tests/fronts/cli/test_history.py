@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from baton.fronts.cli import app, output
+from baton.fronts.cli import output, whole_app
 from tests.support.script import behave, pending
 
 
@@ -12,7 +12,9 @@ def baton(model, monkeypatch):
     monkeypatch.setattr(output.mode, "json", False)
 
     def run(*arguments):
-        return CliRunner().invoke(app, arguments, env=model.environment(), catch_exceptions=False).stdout
+        return (
+            CliRunner().invoke(whole_app(), arguments, env=model.environment(), catch_exceptions=False).stdout
+        )
 
     return run
 

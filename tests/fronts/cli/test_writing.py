@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from baton.errors import InvalidInput
-from baton.fronts.cli import app, output
+from baton.fronts.cli import output, whole_app
 from baton.persistence import drafts
 from tests.support.commands import run_json
 from tests.support.script import pending
@@ -14,7 +14,7 @@ from tests.support.script import pending
 def baton(monkeypatch):
     def baton(*arguments):
         monkeypatch.setattr(output.mode, "json", False)
-        done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        done = CliRunner().invoke(whole_app(), arguments, catch_exceptions=False)
         assert done.exit_code == 0, done.output
         return json.loads(done.stdout) if "--json" in arguments else done.output
 
