@@ -15,8 +15,9 @@ def latest_turn(server):
     return server.desk.wait(user, last.turn)
 
 
-def test_a_front_that_names_no_control_runs_under_the_setting(control):
-    with in_slack(worker=True, control=control) as (slack, server):
+def test_every_front_has_the_control_and_the_specialists_of_the_settings(control):
+    qualifier = {"description": "Qualifying", "prompt": "You qualify leads.", "before": "writer"}
+    with in_slack(worker=True, control=control, specialists={"qualifier": qualifier}) as (slack, server):
         for front in (Rest(server), Console(server), AgUi(server)):
             front.say("operator", type(front).__name__, [server.request])
         Chat(server, "operator").say(server.request)
@@ -25,7 +26,9 @@ def test_a_front_that_names_no_control_runs_under_the_setting(control):
         user = server.user("operator")
         eventually(lambda: len(server.desk.inbox(user)) == 5)
         asked = [server.desk.timeline(user, draft.conversation)[0] for draft in server.desk.inbox(user)]
-        assert [server.desk.turn(user, event.turn).control for event in asked] == [control] * 5
+        turns = [server.desk.turn(user, event.turn) for event in asked]
+        assert [turn.control for turn in turns] == [control] * 5
+        assert all("The qualifier judged nothing" in turn.reply for turn in turns)
 
 
 def test_a_model_name_or_a_field_chooses_the_control_and_its_text_is_streamed():
