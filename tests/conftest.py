@@ -1,4 +1,5 @@
 import gc
+import logging
 import os
 import uuid
 
@@ -17,6 +18,9 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+# With no handler DBOS adds one for the stderr of its first launch, which a test may since have closed.
+logging.getLogger("dbos").addHandler(logging.NullHandler())
 
 
 def pytest_collection_finish():

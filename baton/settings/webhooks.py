@@ -67,13 +67,21 @@ def _url(url: SecretStr) -> SecretStr:
     raise ValueError("it should look like https://HOST/PATH, in ASCII and with no user or password")
 
 
+def _some(types: tuple[NotificationType, ...]) -> tuple[NotificationType, ...]:
+    if not types:
+        raise ValueError("name one, or leave types out for all")
+    return types
+
+
 class Webhook(Section):
     """Where notifications go. The URL is kept as a secret too, as many hold one."""
 
     url: Annotated[SecretStr, AfterValidator(_url)]
     secret: Annotated[SecretStr, AfterValidator(_secret)] | None = None
     secret_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
-    types: Annotated[tuple[NotificationType, ...], BeforeValidator(split_commas)] = get_args(NotificationType)
+    types: Annotated[tuple[NotificationType, ...], BeforeValidator(split_commas), AfterValidator(_some)] = (
+        get_args(NotificationType)
+    )
     expiring_hours: Annotated[PositiveFloat, Field(le=100_000)] = 4
     timeout_seconds: Annotated[PositiveFloat, Field(le=300)] = 15
     attempts: Annotated[PositiveInt, Field(le=100)] = 10
@@ -83,12 +91,6 @@ class Webhook(Section):
     def _has_one_secret(self) -> Self:
         if (self.secret is None) == (self.secret_env is None):
             raise ValueError(f"it needs either secret or secret_env. The secret {_SECRET_FORM}")
-        return self
-
-    @model_validator(mode="after")
-    def _wants_something(self) -> Self:
-        if not self.types:
-            raise ValueError("its types are empty. Name one, or leave types out for all")
         return self
 
     def signing_keys(self) -> list[bytes]:

@@ -78,7 +78,7 @@ def test_a_wrong_question_is_explained(desk, user, wrong, said):
 
 def test_the_command_shows_unknown_costs_and_what_is_left_today(ada, monkeypatch):
     monkeypatch.setenv("BATON_BUDGETS__DAY_TOKENS", "1000")
-    monkeypatch.setattr(output, "mode", output.Mode())
+    monkeypatch.setattr(output.mode, "json", False)
     shown = CliRunner().invoke(whole_app(), ["usage"]).output
     assert all(f"By {name}" in shown for name in ("day", "agent", "model", "user"))
     assert "$0.7500 + unknown" in shown
