@@ -162,6 +162,10 @@ class Job:
     def agent_for(self, role: str) -> str:
         return "single" if self.opening.control == "single" else role
 
+    def model_for(self, role: str) -> str:
+        """The model that does this role's work, which under single control is the single agent's."""
+        return self.settings.model_for(self.agent_for(role))
+
     @property
     def done(self) -> bool:
         return self.said is not None or self.gate_passed

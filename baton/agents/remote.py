@@ -27,7 +27,7 @@ def servers_of(job: Job, role: str | None) -> list[str]:
 async def connect(job: Job, role: str) -> None:
     """Ask for the tools as an agent takes over, so that a turn which needs none starts no server."""
     for server in servers_of(job, role):
-        if job.settings.model_for(job.agent_for(role)) == EXTRACTIVE:
+        if job.model_for(role) == EXTRACTIVE:
             job.notices.append(f"The MCP server {server} was not asked: that takes a language model.")
         elif server not in job.remote_tools:
             job.remote_tools[server] = await _tools(job, server)

@@ -181,7 +181,7 @@ def _offer(job: Job) -> str:
 
 
 def _purpose(job: Job) -> str:
-    model = job.settings.model_for(job.agent_for("researcher"))
+    model = job.model_for("researcher")
     servers = [(name, job.settings.mcp[name].tools) for name in remote.servers_of(job, "researcher")]
     shaping = (job.assignment.goal.casefold(), _offer(job), model, RESEARCHER.prompt_for(job))
     return hashlib.sha256(json.dumps([*shaping, *job.settings.sources, *servers]).encode()).hexdigest()[:16]

@@ -49,7 +49,7 @@ async def pass_on(name: str, job: Job, passing: Passing) -> None:
 
 async def _brief(name: str, job: Job) -> str:
     assignment, asked, onward = job.assignment, job.opening.question, job.bound_for
-    if job.settings.model_for(job.agent_for(name)) == EXTRACTIVE:
+    if job.model_for(name) == EXTRACTIVE:
         job.notices.append(f"The {name} judged nothing: its prompt takes a language model.")
     await remote.connect(job, name)
     wanted = assignment.research

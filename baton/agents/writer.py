@@ -153,8 +153,7 @@ async def _preferences(job: Job) -> str:
     texts = await job.read(lambda session: preferences.applying(session, job.assignment))
     if not texts:
         return ""
-    is_extractive = job.settings.model_for(job.agent_for("writer")) == EXTRACTIVE
-    if is_extractive and preferences.UNFOLLOWED not in job.notices:
+    if job.model_for("writer") == EXTRACTIVE:
         job.notices.append(preferences.UNFOLLOWED)
     return section("preferences", *(f"- {text}" for text in texts)) + HEED
 
