@@ -1,6 +1,11 @@
-"""Each file in formats/ holds every row of a store that an earlier Baton made, and the drafts it showed."""
+"""Each file in formats/ holds every row of a store that an earlier Baton made, and the drafts it showed.
+
+`work`, where there is one, is DBOS's SQLite file as SQL.
+"""
 
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -8,7 +13,9 @@ import pytest
 from sqlalchemy import JSON, Boolean, DateTime, MetaData, create_engine, text
 
 from baton.persistence import schema
-from tests.support.script import behave
+from tests.support.script import behave, outbox
+
+FORMATS = Path(__file__).with_name("formats")
 
 
 def restored(column, value):
@@ -36,9 +43,7 @@ def restore(database, revision, rows):
     engine.dispose()
 
 
-@pytest.mark.parametrize(
-    "file", sorted(Path(__file__).with_name("formats").glob("*.json")), ids=lambda file: file.stem
-)
+@pytest.mark.parametrize("file", sorted(FORMATS.glob("*.json")), ids=lambda file: file.stem)
 def test_an_earlier_store_opens_whole_and_its_work_carries_on(database, open_desk, model, file):
     saved = json.loads(file.read_text("utf-8"))
     restore(database, file.stem, saved["rows"])
@@ -52,12 +57,13 @@ def test_an_earlier_store_opens_whole_and_its_work_carries_on(database, open_des
 
     (waiting,) = desk.inbox(user)
     model.fallback = behave
+    desk.lift_pause(user)
     revised = desk.revise(user, waiting.ref, "Shorter").drafts[0]
     assert desk.approve(user, revised.ref).delivery.state == "sent"
 
 
 def test_a_turn_that_an_earlier_baton_left_running_is_finished(database, open_desk, model):
-    rows = json.loads((Path(__file__).with_name("formats") / "0002.json").read_text("utf-8"))["rows"]
+    rows = json.loads((FORMATS / "0002.json").read_text("utf-8"))["rows"]
     revision = next(turn for turn in rows["baton_turns"] if "revise" in turn["request"])
     revision["status"], ref = "running", json.loads(revision["request"])["revise"]
     # Everything from that turn's first model call on is left out.
@@ -71,3 +77,23 @@ def test_a_turn_that_an_earlier_baton_left_running_is_finished(database, open_de
     model.fallback, desk = behave, open_desk(**model.settings())
     (turn,) = desk.resume(desk.identify()).turns
     assert (turn.status, turn.drafts[0].ref) == ("done", ref.replace("@1", "@2"))
+
+
+def test_held_mail_and_a_turn_in_flight_go_on_from_where_format_0005_left_them(open_desk, model, tmp_path):
+    saved, store = json.loads((FORMATS / "0005.json").read_text("utf-8")), tmp_path / "store.sqlite"
+    restore(f"sqlite:///{store}", "0005", saved["rows"])
+    with closing(sqlite3.connect(f"{store}.work")) as work:
+        work.executescript(saved["work"])
+    model.fallback, desk = behave, open_desk(database_url=f"sqlite:///{store}", **model.settings())
+    user = desk.identify()
+
+    desk.lift_pause(user)
+    resumed = desk.resume(user)
+
+    (turn,) = resumed.turns
+    assert (turn.status, turn.drafts[0].to, turn.drafts[0].flags) == ("done", "maria@forthea.example", [])
+    assert [request.role for request in model.requests] == ["approver"]
+    assert [(sent.to, sent.delivery.state) for sent in resumed.deliveries] == [
+        ("ines@kranich.example", "sent")
+    ]
+    assert len(outbox(desk)) == 1
