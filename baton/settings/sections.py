@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -23,6 +23,8 @@ from pydantic_settings import (
     NoDecode,
 )
 
+from baton.settings import schedule
+from baton.settings.schedule import DAYS, Day
 from baton.text import one_line, plain
 
 SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
@@ -47,13 +49,7 @@ def _smtp_url(url: SecretStr) -> SecretStr:
     )
 
 
-def _split_hours(value: object) -> object:
-    return [part.strip().zfill(5) for part in value.split("-")] if isinstance(value, str) else value
-
-
 SmtpUrl = Annotated[SecretStr, AfterValidator(_smtp_url)]
-Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-DAYS: tuple[Day, ...] = get_args(Day)
 
 
 class Section(BaseModel):
@@ -68,8 +64,8 @@ class Mailbox(Section):
     token_command: list[str] = Field(default=[], repr=False)
     daily_cap: NonNegativeInt | None = None
     gap_seconds: Annotated[NonNegativeFloat, Field(le=86_400)] = 0
-    hours: Annotated[tuple[time, time], BeforeValidator(_split_hours)] | None = None
-    days: Annotated[tuple[Day, ...], Field(min_length=1)] = DAYS
+    hours: Annotated[tuple[time, time], BeforeValidator(schedule.hours)] | None = None
+    days: Annotated[tuple[Day, ...], Field(min_length=1), BeforeValidator(schedule.days)] = DAYS
     time_zone: ZoneInfo | None = None
 
 

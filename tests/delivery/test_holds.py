@@ -9,7 +9,8 @@ from baton.delivery import holds
 from baton.errors import InvalidInput
 from baton.persistence.tables import DeliveryRow
 from baton.records import now
-from baton.settings.sections import DAYS, Mailbox
+from baton.settings.schedule import DAYS
+from baton.settings.sections import Mailbox
 from tests.support.script import SENDER, pending
 
 
