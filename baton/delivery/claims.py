@@ -12,8 +12,8 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
-from baton.delivery import ledger
-from baton.delivery.records import Message, Outcome
+from baton.delivery import holds, ledger
+from baton.delivery.records import AccountFault, Message, Outcome
 from baton.errors import StoreError
 from baton.persistence import drafts
 from baton.persistence.store import Store
@@ -22,15 +22,19 @@ from baton.records import now
 from baton.settings.sections import Mail
 
 LONGEST_BACK_OFF_SECONDS = 3_600
+MOST_DOUBLINGS = 64
 
 
 @dataclass(frozen=True)
 class Claim:
+    """A probe is the one message that finds out whether a held sender's account works again."""
+
     ref: str
     version_id: int
     attempt: int
     transport: str
     message: Message
+    is_probe: bool
 
 
 def take(session: Session, mail: Mail, version: VersionRow, message: Message) -> Claim | None:
@@ -46,8 +50,11 @@ def take(session: Session, mail: Mail, version: VersionRow, message: Message) ->
         row := session.execute(claimed.returning(DeliveryRow.attempts, DeliveryRow.transport)).first()
     ) is None:
         return None
+    fault = holds.account_faults(session).get(version.sender) if row.transport == "smtp" else None
+    if fault:
+        holds.set_account_fault(session, version.sender, fault.model_copy(update={"retry_at": _lapse(mail)}))
     ledger.log(session, version, "sending", None)
-    return Claim(version.ref, version.id, row.attempts, row.transport, message)
+    return Claim(version.ref, version.id, row.attempts, row.transport, message, is_probe=bool(fault))
 
 
 def renew(store: Store, mail: Mail, claim: Claim) -> bool:
@@ -80,8 +87,12 @@ def settle(session: Session, mail: Mail, claim: Claim, outcome: Outcome) -> None
     """Record what came of a claim, even one that was given up for lost."""
     version = drafts.find(session, claim.ref, lock=True)
     delivery = session.get_one(DeliveryRow, version.id)
-    # A server's reply may repeat the address of someone who was forgotten meanwhile.
-    receipt = None if version.draft.forgotten_at else outcome.receipt
+    fault = _update_hold(session, mail, version.sender, claim, outcome)
+    receipt: str | None = outcome.receipt
+    if fault:
+        receipt = f"{'Held: ' if outcome.state == 'queued' else ''}{holds.explain(version.sender, fault)}"
+    if version.draft.forgotten_at:  # A server's reply may repeat their address.
+        receipt = None
     still_ours = delivery.attempts == claim.attempt and delivery.state in ("sending", "uncertain")
     if still_ours or (outcome.state == "sent" and not _another_has_gone(session, version)):
         ledger.move(session, version, outcome.state, receipt, _retry_at(mail, claim, outcome))
@@ -99,10 +110,32 @@ def mark_abandoned(store: Store) -> None:
                 ledger.move(session, version, "uncertain", "The process that was sending it stopped.")
 
 
-def _retry_at(mail: Mail, claim: Claim, outcome: Outcome) -> datetime | None:
-    if not outcome.passing or claim.attempt >= mail.attempts:
+def _update_hold(
+    session: Session, mail: Mail, sender: str, claim: Claim, outcome: Outcome
+) -> AccountFault | None:
+    """A fault of the account holds the sender, and a probe that meets none lifts the hold."""
+    if outcome.advice is None:
+        if claim.is_probe:
+            holds.set_account_fault(session, sender, None)
         return None
-    wait = min(mail.retry_seconds * 2 ** (claim.attempt - 1), LONGEST_BACK_OFF_SECONDS)
+    holds.lock(session)
+    known = holds.account_faults(session).get(sender)
+    tries = known.tries + claim.is_probe if known else 1
+    # Replies carry session ids. Keeping the first saves logging a new reason on every held message.
+    refusal = known.refusal if known and known.advice == outcome.advice else outcome.receipt
+    fault = AccountFault(refusal=refusal, advice=outcome.advice, tries=tries, retry_at=_back_off(mail, tries))
+    holds.set_account_fault(session, sender, fault)
+    return fault
+
+
+def _retry_at(mail: Mail, claim: Claim, outcome: Outcome) -> datetime | None:
+    if outcome.advice:
+        return now()  # The sender's hold does the waiting, and never gives up.
+    return _back_off(mail, claim.attempt) if outcome.passing and claim.attempt < mail.attempts else None
+
+
+def _back_off(mail: Mail, tries: int) -> datetime:
+    wait = min(mail.retry_seconds * 2 ** min(tries - 1, MOST_DOUBLINGS), LONGEST_BACK_OFF_SECONDS)
     return now() + timedelta(seconds=wait)
 
 

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from ipaddress import ip_address
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from baton.delivery import mailboxes
+from baton.delivery import mailboxes, refusals
 from baton.delivery.addresses import ascii_domain, on_the_wire
 from baton.errors import BatonError
 from baton.settings import Settings
@@ -25,6 +25,14 @@ class MailError(BatonError):
     """The mail server cannot be used, or has turned the message down. Nothing was sent."""
 
     code = "mail_failed"
+
+
+class AccountRefused(MailError):
+    """The fault is the sending account's, so any other message would meet it too."""
+
+    def __init__(self, refusal: str, advice: str) -> None:
+        super().__init__(f"{refusal}. {advice}")
+        self.refusal, self.advice = refusal, advice
 
 
 @contextmanager
@@ -141,8 +149,9 @@ def _log_in(client: smtplib.SMTP, user: str, secret: str, *, bearer: bool) -> No
     if code != 235:
         for private in filter(None, (*answers, secret)):
             text = text.replace(private.encode(errors="surrogateescape"), b"***")
-        fix = "token_command" if bearer else "the password (some providers need an app password)"
-        raise MailError(f"The mail server refused the log-in: {reply(code, text)}. Check the user and {fix}.")
+        said = reply(code, text)
+        advice = refusals.log_in_advice(said, by_token=bearer)
+        raise AccountRefused(f"The mail server refused the log-in: {said}", advice)
 
 
 def _quit(client: smtplib.SMTP) -> None:

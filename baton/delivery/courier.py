@@ -34,30 +34,33 @@ def cancel(session: Session, version: VersionRow, reason: str) -> None:
 
 def deliver(store: Store, settings: Settings, ref: str) -> None:
     """Try it now, if it is due."""
-    _attempt(store, settings, ref)
+    _attempt(store, settings, ref, may_probe=False)
 
 
 def deliver_due(store: Store, settings: Settings) -> list[str]:
     """One pass, which returns the refs that it tried. With nothing to change, it only reads."""
     claims.mark_abandoned(store)
+    tried: list[str] = []
+    tried_senders: set[str] = set()
 
     @cache
     def hold(sender: str, transport: str) -> str | None:
         with store.read() as session:
-            return holds.reason(session, settings, sender, transport)
+            return holds.reason(session, settings, sender, transport, may_probe=sender not in tried_senders)
 
     columns = (VersionRow.draft_id, VersionRow.number, VersionRow.sender)
     query = select(*columns, DeliveryRow.transport, DeliveryRow.receipt).join(VersionRow.delivery)
     with store.read() as session:
-        due = session.execute(query.where(_due()).order_by(VersionRow.id)).all()
-    tried = []
+        # The least tried go first, so that one message which is always refused cannot keep a sender held.
+        due = session.execute(query.where(_due()).order_by(DeliveryRow.attempts, VersionRow.id)).all()
     for draft_id, number, sender, transport, receipt in due:
         if not mailboxes.has_transport(settings, sender, transport):
             continue
         if receipt and receipt == hold(sender, transport):
             continue
-        if _attempt(store, settings, ref := f"{draft_id}@{number}"):
+        if _attempt(store, settings, ref := f"{draft_id}@{number}", may_probe=sender not in tried_senders):
             tried.append(ref)
+            tried_senders.add(sender)
             hold.cache_clear()
     return tried
 
@@ -66,11 +69,11 @@ def _due() -> ColumnElement[bool]:
     return (DeliveryRow.state == "queued") | ((DeliveryRow.state == "failed") & (DeliveryRow.due_at <= now()))
 
 
-def _attempt(store: Store, settings: Settings, ref: str) -> bool:
+def _attempt(store: Store, settings: Settings, ref: str, *, may_probe: bool) -> bool:
     with store.write() as session:
         version = drafts.find(session, ref, lock=True)
         delivery = session.scalar(select(DeliveryRow).filter_by(version_id=version.id).where(_due()))
-        claim = _claim(session, settings, version, delivery) if delivery else None
+        claim = _claim(session, settings, version, delivery, may_probe) if delivery else None
     if claim is None:
         return False
     if claim.transport in settings.transports:
@@ -82,7 +85,9 @@ def _attempt(store: Store, settings: Settings, ref: str) -> bool:
     return True
 
 
-def _claim(session: Session, settings: Settings, version: VersionRow, delivery: DeliveryRow) -> Claim | None:
+def _claim(
+    session: Session, settings: Settings, version: VersionRow, delivery: DeliveryRow, may_probe: bool
+) -> Claim | None:
     holds.lock(session)
     try:
         message = clearance.cleared(session, version, delivery.transport)
@@ -90,7 +95,7 @@ def _claim(session: Session, settings: Settings, version: VersionRow, delivery: 
         ledger.move(session, version, "cancelled", str(refusal))
         return None
     if mailboxes.has_transport(settings, version.sender, delivery.transport):
-        hold = holds.reason(session, settings, version.sender, delivery.transport)
+        hold = holds.reason(session, settings, version.sender, delivery.transport, may_probe=may_probe)
     else:
         lacking = "mail server" if delivery.transport == "smtp" else f"transport {delivery.transport}"
         hold = f"Held: it waits for a process that has the {lacking} of {version.sender}."

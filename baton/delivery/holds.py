@@ -1,4 +1,4 @@
-"""Why a message that may be sent must wait: the pause, sending hours, the cap or the gap.
+"""Why approved mail must wait: the pause, a fault of the account, sending hours, the cap or the gap.
 
 All are read from the store, so they hold across processes. A reason names no moment in the future,
 so it stays the same from one pass to the next and is logged once.
@@ -10,15 +10,17 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from baton.delivery import mailboxes
-from baton.delivery.records import Pause
+from baton.delivery.records import AccountFault, Pause
 from baton.persistence import state
 from baton.persistence.tables import GONE, DeliveryRow, StateRow, VersionRow
 from baton.records import now
 from baton.settings import Settings
-from baton.settings.sections import DAYS, Mailbox
+from baton.settings.schedule import DAYS
+from baton.settings.sections import Mailbox
 
 DAILY_CAP = 500
 _PAUSE = "pause"
+_FAULTS = "account_faults"
 
 
 def lock(session: Session) -> StateRow:
@@ -34,9 +36,34 @@ def set_pause(session: Session, wanted: Pause) -> None:
     lock(session).value = wanted.model_dump(mode="json")
 
 
-def reason(session: Session, settings: Settings, sender: str, transport: str) -> str | None:
+def account_faults(session: Session) -> dict[str, AccountFault]:
+    return {sender: AccountFault.model_validate(kept) for sender, kept in state.get(session, _FAULTS).items()}
+
+
+def set_account_fault(session: Session, sender: str, fault: AccountFault | None) -> None:
+    """None lifts the sender's hold."""
+    lock(session)
+    row = state.lock(session, _FAULTS)
+    others = {name: kept for name, kept in row.value.items() if name != sender}
+    row.value = others | ({sender: fault.model_dump(mode="json")} if fault else {})
+
+
+def explain(sender: str, fault: AccountFault) -> str:
+    return (
+        f"All mail from {sender} waits. {fault.refusal.rstrip('.')}. {fault.advice} "
+        "A worker tries again by itself. To try at once: baton pause --lift, then baton resume"
+    )
+
+
+def reason(
+    session: Session, settings: Settings, sender: str, transport: str, *, may_probe: bool = False
+) -> str | None:
+    """With `may_probe`, a fault of the account does not count once it is time to try that again."""
     if (current := pause(session)).paused:
         return f"Held: {current.by} paused all mail. Lift it with: baton pause --lift"
+    fault = account_faults(session).get(sender) if transport == "smtp" else None
+    if fault and not (may_probe and fault.retry_at <= now()):
+        return f"Held: {explain(sender, fault)}"
     mailbox = mailboxes.of(settings, sender)
     if not is_open(mailbox, now()):
         return f"Held: {sender} sends only {_schedule(mailbox)}."

@@ -6,13 +6,14 @@ from typing import get_args
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
+from baton.delivery import holds
 from baton.delivery.notifications import news
-from baton.delivery.records import DeliveryReport, Resolution
+from baton.delivery.records import AccountFault, DeliveryReport, Resolution
 from baton.errors import AlreadySent, InvalidInput, Refused
 from baton.persistence import events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id
-from baton.persistence.tables import DeliveryRow, VersionRow
+from baton.persistence.tables import GONE, DeliveryRow, VersionRow
 from baton.records import DeliveryState, User
 from baton.settings.webhooks import NotificationType
 
@@ -59,12 +60,21 @@ def log(
     events.append(session, version.draft.conversation_id, entry)
 
 
-def resolve(session: Session, user: User, version: VersionRow, outcome: Resolution) -> None:
-    """Record what a person found out. Repeating it changes nothing."""
+def resolve(
+    session: Session, user: User, version: VersionRow, outcome: Resolution, attempt: int | None
+) -> None:
+    """Record what a person found out about `attempt`, or about the latest if they name none."""
     if outcome not in _RESOLVED:
         raise InvalidInput(f"The outcome must be one of: {', '.join(get_args(Resolution))}.")
     state, receipt = _RESOLVED[outcome]
     current = version.delivery.state if version.delivery else "not approved for delivery"
+    if version.delivery and attempt not in (None, version.delivery.attempts):
+        raise (AlreadySent if current in GONE else Refused)(
+            f"{version.ref} is {current} after attempt {version.delivery.attempts}, and your answer is about "
+            f"attempt {attempt}. Nothing was changed. Look at the deliveries again."
+        )
+    if outcome == "retry" and current in (*UNSENT, "uncertain"):
+        holds.set_account_fault(session, version.sender, None)
     if current == state:
         return
     if current != "uncertain" and (current != "failed" or outcome == "sent"):
@@ -77,13 +87,15 @@ def listing(session: Session, finished: bool, limit: int | None) -> list[Deliver
     query = select(DeliveryRow).options(joinedload(DeliveryRow.version))
     if not finished:
         query = query.where(DeliveryRow.state.in_((*UNSENT, "sending", "uncertain")))
-    return [
-        report(row) for row in session.scalars(query.order_by(DeliveryRow.version_id.desc()).limit(limit))
-    ]
+    rows = session.scalars(query.order_by(DeliveryRow.version_id.desc()).limit(limit)).all()
+    faults = holds.account_faults(session)
+    return [report(row, faults.get(row.version.sender)) for row in rows]
 
 
-def report(delivery: DeliveryRow) -> DeliveryReport:
+def report(delivery: DeliveryRow, fault: AccountFault | None = None) -> DeliveryReport:
     version, failed = delivery.version, delivery.state == "failed"
+    waits = delivery.state == "queued" or (failed and delivery.due_at is not None)
+    fault = fault if waits and delivery.transport == "smtp" else None
     return DeliveryReport(
         ref=version.ref,
         sender=version.sender,
@@ -94,6 +106,7 @@ def report(delivery: DeliveryRow) -> DeliveryReport:
         receipt=delivery.receipt,
         attempts=delivery.attempts,
         tried_at=delivery.claimed_at,
-        retry_at=delivery.due_at if failed else None,
+        retry_at=fault.retry_at if fault else delivery.due_at if failed else None,
         needs_person=delivery.state == "uncertain" or (failed and delivery.due_at is None),
+        account_fault=fault,
     )

@@ -30,15 +30,28 @@ class Message(Record):
 
 
 class Outcome(Record):
-    """What came of one attempt. `passing` marks a failure that a later attempt may not meet."""
+    """What came of one attempt. `passing` marks a failure that a later attempt may not meet.
 
-    state: Literal["sent", "failed", "uncertain"]
+    `advice` is set if the fault is the sending account's, and says what to do about it.
+    """
+
+    state: Literal["sent", "queued", "failed", "uncertain"]
     receipt: str
     passing: bool = False
+    advice: str | None = None
+
+
+class AccountFault(Record):
+    """Why a sender is held, how often its server has refused it, and when one message next tries."""
+
+    refusal: str
+    advice: str
+    tries: int
+    retry_at: datetime
 
 
 class DeliveryReport(Record):
-    """A delivery as whoever looks after the mail sees it."""
+    """A delivery as whoever looks after the mail sees it. `account_fault` is what holds its sender."""
 
     ref: str
     sender: str
@@ -51,6 +64,7 @@ class DeliveryReport(Record):
     tried_at: datetime | None
     retry_at: datetime | None
     needs_person: bool
+    account_fault: AccountFault | None = None
 
 
 class Suppression(Record):

@@ -100,7 +100,9 @@ class Doctor(Wiring):
     def _check_deliveries(self) -> str:
         with self._store.read() as session:
             stuck = sum(report.needs_person for report in ledger.listing(session, finished=False, limit=None))
-            pause = holds.pause(session)
+            pause, faults = holds.pause(session), holds.account_faults(session)
+        if held := [holds.explain(*pair) for pair in faults.items() if pair[0] in self.settings.senders]:
+            raise BatonError("\n".join(held))
         if stuck:
             raise BatonError(f"{stuck} failed or uncertain. Resolve them with: baton deliveries")
         return f"{pause.by} has paused all mail." if pause.paused else "None needs a person."

@@ -24,13 +24,18 @@ class Mailing(Wiring):
             access.require(session, user, "reviewer")
             return ledger.listing(session, finished, limit)
 
-    def resolve_delivery(self, user: User, ref: str, outcome: Resolution) -> Draft:
-        """Say what became of an uncertain or failed delivery. With "retry" it is tried again at once."""
+    def resolve_delivery(
+        self, user: User, ref: str, outcome: Resolution, *, attempt: int | None = None
+    ) -> Draft:
+        """Say what became of an uncertain or failed delivery. With "retry" it is tried again at once.
+
+        `attempt` is the `attempts` that the person was shown. If there has been another, this is refused.
+        """
         claims.mark_abandoned(self._store)
         with self._store.write() as session:
             access.require(session, user, "reviewer")
             version = drafts.find(session, ref, lock=True)
-            ledger.resolve(session, user, version, outcome)
+            ledger.resolve(session, user, version, outcome, attempt)
             ref = version.ref
         if outcome == "retry":
             courier.deliver(self._store, self.settings, ref)
@@ -66,11 +71,13 @@ class Mailing(Wiring):
         return pause
 
     def lift_pause(self, user: User) -> Pause:
-        """What was held leaves with the worker's next pass."""
+        """Also lifts the holds for faults of accounts. What was held leaves with the worker's next pass."""
         pause = Pause(by=user.name, since=now())
         with self._store.write() as session:
             access.require(session, user, "reviewer")
             holds.set_pause(session, pause)
+            for sender in holds.account_faults(session):
+                holds.set_account_fault(session, sender, None)
         return pause
 
     def paused(self, user: User) -> Pause:

@@ -22,7 +22,7 @@ app = typer.Typer()
 LISTED_LINES = 20
 HOW_TO_RESOLVE = (
     "For an uncertain one, look in the sender's Sent folder or the server's log first.\n"
-    "Resolve with: baton deliveries REF sent|not-sent|retry"
+    "Resolve with: baton deliveries REF sent|not-sent|retry --attempt N"
 )
 
 
@@ -30,6 +30,9 @@ HOW_TO_RESOLVE = (
 def deliveries(
     ref: Annotated[str | None, typer.Argument(help="A failed or uncertain delivery to resolve.")] = None,
     outcome: Annotated[Resolution | None, typer.Argument(help="What became of it.")] = None,
+    attempt: Annotated[
+        int | None, typer.Option(metavar="N", help="The attempt that you saw. Refused if there was another.")
+    ] = None,
     finished: Annotated[bool, typer.Option("--all", help="List sent and cancelled ones too.")] = False,
     json: Json = False,
 ) -> int:
@@ -40,7 +43,7 @@ def deliveries(
             return 0
         if outcome is None:
             raise InvalidInput(f"Say what became of it: baton deliveries {ref} sent|not-sent|retry")
-        draft = desk.resolve_delivery(user, ref, outcome)
+        draft = desk.resolve_delivery(user, ref, outcome, attempt=attempt)
     output.emit(draft, replies.state)
     state = draft.delivery.state if draft.delivery else None
     return int(outcome == "retry" and state in WENT_WRONG)
@@ -73,7 +76,7 @@ def suppress(
 
 @app.command()
 def pause(
-    lift: Annotated[bool, typer.Option("--lift", help="Let mail go again.")] = False,
+    lift: Annotated[bool, typer.Option("--lift", help="Let mail go again, from held senders too.")] = False,
     reason: str = "",
     json: Json = False,
 ) -> None:
@@ -102,7 +105,8 @@ def _deliveries(reports: Sequence[DeliveryReport]) -> RenderableType:
     for report in reports:
         retry = f" Next try: {report.retry_at:%Y-%m-%d %H:%M} UTC." if report.retry_at else ""
         state = (report.state, "red" if report.needs_person else "")
-        lines.append(Text.assemble((report.ref, "bold"), "  ", state, f"  {report.to or '-'}"))
+        attempt = f"  attempt {report.attempts}" if report.attempts else ""
+        lines.append(Text.assemble((report.ref, "bold"), "  ", state, f"  {report.to or '-'}{attempt}"))
         lines.append(Text(f"  {report.receipt or report.subject}{retry}", "dim"))
     if any(report.needs_person for report in reports):
         lines.append(Text(HOW_TO_RESOLVE))

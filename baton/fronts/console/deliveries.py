@@ -20,6 +20,7 @@ def deliveries(visit: Visiting, done: str | None = None) -> Response:
     return visit.page(
         "deliveries.html",
         stuck=[delivery for delivery in unfinished if delivery.needs_person],
+        held={delivery.sender: delivery for delivery in unfinished if delivery.account_fault}.values(),
         moving=[delivery for delivery in unfinished if not delivery.needs_person],
         finished=[delivery for delivery in recent if delivery.state in ("sent", "cancelled")],
         pause=desk.paused(user),
@@ -29,5 +30,11 @@ def deliveries(visit: Visiting, done: str | None = None) -> Response:
 
 
 @router.post("/deliveries/{ref}")
-def resolve(visit: Visiting, ref: str, outcome: Annotated[Resolution, Form()]) -> Response:
-    return visit.redirect("/deliveries", done=visit.desk.resolve_delivery(visit.user, ref, outcome).ref)
+def resolve(
+    visit: Visiting,
+    ref: str,
+    outcome: Annotated[Resolution, Form()],
+    attempt: Annotated[int | None, Form()] = None,
+) -> Response:
+    draft = visit.desk.resolve_delivery(visit.user, ref, outcome, attempt=attempt)
+    return visit.redirect("/deliveries", done=draft.ref)
