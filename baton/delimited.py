@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -25,15 +25,35 @@ def rows(text: str) -> Iterator[Row]:
     """Every row, even an empty one, with the line that it starts on."""
     declared = _DECLARED.match(text)
     delimiter = declared[1] if declared else max("\t;|,", key=lambda mark: _regularity(text, mark))
+    latest: deque[str] = deque(maxlen=1)
     # Strict, as a stray quotation mark would otherwise swallow the lines after it.
-    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield Row(line, [] if declared and line == 1 else cells)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InvalidInput(f"Line {line} is not valid CSV: {error}. Check its quotes.") from error
+    reader = csv.reader(
+        _noting(_lines(text), latest), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    while True:
+        line = reader.line_num + 1
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            if reader.line_num > line or not (cells := _loosely(latest[0], delimiter)):
+                raise InvalidInput(f"Line {line} is not valid CSV: {error}. Check its quotes.") from error
+        if cells is None:
+            return
+        yield Row(line, [] if declared and line == 1 else cells)
+
+
+def _loosely(line: str, delimiter: str) -> list[str]:
+    """The cells of a line with text after a closing quote, as in `"Bob" Lee`. None if a quote stays open."""
+    with suppress(csv.Error):
+        cells = next(csv.reader([line.rstrip("\r\n") + "\n"], delimiter=delimiter, skipinitialspace=True))
+        return [] if cells[-1].endswith("\n") else cells
+    return []
+
+
+def _noting(lines: Iterator[str], latest: deque[str]) -> Iterator[str]:
+    for line in lines:
+        latest.append(line)
+        yield line
 
 
 def _lines(text: str) -> Iterator[str]:

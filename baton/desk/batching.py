@@ -27,7 +27,6 @@ from baton.desk.tending import Tending
 from baton.desk.working import end_cancelled
 from baton.errors import InvalidInput, Refused
 from baton.leads import LeadList, read_leads
-from baton.leads.limits import MAX_BYTES
 from baton.persistence import batches, drafts, turns
 from baton.records import Control, Request, User
 from baton.review import access, decisions, senders
@@ -50,6 +49,7 @@ class Batching(Tending):
         file: Path | Upload,
         *,
         columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
         goal: str | None = None,
         sender: str | None = None,
         language: str | None = None,
@@ -59,7 +59,7 @@ class Batching(Tending):
     ) -> Plan:
         """The rows, and what running them is likely to cost. Nothing is stored or fetched."""
         options = self._options(user, goal, sender, language, fresh, control)
-        name, leads = _read(file, columns)
+        name, leads = _read(file, columns, encoding)
         with self._store.read() as session:
             return planning.plan(session, self.settings, user, name, leads, options, _checked_limit(limit))
 
@@ -69,6 +69,7 @@ class Batching(Tending):
         file: Path | Upload,
         *,
         columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
         goal: str | None = None,
         sender: str | None = None,
         language: str | None = None,
@@ -79,8 +80,10 @@ class Batching(Tending):
     ) -> Batch:
         """Write a draft to each row of a lead list that has none yet for this sender and goal."""
         options, limit = self._options(user, goal, sender, language, fresh, control), _checked_limit(limit)
-        batch = intake.store_batch(self._store, user, *_read(file, columns), options)
-        return self.continue_batch(user, batch, limit=limit, wait=wait)
+        name, leads = _read(file, columns, encoding)
+        batch = intake.store_batch(self._store, user, name, leads, options)
+        found = self.continue_batch(user, batch, limit=limit, wait=wait)
+        return found.model_copy(update={"warning": leads.warning})
 
     def continue_batch(self, user: User, batch: str, *, limit: int | None = None, wait: bool = True) -> Batch:
         """Queue what is left: rows not yet tried, then those that failed or were cancelled."""
@@ -222,16 +225,12 @@ class Batching(Tending):
         )
 
 
-def _read(file: Path | Upload, columns: Mapping[str, str] | None) -> tuple[str, LeadList]:
-    if not isinstance(file, Upload):
-        try:
-            with Path(file).open("rb") as stream:
-                # One byte more than is allowed is enough for the reader to refuse it.
-                file = Upload(Path(file).name, stream.read(MAX_BYTES + 1))
-        except OSError as error:
-            raise InvalidInput(f"{file} cannot be read: {error.strerror}.") from error
+def _read(
+    file: Path | Upload, columns: Mapping[str, str] | None, encoding: str | None
+) -> tuple[str, LeadList]:
+    file = Upload.of(file)
     name = one_line(file.name)[:MAX_NAME_CHARS]
-    return name, read_leads(file.data, name, columns)
+    return name, read_leads(file.data, name, columns, encoding)
 
 
 def _checked_limit(limit: int | None) -> int | None:

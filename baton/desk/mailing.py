@@ -1,11 +1,14 @@
 """The desk's methods for mail: deliveries that need a person, the suppression list and the pause."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from baton.delivery import claims, courier, holds, ledger, lists, opt_out, suppression
 from baton.delivery.records import DeliveryReport, Pause, Resolution, Suppressing, Suppression
+from baton.desk.batches.records import Imported, Upload
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
+from baton.leads import read_suppressions
 from baton.persistence import drafts
 from baton.records import Draft, User, now
 from baton.review import access
@@ -44,12 +47,26 @@ class Mailing(Wiring):
 
     def suppress(self, user: User, entries: Sequence[str], reason: str = "") -> Suppressing:
         """Never write to these addresses, or to anyone at these domains."""
-        return self._suppress(user, [lists.entry(entry) for entry in entries], reason, [])
+        return self._suppress(user, [lists.entry(entry) for entry in entries], reason)
 
-    def import_suppressions(self, user: User, text: str, reason: str = "") -> Suppressing:
-        """The same, from the text of a plain list or a CSV file."""
-        entries, skipped = lists.read(text)
-        return self._suppress(user, entries, reason, skipped)
+    def import_suppressions(
+        self,
+        user: User,
+        text: str | Path | Upload,
+        reason: str = "",
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+    ) -> Imported:
+        """The same, from a plain list, a CSV file or a workbook. A string is the list itself, not a path."""
+        if isinstance(text, str):
+            text, encoding = Upload("The list", text.encode(errors="replace")), "utf-8"
+        file = Upload.of(text)
+        entries, skipped, unmarked, warning = read_suppressions(file.data, file.name, columns, encoding)
+        done = self._suppress(user, entries, reason)
+        return Imported(
+            added=done.added, known=done.known, skipped=skipped, unmarked=unmarked, warning=warning
+        )
 
     def unsuppress(self, user: User, entry: str) -> Suppression:
         """Refused for a person who unsubscribed or was forgotten."""
@@ -96,14 +113,14 @@ class Mailing(Wiring):
         with self._store.write() as session:
             opt_out.unsubscribe(session, token)
 
-    def _suppress(self, user: User, entries: list[str], reason: str, skipped: list[int]) -> Suppressing:
+    def _suppress(self, user: User, entries: list[str], reason: str) -> Suppressing:
         if not (entries := list(dict.fromkeys(entries))):
             raise InvalidInput("Name an address or a domain to suppress.")
         reason = f"Added by {user.name}{f': {_checked(reason)}' if reason else '.'}"
         with self._store.write() as session:
             access.require(session, user, "operator", "reviewer")
             added = suppression.add(session, entries, reason)
-        return Suppressing(added=added, known=len(entries) - added, skipped=skipped)
+        return Suppressing(added=added, known=len(entries) - added)
 
 
 def _checked(reason: str) -> str:

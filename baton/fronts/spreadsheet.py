@@ -38,10 +38,10 @@ def audit_rows(entries: Iterable[AuditEntry]) -> Iterator[list[str]]:
 
 def batch_csv(lines: Iterable[BatchLine]) -> Iterator[str]:
     """A CSV file, a row at a time. Without its byte order mark Excel would misread accents."""
-    yield "\ufeff" + _csv_row(["row", *_LEAD, "flags"])
+    yield "\ufeff" + _csv_row(["row", *_LEAD, "flags", "detail"])
     for line in lines:
         values = [*(getattr(line, field) for field in _LEAD), " ".join(flag.text for flag in line.flags)]
-        yield _csv_row([str(line.number), *map(cell, values)])
+        yield _csv_row([str(line.number), *map(cell, values), cell(line.detail)])
 
 
 def _csv_row(cells: list[str]) -> str:

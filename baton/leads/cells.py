@@ -1,12 +1,12 @@
 """What a cell holds: text, addresses or a site."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from baton.leads.words import MAX_CELL_CHARS, pattern
-from baton.text import is_free_mail, one_line
+from baton.text import is_free_mail, listed_addresses, one_line
 
 _URL = re.compile(
     r"(?:https?://(?:localhost|\[[\da-f:]+\])"
@@ -15,6 +15,10 @@ _URL = re.compile(
     re.IGNORECASE,
 )
 _BETWEEN_SITES = re.compile(r"[\s|<>\"]+|[,;](?=\s|$|www\.|https?:)")
+# A space or a comma in place of a dot leaves a valid address, but it is someone else's.
+_BROKEN_ADDRESS = re.compile(
+    r"(?:[a-z]+[ ,]|[^\W\d_]+(?:\. | \.))[\w.-]+@[\w.-]+|[\w.+-]+@[\w.-]+(?:,| \.|\. )[a-z]{2,3}"
+)
 _PLACEHOLDERS = frozenset({"", "-", "--", "–", "—", "n/a", "#n/a", "#nv", "null", "(no value)", "#ref!"})
 
 
@@ -31,6 +35,10 @@ def at(cells: list[str], column: int) -> str:
 def first_text(cells: list[str], columns: Iterable[int], limit: int) -> str | None:
     texts = (at(cells, column) for column in columns)
     return next((text[:limit].rstrip() for text in texts if text.lower() not in _PLACEHOLDERS), None)
+
+
+def whole_addresses(cell: str) -> Iterator[str]:
+    return iter(()) if _BROKEN_ADDRESS.fullmatch(cell) else listed_addresses(cell)
 
 
 def site_in(cell: str) -> Site | None:

@@ -6,30 +6,42 @@ from collections.abc import Callable, Iterable, Mapping
 from baton.errors import InvalidInput
 from baton.leads.cells import at, site_in
 from baton.leads.table import Table
-from baton.leads.words import FIELDS, Meaning, meaning, spoken
+from baton.leads.words import FIELDS, Meaning, meaning, says, spoken
 from baton.text import addresses_in
 
 MAX_NAMED_COLUMNS = 12
+MAX_QUOTED_CHARS = 120
 
 Columns = dict[str, list[int]]
 
 
-def choose(table: Table, given: Mapping[str, str]) -> Columns:
-    """Each field's columns. Where there are several, they never disagree, and a row uses the first filled."""
+def choose(table: Table, given: Mapping[str, str]) -> tuple[Columns, list[str]]:
+    """Each field's columns, of which a row uses the first filled, and warnings of where they disagree."""
     columns = {field: best(table.headers, field) for field in FIELDS}
     columns["website"] = _holding_sites(table)
     _pair_names(table.headers, columns)
-    named = {field: _named(table, field, header) for field, header in given.items()}
+    named = {field: named_column(table, field, header) for field, header in given.items()}
     taken = {column for field in named if field != "opted_out" for column in named[field]}
     columns = {field: [column for column in found if column not in taken] for field, found in columns.items()}
     if named.get("name"):
         columns |= {"first_name": [], "last_name": []}
     columns |= named
+    warnings = [
+        *_disagreement(table, "email", columns["email"], _address),
+        *_disagreement(table, "website", columns["website"], _host),
+    ]
+    for field, words in (("email", "other_address"), ("website", "other_site")):
+        if field not in named:
+            columns[field] += further(table.headers, words, {*taken, *columns[field]})
     if not columns["email"] and "email" not in named:
-        _require_no_addresses(table, columns)
-    _require_agreement(table, "email", columns["email"], _address)
-    _require_agreement(table, "website", columns["website"], _host)
-    return columns
+        columns["email"] = _unheaded_addresses(table, columns)
+    return columns, warnings
+
+
+def email_columns(headers: list[str]) -> list[int]:
+    """All that hold the person's own addresses, the main one first."""
+    main = best(headers, "email")
+    return main + further(headers, "other_address", set(main))
 
 
 def best(headers: list[str], field: str) -> list[int]:
@@ -45,9 +57,18 @@ def label(headers: list[str], column: int) -> str:
     return at(headers, column)[:60] or f"column {column + 1}"
 
 
+def quoted(headers: list[str], column: int, words: str) -> str:
+    shown = words if len(words) <= MAX_QUOTED_CHARS else f"{words[:MAX_QUOTED_CHARS]}…"
+    return f'{label(headers, column)} says "{shown}"' if words else f"{label(headers, column)} is empty"
+
+
 def ambiguous(problem: str, field: str, choices: Iterable[str]) -> InvalidInput:
     options = " or ".join(f"--column {shlex.quote(f'{field}={choice}')}" for choice in choices)
     return InvalidInput(f"{problem} Settle it with {options}", code="ambiguous_columns")
+
+
+def further(headers: list[str], words: str, taken: set[int]) -> list[int]:
+    return [column for column, header in enumerate(headers) if says(words, header) and column not in taken]
 
 
 def _holding_sites(table: Table) -> list[int]:
@@ -66,7 +87,7 @@ def _pair_names(headers: list[str], columns: Columns) -> None:
         columns["last_name" if columns["first_name"] else "first_name"], columns["name"] = bare, []
 
 
-def _named(table: Table, field: str, header: str) -> list[int]:
+def named_column(table: Table, field: str, header: str) -> list[int]:
     if not header:
         return []
     headers = table.headers
@@ -85,34 +106,47 @@ def _named(table: Table, field: str, header: str) -> list[int]:
     )
 
 
-def _require_no_addresses(table: Table, columns: Columns) -> None:
+def _unheaded_addresses(table: Table, columns: Columns) -> list[int]:
     """A list with no addresses at all, as from Sales Navigator, is read; one with unknown headers is not."""
     if candidates := table.address_columns()[:MAX_NAMED_COLUMNS]:
+        if table.headers == [""]:
+            return candidates
         labels = ", ".join(label(table.headers, column) for column in candidates)
         problem = f"No header is known to mean the lead's email address. There are addresses in: {labels}."
-        raise ambiguous(problem, "email", (_choice(table.headers, column) for column in candidates))
+        raise ambiguous(problem, "email", (choice(table.headers, column) for column in candidates))
     if not any(columns.values()):
         problem = (
             f"No header is known, and the first rows hold no address. The columns are: {_listed(table)}."
         )
         raise ambiguous(problem, "email", ["HEADER"])
+    return []
 
 
-def _require_agreement(
+def _disagreement(
     table: Table, field: str, columns: list[int], read: Callable[[str], str | None]
-) -> None:
+) -> list[str]:
+    """A warning if columns for one field differ on a few rows. If they mostly do, they are two things."""
     if len(columns) < 2:
-        return
+        return []
+    agreeing, differing = 0, []
     for line, cells in table.rows():
-        values = {column: value for column in columns if (value := read(at(cells, column)))}
-        shortest = min(values.values(), key=len, default="")
+        values = [value for column in columns if (value := read(at(cells, column)))]
+        shortest = min(values, key=len, default="")
         # shop.acme.example is no other company than acme.example.
-        related = (shortest,) if field == "email" else (shortest, *_below(shortest, values.values()))
-        if any(value not in related for value in values.values()):
-            candidates = list(values)[:MAX_NAMED_COLUMNS]
-            labels = " and ".join(repr(label(table.headers, column)) for column in candidates)
-            problem = f"{labels} could each be the {field}, and they differ on line {line}."
-            raise ambiguous(problem, field, (_choice(table.headers, column) for column in candidates))
+        related = (shortest,) if field == "email" else (shortest, *_below(shortest, values))
+        if any(value not in related for value in values):
+            differing.append(line)
+        elif len(values) > 1:
+            agreeing += 1
+    if not differing:
+        return []
+    candidates = columns[:MAX_NAMED_COLUMNS]
+    labels = " and ".join(repr(label(table.headers, column)) for column in candidates)
+    more = f" and {len(differing) - 1:,} more" if differing[1:] else ""
+    problem = f"{labels} could each be the {field}, and they differ on line {differing[0]}{more}."
+    if len(differing) > agreeing:
+        raise ambiguous(problem, field, (choice(table.headers, column) for column in candidates))
+    return [f"{problem} The first is used."]
 
 
 def _below(domain: str, hosts: Iterable[str]) -> list[str]:
@@ -127,7 +161,7 @@ def _host(cell: str) -> str | None:
     return site.host if (site := site_in(cell)) else None
 
 
-def _choice(headers: list[str], column: int) -> str:
+def choice(headers: list[str], column: int) -> str:
     header = at(headers, column)
     unique = [name.casefold() for name in headers].count(header.casefold()) == 1
     return header if unique and 0 < len(header) <= 60 else str(column + 1)

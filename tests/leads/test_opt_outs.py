@@ -34,6 +34,18 @@ def skips(text, **columns):
         ("Stage", "Do Not Contact", "Cold"),
         ("Email Status", "Opted out", "Verified"),
         ("Notes", "Rang her. Please don’t email again", "Do not call before ten"),
+        ("Status", "complained", "subscribed"),
+        ("Status", "spam", "not spam"),
+        ("Email Status", "hard_bounce", "not bounced"),
+        ("Member status", "cleaned", "new"),
+        ("Verification", "invalid", "valid"),
+        ("Tags", "vip; no contact", "vip"),
+        ("Lead Status", "No contact", "Attempted - no contact"),
+        ("Event", "Bounced", "Delivered"),
+        ("Bounced", "1", "0"),
+        ("Email hard bounce reason", "UNKNOWN_USER", ""),
+        ("IsEmailBounced", "true", "false"),
+        ("Spam complaints", "2", "0"),
         ("Anything else", "Unsubscribed", "Subscribed"),
     ],
 )
@@ -53,6 +65,9 @@ def test_an_opt_out_is_found_however_it_is_put(header, refusing, willing):
         ("Opt-in", ""),
         ("Consent source", "Fair"),
         ("Company", "DNC"),
+        ("Bounce rate", "41%"),
+        ("Spam score", "2"),
+        ("Phone status", "invalid"),
     ],
 )
 def test_other_columns_stop_nobody(header, value):
@@ -77,3 +92,49 @@ def test_a_named_column_adds_to_the_known_ones_and_an_empty_name_turns_them_off(
     text = "Email,Red,Opt out\na@acme.example,x,\nb@acme.example,,x\nc@acme.example,,"
     assert skips(text, opted_out="red") == ["opted out", "opted out", None]
     assert skips(text, opted_out="") == [None, None, None]
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        *("Asked us to stop emailing", "Said stop emailing. Call instead", "Told us to stop", "Bounced"),
+        *("Wants no further contact", "No more emails please", "Asked to be removed", "No contact"),
+        *("Take her off the list", "Remove from our mailing list", "Doesn't want to hear from us"),
+        *("Asked not to be contacted", "Asked us not to email him", "Reported our last mail as spam"),
+        *("Last email bounced", "GDPR erasure request", "Not interested, unsubscribed"),
+        *("Möchte nicht mehr kontaktiert werden", "Ne souhaite plus être contacté"),
+    ],
+)
+def test_a_note_that_asks_to_be_left_alone_is_an_opt_out(note):
+    assert skips(f'Email,Notes\na@acme.example,"{note}"') == ["opted out"]
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        *("Called twice, no contact", "No contact yet", "No further contact since May", "Rang, got no email"),
+        *(
+            "Has not opted out",
+            "Never unsubscribed",
+            "Did not ask us to stop emailing",
+            "Asked us to stop by",
+        ),
+        *("Wants to stop emailing spreadsheets around", "Complained about their carrier"),
+        *("Bounced some ideas around", "Sells spam filters", "Cleaned up the record", "Don't write her off"),
+    ],
+)
+def test_a_note_that_only_uses_the_same_words_is_none(note):
+    assert skips(f'Email,Notes\na@acme.example,"{note}"') == [None]
+
+
+def test_a_skip_names_its_column_and_words():
+    text = (
+        "Email,Status,Notes,Consent\na@acme.example,,,yes\na@acme.example,bounced,,yes\n"
+        "b@acme.example,,Met in May. Asked us to stop emailing.,yes\nc@acme.example,,,\n"
+    )
+    assert [lead.detail for lead in read_leads(text.encode(), "leads.csv")] == [
+        'Status says "bounced" on line 3',
+        'Status says "bounced"',
+        'Notes says "Asked us to stop emailing"',
+        "Consent is empty",
+    ]

@@ -153,3 +153,68 @@ def test_a_file_with_too_many_rows_is_refused(monkeypatch):
     monkeypatch.setattr("baton.leads.limits.MAX_ROWS", 3)
     with pytest.raises(InvalidInput, match="more than 3 rows"):
         read("Email\n" + "a@acme.example\n" * 3)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        "Work Email,Home Email,Other Email",
+        "Person - Email - Work,Person - Email - Home,Person - Email - Other",
+        "E-mail 1 - Value,E-mail 2 - Value,E-mail 3 - Value",
+        "E-mail Address,E-mail 2 Address,E-mail 3 Address",
+    ],
+)
+def test_a_row_uses_the_first_of_the_persons_addresses_and_never_the_owners(headers):
+    rows = "a@a.example,x@a.example,,\n,b@a.example,,\nc@a,,c@a.example,\n,,,me@us.example"
+    leads = read(f"{headers},Owner Email\n{rows}")
+    assert [lead.email for lead in leads] == ["a@a.example", "b@a.example", "c@a.example"]
+
+
+def test_a_contact_exports_numbered_columns_are_read():
+    lead = one(
+        "E-mail 1 - Value,Organization 1 - Name,Organization 1 - Title,Website 1 - Value,Website 2 - Value",
+        "ann@gmail.com,Acme,CEO,https://linkedin.com/in/ann,acme.example",
+    )
+    assert (lead.company, lead.title, lead.website) == ("Acme", "CEO", "acme.example")
+    assert one("Email,Website 1 - Value", "ann@gmail.com,acme.example").website == "acme.example"
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["ann@acme", "ann.acme.example", "ann@@acme.example", "ann lee@acme.example", "ann@acme.co,uk"],
+)
+def test_a_mistyped_address_is_quoted_and_no_part_of_it_is_written_to(cell):
+    lead = one("Email,Name", f'"{cell}",Ann')
+    assert (lead.email, lead.skip) == (None, "no email")
+    assert lead.detail == f'Email says "{cell}", which is not a valid address'
+
+
+def test_of_two_duplicates_the_one_that_can_be_researched_is_used():
+    leads = read("Email,Website\na@gmail.com,\na@gmail.com,acme.example\na@gmail.com,beta.example\n")
+    assert [lead.skip for lead in leads] == ["duplicate", None, "duplicate"]
+    assert "line 3" in leads[0].detail
+
+
+def test_text_after_a_closing_quote_costs_no_row():
+    leads = read('Name,Email\n"Bob" Lee,b@acme.example\n"Lee, Ann" ,a@acme.example\n')
+    assert [(lead.line, lead.name) for lead in leads] == [(2, "Bob Lee"), (3, "Lee, Ann")]
+
+
+def test_columns_that_differ_on_a_few_rows_give_a_warning():
+    text = "Email,Website,Domain\na@a.example,a.example,a.example\nb@b.example,b.example,old.example"
+    leads = read_leads(text.encode(), "leads.csv")
+    assert [lead.website for lead in leads] == ["a.example", "b.example"]
+    assert "differ on line 3" in leads.warning
+
+
+def test_a_list_of_nothing_but_addresses_needs_no_header():
+    assert [lead.email for lead in read("a@a.example\nb@b.example")] == ["a@a.example", "b@b.example"]
+
+
+def test_a_named_encoding_replaces_the_guess_and_a_wrong_one_is_refused():
+    data = "Name,Email\nZoë,z@acme.example".encode("mac-roman")
+    leads = read_leads(data, "leads.csv", encoding="mac-roman")
+    assert ([lead.name for lead in leads], leads.warning) == (["Zoë"], None)
+    for encoding, cause in (("utf-8", "not in the encoding"), ("rot13", "no encoding")):
+        with pytest.raises(InvalidInput, match=cause):
+            read_leads(data, "leads.csv", encoding=encoding)

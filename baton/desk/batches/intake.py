@@ -24,7 +24,7 @@ from baton.records import User
 
 CHUNK_ROWS = 200
 OPTED_OUT = "opted out"
-_FIELDS = ("line", "name", "title", "company", "website", "notes")
+_FIELDS = ("line", "name", "called", "title", "company", "website", "notes", "detail")
 
 Numbered = list[tuple[int, Lead]]
 
@@ -80,7 +80,7 @@ def store_batch(store: Store, user: User, name: str, leads: Iterable[Lead], opti
             stored = batches.last_number(session, batch.id)
             if new := [(number, lead) for number, lead in chunk if number > stored]:
                 _store_rows(session, batch.id, list(screen(session, user, options, new)))
-                _stop_for(session, user, [lead.email for _, lead in new if lead.skip == OPTED_OUT])
+                _stop_for(session, user, name, [lead for _, lead in new if lead.skip == OPTED_OUT])
     return batch.id
 
 
@@ -98,15 +98,16 @@ def _store_rows(session: Session, batch: str, rows: list[Screened]) -> None:
     session.execute(insert(LeadRow), values, execution_options={"render_nulls": True})
 
 
-def _stop_for(session: Session, user: User, emails: list[str | None]) -> None:
+def _stop_for(session: Session, user: User, name: str, leads: list[Lead]) -> None:
     """Whoever has opted out on this list gets no draft from the user's earlier lists either."""
+    details = {lead.email: f"{lead.detail} in {name}" for lead in leads}
     earlier = select(LeadRow).join(BatchRow).filter_by(owner_id=user.id)
-    for row in session.scalars(earlier.where(LeadRow.email.in_(emails), LeadRow.skip.is_(None))).all():
+    for row in session.scalars(earlier.where(LeadRow.email.in_(details), LeadRow.skip.is_(None))).all():
         if row.turn:
             end_cancelled(session, user, row.turn)
             turns.abandon(session, row.turn)
         if row.turn is None or row.turn.status == "cancelled":
-            row.skip = OPTED_OUT
+            row.skip, row.content = OPTED_OUT, row.content | {"detail": details[row.email]}
 
 
 def _forgotten(session: Session, emails: list[str]) -> set[str]:
@@ -118,7 +119,7 @@ def _forgotten(session: Session, emails: list[str]) -> set[str]:
 
 def _content(row: Screened) -> dict[str, object]:
     content = {field: getattr(row.lead, field) for field in _FIELDS} | {"source": row.source}
-    return {field: value for field, value in content.items() if value}
+    return {field: value for field, value in content.items() if value is not None}
 
 
 def _web_source(lead: Lead) -> str | None:

@@ -58,7 +58,9 @@ def _row(row: Screened) -> PlanRow:
     said = (lead.email, lead.name, lead.title, lead.company, lead.website)
     email, name, title, company, website = (value or None for value in said)
     outcome = cast(Outcome, row.outcome)
-    return PlanRow(row.number, lead.line, email, name, title, company, website, outcome, row.skip)
+    return PlanRow(
+        row.number, lead.line, email, name, title, company, website, outcome, row.skip, lead.detail
+    )
 
 
 def _researched(session: Session, settings: Settings, options: Options) -> set[str]:

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from baton.delivery.records import Suppressing
+from baton.errors import InvalidInput
+from baton.leads.limits import MAX_BYTES
 from baton.records import Control, DeliveryState, DraftStatus, Flag, Record, Usage
 
 Outcome = Literal["waiting", "queued", "running", "drafted", "failed", "cancelled", "skipped"]
@@ -15,6 +19,24 @@ NO_WEBSITE = "no website"
 class Upload(NamedTuple):
     name: str
     data: bytes
+
+    @classmethod
+    def of(cls, file: "Path | Upload") -> "Upload":
+        if isinstance(file, Upload):
+            return file
+        try:
+            with Path(file).open("rb") as stream:
+                # One byte more than is allowed is enough for the reader to refuse it.
+                return cls(Path(file).name, stream.read(MAX_BYTES + 1))
+        except OSError as error:
+            raise InvalidInput(f"{file} cannot be read: {error.strerror}.") from error
+
+
+class Imported(Suppressing):
+    """What came of a suppression list. `unmarked` numbers the lines that say they have not opted out."""
+
+    unmarked: list[int] = []
+    warning: str | None = None
 
 
 class Options(Record):
@@ -40,6 +62,7 @@ class PlanRow:
     website: str | None
     outcome: Outcome
     reason: str | None
+    detail: str | None = None
 
 
 class Plan(Record):
@@ -84,7 +107,10 @@ class Counts(Record):
 
 
 class Batch(Record):
-    """`ended` means that no row and no revision is queued or running."""
+    """`ended` means that no row and no revision is queued or running.
+
+    `warning` is what to check about the file. Only the call that read the file gives it.
+    """
 
     id: str
     name: str
@@ -96,10 +122,14 @@ class Batch(Record):
     counts: Counts
     revising: int
     ended: bool
+    warning: str | None = None
 
 
 class BatchLine(Record):
-    """A row of a batch, with the newest version of its draft. `line` is its place in the file."""
+    """A row of a batch, with the newest version of its draft. `line` is its place in the file.
+
+    `detail` names the column and the words that caused a skip.
+    """
 
     number: int
     line: int | None = None
@@ -111,6 +141,7 @@ class BatchLine(Record):
     notes: str | None = None
     outcome: Outcome
     reason: str | None = None
+    detail: str | None = None
     conversation: str | None = None
     ref: str | None = None
     status: DraftStatus | None = None

@@ -120,7 +120,7 @@ def listing(batches: Sequence[Batch]) -> RenderableType:
 
 def _contracted(row: PlanRow | BatchLine) -> dict[str, object]:
     if row.outcome == "skipped" and row.reason != NO_WEBSITE:
-        return {"skip": row.reason}
+        return {"skip": row.reason, "detail": row.detail} if row.detail else {"skip": row.reason}
     return {"email": row.email, "name": row.name, "company": row.company, "website": row.website}
 
 
@@ -143,7 +143,10 @@ def _print_row(row: PlanRow | BatchLine, text: str) -> None:
 
 
 def _state(row: PlanRow | BatchLine) -> str:
-    return f"{row.outcome}: {_EXPLAINED.get(row.reason, row.reason)}" if row.reason else row.outcome
+    if not row.reason:
+        return row.outcome
+    detail = f" ({row.detail})" if row.detail else ""
+    return f"{row.outcome}: {_EXPLAINED.get(row.reason, row.reason)}{detail}"
 
 
 def _standing(batch: Batch) -> str:

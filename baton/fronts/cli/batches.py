@@ -18,6 +18,7 @@ from baton.records import User
 app = typer.Typer()
 
 Export = Annotated[Path | None, typer.Option(help="Write each row's result to this CSV file.")]
+Encoding = Annotated[str | None, typer.Option(help="A CSV file's encoding, such as windows-1250.")]
 
 
 @app.command()
@@ -32,6 +33,7 @@ def batch(
         list[str] | None,
         typer.Option(metavar="FIELD=HEADER", help="Say which column holds a field, as in email=Work Email."),
     ] = None,
+    encoding: Encoding = None,
     limit: Annotated[
         int | None, typer.Option(min=1, max=10**9, help="Do only this many of the rows that are left.")
     ] = None,
@@ -48,7 +50,7 @@ def batch(
     if export and dry_run:
         raise InvalidInput("A dry run has no results to export. Leave out --export, or use --json.")
     _require_writable(export, besides=file)
-    columns = _columns(column or [])
+    columns = named_columns(column or [])
     with BlockingDesk(worker=not no_wait) as desk:
         user = desk.identify()
         if dry_run:
@@ -56,6 +58,7 @@ def batch(
                 user,
                 file,
                 columns=columns,
+                encoding=encoding,
                 goal=goal,
                 sender=sender,
                 language=language,
@@ -70,6 +73,7 @@ def batch(
                 user,
                 file,
                 columns=columns,
+                encoding=encoding,
                 goal=goal,
                 sender=sender,
                 language=language,
@@ -78,8 +82,10 @@ def batch(
                 limit=limit,
                 wait=False,
             )
+        if started.warning:
+            say(started.warning, "yellow", err)
         ended = started if no_wait else follow(desk, user, started)
-        _report(desk, user, ended, export)
+        _report(desk, user, ended.model_copy(update={"warning": started.warning}), export)
     return int(ended.counts.failed > 0)
 
 
@@ -118,7 +124,7 @@ def _report(desk: BlockingDesk, user: User, batch: Batch, export: Path | None) -
         say(f"The results are in {export}.", "dim", err)
 
 
-def _columns(given: list[str]) -> dict[str, str]:
+def named_columns(given: list[str]) -> dict[str, str]:
     pairs = [text.partition("=") for text in given]
     if wrong := [field for field, equals, _ in pairs if not equals]:
         raise InvalidInput(f"--column takes FIELD=HEADER, such as 'email=Work Email', not {wrong[0][:60]!r}.")

@@ -1,5 +1,6 @@
 """Commands for looking after mail."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -11,10 +12,13 @@ from rich.text import Text
 
 from baton import replies
 from baton.delivery.records import DeliveryReport, Finding, Pause, Resolution, Suppressing, Suppression
+from baton.desk.batches.records import Imported, Upload
 from baton.errors import InvalidInput, StoreError
 from baton.fronts.cli import output
+from baton.fronts.cli.batches import Encoding, named_columns
 from baton.fronts.cli.notifications import notifications
 from baton.fronts.cli.output import Json
+from baton.leads.limits import MAX_BYTES
 from baton.records import WENT_WRONG
 
 app = typer.Typer()
@@ -55,7 +59,11 @@ app.command()(notifications)
 @app.command()
 def suppress(
     entries: Annotated[list[str] | None, typer.Argument(help="Addresses or domains.")] = None,
-    file: Annotated[Path | None, typer.Option(help="Import a list or a CSV file, or - for input.")] = None,
+    file: Annotated[Path | None, typer.Option(help="Import a list, CSV or xlsx, or - for input.")] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=HEADER", help="Say which column holds email or domain.")
+    ] = None,
+    encoding: Encoding = None,
     remove: Annotated[str | None, typer.Option(metavar="ENTRY", help="Take one off the list.")] = None,
     reason: str = "",
     json: Json = False,
@@ -63,11 +71,16 @@ def suppress(
     """Never write to these addresses or domains. With none, show the list."""
     if sum(map(bool, (entries, file, remove))) > 1:
         raise InvalidInput("Give entries, --file or --remove, but only one of them.")
+    if (column or encoding) and not file:
+        raise InvalidInput("--column and --encoding say how to read a file. Name one with --file.")
     with output.desk() as (desk, user):
         if entries:
             output.emit(desk.suppress(user, entries, reason), _added)
         elif file:
-            output.emit(desk.import_suppressions(user, output.read_text(file), reason), _added)
+            listed = Upload("The input", sys.stdin.buffer.read(MAX_BYTES + 1)) if str(file) == "-" else file
+            columns = named_columns(column or [])
+            done = desk.import_suppressions(user, listed, reason, columns=columns, encoding=encoding)
+            output.emit(done, _imported)
         elif remove:
             output.emit(desk.unsuppress(user, remove), lambda gone: f"{gone.entry} is off the list.")
         else:
@@ -114,12 +127,22 @@ def _deliveries(reports: Sequence[DeliveryReport]) -> RenderableType:
 
 
 def _added(result: Suppressing) -> str:
-    summary = f"Added {result.added:,}; {result.known:,} on the list already."
-    if not result.skipped:
-        return summary
-    numbers = ", ".join(map(str, result.skipped[:LISTED_LINES]))
-    more = f" and {len(result.skipped) - LISTED_LINES:,} more" if result.skipped[LISTED_LINES:] else ""
-    return f"{summary}\nSkipped for want of a valid address or domain: line {numbers}{more}."
+    return f"Added {result.added:,}; {result.known:,} on the list already."
+
+
+def _imported(result: Imported) -> str:
+    said = [_added(result)]
+    if result.skipped:
+        said.append(f"Skipped for want of a valid address or domain: {_lines(result.skipped)}.")
+    if result.unmarked:
+        said.append(f"Left out, as they are not marked as opted out: {_lines(result.unmarked)}.")
+        said.append("To suppress those too, give --column opted_out=")
+    return "\n".join([*said, result.warning] if result.warning else said)
+
+
+def _lines(numbers: list[int]) -> str:
+    more = f" and {len(numbers) - LISTED_LINES:,} more" if numbers[LISTED_LINES:] else ""
+    return f"line {', '.join(map(str, numbers[:LISTED_LINES]))}{more}"
 
 
 def _suppressions(listed: Sequence[Suppression]) -> str:

@@ -34,16 +34,20 @@ def upload(visit: Visiting, order: Ordered) -> Response:
     desk, user, file = visit.desk, visit.user, order.file
     if file is None:
         return _batches(visit, order, InvalidInput("Choose a CSV or xlsx file."))
-    goal, sender, columns = order.goal, order.sender, order.columns
+    goal, sender, columns, encoding = order.goal, order.sender, order.columns, order.encoding
     try:
         if order.step not in ("try", "all"):
             return _preview(
-                visit, order, desk.preview_batch(user, file, columns=columns, goal=goal, sender=sender)
+                visit,
+                order,
+                desk.preview_batch(user, file, columns=columns, encoding=encoding, goal=goal, sender=sender),
             )
         limit = TRIAL_ROWS if order.step == "try" else None
-        batch = desk.batch(user, file, columns=columns, goal=goal, sender=sender, limit=limit, wait=False)
+        batch = desk.batch(
+            user, file, columns=columns, encoding=encoding, goal=goal, sender=sender, limit=limit, wait=False
+        )
     except (InvalidInput, Refused) as error:
-        if error.code == "ambiguous_columns" or order.typed:
+        if error.code in ("ambiguous_columns", "unknown_encoding") or order.typed or encoding:
             return _preview(visit, order, None, error)
         return _batches(visit, order, error)
     return visit.redirect(f"/batches/{batch.id}")

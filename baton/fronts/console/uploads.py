@@ -28,6 +28,7 @@ class Order:
     sender: str = ""
     typed: dict[str, str] = field(default_factory=dict)
     step: str = "preview"
+    encoding: str = ""
 
     @property
     def columns(self) -> dict[str, str]:
@@ -44,7 +45,12 @@ async def _order(request: Request, _: Caller) -> Order:
     try:
         typed = {name: header for name in COLUMNS if (header := _text(form, f"column-{name}"))}
         return Order(
-            await _file(form), _text(form, "goal"), _text(form, "sender"), typed, _text(form, "step")
+            await _file(form),
+            _text(form, "goal"),
+            _text(form, "sender"),
+            typed,
+            _text(form, "step"),
+            _text(form, "encoding"),
         )
     finally:
         await form.close()

@@ -36,3 +36,25 @@ def test_wrong_uses_are_explained(tmp_path):
         (("batch", file, "--column", "email"), "FIELD=HEADER"),
     ):
         assert words in run_json(*arguments, code=2)["error"]["message"]
+
+
+def test_a_skip_is_explained_in_the_terminal_the_json_and_the_export(tmp_path):
+    text = "Email,Status\na@acme.example,Désabonné\n"
+    (file := tmp_path / "leads.csv").write_bytes(text.encode("mac-roman"))
+    command, detail = ("batch", file, "--encoding", "mac-roman"), 'Status says "Désabonné"'
+
+    assert f"opted out ({detail})" in " ".join(run(*command, "--dry-run").stdout.split())
+    done = run_json(*command, "--export", tmp_path / "out.csv")
+    assert done["rows"] == [{"skip": "opted out", "detail": detail}]
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as stream:
+        assert [row["detail"] for row in csv.DictReader(stream)] == [detail]
+
+
+def test_a_large_export_in_another_encoding_is_suppressed(tmp_path):
+    rows = "".join(f"p{number}@müller.example,yes,{'x' * 60_000}\n" for number in range(20))
+    text = f"Contact,Email Opt Out,Log\nann@acme.example,no,\n{rows}"
+    (file := tmp_path / "list.csv").write_bytes(text.encode("cp850"))
+
+    done = run_json("suppress", "--file", file, "--encoding", "cp850")
+    assert (done["added"], done["unmarked"]) == (20, [2])
+    assert {item["entry"].partition("@")[2] for item in run_json("suppress")} == {"müller.example"}

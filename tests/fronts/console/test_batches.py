@@ -135,3 +135,15 @@ def test_a_fork_is_shown_beside_its_original():
         fork = server.desk.fork(user, original.ref).drafts[0]
         assert visitor.page(f"/review/{fork.ref}").select_one(".original .ref").text == original.ref
         assert visitor.page(f"/review/{original.ref}").select(".original") == []
+
+
+def test_a_guessed_encoding_can_be_replaced_and_a_skip_is_explained():
+    data = "Name,Email,Status\nZoë,z@acme.example,bounced\n".encode("mac-roman")
+    with served() as server:
+        visitor = Visitor(server, "admin")
+        guessed = upload(visitor, data)
+        assert parsed(guessed).select_one("[name=encoding]")
+        chosen = send_again(visitor, guessed, encoding="mac-roman")
+        started = send_again(visitor, chosen, step="all")
+        for page in (parsed(chosen), parsed(started)):
+            assert all(words in page.select_one(".leads").text for words in ("Zoë", 'Status says "bounced"'))
