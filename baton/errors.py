@@ -49,6 +49,12 @@ class StaleVersion(Refused):
     code = "stale_version"
 
 
+class NewWarning(Refused):
+    """The draft has a warning that the person who approved it was not shown."""
+
+    code = "new_warning"
+
+
 class AlreadyDecided(Refused):
     """The review was closed with another outcome."""
 

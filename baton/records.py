@@ -29,6 +29,8 @@ EventType = Literal[
     "turn_end",
 ]
 EventStatus = Literal["ok", "failed", "blocked"]
+# The kinds of flag that depend on the rest of the store, and so come and go while a review is open.
+WARNINGS = ("recent_contact", "other_draft", "suppressed", "opted_out", "struck_fact", "revising", "restored")
 
 
 def now() -> datetime:
@@ -124,6 +126,10 @@ class Flag(Record):
     text: str
     sentence: str | None = None
 
+    @property
+    def is_warning(self) -> bool:
+        return self.kind in WARNINGS
+
 
 class Decision(Record):
     verdict: Verdict
@@ -175,6 +181,11 @@ class Draft(Record):
     def text(self) -> str:
         """The part of the body that a writer or an editor controls."""
         return self.body.removesuffix(self.footer).rstrip()
+
+    @property
+    def warnings(self) -> list[str]:
+        """The text of each flag that is a warning. Pass it to `approve` as `seen`."""
+        return [flag.text for flag in self.flags if flag.is_warning]
 
     @property
     def previous(self) -> str | None:

@@ -123,7 +123,7 @@ def _graded(task: Task, trial: Trial) -> Run:
         output_tokens=sum(usage.output_tokens for usage in usages),
         cost_usd=sum(costs) if len(costs) == len(usages) else None,
         seconds=sum(exchange.seconds for exchange in exchanges),
-        flags=sum(len(draft.flags) for draft in outcome.drafts),
+        flags=sum(not flag.is_warning for draft in outcome.drafts for flag in draft.flags),
         faults=trial.faults,
         path=[exchange.turn.path if exchange.turn else [] for exchange in exchanges],
         steps=[exchange.steps() for exchange in exchanges],

@@ -1,43 +1,83 @@
-"""Whether a recipient, or a colleague of theirs, was written to lately."""
+"""What the store knows of some recipients: mail to them, drafts for them, and lists that they are on.
 
-from datetime import timedelta
+Each look-up takes many recipients at once, and starts from the index on the address or the domain.
+"""
 
-from sqlalchemy import ColumnElement, select
-from sqlalchemy.orm import Session
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from typing import NamedTuple
 
-from baton.persistence.tables import GONE, DeliveryRow, VersionRow
-from baton.records import Flag, now
-from baton.settings import Settings
-from baton.text import is_free_mail
+from sqlalchemy import case, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
+from baton.persistence.tables import GONE, BatchRow, DeliveryRow, LeadRow, ReviewRow, VersionRow
 
-def recent_flag(session: Session, settings: Settings, draft_id: str, recipient: str | None) -> Flag | None:
-    """The text names no address, so that forgetting one person leaves other people's drafts alone."""
-    if not (recipient and settings.mail.recent_days):
-        return None
-    domain = recipient.rpartition("@")[2]
-    if latest := _latest(session, settings, draft_id, VersionRow.recipient == recipient):
-        return _flag("This recipient", latest)
-    if not is_free_mail(domain) and (
-        latest := _latest(session, settings, draft_id, VersionRow.recipient_domain == domain)
-    ):
-        return _flag("Someone else at this company", latest)
-    return None
+CHUNK_KEYS = 500
 
 
-def _latest(
-    session: Session, settings: Settings, draft_id: str, whom: ColumnElement[bool]
-) -> DeliveryRow | None:
-    since = now() - timedelta(days=settings.mail.recent_days)
+class Mail(NamedTuple):
+    """`at` is None while it waits to go."""
+
+    ref: str
+    at: datetime | None
+
+
+class Listing(NamedTuple):
+    """One row of a lead list, and when that list came in."""
+
+    at: datetime
+    opted_out: bool
+
+
+def chunks(keys: Collection[str]) -> Iterator[list[str]]:
+    """Few enough at a time for one `IN`."""
+    ordered = sorted(keys)
+    return (ordered[start : start + CHUNK_KEYS] for start in range(0, len(ordered), CHUNK_KEYS))
+
+
+def latest_mail(
+    session: Session, column: InstrumentedAttribute[str | None], keys: Collection[str], since: datetime
+) -> dict[str | None, Mail]:
+    """By address or domain, the mail that waits to go, or else the last that may have left since then."""
+    will_go = (DeliveryRow.state == "queued") | (
+        (DeliveryRow.state == "failed") & DeliveryRow.due_at.is_not(None)
+    )
     gone = DeliveryRow.state.in_(GONE) & (DeliveryRow.claimed_at > since)
-    query = select(DeliveryRow).join(VersionRow).where(whom, DeliveryRow.draft_id != draft_id)
-    query = query.where(gone | (DeliveryRow.state == "queued"))
-    return session.scalar(query.order_by(DeliveryRow.claimed_at.desc().nulls_first()).limit(1))
+    left_at = case((gone, DeliveryRow.claimed_at))
+    query = (
+        select(column, VersionRow.draft_id, VersionRow.number, left_at)
+        .join(VersionRow.delivery)
+        # As a plain condition, it would have SQLite read all recent mail by its state.
+        .where(case((will_go | gone, True), else_=False))
+        .order_by(left_at.asc().nulls_last(), VersionRow.id)
+    )
+    return {
+        key: Mail(f"{draft}@{number}", at)
+        for some in chunks(keys)
+        for key, draft, number, at in session.execute(query.where(column.in_(some)))
+    }
 
 
-def _flag(who: str, delivery: DeliveryRow) -> Flag:
-    if delivery.state == "queued":
-        what = "has an approved message waiting to go"
-    else:
-        what = f"was written to on {delivery.claimed_at:%Y-%m-%d}"
-    return Flag(kind="recent_contact", text=f"{who} {what} ({delivery.version.ref}).")
+def waiting_drafts(session: Session, addresses: Collection[str]) -> dict[str | None, list[str]]:
+    """By address, the refs that wait for review, oldest first."""
+    # As a join, it would have SQLite read the whole inbox by its status.
+    status = select(ReviewRow.status).where(ReviewRow.version_id == VersionRow.id).scalar_subquery()
+    query = select(VersionRow.recipient, VersionRow.draft_id, VersionRow.number).where(status == "pending")
+    found = defaultdict(list)
+    for some in chunks(addresses):
+        theirs = query.where(VersionRow.recipient.in_(some)).order_by(VersionRow.id)
+        for address, draft, number in session.execute(theirs):
+            found[address].append(f"{draft}@{number}")
+    return found
+
+
+def listings(session: Session, addresses: Collection[str]) -> dict[str | None, list[Listing]]:
+    """By address, the rows that were to be written to or had opted out, on anyone's lead lists."""
+    query = select(LeadRow.email, BatchRow.created_at, LeadRow.skip).join(BatchRow)
+    query = query.where(LeadRow.skip.is_(None) | (LeadRow.skip == "opted out"))
+    found = defaultdict(list)
+    for some in chunks(addresses):
+        for address, at, skip in session.execute(query.where(LeadRow.email.in_(some))):
+            found[address].append(Listing(at, opted_out=skip is not None))
+    return found

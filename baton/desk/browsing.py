@@ -11,7 +11,7 @@ from baton.errors import NotPermitted
 from baton.persistence import drafts
 from baton.persistence.tables import ConversationRow, DeliveryRow, EventRow, ReviewRow, VersionRow
 from baton.records import Record, User, Verdict
-from baton.review import access, policy
+from baton.review import access, policy, warnings
 
 
 class Conversation(Record):
@@ -86,9 +86,10 @@ class Browsing(Wiring):
         # Today's policy is applied as a decision would apply it, but in a session that writes nothing.
         with self._store.read() as session, session.no_autoflush:
             version = access.version(session, user, ref)
-            policy.tighten(version, self.settings.review)
-            is_open = version.review.status == "pending" and not policy.is_overdue(version)
-            return _choices(session, user, version) if is_open else Choices()
+            if version.review.status != "pending":
+                return Choices()
+            policy.tighten(version, self.settings.review, warnings.of(session, version))
+            return Choices() if policy.is_overdue(version) else _choices(session, user, version)
 
 
 def _waiting(session: Session, user: User, batch: str | None) -> Select[int]:
@@ -108,6 +109,8 @@ def _choices(session: Session, user: User, version: VersionRow) -> Choices:
     except NotPermitted as refusal:
         return Choices(why_not=f"You cannot decide on it. {refusal}")
     if any(decision.reviewer_id == user.id for decision in version.decisions):
+        if policy.has_enough_approvals(session, version) and user.id not in policy.barred(session, version):
+            return Choices(verdicts=["approve"])
         return Choices(why_not="You have approved it, so it waits for someone else.")
     if user.id in policy.barred(session, version):
         why_not = "You asked for this draft or chose its recipient, so someone else must approve it."

@@ -1,17 +1,18 @@
 """The desk's methods for reading drafts and deciding on them. None of them runs a model."""
 
+from collections.abc import Collection
 from typing import get_args
 
 from baton.delivery import courier
-from baton.desk.wiring import Wiring
+from baton.desk.working import Working
 from baton.errors import InvalidInput
 from baton.persistence import drafts
-from baton.records import Draft, DraftStatus, User, Verdict
-from baton.review import access, decisions, preferences, versions
+from baton.records import Draft, DraftStatus, Turn, User, Verdict
+from baton.review import access, decisions, preferences, versions, warnings
 from baton.review.preferences import Keep
 
 
-class Reviewing(Wiring):
+class Reviewing(Working):
     def inbox(
         self,
         user: User,
@@ -26,17 +27,35 @@ class Reviewing(Wiring):
         self._expire()
         with self._store.read() as session:
             access.require(session, user, "operator", "reviewer")
-            return drafts.page(session, status, access.author_filter(user), limit, after)
+            found = drafts.page_rows(session, status, access.author_filter(user), limit, after)
+            return warnings.records(session, found)
 
     def show(self, user: User, ref: str) -> Draft:
         """A bare id gives the newest version."""
         self._expire()
         with self._store.read() as session:
-            return drafts.record(access.version(session, user, ref))
+            return warnings.record(session, access.version(session, user, ref))
 
-    def approve(self, user: User, ref: str, note: str | None = None, *, keep: Keep | None = None) -> Draft:
-        """Approve exactly this version, and try its delivery. `keep` makes the note a preference."""
-        ref = self._decide(user, ref, "approve", note, keep)
+    def turn(self, user: User, turn: str) -> Turn:
+        """The turn, with each of its drafts as `show` gives it."""
+        found = super().turn(user, turn)
+        with self._store.read() as session:
+            return warnings.on_turn(session, found)
+
+    def approve(
+        self,
+        user: User,
+        ref: str,
+        note: str | None = None,
+        *,
+        keep: Keep | None = None,
+        seen: Collection[str] | None = None,
+    ) -> Draft:
+        """Approve exactly this version, and try its delivery. `keep` makes the note a preference.
+
+        `seen` is the `warnings` of the draft that the person was shown. Any other refuses the approval.
+        """
+        ref = self._decide(user, ref, "approve", note, keep, seen)
         courier.deliver(self._store, self.settings, ref)
         return self.show(user, ref)
 
@@ -68,10 +87,18 @@ class Reviewing(Wiring):
             ref = decisions.withdraw(session, user, ref).ref
         return self.show(user, ref)
 
-    def _decide(self, user: User, ref: str, verdict: Verdict, note: str | None, keep: Keep | None) -> str:
+    def _decide(
+        self,
+        user: User,
+        ref: str,
+        verdict: Verdict,
+        note: str | None,
+        keep: Keep | None,
+        seen: Collection[str] | None = None,
+    ) -> str:
         self._expire()
         with self._store.write_alone() if keep else self._store.write() as session:
-            version = decisions.decide(session, self.settings, user, ref, verdict, note)
+            version = decisions.decide(session, self.settings, user, ref, verdict, note, seen)
             if keep:
                 preferences.keep_note(session, self.settings, user, version, note, keep)
             return version.ref

@@ -1,14 +1,15 @@
 """Finding versions, and reading them as records."""
 
 import re
+from collections.abc import Sequence
 from email.headerregistry import Address
 
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
 
 from baton.errors import InvalidInput, NotFound
-from baton.persistence.tables import DraftRow, LeadRow, ReviewRow, TurnRow, VersionRow
-from baton.records import Decision, Delivery, Draft, DraftStatus
+from baton.persistence.tables import DraftRow, Json, LeadRow, ReviewRow, TurnRow, VersionRow
+from baton.records import WARNINGS, Decision, Delivery, Draft, DraftStatus
 
 FEW_DRAFTS = 500
 
@@ -64,13 +65,23 @@ def page(
     limit: int | None,
     after: str | None = None,
 ) -> list[Draft]:
+    return [record(version) for version in page_rows(session, status, author, limit, after)]
+
+
+def page_rows(
+    session: Session,
+    status: DraftStatus | None,
+    author: int | None,
+    limit: int | None,
+    after: str | None = None,
+) -> Sequence[VersionRow]:
     """`after` is the last ref of the page before."""
     query = listing(status).limit(limit)
     if author is not None:
         query = query.where(_written_for(session, author))
     if after:
         query = query.where(ReviewRow.version_id < find(session, after).id)
-    return [record(version) for version in session.scalars(query)]
+    return session.scalars(query).all()
 
 
 def waiting(session: Session, author: int | None, batch: str | None = None) -> Select[int]:
@@ -108,7 +119,18 @@ def in_conversation(session: Session, conversation: str, limit: int) -> list[Dra
     return [record(version) for version in session.scalars(query)]
 
 
+def own_flags(version: VersionRow) -> list[Json]:
+    """Those on its text. An older store also holds the `recent_contact` of the day that it was written."""
+    return [flag for flag in version.flags if flag["kind"] not in WARNINGS]
+
+
+def _flags(version: VersionRow) -> list[Json]:
+    warnings = (version.review.policy or {}).get("warnings")
+    return version.flags if warnings is None else [*own_flags(version), *warnings]
+
+
 def record(version: VersionRow) -> Draft:
+    """As stored, with the warnings of its last decision. `review.warnings` brings an open one up to date."""
     delivery = version.delivery
     local, _, domain = version.sender_address.rpartition("@")
     return Draft(
@@ -127,7 +149,7 @@ def record(version: VersionRow) -> Draft:
         hash=version.hash,
         claims=version.claims,
         sender_claims=version.sender_claims,
-        flags=version.flags,
+        flags=_flags(version),
         risk=version.risk,
         model=version.model,
         edited_by=None if version.turn_id else version.user.name,

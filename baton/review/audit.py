@@ -6,9 +6,9 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, and_, func, or_, select, true
 from sqlalchemy.orm import InstrumentedAttribute, Session, joinedload, selectinload
 
-from baton.persistence import drafts
 from baton.persistence.tables import DecisionRow, DraftRow, UserRow, VersionRow
 from baton.records import Draft
+from baton.review import warnings
 from baton.text import one_line
 
 BATCH_ROWS = 500
@@ -53,12 +53,12 @@ def entries(
         *map(joinedload, (VersionRow.review, VersionRow.delivery, VersionRow.user, VersionRow.turn)),
         selectinload(VersionRow.decisions),
     )
-    for version in session.scalars(query.order_by(VersionRow.id).execution_options(yield_per=BATCH_ROWS)):
-        yield _entry(version)
+    found = session.scalars(query.order_by(VersionRow.id).execution_options(yield_per=BATCH_ROWS))
+    for versions in found.partitions():
+        yield from map(_entry, versions, warnings.records(session, versions))
 
 
-def _entry(version: VersionRow) -> AuditEntry:
-    draft = drafts.record(version)
+def _entry(version: VersionRow, draft: Draft) -> AuditEntry:
     return AuditEntry(
         **dict(draft),
         request=version.turn.request["text"] if version.turn else f"An edit by {version.user.name}",

@@ -1,13 +1,15 @@
 """The only code that writes a decision, and so the only code that releases a message."""
 
+from collections.abc import Collection
+
 from sqlalchemy.orm import Session
 
 from baton.delivery import courier
-from baton.errors import AlreadyDecided, InvalidInput, NotPermitted
+from baton.errors import AlreadyDecided, InvalidInput, NewWarning, NotPermitted
 from baton.persistence import drafts
 from baton.persistence.tables import DecisionRow, VersionRow
-from baton.records import DraftStatus, User, Verdict
-from baton.review import access, policy, reviews
+from baton.records import DraftStatus, Flag, User, Verdict
+from baton.review import access, policy, reviews, warnings
 from baton.settings import Settings
 from baton.text import plain
 
@@ -20,33 +22,45 @@ OUTCOMES: dict[Verdict, DraftStatus] = {
 
 
 def decide(
-    session: Session, settings: Settings, user: User, ref: str, verdict: Verdict, note: str | None
+    session: Session,
+    settings: Settings,
+    user: User,
+    ref: str,
+    verdict: Verdict,
+    note: str | None,
+    seen: Collection[str] | None = None,
 ) -> VersionRow:
-    """Record a verdict on exactly this version. Repeating the outcome changes nothing."""
+    """Record a verdict on exactly this version. Repeating the outcome changes nothing.
+
+    The exception is a review that waited for another approval only because of a warning that has gone.
+    Nothing leaves just because a warning goes, so there an approval that is repeated closes the review.
+    """
     note = _checked_note(verdict, note)
     access.require(session, user, "reviewer")
     version = drafts.find(session, ref, lock=True)
     if "@" not in ref:
         raise InvalidInput(f"A decision is on one version. Read {version.ref}, then name it in full.")
     reviews.require_newest(version)
-    if _is_repeat(version, user, verdict):
+    is_repeat = _is_repeat(version, user, verdict)
+    if version.review.status != "pending":
         return version
-    policy.tighten(version, settings.review)
-    if policy.is_overdue(version):
-        raise reviews.refusal(version)
-    policy.require_credential(version, user)
-    barred = policy.barred(session, version)
-    if verdict == "approve" and user.id in barred:
-        raise NotPermitted(
-            f"{user.name} asked for {version.ref} or chose its recipient: someone else must approve."
+    if verdict == "approve":
+        warnings.lock_recipient(session, version)
+    standing = warnings.of(session, version)
+    policy.tighten(version, settings.review, standing)
+    if is_repeat and not policy.has_enough_approvals(session, version):
+        return version
+    _require_allowed(session, version, user, verdict)
+    if verdict == "approve" and seen is not None:
+        _require_seen(version, standing, seen)
+    if not is_repeat:
+        version.decisions.append(
+            DecisionRow(reviewer_id=user.id, auth=user.auth, verdict=verdict, note=note, hash=version.hash)
         )
-    version.decisions.append(
-        DecisionRow(reviewer_id=user.id, auth=user.auth, verdict=verdict, note=note, hash=version.hash)
-    )
-    approvers = {decision.reviewer_id for decision in version.decisions} - barred
-    if verdict != "approve" or len(approvers) >= version.review.approvals:
+    policy.keep_warnings(version, standing)
+    if verdict != "approve" or policy.has_enough_approvals(session, version):
         reviews.close(version, user, OUTCOMES[verdict])
-    reviews.log(session, version, user, verdict)
+    reviews.log(session, version, user, verdict, warnings=standing)
     if version.review.status == "approved" and version.recipient:
         courier.queue(session, settings, version)
     return version
@@ -55,7 +69,7 @@ def decide(
 def expire(session: Session, settings: Settings, ref: str) -> None:
     version = drafts.find(session, ref, lock=True)
     if version.review.status == "pending":
-        policy.tighten(version, settings.review)
+        policy.tighten(version, settings.review, warnings.of(session, version))
     if policy.is_overdue(version):
         reviews.close(version, None, "expired")
         reviews.log(session, version, None, "expire")
@@ -71,6 +85,24 @@ def withdraw(session: Session, user: User, ref: str) -> VersionRow:
         reviews.log(session, version, user, "withdraw")
         courier.cancel(session, version, f"Withdrawn by {user.name} before it was sent.")
     return version
+
+
+def _require_allowed(session: Session, version: VersionRow, user: User, verdict: Verdict) -> None:
+    if policy.is_overdue(version):
+        raise reviews.refusal(version)
+    policy.require_credential(version, user)
+    if verdict == "approve" and user.id in policy.barred(session, version):
+        raise NotPermitted(
+            f"{user.name} asked for {version.ref} or chose its recipient: someone else must approve."
+        )
+
+
+def _require_seen(version: VersionRow, standing: list[Flag], seen: Collection[str]) -> None:
+    if unseen := " ".join(flag.text for flag in standing if flag.text not in seen):
+        raise NewWarning(
+            f"{version.ref} was not approved, as this is new since it was shown: {unseen} "
+            "To go ahead all the same, approve it again.",
+        )
 
 
 def _is_repeat(version: VersionRow, user: User, verdict: Verdict) -> bool:

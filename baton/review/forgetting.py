@@ -30,7 +30,7 @@ from baton.persistence.tables import (
 )
 from baton.persistence.turns import Ending
 from baton.records import Record, User, now
-from baton.review import reviews
+from baton.review import policy, reviews
 from baton.text import addresses_in
 
 R = TypeVar("R", bound=Row)
@@ -48,6 +48,7 @@ _IMPERSONAL = {
     "state",
     "user",
     "hash",
+    "warnings",
 }
 _QUOTING = (
     (LeadRow, (LeadRow.content,)),
@@ -144,6 +145,7 @@ def _blank_version(session: Session, admin: User, version: VersionRow) -> None:
     version.recipient = version.recipient_domain = version.risk = None
     version.subject, version.body, version.footer = BLANK, BLANK, ""
     version.claims, version.sender_claims, version.flags = [], [], []
+    policy.keep_warnings(version, [])
     for decision in version.decisions:
         decision.note = BLANK if decision.note else None
     draft = version.draft

@@ -1,5 +1,6 @@
 """What it takes to approve. A review keeps the policy it opened under, and today's applies if stricter."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -7,29 +8,51 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from baton.errors import NotPermitted
+from baton.persistence import drafts
 from baton.persistence.tables import ReviewRow, VersionRow
-from baton.records import User, now
+from baton.records import Flag, User, now
 from baton.review.users import LOCAL_AUTH
 from baton.settings.sections import Review
 
 
-def tighten(version: VersionRow, policy: Review) -> None:
-    review, kept = version.review, of(version)
-    hours = min(filter(None, (kept.expiry_hours, policy.expiry_hours)), default=None)
-    strictest = Review(
-        four_eyes=kept.four_eyes or policy.four_eyes,
-        approvals=max(kept.approvals, policy.approvals),
-        flagged_approvals=max(kept.flagged_approvals, policy.flagged_approvals),
-        expiry_hours=hours,
-    )
-    review.policy = strictest.model_dump(exclude_defaults=True)
-    review.four_eyes = strictest.four_eyes
-    review.approvals = max(strictest.approvals, strictest.flagged_approvals if version.flags else 1)
+def tighten(version: VersionRow, policy: Review, warnings: Sequence[Flag]) -> None:
+    """Store what the review needs, given today's policy and today's warnings."""
+    review, rules = version.review, strictest(version, policy)
+    review.policy = (review.policy or {}) | rules.model_dump(exclude_defaults=True)
+    review.four_eyes = rules.four_eyes
+    review.approvals = approvals_needed(rules, flagged=bool(warnings or drafts.own_flags(version)))
+    hours = rules.expiry_hours
     review.expires_at = version.created_at + timedelta(hours=hours) if hours else None
 
 
+def strictest(version: VersionRow, policy: Review) -> Review:
+    kept = of(version)
+    return Review(
+        four_eyes=kept.four_eyes or policy.four_eyes,
+        approvals=max(kept.approvals, policy.approvals),
+        flagged_approvals=max(kept.flagged_approvals, policy.flagged_approvals),
+        expiry_hours=min(filter(None, (kept.expiry_hours, policy.expiry_hours)), default=None),
+    )
+
+
+def approvals_needed(rules: Review, *, flagged: bool) -> int:
+    return max(rules.approvals, rules.flagged_approvals if flagged else 1)
+
+
 def of(version: VersionRow) -> Review:
-    return Review.model_validate(version.review.policy or {})
+    kept = version.review.policy or {}
+    return Review.model_validate({name: value for name, value in kept.items() if name != "warnings"})
+
+
+def keep_warnings(version: VersionRow, warnings: Sequence[Flag]) -> None:
+    """They are kept beside the settings, as the approvals that a decision needed follow from both."""
+    stored = [flag.model_dump() for flag in warnings]
+    version.review.policy = (version.review.policy or {}) | {"warnings": stored}
+
+
+def has_enough_approvals(session: Session, version: VersionRow) -> bool:
+    approvers = {decision.reviewer_id for decision in version.decisions} - barred(session, version)
+    return len(approvers) >= version.review.approvals
 
 
 def is_overdue(version: VersionRow) -> bool:

@@ -10,7 +10,7 @@ from baton.persistence import drafts
 from baton.persistence.store import Store
 from baton.persistence.tables import NotificationRow, ReviewRow
 from baton.records import now
-from baton.review import policy
+from baton.review import policy, warnings
 from baton.settings import Settings
 
 
@@ -31,7 +31,7 @@ def _remind(session: Session, settings: Settings, webhook: str, ref: str) -> Non
     if session.scalar(
         select(ReviewRow).filter_by(version_id=version.id, status="pending").where(_untold(webhook))
     ):
-        policy.tighten(version, settings.review)
+        policy.tighten(version, settings.review, warnings.of(session, version))
         if not policy.is_overdue(version):
             news.tell(session, version, "review.expiring", only=webhook)
 

@@ -1,5 +1,7 @@
 """What the state of a review allows. Callers hold the draft's lock."""
 
+from collections.abc import Sequence
+
 from sqlalchemy.orm import Session, object_session
 
 from baton.delivery.notifications import news
@@ -8,7 +10,7 @@ from baton.persistence import events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id
 from baton.persistence.tables import GONE, VersionRow
-from baton.records import DraftStatus, User, now
+from baton.records import DraftStatus, Flag, User, now
 
 
 def require_newest(version: VersionRow) -> None:
@@ -52,7 +54,13 @@ def close(version: VersionRow, user: User | None, status: DraftStatus) -> None:
 
 
 def log(
-    session: Session, version: VersionRow, user: User | None, action: str, turn: str | None = None
+    session: Session,
+    version: VersionRow,
+    user: User | None,
+    action: str,
+    turn: str | None = None,
+    *,
+    warnings: Sequence[Flag] = (),
 ) -> None:
     status = version.review.status
     entry = Entry(
@@ -66,7 +74,8 @@ def log(
             "status": status,
             "user": user.name if user else None,
             "hash": version.hash,
-        },
+        }
+        | ({"warnings": [flag.kind for flag in warnings]} if warnings else {}),
     )
     events.append(session, version.draft.conversation_id, entry)
     if action == "opened":

@@ -2,13 +2,13 @@
 
 from sqlalchemy.orm import Session
 
-from baton.delivery import courier, history, message, opt_out, suppression
+from baton.delivery import courier, message, opt_out, suppression
 from baton.errors import InvalidInput
 from baton.persistence import drafts, past, research
 from baton.persistence.ids import short_id
 from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
 from baton.records import Assignment, User, now
-from baton.review import access, policy, reviews, senders, wording
+from baton.review import access, policy, reviews, senders, warnings, wording
 from baton.review.wording import Wording
 from baton.settings import Settings
 from baton.text import address, plain
@@ -44,8 +44,6 @@ def add(
     sender = senders.choose(settings, assignment.sender)
     if sender is senders.UNSET:
         words = words.flagged("no_sender", senders.how_to_set(settings))
-    if assignment.to and (lately := history.recent_flag(session, settings, draft.id, assignment.to)):
-        words = words.flagged(lately.kind, lately.text)
     parent = _retire(session, user, assignment.parent) if assignment.parent else None
     draft.newest += 1
     draft.assignment = assignment.model_dump(exclude_defaults=True)
@@ -67,13 +65,13 @@ def add(
         hash_scheme=message.HASH_SCHEME,
         created_at=now(),
         # An edit must not be a way out of the policy that a draft's review opened under.
-        review=ReviewRow(policy=parent.review.policy if parent else None),
+        review=ReviewRow(policy=policy.of(parent).model_dump(exclude_defaults=True) if parent else None),
         **words.model_dump(exclude={"text"}),
     )
     version.hash = message.digest(version)
-    policy.tighten(version, settings.review)
     session.add(version)
     session.flush()
+    policy.tighten(version, settings.review, warnings.of(session, version))
     reviews.log(session, version, user, "opened", turn)
     return version
 

@@ -13,6 +13,7 @@ import pytest
 from sqlalchemy import JSON, Boolean, DateTime, MetaData, create_engine, text
 
 from baton.persistence import schema
+from baton.records import WARNINGS
 from tests.support.script import behave, outbox
 
 FORMATS = Path(__file__).with_name("formats")
@@ -51,7 +52,12 @@ def test_an_earlier_store_opens_whole_and_its_work_carries_on(database, open_des
     user = desk.identify()
 
     for draft in saved["drafts"]:
-        assert desk.show(user, draft["ref"]).model_dump(mode="json", include=set(draft)) == draft
+        shown = desk.show(user, draft["ref"]).model_dump(mode="json", include=set(draft))
+        if draft["status"] == "pending":
+            # An open review has today's warnings, in place of any that were stored.
+            for one in (shown, draft):
+                one["flags"] = [flag for flag in one["flags"] if flag["kind"] not in WARNINGS]
+        assert shown == draft
     conversations = [row["id"] for row in saved["rows"]["baton_conversations"]]
     assert sum(len(desk.timeline(user, one)) for one in conversations) == len(saved["rows"]["baton_events"])
 

@@ -159,7 +159,7 @@ def test_the_database_itself_allows_one_delivery_of_a_draft(desk, user, draft):
 
 
 def test_the_inbox_lists_each_drafts_newest_version_a_page_at_a_time(desk, user, draft):
-    second, third = pending(desk, user), pending(desk, user)
+    second, third = (pending(desk, user, f"{name}@northwind.example") for name in ("ops", "jo"))
     edited = desk.edit(user, draft.ref, subject="New")
     desk.reject(user, second.ref)
     assert desk.inbox(user) == [edited, third]

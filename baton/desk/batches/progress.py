@@ -5,9 +5,9 @@ from sqlalchemy.orm import Session
 from baton.desk.batches.records import Batch, BatchLine, Counts, Options
 from baton.errors import NotFound, NotPermitted
 from baton.persistence import batches
-from baton.persistence.tables import BatchRow, LeadRow, UserRow, VersionRow
-from baton.records import User
-from baton.review import access
+from baton.persistence.tables import BatchRow, LeadRow, UserRow
+from baton.records import Draft, User
+from baton.review import access, warnings
 from baton.text import one_line
 
 
@@ -47,13 +47,14 @@ def record(session: Session, row: BatchRow) -> Batch:
 def lines(session: Session, batch: str, after: int, limit: int) -> list[BatchLine]:
     rows = batches.leads(session, batch, after, limit)
     versions = batches.newest_versions(session, [row.turn.conversation_id for row, _ in rows if row.turn])
+    shown = {draft.conversation: draft for draft in warnings.records(session, [*versions.values()])}
     return [
-        _line(row, outcome, versions.get(row.turn.conversation_id) if row.turn else None)
+        _line(row, outcome, shown.get(row.turn.conversation_id) if row.turn else None)
         for row, outcome in rows
     ]
 
 
-def _line(row: LeadRow, outcome: str, version: VersionRow | None) -> BatchLine:
+def _line(row: LeadRow, outcome: str, version: Draft | None) -> BatchLine:
     line = BatchLine(
         number=row.number,
         email=row.email,
@@ -66,7 +67,7 @@ def _line(row: LeadRow, outcome: str, version: VersionRow | None) -> BatchLine:
         return line
     written = {
         "ref": version.ref,
-        "status": version.review.status,
+        "status": version.status,
         "subject": version.subject,
         "body": version.body,
         "flags": version.flags,

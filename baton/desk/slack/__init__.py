@@ -96,6 +96,11 @@ class SlackDesk:
             versions.remember(session, ref, cards=others + here)
             watches.renew(session, "version", ref)
 
+    def refresh(self, ref: str) -> None:
+        """Have a version's cards looked at again. A warning comes and goes with no event in its log."""
+        with self._write() as session:
+            versions.show(session, drafts.find(session, ref), [])
+
     def note_told(self, ref: str, notice: Notice) -> None:
         with self._write() as session:
             versions.remember(session, ref, told=[*versions.shown(session, ref).told, notice.key])

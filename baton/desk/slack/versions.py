@@ -7,6 +7,7 @@ from baton.desk.slack.records import Card, Notice, Place, Shown, Update, Watch
 from baton.persistence import drafts, state
 from baton.persistence.tables import StateRow, VersionRow
 from baton.records import WENT_WRONG, Draft
+from baton.review import warnings
 
 
 def shown(session: Session, ref: str) -> Shown:
@@ -50,7 +51,7 @@ def update(session: Session, ref: str) -> Update:
     ]
     notice = _notice(version)
     unheard = notice if notice and notice.key not in known.told else None
-    return Update(draft=drafts.record(version), cards=cards, notice=unheard)
+    return Update(draft=warnings.record(session, version), cards=cards, notice=unheard)
 
 
 def is_settled(draft: Draft) -> bool:

@@ -4,7 +4,7 @@ from ag_ui.core import ResumeEntry
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
 from baton.desk import Desk
-from baton.errors import AlreadyDecided, AlreadySent, BatonError, InvalidInput, StaleVersion
+from baton.errors import AlreadyDecided, AlreadySent, BatonError, InvalidInput, NewWarning, StaleVersion
 from baton.records import Draft, Failure, Record, User, draft_id
 from baton.text import address, explain, one_line, plain
 
@@ -20,6 +20,7 @@ class Edits(BaseModel):
     subject: str | None = None
     body: str | None = None
     footer: str | None = None
+    warnings: list[str] | None = None
 
     def change(self, draft: Draft) -> bool:
         """A form may send back every argument, touched or not, as null or with other white space."""
@@ -47,15 +48,15 @@ class Outcome(Record):
     error: Failure | None = None
 
 
-async def answer(desk: Desk, user: User, entry: ResumeEntry) -> Outcome:
+async def answer(desk: Desk, user: User, entry: ResumeEntry, seen: list[str] | None) -> Outcome:
     asked_about = await desk.show(user, entry.interrupt_id)
     if asked_about.ref != entry.interrupt_id:
         raise InvalidInput(f"An interrupt's id is a whole ref, such as {asked_about.ref}.")
     if entry.status == "cancelled":
         return Outcome(draft=asked_about)
     try:
-        return Outcome(draft=await _decide(desk, user, asked_about, _response(entry)))
-    except (AlreadyDecided, AlreadySent, StaleVersion) as refusal:
+        return Outcome(draft=await _decide(desk, user, asked_about, _response(entry), seen))
+    except (AlreadyDecided, AlreadySent, NewWarning, StaleVersion) as refusal:
         # After RUN_ERROR a client would hold the interrupt open, though no answer to it can count.
         return await refused(desk, user, entry, refusal)
 
@@ -68,11 +69,13 @@ async def refused(desk: Desk, user: User, entry: ResumeEntry, refusal: BatonErro
     return Outcome(draft=newest, error=Failure(code=refusal.code, message=str(refusal)))
 
 
-async def _decide(desk: Desk, user: User, draft: Draft, response: Response) -> Draft:
+async def _decide(desk: Desk, user: User, draft: Draft, response: Response, seen: list[str] | None) -> Draft:
     if (edits := response.edits) and edits.change(draft):
         to = edits.to if edits.to or draft.to else None
         return await desk.edit(user, draft.ref, to=to, subject=edits.subject, body=edits.body)
-    return await (desk.approve if response.approved else desk.reject)(user, draft.ref, response.note)
+    if response.approved:
+        return await desk.approve(user, draft.ref, response.note, seen=seen)
+    return await desk.reject(user, draft.ref, response.note)
 
 
 def _response(entry: ResumeEntry) -> Response:

@@ -9,14 +9,16 @@ from ag_ui.core import (
     BaseEvent,
     Interrupt,
     Message,
+    ToolCall,
     ToolCallArgsEvent,
     ToolCallEndEvent,
     ToolCallResultEvent,
     ToolCallStartEvent,
 )
+from pydantic import ValidationError
 
 from baton.fronts import markdown
-from baton.fronts.agui.decisions import EDITABLE, Outcome
+from baton.fronts.agui.decisions import EDITABLE, Edits, Outcome
 from baton.records import Draft
 
 TOOL = "send_email"
@@ -34,8 +36,20 @@ RESPONSE_SCHEMA = {
 
 def calls_for(ref: str, messages: Sequence[Message]) -> int:
     """How often a thread has been asked about this version. A client needs a new call id each time."""
+    return len(_calls(ref, messages))
+
+
+def warnings_shown(ref: str, messages: Sequence[Message]) -> list[str] | None:
+    """Those of the thread's last call about this version. None if the client has not kept that call."""
+    try:
+        return Edits.model_validate_json(_calls(ref, messages)[-1].function.arguments).warnings or []
+    except (IndexError, ValidationError):
+        return None
+
+
+def _calls(ref: str, messages: Sequence[Message]) -> list[ToolCall]:
     said = (message for message in messages if isinstance(message, AssistantMessage))
-    return sum(call.id.startswith(f"{ref}-") for message in said for call in message.tool_calls or [])
+    return [call for message in said for call in message.tool_calls or [] if call.id.startswith(f"{ref}-")]
 
 
 def interrupt(draft: Draft, messages: Sequence[Message], link: markdown.Linker) -> Interrupt:
@@ -60,6 +74,7 @@ def call(draft: Draft, waiting: Interrupt) -> Iterator[BaseEvent]:
             "body": draft.text,
             "footer": draft.footer,
         }
+        | ({"warnings": draft.warnings} if draft.warnings else {})
     )
     yield ToolCallStartEvent(tool_call_id=waiting.tool_call_id, tool_call_name=TOOL)
     yield ToolCallArgsEvent(tool_call_id=waiting.tool_call_id, delta=arguments)

@@ -23,7 +23,7 @@ from ag_ui.core import (
 
 from baton import replies
 from baton.desk import Desk
-from baton.errors import BatonError, InvalidInput, Refused, StoreError
+from baton.errors import BatonError, InvalidInput, NewWarning, Refused, StoreError
 from baton.fronts import attachments, markdown, resending
 from baton.fronts.agui import decisions, interrupts
 from baton.fronts.agui.steps import Steps
@@ -76,8 +76,9 @@ class Run:
         return last if all(interrupts.calls_for(entry.interrupt_id, spoken) for entry in resume) else None
 
     async def _resume(self, entry: ResumeEntry, *, alone: bool) -> AsyncIterator[BaseEvent]:
+        seen = interrupts.warnings_shown(entry.interrupt_id, self.asked.messages)
         try:
-            outcome = await decisions.answer(self.desk, self.user, entry)
+            outcome = await decisions.answer(self.desk, self.user, entry, seen)
         except (InvalidInput, Refused) as refusal:
             if alone:
                 raise
@@ -88,7 +89,7 @@ class Run:
         parts = [markdown.text(outcome.error.message)] if outcome.error else []
         if draft := outcome.draft:
             self._touched[draft.id] = draft
-            if draft.ref != entry.interrupt_id:
+            if draft.ref != entry.interrupt_id or (outcome.error and outcome.error.code == NewWarning.code):
                 self._shown.add(draft.ref)
                 parts.append(markdown.draft(draft, self.link))
             parts.append(markdown.text(replies.state(draft)))

@@ -32,6 +32,9 @@ class Ruling(Body):
     keep: Keep | None = Field(
         None, description="Keep the note as a preference for the draft's sender or company."
     )
+    seen: list[str] | None = Field(
+        None, description="For `approve`: the text of each flag that was shown. Any other warning refuses it."
+    )
     control: Control | None = Field(None, description="For `revise`. By default, that of the last turn.")
 
 

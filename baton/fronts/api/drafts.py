@@ -52,7 +52,7 @@ async def decide(
     `approve` tries the delivery before it returns. `revise` starts a turn, which `Location` names.
     """
     if ruling.verdict == "approve":
-        return await desk.approve(user, ref, ruling.note, keep=ruling.keep)
+        return await desk.approve(user, ref, ruling.note, keep=ruling.keep, seen=ruling.seen)
     if ruling.verdict == "reject":
         return await desk.reject(user, ref, ruling.note, keep=ruling.keep)
     turn = await desk.revise(

@@ -73,7 +73,7 @@ class Walk:
     def _act(self, action: str, draft: Draft) -> None:
         match action:
             case "approve":
-                self._decided(self._desk.approve(self._user, draft.ref), "approved")
+                self._decided(self._desk.approve(self._user, draft.ref, seen=draft.warnings), "approved")
             case "reject":
                 self._decided(self._desk.reject(self._user, draft.ref), "rejected")
             case "revise":

@@ -63,15 +63,16 @@ def decide(
     note: Text = "",
     keep: Annotated[Keep | None, Form()] = None,
     chat: Text = "",
+    seen: Annotated[list[str] | None, Form()] = None,
 ) -> Response:
     """From a card, `chat` is the conversation to go back to. From the inbox, the next draft follows."""
     try:
         if verdict == "revise":
             visit.desk.revise(visit.user, ref, note, keep=keep, conversation=_own(visit, chat), wait=False)
+        elif verdict == "approve":
+            visit.desk.approve(visit.user, ref, note, keep=keep, seen=seen)
         else:
-            (visit.desk.approve if verdict == "approve" else visit.desk.reject)(
-                visit.user, ref, note, keep=keep
-            )
+            visit.desk.reject(visit.user, ref, note, keep=keep)
     except (InvalidInput, Refused) as error:
         return _review(visit, visit.desk.show(visit.user, ref), Place(), error, note=note, keep=keep)
     if chat:

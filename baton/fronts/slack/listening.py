@@ -13,10 +13,10 @@ from baton import replies
 from baton.desk import BlockingDesk
 from baton.desk.slack import SlackDesk
 from baton.desk.slack.records import Place
-from baton.errors import BatonError, NotFound, Refused, StoreError
+from baton.errors import BatonError, NewWarning, NotFound, Refused, StoreError
 from baton.fronts.slack import commands, markup, messages
 from baton.fronts.slack.workspace import SlackError, Workspace
-from baton.records import Record, Turn, User
+from baton.records import Draft, Record, Turn, User
 
 Payload = dict[str, Any]
 
@@ -130,11 +130,18 @@ class Listener:
         conversation = self._desk.start_conversation(user, f"slack:{place.channel}:{place.thread}")
         self._follow(self._desk.chat(user, message, conversation, key=f"slack:{act.key}", wait=False), act)
 
-    def _decide(self, verdict: str, ref: str, user: User, act: Act) -> None:
-        if verdict == "approve":
-            self._require_whole(user, ref)
-        decide = self._desk.approve if verdict == "approve" else self._desk.reject
-        self._whisper(act, replies.state(decide(user, ref)))
+    def _decide(self, verdict: str, value: str, user: User, act: Act) -> None:
+        ref, *seen = value.split("\n")
+        decided = self._approve(user, ref, seen) if verdict == "approve" else self._desk.reject(user, ref)
+        self._whisper(act, replies.state(decided))
+
+    def _approve(self, user: User, ref: str, seen: list[str]) -> Draft:
+        self._require_whole(user, ref)
+        try:
+            return self._desk.approve(user, ref, seen=seen)
+        except NewWarning:
+            self._slack.refresh(ref)
+            raise
 
     def _ask(self, trigger: str, ref: str, user: User, act: Act) -> None:
         form = Form(ref=ref, origin=act.origin)

@@ -73,7 +73,7 @@ def card(draft: Draft, site: str, *, cut: bool = False) -> Message:
     ]
     if draft.status == "pending":
         offered = [verdict for verdict in BUTTONS if not (cut and verdict == "approve")]
-        blocks.append({"type": "actions", "elements": [_button(verdict, draft.ref) for verdict in offered]})
+        blocks.append({"type": "actions", "elements": [_button(verdict, draft) for verdict in offered]})
     return Message(text=markup.escape(markup.clipped(replies.state(draft), PREVIEW_CHARS)), blocks=blocks)
 
 
@@ -119,9 +119,11 @@ def _link(draft: Draft, site: str) -> Block:
     return {"type": "context", "elements": [{"type": "mrkdwn", "text": link, "verbatim": True}]}
 
 
-def _button(verdict: Verdict, ref: str) -> Block:
+def _button(verdict: Verdict, draft: Draft) -> Block:
+    """Its value is the ref and, for an approval, a line for each warning that the card shows."""
+    value = "\n".join([draft.ref, *draft.warnings]) if verdict == "approve" else draft.ref
     style = {"approve": {"style": "primary"}, "reject": {"style": "danger"}}.get(verdict, {})
-    return {"type": "button", "action_id": verdict, "text": _plain(BUTTONS[verdict]), "value": ref, **style}
+    return {"type": "button", "action_id": verdict, "text": _plain(BUTTONS[verdict]), "value": value, **style}
 
 
 def _sections(text: str) -> list[Block]:

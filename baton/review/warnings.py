@@ -1,0 +1,212 @@
+"""Warnings: the flags that depend on the rest of the store, worked out whenever a draft is read or decided.
+
+A warning may name another draft by its ref, but never its address or text. So it shows an operator
+nothing of other people's work, and forgetting one person leaves the drafts to others alone.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+
+from baton.delivery import history, suppression
+from baton.persistence import drafts, state, turns
+from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
+from baton.records import Claim, Draft, Fact, Flag, Turn, now
+from baton.review import policy
+from baton.settings import Settings
+from baton.text import is_free_mail
+
+MAX_STRUCK = 5
+SENTENCE_CHARS = 80
+# The first of an advisory lock's two keys: "rcpt".
+_RECIPIENT_LOCKS = 0x72637074
+
+Found = Iterator[tuple[VersionRow, Flag]]
+
+
+def records(session: Session, versions: Sequence[VersionRow]) -> list[Draft]:
+    """The versions as a person is shown them. An open review has the warnings and the policy of today."""
+    settings: Settings = session.info["settings"]
+    found = _of_all(session, [version for version in versions if version.review.status == "pending"])
+    for ref in _sent_back(session, versions):
+        found[ref].append(_being_revised())
+    return [_with(version, found[version.ref], settings) for version in versions]
+
+
+def record(session: Session, version: VersionRow) -> Draft:
+    return records(session, [version])[0]
+
+
+def on_turn(session: Session, turn: Turn) -> Turn:
+    versions = [drafts.find(session, draft.ref) for draft in turn.drafts]
+    return turn.model_copy(update={"drafts": records(session, versions)})
+
+
+def of(session: Session, version: VersionRow) -> list[Flag]:
+    """The warnings on an open review, as of now."""
+    return _of_all(session, [version])[version.ref]
+
+
+def lock_recipient(session: Session, version: VersionRow) -> None:
+    """Make approvals of mail to one domain take turns, so that each sees the one before.
+
+    Take it after the draft's lock and before any conversation's. On SQLite all writers take turns.
+    """
+    if version.recipient_domain and session.get_bind().dialect.name == "postgresql":
+        domain = func.hashtext(version.recipient_domain)
+        session.execute(select(func.pg_advisory_xact_lock(_RECIPIENT_LOCKS, domain)))
+
+
+def _with(version: VersionRow, warnings: list[Flag], settings: Settings) -> Draft:
+    draft = drafts.record(version)
+    if draft.status != "pending":
+        return draft.model_copy(update={"flags": [*dict.fromkeys([*draft.flags, *warnings])]})
+    flags = [*(flag for flag in draft.flags if not flag.is_warning), *warnings]
+    needed = policy.approvals_needed(policy.strictest(version, settings.review), flagged=bool(flags))
+    return draft.model_copy(update={"flags": flags, "approvals_needed": needed})
+
+
+def _of_all(session: Session, versions: Sequence[VersionRow]) -> dict[str, list[Flag]]:
+    """The number of queries does not grow with a page of versions."""
+    found = defaultdict(list)
+    # Waiting drafts are read before mail, so that one approved meanwhile is found as one or the other.
+    causes = (_restored, _suppressed, _opted_out, _other_drafts, _recent_contact, _struck_facts, _revising)
+    for cause in causes if versions else ():
+        for version, flag in cause(session, versions):
+            found[version.ref].append(flag)
+    return found
+
+
+def _recipients(versions: Sequence[VersionRow]) -> set[str]:
+    return {version.recipient for version in versions if version.recipient}
+
+
+def _restored(session: Session, versions: Sequence[VersionRow]) -> Found:
+    if not (last := state.get(session, "restored").get("last_version_id")):
+        return
+    backed_up: set[str] = set()
+    for some in history.chunks({version.draft_id for version in versions}):
+        firsts = select(VersionRow.draft_id, VersionRow.id).where(VersionRow.draft_id.in_(some))
+        backed_up |= {draft for draft, first in session.execute(firsts.filter_by(number=1)) if first <= last}
+    text = "This draft was restored from a backup, and may have been sent since. Look in the sent mail."
+    yield from ((one, Flag(kind="restored", text=text)) for one in versions if one.draft_id in backed_up)
+
+
+def _suppressed(session: Session, versions: Sequence[VersionRow]) -> Found:
+    listed: set[str] = set()
+    for some in history.chunks(_recipients(versions)):
+        listed |= suppression.among(session, some)
+    text = "This recipient is on the suppression list, so the message would not be sent."
+    yield from ((one, Flag(kind="suppressed", text=text)) for one in versions if one.recipient in listed)
+
+
+def _opted_out(session: Session, versions: Sequence[VersionRow]) -> Found:
+    """Any list that came after the draft counts, and the last one before it."""
+    listings = history.listings(session, _recipients(versions))
+    for version in versions:
+        theirs, began = listings.get(version.recipient, []), version.draft.created_at
+        since = max((listing.at for listing in theirs if listing.at <= began), default=began)
+        if any(listing.opted_out and listing.at >= since for listing in theirs):
+            yield version, Flag(kind="opted_out", text="A lead list says that this recipient has opted out.")
+
+
+def _other_drafts(session: Session, versions: Sequence[VersionRow]) -> Found:
+    waiting = history.waiting_drafts(session, _recipients(versions))
+    for version in versions:
+        if other := next((ref for ref in waiting.get(version.recipient, []) if ref != version.ref), None):
+            text = f"Another draft to this recipient is waiting for review ({other})."
+            yield version, Flag(kind="other_draft", text=text)
+
+
+def _recent_contact(session: Session, versions: Sequence[VersionRow]) -> Found:
+    if not (days := session.info["settings"].mail.recent_days):
+        return
+    since, addresses = now() - timedelta(days=days), _recipients(versions)
+    domains = {address.rpartition("@")[2] for address in addresses}
+    companies = {domain for domain in domains if not is_free_mail(domain)}
+    to_them = history.latest_mail(session, VersionRow.recipient, addresses, since)
+    to_company = history.latest_mail(session, VersionRow.recipient_domain, companies, since)
+    for version in versions:
+        if mail := to_them.get(version.recipient) or to_company.get(version.recipient_domain):
+            who = "This recipient" if version.recipient in to_them else "Someone else at this company"
+            what = (
+                f"was written to on {mail.at:%Y-%m-%d}"
+                if mail.at
+                else "has an approved message waiting to go"
+            )
+            yield version, Flag(kind="recent_contact", text=f"{who} {what} ({mail.ref}).")
+
+
+def _struck_facts(session: Session, versions: Sequence[VersionRow]) -> Found:
+    """An amendment moves a draft on to newer research. Its assignment names what it was written from."""
+    amended = {
+        version: (written_from, version.draft.research_id)
+        for version in versions
+        if (written_from := version.draft.assignment.get("research"))
+        and written_from < version.draft.research_id
+    }
+    if not amended:
+        return
+    query = select(ResearchRow.id, ResearchRow.facts)
+    rows = session.execute(
+        query.where(ResearchRow.id.in_({one for pair in amended.values() for one in pair}))
+    )
+    facts = {research: [*map(Fact.model_validate, stored)] for research, stored in rows}
+    for version, (old, new) in amended.items():
+        kept = {fact.text for fact in facts[new]}
+        struck = [set(fact.sources) for fact in facts[old] if fact.text not in kept]
+        claims = map(Claim.model_validate, (*version.claims, *version.sender_claims))
+        stale = [claim.text for claim in claims if any(sources <= set(claim.sources) for sources in struck)]
+        for sentence in [*dict.fromkeys(stale)][:MAX_STRUCK]:
+            start = sentence if len(sentence) <= SENTENCE_CHARS else f"{sentence[:SENTENCE_CHARS].rstrip()}…"
+            text = f"“{start}” rests on a fact that has since been struck or corrected."
+            yield version, Flag(kind="struck_fact", text=text, sentence=sentence)
+
+
+def _revising(session: Session, versions: Sequence[VersionRow]) -> Found:
+    """A message in a chat may be about any of its drafts, until the log shows what the agents took up."""
+    chats = select(TurnRow.conversation_id, TurnRow.id).where(
+        _under_way(), *(TurnRow.request[key].as_string().is_(None) for key in ("source", "revise"))
+    )
+    open_turns = defaultdict(list)
+    for some in history.chunks({version.draft.conversation_id for version in versions}):
+        for conversation, turn in session.execute(chats.where(TurnRow.conversation_id.in_(some))):
+            open_turns[conversation].append(turn)
+    doing = _doing(session, [turn for some in open_turns.values() for turn in some])
+    for version in versions:
+        later = [turn for turn in open_turns[version.draft.conversation_id] if turn != version.turn_id]
+        if any(f" {version.draft_id}@" in doing.get(turn, "") for turn in later):
+            yield version, _being_revised()
+        elif any(turn not in doing for turn in later):
+            text = "A message in this draft's conversation is being answered, and may lead to a new version."
+            yield version, Flag(kind="revising", text=text)
+
+
+def _doing(session: Session, open_turns: list[str]) -> dict[str | None, str]:
+    """By turn, what its researcher or writer last began. The writer names a version that it revises."""
+    steps = select(EventRow.turn_id, EventRow.agent, EventRow.type, EventRow.data).order_by(EventRow.seq)
+    return {
+        step.turn_id: step.data["doing"]
+        for some in history.chunks(open_turns)
+        for step in session.execute(steps.where(EventRow.turn_id.in_(some)))
+        if step.type == "step_start" and step.agent in ("researcher", "writer")
+    }
+
+
+def _sent_back(session: Session, versions: Sequence[VersionRow]) -> set[str]:
+    """The refs of those that a reviewer has sent back, and that the writer has yet to finish."""
+    asked = TurnRow.request["revise"].as_string()
+    refs = [version.ref for version in versions if version.review.status == "changes_requested"]
+    query = select(asked).where(_under_way())
+    return {ref for some in history.chunks(refs) for ref in session.scalars(query.where(asked.in_(some)))}
+
+
+def _under_way() -> ColumnElement[bool]:
+    return TurnRow.status.in_(turns.OPEN) & TurnRow.forked_from_id.is_(None)
+
+
+def _being_revised() -> Flag:
+    return Flag(kind="revising", text="The writer is revising this draft, so a new version is on its way.")
