@@ -206,9 +206,10 @@ class Failure(Record):
 
 
 class Contact(Record):
-    """What the operator's lead list says of a recipient."""
+    """What the operator's lead list says of a recipient. `greeting` is the name to greet them by."""
 
     name: str = ""
+    greeting: str = ""
     title: str = ""
     company: str = ""
     notes: str = ""
