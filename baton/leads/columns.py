@@ -136,7 +136,7 @@ def _disagreement(
         related = (shortest,) if field == "email" else (shortest, *_below(shortest, values))
         if any(value not in related for value in values):
             differing.append(line)
-        elif len(values) > 1:
+        elif values:
             agreeing += 1
     if not differing:
         return []

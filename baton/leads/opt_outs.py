@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from baton.leads.cells import at
 from baton.leads.columns import quoted
@@ -10,7 +11,7 @@ from baton.leads.words import meaning, pattern, says, spoken
 
 _MAX_SHIFT = 5
 _ANSWERS = re.compile(r"\(.*|/ ?non?\b", re.IGNORECASE)
-_BETWEEN_CLAUSES = re.compile(r"[.,;:!?|()]| [-–—/] ")
+_BETWEEN_CLAUSES = re.compile(r"[,;:!?|()]|\.(?![a-z])| [-–—/] ")
 # As a whole cell these say no under any header.
 _PLAIN_REFUSALS = frozenset(
     {"unsubscribed", "opted out", "opted-out", "do not contact", "do not email", "abgemeldet"}
@@ -96,9 +97,12 @@ def _where(
     rows: Iterable[list[str]], columns: Collection[int], test: Callable[[str], object]
 ) -> tuple[int, ...]:
     """Those of the columns in which any cell passes the test."""
-    if not columns:
-        return ()
-    return tuple(sorted({column for cells in rows for column in columns if test(at(cells, column))}))
+    left = set(columns)
+    for cells in rows:
+        if not left:
+            break
+        left = {column for column in left if not test(at(cells, column))}
+    return tuple(sorted(set(columns) - left))
 
 
 def _kind(header: str) -> str | None:
@@ -125,6 +129,7 @@ def _agrees(value: str) -> bool:
     return is_ticked(value) or says("willing", value) or says("date", value)
 
 
+@lru_cache(maxsize=1024)
 def _in_status(value: str) -> str | None:
     """A status or a tag is a label, so one word is enough, as it is not in a sentence."""
     if not value:
@@ -135,6 +140,7 @@ def _in_status(value: str) -> str | None:
     return value if barred or unwanted else _in_note(value)
 
 
+@lru_cache(maxsize=1024)
 def _in_note(note: str) -> str | None:
     """The clause that objects, or the whole note if it is no more than a status."""
     if not note:
@@ -142,7 +148,7 @@ def _in_note(note: str) -> str | None:
     whole = spoken(note)
     if any(pattern(words).fullmatch(whole) for words in ("barred", "dead", "no_contact")):
         return note
-    for clause in dict.fromkeys([*_BETWEEN_CLAUSES.split(note), note]):
+    for clause in _BETWEEN_CLAUSES.split(note):
         said = pattern("denial").sub("_", spoken(clause))
         if pattern("refusal").search(said) or pattern("request").search(said):
             return clause.strip()
