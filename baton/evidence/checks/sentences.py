@@ -20,6 +20,7 @@ _ABBREVIATION = re.compile(
 )
 _CARRIES_ON = re.compile(r" ?[a-zà-ÿ(]|(?<=\d\.) (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez)")
 _NUMBER_FOLLOWS = re.compile(r"(?<=\b(?:Jan|Feb|Mar|Apr|Aug|Sep|Oct|Nov|Dec)\.) \d|(?<=\bNo\.) \d")
+_PIECE = re.compile(r".{1,1000}(?!\S)|.{1,1000}", re.DOTALL)
 
 
 @dataclass
@@ -31,9 +32,9 @@ class Sentence:
 def read_markers(marked: str) -> tuple[str, list[Sentence]]:
     """The text without its markers, and its sentences with the fact numbers that each cites."""
     text = _MARKERS.sub("", marked)
-    spans = list(_spans(text))
-    sentences = [Sentence(text[start:end].strip()) for start, end in spans]
-    ends = [end for _, end in spans]
+    places = list(spans(text))
+    sentences = [Sentence(text[start:end].strip()) for start, end in places]
+    ends = [end for _, end in places]
     removed = 0
     for marker in _MARKERS.finditer(marked) if sentences else ():
         index = min(bisect_left(ends, marker.start() - removed), len(ends) - 1)
@@ -43,14 +44,16 @@ def read_markers(marked: str) -> tuple[str, list[Sentence]]:
 
 
 def split(text: str) -> list[str]:
-    return [text[start:end].strip() for start, end in _spans(text)]
+    return [text[start:end].strip() for start, end in spans(text)]
 
 
-def _spans(text: str) -> Iterator[tuple[int, int]]:
+def spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each sentence starts and ends. One that runs on is cut, as rules read it once for each word."""
     start = 0
     for end in [*(stop.end() for stop in _END.finditer(text) if _ends(stop, text)), len(text)]:
-        if piece := text[start:end].rstrip():
-            yield start, start + len(piece)
+        for piece in _PIECE.finditer(text, start, end):
+            if length := len(piece[0].rstrip()):
+                yield piece.start(), piece.start() + length
         start = end
 
 
