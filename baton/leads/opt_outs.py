@@ -89,6 +89,10 @@ def refuses(name: str) -> bool:
     return any(says(words, name) for words in ("refusal", "barred", "no_contact", "bounces"))
 
 
+def is_blank(value: str) -> bool:
+    return value in _NOTHING or says("blank", value)
+
+
 def is_ticked(value: str) -> bool:
     return value[:1] in _TICKS or says("yes", value)
 
@@ -120,9 +124,7 @@ def _kind(header: str) -> str | None:
 
 def _is_marked(value: str) -> bool:
     """A date, a reason, a tick and any word that is not known all count."""
-    if value in _NOTHING:
-        return False
-    return not (says("no", value) or says("willing", value))
+    return not (is_blank(value) or says("no", value) or says("willing", value))
 
 
 def _agrees(value: str) -> bool:

@@ -140,7 +140,7 @@ def _unmarked_test(table: Table, given: dict[str, str]) -> Callable[[list[str]],
     def is_unmarked(cells: list[str]) -> bool:
         says_so = (
             any(says("no", at(cells, column)) for column in flags)
-            or any(not at(cells, column) for column in boxes)
+            or any(opt_outs.is_blank(at(cells, column)) for column in boxes)
             or any(says("subscribed", at(cells, column)) for column in (*flags, *marks.statuses))
         )
         return says_so and not marks.reason(cells)

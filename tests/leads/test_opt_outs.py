@@ -43,6 +43,8 @@ def skips(text, **columns):
         ("Lead Status", "No contact", "Attempted - no contact"),
         ("Event", "Bounced", "Delivered"),
         ("Bounced", "1", "0"),
+        ("Bounces", "1.00E+00", "0.00E+00"),
+        ("Bounced at", "2025-03-04", "NaN"),
         ("Email hard bounce reason", "UNKNOWN_USER", ""),
         ("IsEmailBounced", "true", "false"),
         ("Spam complaints", "2", "0"),
