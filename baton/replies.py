@@ -8,6 +8,9 @@ from baton.text import plain
 
 NOTHING_DONE = "Nothing was drafted or sent."
 FACTS_LISTED = "Listed the facts found."
+WHICH_ADDRESS = "Which address should it go to?"
+WHICH_DRAFT = "Which draft do you mean?"
+WHICH_SENDER = "Whom is it from?"
 LISTED_DRAFTS = 10
 MAX_WORDS_CHARS = 600
 
@@ -76,6 +79,17 @@ def how_to_decide(ref: str) -> str:
     return f"To decide: /approve {ref}, /reject {ref} or /revise {ref} NOTE"
 
 
+def readdressed(draft: Draft, old: str) -> str:
+    return f"It now goes to {draft.to}, and not to {old}. There is no second draft."
+
+
+def beside(other: Draft) -> str:
+    return (
+        f"This is a second draft: {other.ref} to {other.to} is waiting too. "
+        f"To drop that one: /withdraw {other.ref}"
+    )
+
+
 def after_failed_revision(draft: Draft) -> str:
     if draft.status != "changes_requested":
         return state(draft)
@@ -84,13 +98,15 @@ def after_failed_revision(draft: Draft) -> str:
     )
 
 
+def listed(draft: Draft) -> str:
+    return f"- {draft.ref} to {draft.to or 'nobody yet'}: {draft.subject}"
+
+
 def waiting(drafts: Sequence[Draft]) -> str:
     """Pass one more than `LISTED_DRAFTS`, so that it can say when there are more."""
     if not drafts:
         return "Nothing is waiting for review."
-    lines = [
-        f"- {draft.ref} to {draft.to or 'nobody yet'}: {draft.subject}" for draft in drafts[:LISTED_DRAFTS]
-    ]
+    lines = map(listed, drafts[:LISTED_DRAFTS])
     rest = ["…and more: see `baton inbox`."] if len(drafts) > LISTED_DRAFTS else []
     return "\n".join(["Waiting for review:", *lines, *rest, how_to_decide(drafts[0].ref)])
 

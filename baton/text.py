@@ -16,7 +16,16 @@ _UNSEEN = re.compile(
     "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff"
     "\ud800-\udfff\U000e0000-\U000e007f]"
 )
-_ADDRESS = re.compile(r"(?<![\w.+%'-])[\w.+%'-]{1,64}@(?:[\w-]{1,63}\.){1,8}[\w-]{2,63}")
+# A keyboard or a word processor puts these in place of the apostrophe and the hyphen.
+_AS_TYPED = str.maketrans("’‘ʼ´′‐‑", "'''''--")
+# Each run of what a local part may hold is matched whole, so the tail of an address is never one itself.
+_ADDRESS_OR_WORD = re.compile(
+    r"(?P<local>[\w.!#$%&'*+/=?^`{}~’‘ʼ´′‐‑–\u0300-\u036f\u0900-\u0eff-]++)"
+    r"(?:@(?P<domain>(?>(?:[\w-]{1,63}\.){1,8}[\w-]{1,62}[^\W_]))(?!_*[^\W_]|@))?"
+)
+# Punctuation, emphasis or a label such as "to=" before an address.
+_BEFORE_ADDRESS = re.compile(r"(?:\W|\w+\.{3}|(?:to|e-?mail|address|recipient)=)*+", re.IGNORECASE)
+_PART_OF_URL = re.compile(r"//|[\w.-]+\.[a-z]{2,24}/|\d+/", re.IGNORECASE)
 _BETWEEN_ADDRESSES = re.compile(r"[\s,;:|<>()\[\]\"]+")
 _SITE = re.compile(
     r"https?://[^\s<>\"“”，。]+"
@@ -52,14 +61,32 @@ def address(text: str) -> str:
     from email_validator import EmailNotValidError, validate_email
 
     try:
-        checked = validate_email(text.strip(), check_deliverability=False, test_environment=True)
+        typed = text.strip().translate(_AS_TYPED)
+        checked = validate_email(typed, check_deliverability=False, test_environment=True)
+        if "–" in typed:
+            raise EmailNotValidError("It has a dash where only a hyphen can stand.")
     except EmailNotValidError as error:
         raise InvalidInput(f"{one_line(text)[:80]!r} is not an email address. {error}") from error
     return checked.normalized.lower()
 
 
 def addresses_in(text: str) -> list[str]:
-    return list(dict.fromkeys(found.lstrip("'.").lower() for found in _ADDRESS.findall(text)))
+    """What looks like an address in prose, whole and in order of mention. It may still be invalid."""
+    return list(dict.fromkeys(filter(None, map(_address_of, _ADDRESS_OR_WORD.finditer(text)))))
+
+
+def without_addresses(text: str, mark: str = " ") -> str:
+    return _ADDRESS_OR_WORD.sub(lambda found: mark if _address_of(found) else found[0], text)
+
+
+def _address_of(found: re.Match[str]) -> str | None:
+    after_another = found.string.endswith("@", 0, found.start())
+    if not found["domain"] or after_another or _PART_OF_URL.match(found["local"]):
+        return None
+    local = _BEFORE_ADDRESS.sub("", found["local"].translate(_AS_TYPED), count=1)
+    if found.string.startswith("_", found.end()):
+        local = local.lstrip("_")
+    return f"{local}@{found['domain']}".lower() if local else None
 
 
 def listed_addresses(cell: str) -> Iterator[str]:
@@ -68,6 +95,12 @@ def listed_addresses(cell: str) -> Iterator[str]:
         if "@" in word.lstrip("*@"):
             with suppress(InvalidInput):
                 yield address(word.strip("'.‘’“”"))
+
+
+def company_domain(email: str | None) -> str | None:
+    """The domain of an address, unless it is a free-mail provider's and so names no company."""
+    domain = (email or "").rpartition("@")[2]
+    return domain if domain and not is_free_mail(domain) else None
 
 
 def is_free_mail(domain: str) -> bool:
@@ -85,7 +118,7 @@ def _free_mail() -> frozenset[str]:
 
 def sites_in(text: str) -> list[str]:
     """URLs and bare domains in order of mention, leaving out those that are part of an address."""
-    found = _SITE.findall(_ADDRESS.sub(" ", text))
+    found = _SITE.findall(without_addresses(text))
     sites = dict.fromkeys(site.rstrip(".,;:!?)]'") for site in found)
     return [site for site in sites if not _NOT_A_SITE.fullmatch(site)]
 

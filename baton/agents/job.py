@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 from agents import AgentsException, Model
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.orm import Session
 
+from baton.agents.references import References
 from baton.errors import BatonError, StoreError
 from baton.evidence.mcp.servers import McpServers, RemoteTool
 from baton.evidence.network import Network
@@ -80,6 +81,7 @@ class Opening(Record):
     drafts: list[Draft]
     assignment: Assignment
     question: Question | None
+    references: References = References()
 
 
 class Said(Record):
@@ -176,6 +178,11 @@ class Job:
 
     def note_passed(self, specialist: str) -> None:
         self.passed.add((specialist, self.assignment.source, self.assignment.to))
+
+    def ask(self, question: str, *details: str) -> NoReturn:
+        """End the turn with a question from code. Triage later sees the question, but not the details."""
+        self.said = Said(text="\n".join([question, *details]), gist=question, from_store=True)
+        raise TurnOver
 
     def assign(self, **changes: object) -> None:
         self.assignment = self.assignment.model_copy(update=changes)

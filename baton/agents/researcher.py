@@ -6,7 +6,7 @@ import json
 from pydantic import BaseModel, Field
 
 from baton import replies
-from baton.agents import mentions, reading, remote
+from baton.agents import mentions, reading, remote, writer
 from baton.agents.job import Job, Mistake, Said
 from baton.agents.questions import ASK
 from baton.agents.roles import Action, Line, Role, section
@@ -17,6 +17,7 @@ from baton.persistence import research
 from baton.persistence.tables import ResearchRow
 from baton.records import Assignment, Fact, Request, Research, Source
 from baton.review import senders
+from baton.text import company_domain, sites_in
 
 ASKED_FACTS = 4
 MAX_FACTS = 6
@@ -47,23 +48,18 @@ async def accept(job: Job, brief: ResearchBrief) -> None:
     """Start on a company. Whatever a command states outranks what the model made of it."""
     request = job.request
     if request.source is None:
-        known = brief.sender in job.settings.senders
+        if _only_readdresses(job, brief):
+            return await writer.accept(job, writer.WritingBrief(to=brief.to))
         request = request.model_copy(
             update={
                 "source": mentions.site(job, brief.site),
                 "to": mentions.recipient(job, brief.to),
                 "goal": brief.goal,
-                "sender": brief.sender if known else None,
+                "sender": mentions.sender(job, brief.sender),
             }
         )
     elif _strays(brief, request):
         _note_repair(job, "overruled")
-    # A request may have been spread over several messages by questions in between.
-    told = [request.text]
-    for past in reversed(job.opening.window):
-        if not past.gist.endswith("?"):
-            break
-        told.insert(0, past.text)
     job.assignment = Assignment(
         source=request.source,
         to=request.to,
@@ -72,10 +68,22 @@ async def accept(job: Job, brief: ResearchBrief) -> None:
         language=request.language,
         write=brief.write or not job.in_chat,
         contact=request.contact,
-        told=told,
+        told=mentions.request_so_far(job),
     )
     job.research = job.parent = None
     senders.require_usable(job.settings, job.assignment.sender, job.opening.user)
+    return None
+
+
+def _only_readdresses(job: Job, brief: ResearchBrief) -> bool:
+    """Whether the operator wants the draft in hand to go to someone else, which takes no research."""
+    wish, source = mentions.wish(job), (job.assignment.source or "").rstrip("/")
+    if wish.intent != "instead" or job.assignment.parent is None:
+        return False
+    if not all(source.endswith(site.rstrip("/")) for site in sites_in(job.request.text)):
+        return False
+    elsewhere = (company_domain(to) and not writer.works_there(to, job.assignment) for to in wish.named)
+    return host_of(brief.site) == host_of(source) or not any(elsewhere)
 
 
 def _strays(brief: ResearchBrief, command: Request) -> bool:
@@ -93,7 +101,9 @@ def _note_repair(job: Job, repair: str) -> None:
 
 
 async def recall(job: Job) -> bool:
-    """Use stored research in place of new, if there is any that is recent enough."""
+    """Use stored research in place of new, if it is recent enough or the draft in hand rests on it."""
+    if job.parent:
+        return True
     source, since = job.assignment.source or "", reading.cutoff(job)
     if since is None:
         return False

@@ -7,7 +7,7 @@ from typing import get_args
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from baton import replies
+from baton import recipients, replies
 from baton.desk.requests import checked_language, checked_message, draft_text, private_key, require_reachable
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
@@ -166,6 +166,11 @@ class Working(Wiring):
         if same := _same_revision(session, conversation, request):
             return same
         version = decisions.decide(session, self.settings, user, request.revise or "", "revise", request.text)
+        if to := recipients.named_in_note(request.text, [version.recipient]):
+            if batch:
+                raise InvalidInput("A note on a whole batch cannot name a recipient. Change that one draft.")
+            require_reachable(session, to)
+            request = request.model_copy(update={"to": to})
         control = control or turns.latest_control(session, version.draft.conversation_id)
         return self._add(session, user, conversation, request, control, batch=batch, place=place)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from baton.agents import forks, researcher, writer
+from baton.agents import forks, mentions, researcher, writer
 from baton.agents.job import Job, TurnOver
 from baton.agents.metering import HANDOFF_PREFIX
 from baton.agents.researcher import RESEARCHER, Findings, ResearchBrief
@@ -141,6 +141,7 @@ async def first_agent(job: Job) -> str:
         return WRITER.name
     if job.request.revise:
         await writer.continue_draft(job, job.request.revise)
+        writer.address_to(job, job.request.to)
         writer.hear(job, job.request.text)
         return WRITER.name
     question = job.opening.question
@@ -149,8 +150,10 @@ async def first_agent(job: Job) -> str:
     if job.assignment.parent and (question.agent in ROLES or question.bound_for):
         await writer.continue_draft(job, draft_id(job.assignment.parent))
         job.assign(to=job.opening.assignment.to, told=job.opening.assignment.told)
-    if job.assignment.to is None and len(named := addresses_in(job.request.text)) == 1:
+    if len(named := addresses_in(job.request.text)) == 1 and job.assignment.to is None:
         job.assign(to=address(named[0]))
+    elif (wish := mentions.wish(job)).intent == "instead" and len(wish.named) == 1:
+        writer.address_to(job, address(wish.named[0]))
     job.bound_for = question.bound_for
     for specialist in question.passed:
         job.note_passed(specialist)

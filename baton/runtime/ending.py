@@ -11,7 +11,7 @@ from baton.errors import Refused
 from baton.persistence import drafts, events, past, turns
 from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
 from baton.persistence.turns import Ending
-from baton.records import Assignment, Failure, draft_id
+from baton.records import Assignment, Draft, Failure, draft_id
 from baton.review import reviews, senders, versions
 from baton.review.wording import Wording
 
@@ -84,7 +84,12 @@ def _open_review(
         error = Failure(code=refusal.code, message=str(refusal))
         return Ending(reply=f"{refusal}\n{offer}", gist="The draft changed meanwhile.", error=error)
     job.assign(parent=version.ref, feedback="")
-    lines = [replies.state(drafts.record(version))]
+    written = drafts.record(version)
+    lines = [replies.state(written)]
+    if parent and parent.recipient not in (None, version.recipient):
+        lines.append(replies.readdressed(written, parent.recipient))
+    elif not parent and (other := _left_waiting(job)):
+        lines.append(replies.beside(other))
     if parent and parent.hash == version.hash:
         lines.append(
             f"The writer changed nothing. For another recipient or your own words: baton edit {version.ref}"
@@ -94,6 +99,15 @@ def _open_review(
     elif job.in_chat:
         lines.append(replies.how_to_decide(version.ref))
     return Ending(reply="\n".join(lines), gist=f"Wrote {version.ref}.", refs=[version.ref])
+
+
+def _left_waiting(job: Job) -> Draft | None:
+    """The draft that was in hand, if the operator could take the new one for its replacement."""
+    before = job.opening.assignment
+    waiting = (draft for draft in job.opening.drafts if draft.status == "pending" and draft.to)
+    other = next((draft for draft in waiting if draft.id == draft_id(before.parent or "")), None)
+    alike = before.source == job.assignment.source or mentions.wish(job).intent == "instead"
+    return other if alike and job.in_chat and not job.request.fork else None
 
 
 def _require_still_wanted(job: Job, parent: VersionRow | None) -> None:

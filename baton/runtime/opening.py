@@ -3,7 +3,9 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from baton.agents import references
 from baton.agents.job import Exchange, Opening
+from baton.agents.references import References
 from baton.persistence import drafts, past, turns
 from baton.persistence.tables import ConversationRow, TurnRow, UserRow
 from baton.review import users
@@ -29,11 +31,14 @@ def begin(session: Session, turn_id: str) -> Opening | None:
     if turn.forked_from_id:
         place = past.root(session, turn)
         then = past.circumstances(session, place)
-        seen = past.drafts_seen(session, place, WINDOW_DRAFTS)
+        seen, named = past.drafts_seen(session, place, WINDOW_DRAFTS), References()
     else:
         place, conversation = turn, session.get_one(ConversationRow, turn.conversation_id)
         then = past.Circumstances(in_hand=conversation.assignment, question=conversation.question)
         seen = drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS) if turn.seq > 1 else []
+        named = references.find(session, conversation.id, turn.request["text"]) if seen else References()
+        older = {*named.picked[:WINDOW_DRAFTS], *named.mentioned[:WINDOW_DRAFTS]} - {one.id for one in seen}
+        seen += [drafts.record(drafts.find(session, draft)) for draft in sorted(older)]
     return Opening(
         turn=turn.id,
         conversation=turn.conversation_id,
@@ -45,6 +50,7 @@ def begin(session: Session, turn_id: str) -> Opening | None:
         drafts=seen,
         assignment=then.in_hand,
         question=then.question,
+        references=named,
     )
 
 

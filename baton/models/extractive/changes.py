@@ -7,6 +7,7 @@ from baton.models.extractive.note import LANGUAGES
 from baton.models.extractive.prose import QUOTATION, unquoted
 from baton.models.extractive.recipient import name_in, name_told
 from baton.models.extractive.revision import Beyond, Revision
+from baton.recipients import wish_in
 from baton.text import addresses_in
 
 Edit = Callable[[Revision, re.Match[str]], None]
@@ -29,7 +30,7 @@ _BREAK = re.compile(
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 _PLEASANTRY = re.compile(
     r"(?:\b(?:please|thanks|thank you|ok|okay|yes|no|hi|good|great|nice|fine|looks?|actually|also|now|sorry"
-    r"|hmm|but|oops|wrong (?:address|person)|almost|otherwise|this|that|is|it|s|i like|as"
+    r"|hmm|but|oops|wait|typo|almost|otherwise|this|that|is|it|s|i like|as"
     r"|keep (?:the rest|everything else|my edits?))\b|\W)*+",
     re.IGNORECASE,
 )
@@ -107,7 +108,7 @@ def _apply_clause(clause: str, draft: Revision, done: list[Edit]) -> bool:
                 edit(draft, found)
                 done.append(edit)
             return True
-    return bool(language or name or readdressed)
+    return bool(language or name or readdressed or wish_in(said).intent == "instead")
 
 
 def _readdress(clause: str, draft: Revision) -> None:

@@ -7,7 +7,9 @@ from baton.models.extractive.changes import LANGUAGE
 from baton.models.extractive.cues import CUES
 from baton.models.extractive.prose import unquoted
 from baton.models.in_process import Choice
-from baton.text import addresses_in, is_free_mail, one_line, sites_in
+from baton.recipients import wish_in
+from baton.replies import WHICH_ADDRESS, WHICH_DRAFT, WHICH_SENDER
+from baton.text import addresses_in, company_domain, one_line, sites_in, without_addresses
 
 WHICH_SITE = "Which company's website should I read?"
 ABILITIES = (
@@ -24,7 +26,6 @@ _GOAL = re.compile(
     re.IGNORECASE,
 )
 _DRAFT = re.compile(r"^(\w+)@\d+ \w+, to (\S+)$", re.MULTILINE)
-_ALSO = re.compile(r"\b(?:also|too|as well|another (?:one|note|e-?mail|draft))\b", re.IGNORECASE)
 
 
 def choose(brief: Brief) -> Choice:
@@ -58,10 +59,11 @@ def _write(brief: Brief, message: str) -> Choice | None:
     to = next((address for address in addresses if address not in drafts.values()), None)
     just_researched = not drafts or brief["earlier"].endswith("Listed the facts found.")
     go_on = CUES["wants_note"].search(message) or CUES["verdict"].search(message) or to
-    another = to and (_ALSO.search(message) or not CUES["redirect"].search(message))
-    if (just_researched and go_on) or another:
+    redirects = _redirects(brief, message)
+    if (just_researched and go_on) or (to and not redirects):
         return use("transfer_to_writer", draft=None, to=next(iter(addresses), None))
-    if to or _changes(message) or CUES["write_now"].search(message):
+    answers = brief["earlier"].endswith(WHICH_DRAFT) and not CUES["thanks"].search(message)
+    if redirects or answers or _changes(message) or CUES["write_now"].search(message):
         return use("transfer_to_writer", draft=_draft_meant(brief, drafts, message), to=to)
     return None
 
@@ -74,10 +76,15 @@ def _starts_anew(brief: Brief, message: str) -> bool:
         goes_on = CUES["write_now"].search(message) or (_changes(message) and not new_job)
         return any(site not in known for site in sites) or not goes_on
     if domains := _company_domains(unquoted(message)):
-        redirects = CUES["redirect"].search(message) and not new_job
+        redirects = _redirects(brief, message) and not new_job
         first_note = CUES["write_now"].search(message) and not brief["drafts"]
         return not (domains[0] in known or redirects or first_note)
     return bool(CUES["no_note"].search(message) or _unanswered(brief)) and not _changes(message)
+
+
+def _redirects(brief: Brief, message: str) -> bool:
+    intent = wish_in(message, dict(_DRAFT.findall(brief["drafts"])).values()).intent
+    return intent == "instead" or (intent == "unclear" and brief["earlier"].endswith(WHICH_ADDRESS))
 
 
 def _changes(message: str) -> bool:
@@ -85,13 +92,12 @@ def _changes(message: str) -> bool:
 
 
 def _draft_meant(brief: Brief, drafts: dict[str, str], message: str) -> str | None:
-    """The draft named by its id, its recipient or its place; otherwise the one last written."""
-    said = set(re.findall(r"[\w-]+", message.casefold()))
+    """The draft named by its id or its recipient's domain, or else the one in hand. Code checks the rest."""
+    said = set(re.findall(r"[\w-]+", without_addresses(message).casefold()))
     written = re.findall(r"^desk: Wrote (\w+)@", brief["earlier"], re.MULTILINE)
     newest_first = list(drafts)
     candidates = (
         [draft for draft in drafts if draft in said],
-        [draft for draft, to in drafts.items() if to in addresses_in(message)],
         [draft for draft, to in drafts.items() if to.partition("@")[2].partition(".")[0] in said],
         newest_first[-1:] if re.search(r"\bfirst (?:one|draft|note|e-?mail)", message) else [],
         written[-1:],
@@ -101,7 +107,12 @@ def _draft_meant(brief: Brief, drafts: dict[str, str], message: str) -> str | No
 
 
 def _research(brief: Brief, message: str) -> Choice | None:
-    if not (sites := _sites(message) or _company_domains(message)):
+    asked = _unanswered(brief) if brief["earlier"].endswith(WHICH_SENDER) else []
+    if not (
+        sites := next(
+            filter(None, (_sites(text) or _company_domains(text) for text in asked or [message])), []
+        )
+    ):
         return None
     if CUES["verdict"].search(message) and not _starts_anew(brief, message):
         return None
@@ -112,7 +123,7 @@ def _research(brief: Brief, message: str) -> Choice | None:
         site=sites[0],
         to=next((found for found in addresses if not _is_own(found, told)), None),
         goal=next(filter(None, map(_goal, told)), None),
-        sender=_sender(brief, " ".join(told)),
+        sender=None,
         write=not _research_only(" ".join(told)),
     )
 
@@ -133,10 +144,10 @@ def _reply(brief: Brief, message: str) -> Choice:
 
 
 def _unanswered(brief: Brief) -> list[str]:
-    """The latest messages, newest first, that each got only the question about a site."""
+    """The latest messages, newest first, that each got only the question about a site or a sender."""
     exchanges = re.findall(r"^operator: (.*)\ndesk: (.*)$", brief["earlier"], re.MULTILINE)
     told = []
-    while exchanges and exchanges[-1][1].endswith(WHICH_SITE):
+    while exchanges and exchanges[-1][1].endswith((WHICH_SITE, WHICH_SENDER)):
         told.append(exchanges.pop()[0])
     return told
 
@@ -148,8 +159,7 @@ def _sites(message: str) -> list[str]:
 
 def _company_domains(message: str) -> list[str]:
     addresses = (address for address in addresses_in(message) if not _is_own(address, [message]))
-    domains = (address.partition("@")[2] for address in addresses)
-    return [domain for domain in domains if not is_free_mail(domain)]
+    return list(filter(None, map(company_domain, addresses)))
 
 
 def _is_own(address: str, told: list[str]) -> bool:
@@ -159,12 +169,6 @@ def _is_own(address: str, told: list[str]) -> bool:
 def _goal(message: str) -> str | None:
     found = _GOAL.search(message)
     return found[1] if found and not sites_in(found[1].partition(" ")[0]) else None
-
-
-def _sender(brief: Brief, told: str) -> str | None:
-    cue = r"\b(?:from|as|sender:?|by|behalf of|using) (?:the )?([\w-]+)\b(?![.@]\w)"
-    listed = {name.casefold(): name for name in brief["senders"].split(", ")}
-    return next((listed[name] for name in re.findall(cue, told.casefold()) if name in listed), None)
 
 
 def _research_only(told: str) -> bool:

@@ -46,11 +46,8 @@ def test_a_site_or_a_company_address_goes_to_the_researcher(call, message, site,
     )
 
 
-def test_the_goal_and_a_listed_sender_are_passed_on(call):
-    made = call(
-        FRESH, senders="default, maria", request="As Maria, write to fjord.example about night routes."
-    )
-    assert (made["goal"], made["sender"]) == ("night routes", "maria")
+def test_the_goal_is_passed_on(call):
+    assert call(FRESH, request="Write to fjord.example about night routes.")["goal"] == "night routes"
 
 
 def test_a_command_goes_to_the_researcher_whatever_it_says(call):

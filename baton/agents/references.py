@@ -1,0 +1,124 @@
+"""Which of a conversation's drafts a message means. A model's choice is checked against this."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from baton.evidence.sources import host_of
+from baton.persistence.tables import DraftRow, ResearchRow, VersionRow
+from baton.records import Draft, Record
+from baton.text import addresses_in, company_domain, one_line, without_addresses
+
+_NOUN = r"(?:one|draft|note|e-?mail|mail|message|pitch|intro)"
+_NAME = r"[\w&.'’-]{1,40}(?: (?!(?:the|and|to|in)\b)[\w&.'’-]{1,40}){0,2}"
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+_NAMELESS = {"the", "and", "inc", "ltd", "llc", "gmbh", "company", "group", "www", "info", "hello", "contact"}
+# The places in a sentence where a name picks a draft, and is not something for its text.
+_PICKING = re.compile(
+    rf"(?<!like )(?<!than )(?<!from )(?<!\bas )\b(?:(?:the|that|our) (?:({_NAME}) {_NOUN}\b"
+    rf"|{_NOUN} (?:to|for|about|at) ({_NAME}))|([\w-]+)['’]s(?= {_NOUN}\b| \w+er\b| more\b))"
+    rf"|^(?:for |re:? |on )?({_NAME})[:,]"
+    r"|\b(?:make|shorten|revise|rewrite|redo|translate|trim) (?=([\w.-]+))",
+    re.IGNORECASE,
+)
+_CAPITALISED = re.compile(rf"(?<!like )(?<!than )\b[Tt]he ([A-Z][\w&-]+)(?: [A-Z][\w&-]+)* {_NOUN}\b")
+_ORDINAL = re.compile(rf"\bthe ({'|'.join(_ORDINALS)}) {_NOUN}\b", re.IGNORECASE)
+_POINTING = re.compile(
+    rf"\b(?:other|previous|earlier|older|oldest|last|\w+ed) {_NOUN}\b|\bone (?:before|about|with|that|we|i)\b"
+)
+_AS_CONTENT = re.compile(r"\b(?:it|this|mention|add|say|about|like|than|remove|drop|replace)\b")
+_FILLER = re.compile(
+    rf"\b(?:the|that|it|is|s|i|meant?|to|for|about|please|{_NOUN}|{'|'.join(_ORDINALS)}|\d+)\b"
+)
+
+
+class References(Record):
+    """Ids of drafts, newest first. `picked` are those that the words select; `mentioned` may or may not be.
+
+    `unknown` is a name that selects a draft which the conversation does not have.
+    `only_names` is true of a message that says nothing else, such as the answer to "Which draft?".
+    """
+
+    picked: list[str] = []
+    mentioned: list[str] = []
+    unknown: str | None = None
+    only_names: bool = False
+
+
+def find(session: Session, conversation: str, message: str) -> References:
+    """Among all the conversation's drafts, however many there are."""
+    query = (
+        select(
+            DraftRow.id, VersionRow.recipient, ResearchRow.company, ResearchRow.source, DraftRow.assignment
+        )
+        .join(DraftRow.research)
+        .join(VersionRow, (VersionRow.draft_id == DraftRow.id) & (VersionRow.number == DraftRow.newest))
+        .where(DraftRow.conversation_id == conversation)
+    )
+    rows = session.execute(query.order_by(DraftRow.created_at.desc())).all()
+    companies = {row.id: _company_names(row.recipient, row.company, row.source) for row in rows}
+    names = {row.id: companies[row.id] | _person_names(row.recipient, row.assignment) for row in rows}
+    prose, addresses = one_line(without_addresses(message)), addresses_in(message)
+    said, by_id = _words(prose), re.findall(r"\w+", message.casefold())
+    only_names = not _words(_FILLER.sub("", prose.casefold())).difference(names, *names.values())
+    picking = _words(" ".join(part for parts in _PICKING.findall(prose) for part in parts))
+    picked = (
+        [draft for draft in names if draft in by_id]
+        or _best(names, said if only_names else picking)
+        or [row.id for row in rows if row.recipient in addresses and not _AS_CONTENT.search(prose.casefold())]
+        or _by_place(list(names), prose)
+    )
+    stranger = None if picked else _CAPITALISED.search(prose)
+    return References(
+        picked=picked,
+        mentioned=_best(companies, said),
+        unknown=stranger[1] if stranger else None,
+        only_names=only_names,
+    )
+
+
+def candidates(
+    found: References, message: str, drafts: Sequence[Draft], chosen: str | None, in_hand: str | None
+) -> list[str]:
+    """The one draft that is meant, or those among which the operator must choose.
+
+    `chosen` is the model's choice. It stands where the words bear it out, or only a model can read them.
+    """
+    if found.picked:
+        waiting = [draft.id for draft in drafts if draft.id in found.picked and draft.status == "pending"]
+        return waiting or found.picked
+    chosen, usual, said = chosen or in_hand or drafts[0].id, in_hand or drafts[0].id, message.casefold()
+    if found.unknown:
+        holding = [draft.id for draft in drafts if found.unknown in f"{draft.subject} {draft.text}"]
+        return holding if holding == [chosen] else []
+    if _AS_CONTENT.search(said) or not found.mentioned:
+        return [chosen] if chosen == usual or _POINTING.search(said) else [usual, chosen]
+    return [chosen] if chosen in found.mentioned else [chosen, *found.mentioned]
+
+
+def _company_names(to: str | None, company: str, source: str) -> set[str]:
+    hosts = (host_of(source), company_domain(to) or "")
+    labels = [label for host in hosts for label in host.split(".")[:-1] if not label.isdigit()]
+    return _words(" ".join([company, *labels])) - _NAMELESS
+
+
+def _person_names(to: str | None, assignment: dict[str, Any]) -> set[str]:
+    listed = assignment.get("contact", {}).get("name", "")
+    return _words(f"{listed} {(to or '').partition('@')[0]}") - _NAMELESS
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]{3,}", text.casefold()))
+
+
+def _best(names: dict[str, set[str]], said: set[str]) -> list[str]:
+    most = max((len(own & said) for own in names.values()), default=0)
+    return [draft for draft, own in names.items() if most and len(own & said) == most]
+
+
+def _by_place(newest_first: Sequence[str], prose: str) -> list[str]:
+    place = _ORDINALS.index(found[1].lower()) + 1 if (found := _ORDINAL.search(prose)) else 0
+    return [newest_first[-place]] if 0 < place <= len(newest_first) else []
