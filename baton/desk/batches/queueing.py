@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from baton import names
 from baton.delivery import suppression
 from baton.desk.batches import intake
 from baton.desk.batches.records import SUPPRESSED, Options
@@ -110,7 +111,7 @@ class Queueing:
         self.room -= 1
 
     def _request(self, row: LeadRow) -> Request:
-        contact, options = Contact.model_validate(row.content), self.options
+        contact, options = _contact(row), self.options
         return Request(
             text=draft_text(row.content["source"], row.email, options.goal),
             source=row.content["source"],
@@ -126,6 +127,15 @@ class Queueing:
         asked = Request.model_validate(turn.request).model_copy(update={"fresh": False})
         same_way = (turn.batch_id, turn.control, turn.model) == (self.batch, self.options.control, self.model)
         return same_way and asked == self._request(row) and not self.options.fresh
+
+
+def _contact(row: LeadRow) -> Contact:
+    """A name that is not fit to greet by is left out, so no model sees it and the checks flag it."""
+    listed = Contact.model_validate(row.content)
+    name = names.to_greet(
+        listed.name, row.content.get("called"), company=listed.company, email=row.email or ""
+    )
+    return listed.model_copy(update={"name": name.full, "greeting": name.greeting})
 
 
 def _is_hopeless(turn: TurnRow) -> bool:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
+from baton import names
 from baton.models.extractive.brief import Brief
 from baton.text import addresses_in
 
@@ -26,7 +27,6 @@ _ROLES = re.compile(
     r"|billing|account|job|career|partner|business|general|enquir|inquir|front|head|new|web|reply|desk|ops|media"
     r"|order|purchas|buy|financ|legal|dev|tech|product|people|recruit|vertrieb|einkauf|the$|our$|get$|ask$"
 )
-_LISTED_NAME = re.compile(r"[^\W\d_]{1,30}(?:(?:\.? |[-'’])[^\W\d_]{1,30}){0,5}")
 _LISTED_TITLE = re.compile(r"[^\W\d_][\w ,&/'’()-]{1,60}")
 # All that is ever repeated from a note: the rest may be an opinion that was not meant for its subject.
 _MET = re.compile(
@@ -39,30 +39,29 @@ _MET = re.compile(
 class Recipient:
     """What of a lead list's row is fit to be written to that person, and words to pick a fact by."""
 
-    name: str
+    name: names.Name
     title: str
     met_at: str
     interests: str
 
     @classmethod
     def of(cls, brief: Brief) -> Self:
-        name, title, notes = (brief.value("recipient", label) for label in ("Name", "Title", "Notes"))
-        name = name.title() if name.islower() or name.isupper() else name
+        labels = ("Name", "Greeting", "Title", "Notes")
+        name, greeting, title, notes = (brief.value("recipient", label) for label in labels)
         return cls(
-            name=name if _LISTED_NAME.fullmatch(name) else "",
+            name=names.Name(name, greeting) if greeting else names.to_greet(name),
             title=title if _LISTED_TITLE.fullmatch(title) else "",
             met_at=found[1] if (found := _MET.search(notes)) else "",
             interests=f"{title} {notes}",
         )
 
     def greeted(self, *, formally: bool) -> str:
-        first = self.name.partition(" ")[0]
-        return self.name if formally or len(first) < 2 or first.endswith(".") else first
+        return self.name.full if formally else self.name.greeting
 
 
 def name_told(text: str) -> str | None:
     found = _TOLD.search(text)
-    return found and _as_greeted(found)
+    return _as_greeted(found) if found else None
 
 
 def name_in(text: str, company: str) -> str | None:
@@ -73,13 +72,14 @@ def name_in(text: str, company: str) -> str | None:
     address = next(iter(addresses_in(text)), "")
     parts = _FIRST_DOT_LAST.fullmatch(address.partition("@")[0])
     if parts and _is_person(parts[1], company) and not _ROLES.fullmatch(parts[2]):
-        return parts[1].title()
+        return names.to_greet(f"{parts[1]} {parts[2]}").greeting or None
     return None
 
 
-def _as_greeted(found: re.Match[str]) -> str:
-    names = found["name"].split()
-    return found["title"] + names[-1] if found["title"] else names[0]
+def _as_greeted(found: re.Match[str]) -> str | None:
+    if found["title"]:
+        return str(found["title"] + found["name"].split()[-1])
+    return names.to_greet(found["name"]).greeting or None
 
 
 def _is_person(first_name: str, company: str) -> bool:

@@ -1,5 +1,6 @@
 import pytest
 
+from baton.desk.batching import Upload
 from baton.records import Assignment, Contact, Fact, Research, Source, now
 from baton.review import wording
 from baton.settings.sections import Sender
@@ -85,3 +86,15 @@ def test_the_extractive_model_writes_to_each_contact_and_keeps_opinions_to_itsel
     assert "als Finance Director" in revised[1].body
     assert [line.flags for line in (ines, dev, *revised)] == [[]] * 4
     assert desk.edit(user, revised[0].ref, to="ann@northwind.example").flags
+
+
+def test_each_row_is_greeted_by_the_right_name_or_none(open_desk, site):
+    desk = open_desk()
+    user = desk.identify()
+    names = ("Xiao Ming,Li", "Mr.,Smith", ",Smith", "Sales,Team")
+    rows = "".join(f"{name},p{place}@northwind.example,{site.url}\n" for place, name in enumerate(names))
+    batch = desk.batch(user, Upload("leads.csv", f"First Name,Last Name,Email,Website\n{rows}".encode()))
+
+    assert [(line.body.partition("\n")[0], line.flags) for line in desk.batch_rows(user, batch.id)] == [
+        (greeting, []) for greeting in ("Hello Xiao Ming,", "Hello Mr. Smith,", "Hello,", "Hello,")
+    ]
