@@ -47,9 +47,11 @@ def state(draft: Draft) -> str:
     if draft.status == "pending":
         so_far = f" It needs {draft.approvals_needed} approvals{who and f', and has that of {who}'}."
         count = so_far if draft.approvals_needed > 1 else ""
-        return f"{draft.ref} is waiting for review.{count} Nothing has been sent."
+        if len(draft.decisions) >= draft.approvals_needed:
+            count = f" A warning has gone, so the approval of {who} is enough. To close it, approve it again."
+        return f"{draft.ref} is waiting for review.{count}{_warned(draft)} Nothing has been sent."
     if draft.status == "approved":
-        return f"{draft.ref} was approved by {who}. {_delivery(draft)}"
+        return f"{draft.ref} was approved by {who}.{_warned(draft)} {_delivery(draft)}"
     outcome = {
         "rejected": f"was rejected by {draft.decisions[-1].reviewer if who else ''}",
         "changes_requested": "was sent back for changes",
@@ -58,6 +60,12 @@ def state(draft: Draft) -> str:
         "withdrawn": "was withdrawn",
     }[draft.status]
     return f"{draft.ref} {outcome}. It will not be sent."
+
+
+def _warned(draft: Draft) -> str:
+    """Whoever approves by ref may have read the draft before a warning arose, or not at all."""
+    label = "Warning" if draft.status == "pending" else "Warning at the time"
+    return "".join(f" {label}: {text}" for text in draft.warnings) if draft.decisions else ""
 
 
 def _delivery(draft: Draft) -> str:
@@ -99,7 +107,8 @@ def after_failed_revision(draft: Draft) -> str:
 
 
 def listed(draft: Draft) -> str:
-    return f"- {draft.ref} to {draft.to or 'nobody yet'}: {draft.subject}"
+    warnings = "".join(f"\n  Warning: {text}" for text in draft.warnings)
+    return f"- {draft.ref} to {draft.to or 'nobody yet'}: {draft.subject}{warnings}"
 
 
 def waiting(drafts: Sequence[Draft]) -> str:

@@ -125,12 +125,14 @@ def own_flags(version: VersionRow) -> list[Json]:
 
 
 def _flags(version: VersionRow) -> list[Json]:
+    if version.review.status == "pending":
+        return own_flags(version)
     warnings = (version.review.policy or {}).get("warnings")
     return version.flags if warnings is None else [*own_flags(version), *warnings]
 
 
 def record(version: VersionRow) -> Draft:
-    """As stored, with the warnings of its last decision. `review.warnings` brings an open one up to date."""
+    """A closed review has the warnings of its last decision. `review.warnings` adds an open one's."""
     delivery = version.delivery
     local, _, domain = version.sender_address.rpartition("@")
     return Draft(

@@ -58,10 +58,11 @@ def decide(
             DecisionRow(reviewer_id=user.id, auth=user.auth, verdict=verdict, note=note, hash=version.hash)
         )
     policy.keep_warnings(version, standing)
-    if verdict != "approve" or policy.has_enough_approvals(session, version):
+    is_approved = verdict == "approve" and policy.has_enough_approvals(session, version)
+    if is_approved or verdict != "approve":
         reviews.close(version, user, OUTCOMES[verdict])
     reviews.log(session, version, user, verdict, warnings=standing)
-    if version.review.status == "approved" and version.recipient:
+    if is_approved and version.recipient:
         courier.queue(session, settings, version)
     return version
 

@@ -62,9 +62,9 @@ def lock_recipient(session: Session, version: VersionRow) -> None:
 
 def _with(version: VersionRow, warnings: list[Flag], settings: Settings) -> Draft:
     draft = drafts.record(version)
+    flags = [*draft.flags, *(flag for flag in warnings if flag not in draft.flags)]
     if draft.status != "pending":
-        return draft.model_copy(update={"flags": [*dict.fromkeys([*draft.flags, *warnings])]})
-    flags = [*(flag for flag in draft.flags if not flag.is_warning), *warnings]
+        return draft.model_copy(update={"flags": flags})
     needed = policy.approvals_needed(policy.strictest(version, settings.review), flagged=bool(flags))
     return draft.model_copy(update={"flags": flags, "approvals_needed": needed})
 

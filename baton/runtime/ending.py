@@ -12,7 +12,7 @@ from baton.persistence import drafts, events, past, turns
 from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
 from baton.persistence.turns import Ending
 from baton.records import Assignment, Draft, Failure, draft_id
-from baton.review import reviews, senders, versions
+from baton.review import reviews, senders, versions, warnings
 from baton.review.wording import Wording
 
 REMINDED_DRAFTS = 3
@@ -130,7 +130,7 @@ def _in_words(session: Session, job: Job) -> Ending:
         # No list of words catches every false report, in every language, so code has the last word.
         if not replies.only_asks(job.said.text):
             lines.append(replies.NOTHING_DONE)
-        for draft in recent:
+        for draft in warnings.records(session, [drafts.find(session, one.ref) for one in recent]):
             lines.append(replies.state(draft))
             if draft.status == "pending":
                 lines.append(replies.how_to_decide(draft.ref))

@@ -79,7 +79,9 @@ def approve(
 ) -> int:
     """Approve exactly this version, and deliver it once."""
     with output.desk() as (desk, user):
-        draft = _report(desk.approve(user, _exact(desk, user, ref, "Approve"), note, keep=keep))
+        shown = _confirmed(desk, user, ref, "Approve")
+        ref, seen = (shown.ref, shown.warnings) if shown else (ref, None)
+        draft = _report(desk.approve(user, ref, note, keep=keep, seen=seen))
         _report_kept(desk, keep)
     return int(draft.delivery is not None and draft.delivery.went_wrong)
 
@@ -183,12 +185,17 @@ def _revise_all(desk: BlockingDesk, user: User, batch: str, note: str, control: 
 
 
 def _exact(desk: BlockingDesk, user: User, ref: str, verb: str) -> str:
+    shown = _confirmed(desk, user, ref, verb)
+    return shown.ref if shown else ref
+
+
+def _confirmed(desk: BlockingDesk, user: User, ref: str, verb: str) -> Draft | None:
     """At a terminal a bare id will do, once its newest version has been shown."""
     if "@" in ref or not output.at_terminal():
-        return ref
+        return None
     draft = _display(desk, user, desk.show(user, ref))
     typer.confirm(f"{verb} {draft.ref}?", abort=True)
-    return draft.ref
+    return draft
 
 
 def _display(desk: BlockingDesk, user: User, draft: Draft) -> Draft:
