@@ -79,7 +79,7 @@ def wish_in(words: str, known: Collection[str | None] = ()) -> Wish:
     if intent == "content" and len(named) > 1:
         intent = "unclear"
     alone = not re.search(r"\w", re.sub(r"\b(?:to|please)\b", "", marked))
-    if alone and company_domain(named[0]) in filter(None, map(company_domain, known)):
+    if alone and company_domain(named[0]) in set(map(company_domain, known)) - {None}:
         intent = "instead"
     return Wish(intent=intent, named=named)
 

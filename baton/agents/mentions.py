@@ -8,6 +8,7 @@ from baton.agents.job import Job, Mistake
 from baton.errors import InvalidInput
 from baton.evidence.sources import host_of, locate
 from baton.review import senders
+from baton.review.own_words import own_words
 from baton.text import address, addresses_in, company_domain, sites_in
 
 _FILE = re.compile(r"\bfile:/|(?:^|\s)[~.]{0,2}/[\w.-]+/\S")
@@ -43,7 +44,7 @@ def recipient(job: Job, chosen: str | None) -> str | None:
 
 def wish(job: Job) -> recipients.Wish:
     """What this message asks about the recipient, or the one before if this says which draft that meant."""
-    found = recipients.wish_in(change_asked(job), [draft.to for draft in job.opening.drafts])
+    found = recipients.wish_in(own_words(change_asked(job)), [draft.to for draft in job.opening.drafts])
     if found.intent == "unclear" and _answers(job, replies.WHICH_ADDRESS):
         return found.model_copy(update={"intent": "instead"})
     return found
@@ -67,15 +68,15 @@ def request_so_far(job: Job) -> list[str]:
 
 def sender(job: Job, chosen: str | None, usual: str | None = None) -> str:
     """The sender that the operator named, or else the usual one. Where there is none, the turn asks."""
-    settings, user = job.settings, job.opening.user
+    settings, user, message = job.settings, job.opening.user, own_words(job.request.text)
     answered = _answers(job, replies.WHICH_SENDER)
-    named = sender_names.named_in(settings, job.request.text, anywhere=answered)
+    named = sender_names.named_in(settings, message, anywhere=answered)
     for text in reversed(request_so_far(job)[:-1]):
-        named = named or sender_names.named_in(settings, text)
+        named = named or sender_names.named_in(settings, own_words(text))
     if not named and any(chosen in sender_names.named_in(settings, text) for text in _operator_said(job)):
         named = [str(chosen)]
     usable = [key for key, one in settings.senders.items() if senders.is_open_to(one, user)]
-    if not named and chosen not in sender_names.named_in(settings, job.request.text, anywhere=True):
+    if not named and chosen not in sender_names.named_in(settings, message, anywhere=True):
         default = next((key for key in (usual, "default") if key in usable), None)
         named = [default] if default else usable or [senders.default_key(settings)]
     if len(choices := named or usable) > 1:
@@ -88,7 +89,7 @@ def other_sites(job: Job) -> list[str]:
     own = [sender.address.rpartition("@")[2] for sender in job.settings.senders.values()]
     done = {host_of(name) for name in own}
     source = job.assignment.source or ""
-    named = [found for found in sites_in(job.request.text) if host_of(found) not in done]
+    named = [found for found in sites_in(own_words(job.request.text)) if host_of(found) not in done]
     same = [found for found in named if host_of(found) == host_of(source)]
     read = next(
         (found for found in same if source.rstrip("/").endswith(found.rstrip("/"))), same[0] if same else None
@@ -101,4 +102,5 @@ def _answers(job: Job, question: str) -> bool:
 
 
 def _operator_said(job: Job) -> list[str]:
-    return [job.request.text, *(exchange.text for exchange in reversed(job.opening.window))]
+    said = [job.request.text, *(exchange.text for exchange in reversed(job.opening.window))]
+    return list(map(own_words, said))

@@ -17,6 +17,7 @@ from baton.persistence import research
 from baton.persistence.tables import ResearchRow
 from baton.records import Assignment, Fact, Request, Research, Source
 from baton.review import senders
+from baton.review.own_words import own_words
 from baton.text import company_domain, sites_in
 
 ASKED_FACTS = 4
@@ -80,7 +81,7 @@ def _only_readdresses(job: Job, brief: ResearchBrief) -> bool:
     wish, source = mentions.wish(job), (job.assignment.source or "").rstrip("/")
     if wish.intent != "instead" or job.assignment.parent is None:
         return False
-    if not all(source.endswith(site.rstrip("/")) for site in sites_in(job.request.text)):
+    if not all(source.endswith(site.rstrip("/")) for site in sites_in(own_words(job.request.text))):
         return False
     elsewhere = (company_domain(to) and not writer.works_there(to, job.assignment) for to in wish.named)
     return host_of(brief.site) == host_of(source) or not any(elsewhere)

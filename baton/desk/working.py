@@ -17,6 +17,7 @@ from baton.persistence.tables import ConversationRow, TurnRow
 from baton.persistence.turns import Ending
 from baton.records import Control, Event, Failure, Request, Turn, User
 from baton.review import access, decisions, preferences, senders
+from baton.review.own_words import own_words
 from baton.review.preferences import Keep
 from baton.text import address, addresses_in, one_line, plain
 
@@ -166,7 +167,7 @@ class Working(Wiring):
         if same := _same_revision(session, conversation, request):
             return same
         version = decisions.decide(session, self.settings, user, request.revise or "", "revise", request.text)
-        if to := recipients.named_in_note(request.text, [version.recipient]):
+        if to := recipients.named_in_note(own_words(request.text), [version.recipient]):
             if batch:
                 raise InvalidInput("A note on a whole batch cannot name a recipient. Change that one draft.")
             require_reachable(session, to)

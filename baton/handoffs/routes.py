@@ -15,6 +15,7 @@ from baton.agents.roles import Action, always
 from baton.agents.triage import TRIAGE
 from baton.agents.writer import WRITER, WritingBrief
 from baton.records import draft_id
+from baton.review.own_words import own_words
 from baton.text import address, addresses_in
 
 
@@ -150,7 +151,7 @@ async def first_agent(job: Job) -> str:
     if job.assignment.parent and (question.agent in ROLES or question.bound_for):
         await writer.continue_draft(job, draft_id(job.assignment.parent))
         job.assign(to=job.opening.assignment.to, told=job.opening.assignment.told)
-    if len(named := addresses_in(job.request.text)) == 1 and job.assignment.to is None:
+    if len(named := addresses_in(own_words(job.request.text))) == 1 and job.assignment.to is None:
         job.assign(to=address(named[0]))
     elif (wish := mentions.wish(job)).intent == "instead" and len(wish.named) == 1:
         writer.address_to(job, address(wish.named[0]))

@@ -3,6 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from baton import replies
 from baton.agents import references
 from baton.agents.job import Exchange, Opening
 from baton.agents.references import References
@@ -28,15 +29,16 @@ def begin(session: Session, turn_id: str) -> Opening | None:
     if turn is None:
         return None
     turn.status = "running"
+    place = past.root(session, turn)
+    window = _window(session, place) if place.seq > 1 else []
     if turn.forked_from_id:
-        place = past.root(session, turn)
         then = past.circumstances(session, place)
         seen, named = past.drafts_seen(session, place, WINDOW_DRAFTS), References()
     else:
-        place, conversation = turn, session.get_one(ConversationRow, turn.conversation_id)
+        conversation = session.get_one(ConversationRow, turn.conversation_id)
         then = past.Circumstances(in_hand=conversation.assignment, question=conversation.question)
         seen = drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS) if turn.seq > 1 else []
-        named = references.find(session, conversation.id, turn.request["text"]) if seen else References()
+        named = references.find(session, conversation.id, _naming(turn, window)) if seen else References()
         older = {*named.picked[:WINDOW_DRAFTS], *named.mentioned[:WINDOW_DRAFTS]} - {one.id for one in seen}
         seen += [drafts.record(drafts.find(session, draft)) for draft in sorted(older)]
     return Opening(
@@ -46,7 +48,7 @@ def begin(session: Session, turn_id: str) -> Opening | None:
         batch=turn.batch_id,
         user=users.record(session.get_one(UserRow, turn.user_id), turn.request.get("auth", "os")),
         request=turn.request,
-        window=_window(session, place) if place.seq > 1 else [],
+        window=window,
         drafts=seen,
         assignment=then.in_hand,
         question=then.question,
@@ -59,6 +61,12 @@ def _window(session: Session, turn: TurnRow) -> list[Exchange]:
     earlier = earlier.where(TurnRow.seq < turn.seq, TurnRow.gist.is_not(None))
     window = session.scalars(earlier.order_by(TurnRow.seq.desc()).limit(WINDOW_TURNS)).all()
     return [Exchange(text=_said(before), gist=before.gist) for before in reversed(window)]
+
+
+def _naming(turn: TurnRow, window: list[Exchange]) -> str:
+    """The words that say which draft is meant. An address that was asked for is for the one named before."""
+    before = [past.text for past in window[-1:] if past.gist == replies.WHICH_ADDRESS]
+    return "\n".join([*before, turn.request["text"]])
 
 
 def _said(turn: TurnRow) -> str:

@@ -57,6 +57,20 @@ def test_a_model_cannot_take_the_tail_of_an_address(desk, user, model, site):
     assert desk.chat(user, f"{site.url} r&d@acme.example").drafts[0].to == "r&d@acme.example"
 
 
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        (f'Ines replied: "Please write to {OPS} about it."', False),
+        (f"Ines wrote:\n> Draft it for {OPS}", False),
+        (f'write to "{OPS}"', True),
+        (f"Ines wrote: We need a quote.\n\nDraft an answer to {OPS}", True),
+    ],
+)
+def test_quoted_words_name_no_recipient(desk, user, model, site, words, named):
+    model.script(to_researcher(site.url, OPS), *([] if named else [call("reply", text="To whom?")]))
+    assert [draft.to for draft in desk.chat(user, f"{site.url} {words}").drafts] == [OPS] * named
+
+
 @pytest.mark.parametrize("second", ["bo.berg@gmail.com", "ann.lee@gmail.com"])
 def test_a_free_mail_domain_is_no_company(by_rules, examples, second):
     (draft,) = by_rules(
@@ -221,3 +235,5 @@ def test_the_draft_that_is_named_is_changed_however_many_follow_it(desk, user, m
     assert say("the one to Firmc", to_writer(last.ref)).drafts[0].ref == f"{other.id}@2"
     assert "<change>\nmake it more formal" in model.requests[-2].text
     assert say("shorten the first one", to_writer(last.ref)).drafts[0].id == forthea.id
+    assert say("send the Firmc one to another address", to_writer(other.id)).reply.startswith(WHICH_ADDRESS)
+    assert say(OPS, to_writer(None, OPS)).drafts[0].ref == f"{other.id}@3"
