@@ -1,6 +1,7 @@
 """Time Baton's page reader beside a plain BeautifulSoup one: python benchmarks/reading.py [FOLDER]"""
 
 import argparse
+import asyncio
 import statistics
 import timeit
 from collections.abc import Callable
@@ -11,16 +12,19 @@ from bs4 import BeautifulSoup
 from w3lib.encoding import html_to_unicode
 
 from baton.errors import PageError
-from baton.evidence.parsing import parse_html
+from baton.evidence import parser_pool
+from baton.evidence.pages import page_of
 
 EXAMPLE_SITE = Path(__file__).parents[1] / "examples" / "site"
 REPEATS = 5
+URL = "https://site.example/"
+RUNNER = asyncio.Runner()
 
 
 def with_baton(body: bytes) -> None:
-    """All that follows a download: decoding, metadata, links, hidden text and passages."""
+    """All that follows a download: decoding, the trip to a parser's process, and passages."""
     with suppress(PageError):
-        parse_html("https://site.example/", html_to_unicode("text/html", body)[1])
+        page_of(URL, RUNNER.run(parser_pool.parse(URL, html_to_unicode("text/html", body)[1], seconds=20)))
 
 
 def with_beautifulsoup(body: bytes) -> None:

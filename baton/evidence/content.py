@@ -1,29 +1,47 @@
 """Tell a page's own text from the menus, banners and footers around it."""
 
 import re
-from collections.abc import Iterator
+from itertools import islice
 
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import ElementNode, HTMLTree
 
-from baton.evidence.dom import find_all
+from baton.evidence.dom import find_all, names_of, rename
+from baton.evidence.inline import GAP, as_read
 from baton.evidence.passages import MAX_CHARS, Block, weight
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _ROWS = "ul, ol, p, td, div"
 _FURNITURE_TAGS = (
-    "nav, aside, footer, form, select, textarea, label, menu, header:not(main *, article *, section *), "
+    "nav, aside, footer:not(blockquote *, figure *), select, textarea, menu, "
     "[role=navigation], [role=contentinfo], [role=complementary], [role=search], [role=menu], "
     "[role=dialog], [role=alertdialog], pre:has(code)"
 )
 _FURNITURE_NAME = re.compile(
-    r"\b(?:nav|navbar|navigation|(?:sub|mega|main)?menu|breadcrumbs?|pagination|pager|toolbar|topbar|skip"
-    r"|footer|colophon|copyright|sidebar|cookie\w*|consent|gdpr|modal|popup|newsletter|subscribe|signup"
-    r"|login|share|sharing|social|related|recommended|comments?|respond|tags|advert\w*|ads|btn|button)\b"
+    r"\b(?:navbar|(?:sub|mega|main)menu|breadcrumbs?|(?<!card )footer|colophon|copyright|sidebar"
+    r"|consent|gdpr|modal|popup|newsletter|related|comments?|respond|advert(?:isement)?s?)\b"
 )
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+")
-# "has-sidebar" and "tag-social" describe an element without saying what it is.
-_DESCRIBING = ("has-", "no-", "with-", "is-", "tag-", "category-")
+# These are furniture unless they hold prose: "social" also names a section on social care.
+_DOUBTFUL_TAGS = "form, header:not(main *, article *, section *)"
+_DOUBTFUL_NAME = re.compile(
+    r"\b(?:nav|navigation|menu|pagination|pager|toolbar|topbar|skip|cookie\w*|subscribe|signup|login|share"
+    r"|sharing|social|recommended|tags|advertising|ads|btn|button|footer)\b"
+)
+# A layout is often named after the furniture that it makes room for.
+_LAYOUT_NAME = re.compile(
+    r"\b(?:(?:content|layout|page|template|main) (?:\w+ )?sidebar|sidebar layout"
+    r"|(?:above|below|before|after|under|with|has|no) (?:the )?(?:footer|navbar|sidebar|modal|popup)"
+    r"|(?:modal|popup) (?:open|enabled|trigger)|comments (?:open|closed))\b"
+)
+_QUESTIONS = (
+    "button:is([aria-expanded], [role=tab], [class*=accordion], [class*=faq], h2 *, h3 *, h4 *, dt *)"
+)
+# Resiliparse skips the first three, and runs the others into the text beside them.
+_UNKNOWN_BLOCKS = (
+    f"figure:has(blockquote, table, p), figure:has(blockquote, table) figcaption, {_QUESTIONS}, "
+    "summary, legend, hgroup, search, dialog, marquee, noscript"
+)
+_PROSE_WEIGHT = 50
 _COPYRIGHT = re.compile(
     r"^(?:copyright )?©|© ?\d{4}|rights reserved|rechte vorbehalten|droits réservés|版权所有"
 )
@@ -31,56 +49,83 @@ _COPYRIGHT = re.compile(
 _CONSENT = re.compile(
     r"\b(?:uses?|accept|consent|policy|settings|browser|website|site|verwende|nutz|utili[sz]|acept)|使用|同意"
 )
+_CONSENT_NAME = re.compile(r"consent|notice|banner|bar|law|cookiebot")
+_FIELDS = "input:is([type=email], [type=password], [name*=mail i])"
+_LEADING = "h1, main, [role=main]"
 _HEADLINE_WEIGHT = 35
 
 
 def main_text(tree: HTMLTree) -> list[Block]:
     """Takes the furniture out of the tree, and gives what is left."""
-    if (body := tree.body) is None:
+    if (document := tree.document) is None or (body := tree.body) is None:
         return []
     _drop_furniture(body)
     _keep_main_region(body)
+    for node in find_all(body, _UNKNOWN_BLOCKS):
+        rename(document, node, "div")
     _join_broken_lines(body)
     headings, links = _texts(body, _HEADINGS), _texts(body, "a:not([name])") - _texts(body, "h1")
     _drop_rows_of_links(body)
-    lines = _without_links([line for line in _lines(tree) if not _is_small_print(line)], links)
+    lines = _without_links([line for line in lines_of(tree) if not _is_small_print(line)], links)
     return [Block(line, "heading" if line in headings else "text") for line in lines]
 
 
-def _lines(tree: HTMLTree) -> list[str]:
-    text = extract_plain_text(tree, list_bullets=False, alt_texts=False)
-    return [" ".join(words) for line in text.splitlines() if (words := line.split())]
+def lines_of(tree: HTMLTree, limit: int | None = None) -> list[str]:
+    lines = extract_plain_text(tree, list_bullets=False, alt_texts=False).splitlines()
+    return list(filter(None, map(as_read, islice(filter(str.strip, lines), limit))))
 
 
 def _drop_furniture(body: ElementNode) -> None:
-    half = _size(body) / 2
-    for node in _furniture(body):
-        # Whole layouts are wrapped in a form, or named after the sidebar that they make room for.
-        wraps_page = node.tag not in ("nav", "footer") and _size(node) > half and not _is_consent(node)
-        if not (wraps_page or node.tag in ("main", "h1") or node.query_selector("main, h1")):
+    # In this order, since menus hold most of a page's classes and would inflate its size.
+    for node in find_all(body, "nav, footer:not(blockquote *, figure *), select"):
+        if not node.query_selector("main, h1"):
             node.remove()
+    half = _size(body) / 2
+    certain, doubtful = find_all(body, _FURNITURE_TAGS), find_all(body, _DOUBTFUL_TAGS)
+    for node in find_all(body, "[class], [id]"):
+        names = names_of(node)
+        if _is_consent(node, names) or _FURNITURE_NAME.search(_LAYOUT_NAME.sub("", names)):
+            certain.append(node)
+        elif _DOUBTFUL_NAME.search(names) and not node.matches(_QUESTIONS):
+            doubtful.append(node)
+    for node in certain:
+        _drop_unless_page(node, half)
+    for node in doubtful:
+        if not _holds_prose(node):
+            _drop_unless_page(node, half)
 
 
-def _furniture(body: ElementNode) -> Iterator[ElementNode]:
-    yield from find_all(body, _FURNITURE_TAGS)
-    # Searched only now that the menus, with most of a page's classes, have been removed.
-    yield from filter(_named_as_furniture, find_all(body, "[class], [id]"))
+def _drop_unless_page(node: ElementNode, half: float) -> None:
+    wraps_page = _size(node) > half and not _is_consent(node, names_of(node))
+    if not (wraps_page or node.tag in ("main", "h1") or node.query_selector("main, h1")):
+        node.remove()
 
 
-def _is_consent(node: ElementNode) -> bool:
-    names = f"{node.class_name} {node.id}".lower()
-    return node.tag == "div" and ("cookie" in names or "consent" in names)
+def _is_consent(node: ElementNode, names: str) -> bool:
+    if node.tag != "div" or ("cookie" not in names and "consent" not in names):
+        return False
+    return bool(_CONSENT_NAME.search(names) or _CONSENT.search((node.text or "").lower()))
 
 
-def _named_as_furniture(node: ElementNode) -> bool:
-    names = (name for name in f"{node.class_name} {node.id}".split() if not name.startswith(_DESCRIBING))
-    return bool(_FURNITURE_NAME.search(" ".join(_NAME_WORD.findall(" ".join(names))).lower()))
+def _holds_prose(node: ElementNode) -> bool:
+    """Whether it has a paragraph of its own that is no link, and is not there to explain a form."""
+    paragraphs = [node] if node.tag == "p" else find_all(node, "p:not(a *, label *), dd, blockquote")
+    sizes = (_weight(one) - sum(map(_weight, find_all(one, "a, label"))) for one in paragraphs)
+    prose = sum(size for size in sizes if size >= _PROSE_WEIGHT)
+    return prose > (2 * MAX_CHARS if node.query_selector(_FIELDS) else 0)
 
 
 def _keep_main_region(body: ElementNode) -> None:
-    main = body.query_selector("main, [role=main]")
-    if main and _size(main) > _size(body) / 2:
-        body.replace_children(main)
+    """Beside a large main region, only a headline and prose are kept."""
+    region = body.query_selector("main, [role=main]")
+    if region is None or _size(region) <= _size(body) / 2:
+        return
+    while region != body and (parent := region.parent_element):
+        for node in parent.children.values():
+            leads = node.matches(_LEADING) or node.query_selector(_LEADING)
+            if node != region and not leads and not _holds_prose(node):
+                node.remove()
+        region = parent
 
 
 def _join_broken_lines(body: ElementNode) -> None:
@@ -116,9 +161,13 @@ def _without_links(lines: list[str], links: set[str]) -> list[str]:
 
 
 def _texts(body: ElementNode, selector: str) -> set[str]:
-    return {" ".join((node.text or "")[: 4 * MAX_CHARS].split()) for node in find_all(body, selector)}
+    return {as_read((node.text or "")[: 4 * MAX_CHARS]) for node in find_all(body, selector)}
+
+
+def _weight(node: ElementNode) -> int:
+    return weight(" ".join((node.text or "").split()))
 
 
 def _size(node: ElementNode) -> int:
     text = node.text or ""
-    return len(text) - sum(map(text.count, " \n\t"))
+    return len(text) - sum(map(text.count, f" \n\t{GAP}"))

@@ -4,8 +4,9 @@ import asyncio
 import mimetypes
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
+from typing import NamedTuple, TypeVar
 from urllib.parse import urljoin
 
 import httpx
@@ -31,15 +32,24 @@ _TEXT_TYPES = ("text/plain", "text/markdown")
 _CONNECT_SECONDS = 6
 
 Permit = Callable[[str], Awaitable[None]]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Document:
-    """`url` is where the text came from, after redirects."""
+    """`url` is where the text came from, after redirects. `refresh` is the Refresh header."""
 
     url: str
     text: str
     is_html: bool
+    refresh: str = ""
+    sets_cookie: bool = False
+
+
+class Redirect(NamedTuple):
+    """Where a response sends its visitor, as a URL that may be relative."""
+
+    location: str
 
 
 class StatusError(PageError):
@@ -58,12 +68,22 @@ class Fetcher:
     network: Network
     pace: Permit | None = None
 
-    async def fetch(self, url: str, permit: Permit | None = None) -> Document:
-        """`permit` is asked before each hop, and raises to refuse it."""
+    async def fetch(
+        self,
+        url: str,
+        read: Callable[[Document], Awaitable[T | Redirect]],
+        permit: Permit | None = None,
+        *,
+        any_type: bool = False,
+    ) -> T:
+        """What `read` makes of the document. If that is a redirect, it counts as one more hop.
+
+        `permit` is asked before each hop, and raises to refuse it.
+        """
         seconds = self.settings.pages.seconds
         try:
             async with asyncio.timeout(seconds) as clock:
-                return await self._follow(url, permit, clock)
+                return await self._follow(url, read, permit, clock, any_type)
         except TimeoutError as error:
             raise PageError(
                 f"{url} took longer than the limit of {seconds:g} seconds (BATON_PAGES__SECONDS)."
@@ -72,8 +92,15 @@ class Fetcher:
             reason = one_line(str(error))[:200].rstrip(".") or type(error).__name__
             raise PageError(f"{url} could not be read: {reason}.") from error
 
-    async def _follow(self, start: str, permit: Permit | None, clock: asyncio.Timeout) -> Document:
-        url, limits = start, self.settings.pages
+    async def _follow(
+        self,
+        start: str,
+        read: Callable[[Document], Awaitable[T | Redirect]],
+        permit: Permit | None,
+        clock: asyncio.Timeout,
+        any_type: bool,
+    ) -> T:
+        url, limits, cookies = start, self.settings.pages, httpx.Cookies()
         for _ in range(limits.redirects + 1):
             # A permit may wait in line for robots.txt, whose fetch has a limit of its own.
             with _stopped(clock):
@@ -81,27 +108,46 @@ class Fetcher:
                     await permit(url)
                 if self.pace:
                     await self.pace(url)
-            # A pool would share one TLS connection between names that share an address.
-            async with httpx.AsyncClient(transport=self.network.transport(), trust_env=False) as client:
-                response = await self._request(client, httpx.URL(url))
-                try:
-                    if not response.has_redirect_location:
-                        return await _receive(url, response, limits)
-                finally:
-                    await response.aclose()
-            url = _redirected(url, response.headers["location"])
+            answer = await self._hop(url, cookies, any_type)
+            with _stopped(clock):
+                result = answer if isinstance(answer, Redirect) else await read(answer)
+            if not isinstance(result, Redirect):
+                return result
+            url = _redirected(url, result.location)
         raise PageError(f"{start} redirects more than the limit of {limits.redirects} times.")
 
-    async def _request(self, client: httpx.AsyncClient, url: httpx.URL) -> httpx.Response:
+    async def _hop(self, url: str, cookies: httpx.Cookies, any_type: bool) -> Document | Redirect:
+        # Cookies belong to the host's name, and the request that is sent names only its address.
+        named = httpx.Request("GET", url, headers=HEADERS, cookies=cookies)
+        # A pool would share one TLS connection between names that share an address.
+        async with httpx.AsyncClient(transport=self.network.transport(), trust_env=False) as client:
+            response = await self._request(client, named)
+            try:
+                set_cookies = [
+                    (name, value)
+                    for name, value in response.headers.raw
+                    if name.lower() == b"set-cookie" and value.isascii()
+                ]
+                cookies.extract_cookies(httpx.Response(200, headers=set_cookies, request=named))
+                if response.has_redirect_location:
+                    return Redirect(response.headers["location"])
+                document = await _receive(url, response, self.settings.pages, any_type)
+                return replace(
+                    document, refresh=response.headers.get("refresh", ""), sets_cookie=bool(set_cookies)
+                )
+            finally:
+                await response.aclose()
+
+    async def _request(self, client: httpx.AsyncClient, named: httpx.Request) -> httpx.Response:
         """Connects to an address that was checked, so a second look-up cannot give another."""
-        host = url.raw_host.decode()
+        host = named.url.raw_host.decode()
         *others, last = await self.network.checked_addresses(host, self.settings.allow_hosts)
 
         async def send(address: str) -> httpx.Response:
             request = client.build_request(
                 "GET",
-                url.copy_with(host=address),
-                headers=HEADERS | {"Host": url.netloc.decode()},
+                named.url.copy_with(host=address),
+                headers=named.headers,
                 timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
                 extensions={"sni_hostname": host},
             )
@@ -142,10 +188,11 @@ def _redirected(url: str, location: str) -> str:
         raise PageError(f"{url} redirects to something that is not a plain http or https URL.") from error
 
 
-async def _receive(url: str, response: httpx.Response, limits: Pages) -> Document:
+async def _receive(url: str, response: httpx.Response, limits: Pages, any_type: bool) -> Document:
     content_type = response.headers.get("content-type", "")
     _check_status(url, response)
-    _check_type(url, _media_type(content_type))
+    if not any_type:
+        _check_type(url, _media_type(content_type))
     _check_packing(url, response.headers.get("content-encoding", "").lower())
     _check_size(url, int(response.headers.get("content-length", 0)), limits)
     body = bytearray()

@@ -10,7 +10,6 @@ from resiliparse.parse.html import DocumentNode
 from baton.errors import InvalidInput
 from baton.evidence.dom import find_all
 from baton.evidence.sources import locate, same_site
-from baton.records import Link
 from baton.text import one_line
 
 MAX_LINKS = 8
@@ -55,15 +54,20 @@ _NOT_RESEARCH = re.compile(
 _SEPARATORS = re.compile(r"[\W_]+")
 
 
+class Anchor(NamedTuple):
+    url: str
+    label: str
+
+
 class _Candidate(NamedTuple):
     distance: int
     topic: int
-    link: Link
+    link: Anchor
 
 
-def links_of(document: DocumentNode, url: str) -> list[Link]:
+def links_of(document: DocumentNode, url: str) -> list[Anchor]:
     """The best link of each topic first, then the second best of each."""
-    by_topic: list[list[Link]] = [[] for _ in _TOPICS]
+    by_topic: list[list[Anchor]] = [[] for _ in _TOPICS]
     seen = {_identity(url)}
     for _, topic, link in sorted(_candidates(document, url), key=lambda candidate: candidate.distance):
         if _identity(link.url) not in seen:
@@ -87,7 +91,7 @@ def _candidates(document: DocumentNode, url: str) -> Iterator[_Candidate]:
         if same_site(target, url):
             spare_words, topic = match
             depth = urlsplit(target).path.strip("/").count("/") + ("?" in target)
-            link = Link(url=target, label=one_line(label or names[1])[:_MAX_LABEL_CHARS])
+            link = Anchor(url=target, label=one_line(label or names[1])[:_MAX_LABEL_CHARS])
             yield _Candidate(spare_words + depth, topic, link)
 
 

@@ -25,6 +25,7 @@ _TITLE_SEPARATOR = re.compile(r" [-–—·•»/~]+ |:+ |[|｜_]")
 _GENERIC_NAME = re.compile(
     r"home ?(?:page)?|start(?:seite)?|accueil|inicio|welcome|index|about(?: us)?", re.IGNORECASE
 )
+_NOT_READ = re.compile(r"<(del|s|strike|rt)\b[^<>]*>.*?</\1>|<sup>\W?\d+\W?</sup>", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-z][^<>]*>")
 
 Entity = dict[str, Any]
@@ -52,7 +53,9 @@ def metadata_of(document: DocumentNode, url: str) -> Metadata:
 
 def _text(value: object) -> str:
     """Publishing tools escape these fields twice, and leave tags in them."""
-    return one_line(_TAG.sub(" ", html.unescape(str(value)[:2000]))) if isinstance(value, str | int) else ""
+    if not isinstance(value, str | int):
+        return ""
+    return one_line(_TAG.sub(" ", _NOT_READ.sub(" ", html.unescape(str(value)[:2000]))))
 
 
 def _meta_tags(document: DocumentNode) -> dict[str, str]:

@@ -2,17 +2,24 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from baton.errors import InvalidInput, PageError
-from baton.evidence.fetching import Document, Fetcher, Permit, read_file
+from baton.evidence import parser_pool
+from baton.evidence.fetching import Document, Fetcher, Permit, Redirect, read_file
 from baton.evidence.network import Network
-from baton.evidence.parsing import parse_html, parse_text
+from baton.evidence.parsing import Parts, refresh_in, require_readable
 from baton.evidence.passages import paragraphs_of, passages_of
 from baton.evidence.robots import SiteRules
+from baton.evidence.walls import require_unparked
 from baton.records import Link, Page, now
 from baton.settings import Settings
 
 PASTED = "operator:pasted"
+
+# A later refresh reloads the news or ends a session, unless the page has nothing else to show.
+_PROMPT_REFRESH_SECONDS = 10
+_LONGEST_REFRESH_SECONDS = 60
 
 
 async def read_page(
@@ -20,8 +27,10 @@ async def read_page(
 ) -> Page:
     """The page at a URL that `locate` gave. A person asked for it, so robots.txt is not consulted."""
     if url.startswith("file:"):
-        return await _parse(await asyncio.to_thread(read_file, url, settings.pages))
-    return await _parse(await Fetcher(settings, network or Network(), pace).fetch(url))
+        document = await asyncio.to_thread(read_file, url, settings.pages)
+        return await asyncio.to_thread(page_of, url, await _parts(document, settings))
+    parser_pool.warm_up()
+    return await Fetcher(settings, network or Network(), pace).fetch(url, partial(_read, settings=settings))
 
 
 async def read_links(
@@ -38,7 +47,7 @@ async def read_links(
 
     async def read(url: str) -> Page | str:
         try:
-            return await _parse(await fetcher.fetch(url, rules.permit))
+            return await fetcher.fetch(url, partial(_read, settings=settings), rules.permit)
         except PageError as error:
             return str(error)
 
@@ -55,7 +64,36 @@ def page_from_text(text: str) -> Page:
     return Page(url=PASTED, origin="operator", fetched_at=now(), passages=passages)
 
 
-async def _parse(document: Document) -> Page:
-    return await asyncio.to_thread(
-        parse_html if document.is_html else parse_text, document.url, document.text
+def page_of(url: str, parts: Parts) -> Page:
+    """The page that these parts make, or a `PageError` that says why they are no evidence."""
+    require_unparked(url, parts.opening, parts.blocks)
+    require_readable(url, parts)
+    return Page(
+        url=url,
+        title=parts.title,
+        site_name=parts.site_name,
+        fetched_at=now(),
+        passages=passages_of([*parts.metadata, *parts.blocks]),
+        links=[Link(url=link.url, label=link.label) for link in parts.links],
     )
+
+
+async def _read(document: Document, settings: Settings) -> Page | Redirect:
+    parts = await _parts(document, settings)
+    refresh = refresh_in(document.refresh) or parts.refresh
+    leaves = refresh is not None and refresh.leaves(document.url)
+    if refresh and leaves and refresh.seconds <= _PROMPT_REFRESH_SECONDS and not refresh.in_noscript:
+        return Redirect(refresh.location)
+    try:
+        return await asyncio.to_thread(page_of, document.url, parts)
+    except PageError:
+        if refresh and refresh.seconds <= _LONGEST_REFRESH_SECONDS and (leaves or document.sets_cookie):
+            return Redirect(refresh.location)
+        raise
+
+
+async def _parts(document: Document, settings: Settings) -> Parts:
+    if document.is_html:
+        return await parser_pool.parse(document.url, document.text, settings.pages.seconds)
+    blocks = await asyncio.to_thread(paragraphs_of, document.text)
+    return Parts(blocks, opening=[block.text for block in blocks[:1]])

@@ -1,76 +1,112 @@
-"""Turn a fetched document into a page, or say why it is no evidence."""
+"""Take HTML apart. Some markup stalls the parser, so this runs in a process of `parser_pool`."""
 
 import re
-from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
+from urllib.parse import urldefrag, urljoin
 
-from resiliparse.parse.html import HTMLTree
+from resiliparse.parse.html import DocumentNode, HTMLTree
 
 from baton.errors import PageError
-from baton.evidence.content import main_text
+from baton.evidence.content import lines_of, main_text
+from baton.evidence.dom import find_all
 from baton.evidence.hidden import drop_hidden
-from baton.evidence.links import links_of
-from baton.evidence.metadata import Metadata, metadata_of
-from baton.evidence.passages import Block, paragraphs_of, passages_of
+from baton.evidence.inline import drop_struck, mark_up
+from baton.evidence.links import Anchor, links_of
+from baton.evidence.metadata import metadata_of
+from baton.evidence.passages import Block
+from baton.evidence.styles import Styles
 from baton.evidence.walls import require_evidence
-from baton.records import Link, Page, now
 
 MAX_DEPTH = 256
-MAX_ATTRIBUTES = 2_000
-MAX_UNCLOSED = 1_000
 
-_LONG_TAG = re.compile(rf"<[a-zA-Z][^<>]{{{2 * MAX_ATTRIBUTES},}}")
-_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
-_FORMATTING = re.compile(r"<(/?)(?:b|big|code|em|font|i|s|small|strike|strong|tt|u)[\s>]", re.IGNORECASE)
 _TOO_DEEP = ">".join("*" * (MAX_DEPTH + 1))
 _PASSWORD = "input[type=password]:not(header *, nav *, aside *, footer *)"
+_OPTION = re.compile(r"<option(?=[\s>])", re.IGNORECASE)
+_REFRESH = re.compile(r"\s*(\d{1,9}|(?=\.))[\d.]*\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.IGNORECASE | re.DOTALL)
+_OPENING_LINES = 12
 
 
-class _Parts(NamedTuple):
-    metadata: Metadata
-    links: list[Link]
-    asks_password: bool
+class Refresh(NamedTuple):
+    seconds: int
+    location: str
+    in_noscript: bool = False
+
+    def leaves(self, url: str) -> bool:
+        """Whether it leads to another web page, rather than to this one again or to an app."""
+        with suppress(ValueError):
+            target = urldefrag(urljoin(url, self.location)).url
+            return target != url and target.lower().startswith(("http:", "https:"))
+        return False
+
+
+class Parts(NamedTuple):
+    """`opening` is the title and the first lines that a visitor sees, banners included."""
+
     blocks: list[Block]
+    opening: list[str]
+    title: str = ""
+    site_name: str = ""
+    metadata: tuple[Block, ...] = ()
+    links: tuple[Anchor, ...] = ()
+    asks_password: bool = False
+    refresh: Refresh | None = None
 
 
-def parse_html(url: str, html: str) -> Page:
-    _require_tame(url, html)
-    if (parts := _take_apart(url, html)) is None:
-        raise PageError(f"{url} nests its elements deeper than the limit of {MAX_DEPTH}.")
-    require_evidence(url, parts.blocks, parts.metadata.title, asks_password=parts.asks_password)
-    return Page(
-        url=url,
-        title=parts.metadata.title,
-        site_name=parts.metadata.site_name,
-        fetched_at=now(),
-        passages=passages_of(parts.metadata.blocks + parts.blocks),
-        links=parts.links,
-    )
+def take_apart(url: str, html: str) -> Parts:
+    """The page as a visitor sees it or, if that is next to nothing, as it waits for its scripts."""
+    # No option's text is read, and the parser goes through all of a list's options for each new one.
+    html = _OPTION.sub("<wbr", html)
+    seen = _parts(url, html, awaiting_script=False)
+    if seen.asks_password or _is_readable(url, seen):
+        return seen
+    waiting = _parts(url, html, awaiting_script=True)
+    return waiting if _is_readable(url, waiting) else seen
 
 
-def parse_text(url: str, text: str) -> Page:
-    blocks = paragraphs_of(text)
-    require_evidence(url, blocks)
-    return Page(url=url, fetched_at=now(), passages=passages_of(blocks))
+def require_readable(url: str, parts: Parts) -> None:
+    require_evidence(url, parts.blocks, parts.title, asks_password=parts.asks_password)
 
 
-def _require_tame(url: str, html: str) -> None:
-    """The parser takes quadratic time over these two, and cannot be interrupted."""
-    if any(len(_QUOTED.sub(" ", tag).split()) > MAX_ATTRIBUTES for tag in _LONG_TAG.findall(html)):
-        raise PageError(f"{url} has a tag with more attributes than the limit of {MAX_ATTRIBUTES:,}.")
-    slashes = Counter(_FORMATTING.findall(html))
-    if slashes[""] - slashes["/"] > MAX_UNCLOSED:
-        raise PageError(f"{url} leaves more formatting tags unclosed than the limit of {MAX_UNCLOSED:,}.")
+def refresh_in(content: str) -> Refresh | None:
+    """Reads a Refresh header, or the content of its meta element."""
+    if not (found := _REFRESH.match(content)):
+        return None
+    return Refresh(int(found[1] or 0), found[2].strip().strip("'\""))
 
 
-def _take_apart(url: str, html: str) -> _Parts | None:
-    """None if nested too deeply. It raises nothing: a traceback would carry the tree out of its thread."""
+def _is_readable(url: str, parts: Parts) -> bool:
+    with suppress(PageError):
+        require_readable(url, parts)
+        return True
+    return False
+
+
+def _parts(url: str, html: str, *, awaiting_script: bool) -> Parts:
     tree = HTMLTree.parse(html)
     document = tree.document
     if document is None or document.query_selector(_TOO_DEEP):
-        return None
-    metadata = metadata_of(document, url)
-    links = [] if url.startswith("file:") else links_of(document, url)
-    drop_hidden(document)
+        raise PageError(f"{url} nests its elements deeper than the limit of {MAX_DEPTH}.")
+    about, refresh, styles = metadata_of(document, url), _meta_refresh(document, url), Styles(document)
+    links = () if url.startswith("file:") else tuple(links_of(document, url))
+    drop_hidden(document, styles, awaiting_script=awaiting_script)
+    drop_struck(document, styles)
+    mark_up(document, styles)
     asks_password = document.query_selector(_PASSWORD) is not None
-    return _Parts(metadata, links, asks_password, main_text(tree))
+    opening = [about.title, *lines_of(tree, _OPENING_LINES)]
+    blocks = main_text(tree)
+    return Parts(
+        blocks, opening, about.title, about.site_name, tuple(about.blocks), links, asks_password, refresh
+    )
+
+
+def _meta_refresh(document: DocumentNode, url: str) -> Refresh | None:
+    tags = find_all(document, 'meta[http-equiv="refresh" i][content]')
+    for tag in sorted(tags, key=lambda tag: tag.matches("noscript *")):
+        if refresh := refresh_in(tag["content"]):
+            location = refresh.location
+            if location and (base := document.query_selector("base[href]")):
+                with suppress(ValueError):
+                    location = urljoin(urljoin(url, base["href"]), location)
+            return Refresh(refresh.seconds, location, tag.matches("noscript *"))
+    return None

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from baton.records import Passage
 from baton.text import one_line
+
+if TYPE_CHECKING:
+    from baton.records import Passage
 
 MAX_CHARS = 300
 
@@ -29,7 +31,10 @@ class Block(NamedTuple):
     kind: Literal["text", "heading", "metadata"] = "text"
 
 
-def passages_of(blocks: Iterable[Block]) -> list[Passage]:
+def passages_of(blocks: Iterable[Block]) -> "list[Passage]":
+    # Imported late: the parser's process uses this module, and records would double its time to start.
+    from baton.records import Passage
+
     passages: dict[str, Passage] = {}
     for block in blocks:
         for text in _pieces(one_line(block.text)):

@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 from protego import Protego
 
 from baton.errors import InvalidInput, PageError
-from baton.evidence.fetching import ROBOT, Fetcher, StatusError
+from baton.evidence.fetching import ROBOT, Document, Fetcher, StatusError
 from baton.evidence.sources import locate, same_site
 
 _MAX_CHARS = 512_000
@@ -43,9 +43,12 @@ class SiteRules:
     async def _download(self, url: str) -> Protego | None:
         """A missing file allows everything. One that cannot be fetched, given as None, allows nothing."""
         try:
-            document = await self._fetcher.fetch(url, self._stay_on_site)
+            return await self._fetcher.fetch(url, _rules_in, self._stay_on_site, any_type=True)
         except StatusError as error:
             return Protego.parse("") if 400 <= error.status < 500 and error.status != 429 else None
         except PageError:
             return None
-        return Protego.parse(document.text[:_MAX_CHARS])
+
+
+async def _rules_in(document: Document) -> Protego:
+    return await asyncio.to_thread(Protego.parse, document.text[:_MAX_CHARS])

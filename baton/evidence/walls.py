@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from baton.errors import PageError
-from baton.evidence.passages import Block, weight
+from baton.evidence.passages import MAX_CHARS, Block, weight
 
 # How much text, in characters of English, makes a page worth reading.
 _ENOUGH = 40
@@ -40,6 +40,12 @@ _WALLS = (
     ),
     _LOG_IN,
     _wall(
+        "a host's placeholder",
+        r"welcome to nginx|apache2? .{0,20}(?:default|test) page|iis windows server|account suspended"
+        r"|(?:web server's |domain )default page",
+        r"account has been suspended|future home of something|default (?:web ?(?:site )?|welcome )page",
+    ),
+    _wall(
         "an empty JavaScript shell",
         r"loading(?=\W*$)|javascript (?:is )?required",
         r"(?:enable|turn on|requires?|without|activ\w{1,3}) javascript|启用 ?javascript|javascript ?を有効"
@@ -48,14 +54,55 @@ _WALLS = (
     ),
 )
 
+_DOMAIN = r"[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}"
+_THIS_DOMAIN = (
+    rf"^(?:the )?(?:domain(?: name)?:? )?{_DOMAIN}|\bthe domain(?: name)? {_DOMAIN}"
+    r"|^(?:the )?domain(?: name)?"
+    rf"|\bthis (?:premium )?(?:domain(?: name)?|web ?(?:site|page))(?: \(?{_DOMAIN}\)?)?"
+)
+_PARKED = re.compile(
+    rf"(?:{_THIS_DOMAIN}) (?:(?:is|has been) (?:currently )?parked|has expired"
+    r"|(?:is (?:now |currently )?|(?:may|might|could) be )?"
+    r"(?:listed |available |up )?for (?:sale|purchase))\b"
+    r"|^parked domain\b|^domain parked|parked free, courtesy"
+    r"|\bthis domain (?:name )?(?:was|has been|is) (?:recently |just )?registered (?:at|with|by|for)\b"
+    rf"|(?:diese domain|{_DOMAIN}) (?:steht zum verkauf|kann .{{0,20}}(?:erworben|gekauft)"
+    r"|ist (?:zu verkaufen|geparkt)|wird zum (?:ver)?kauf)"
+    rf"|(?:ce (?:nom de )?domaine|{_DOMAIN}) est (?:à|en) ven(?:dre|te)"
+    rf"|(?:este dom[ií]nio|{_DOMAIN}) (?:está|puede estar) (?:en venta|a la venta|à venda)"
+    rf"|(?:questo dominio|{_DOMAIN}) è in vendita"
+    rf"|(?:d(?:it|eze) domein(?:naam)?|{_DOMAIN}) (?:is|staat) te koop"
+    r"|домен прода[её]тся|域名(?:正在)?(?:出售|转让)中?$|このドメイン.{0,6}(?:販売|売り出し)"
+)
+_BROKERS_OFFER = re.compile(
+    r"(?:buy|get|purchase|acquire|(?:e|i)nquire about|interested in|offer (?:on|for)) this domain"
+    r"|diese domain kaufen|acheter ce domaine|comprar este dominio|^related searches:?$"
+)
+
 
 def not_enough_evidence(reason: str) -> PageError:
     return PageError(f"Not enough evidence: {reason}. Paste its text instead.", code="not_enough_evidence")
 
 
+def require_unparked(url: str, opening: list[str], blocks: list[Block]) -> None:
+    """A broker's page may be long, so a notice in its `opening` lines counts whatever follows."""
+    lines, patterns = opening, [_PARKED]
+    if sum(map(weight, _prose(blocks))) < _ENOUGH_UNDER_A_WALLS_TITLE:
+        lines, patterns = opening + [block.text for block in blocks], [_PARKED, _BROKERS_OFFER]
+    if any(pattern.search(line[:MAX_CHARS].lower()) for line in lines for pattern in patterns):
+        raise PageError(
+            f"Not enough evidence: {url} is a parked domain, or one for sale. Check the company's address.",
+            code="not_enough_evidence",
+        )
+
+
+def _prose(blocks: list[Block]) -> list[str]:
+    return [block.text.lower() for block in blocks if weight(block.text) >= _SHORTEST_PROSE[block.kind]]
+
+
 def require_evidence(url: str, blocks: list[Block], title: str = "", *, asks_password: bool = False) -> None:
     """A wall's wording counts only where there is little else, for ordinary pages use those words too."""
-    prose = [block.text.lower() for block in blocks if weight(block.text) >= _SHORTEST_PROSE[block.kind]]
+    prose = _prose(blocks)
     size = sum(map(weight, prose))
     if size >= _ENOUGH_UNDER_A_WALLS_TITLE:
         return

@@ -33,6 +33,30 @@ class FakeInternet:
         return asyncio.run(read_page("https://a.example/", Settings(home=home, **settings), network))
 
 
+def test_a_refresh_meets_the_address_guard(tmp_path):
+    internet = FakeInternet({"a.example": [PUBLIC], "b.example": ["10.0.0.8"]})
+    internet.answer = lambda _: httpx.Response(200, html='<meta http-equiv=refresh content="0;//b.example">')
+    with pytest.raises(PageError, match="BATON_ALLOW_HOSTS"):
+        internet.read(tmp_path)
+    assert len(internet.requests) == 1
+
+
+def test_a_cookie_goes_to_the_names_it_was_set_for_and_not_to_others_at_that_address(tmp_path):
+    internet = FakeInternet({name: [PUBLIC] for name in ("a.example", "www.a.example", "b.example")})
+    answers = iter(
+        [
+            httpx.Response(
+                302, headers={"Location": "//www.a.example", "Set-Cookie": "k=1; Domain=a.example"}
+            ),
+            httpx.Response(302, headers={"Location": "//b.example"}),
+            httpx.Response(200, text="Northwind runs 140 refrigerated trucks from three depots."),
+        ]
+    )
+    internet.answer = lambda _: next(answers)
+    internet.read(tmp_path)
+    assert [request.headers.get("cookie") for request in internet.requests] == [None, "k=1", None]
+
+
 @pytest.mark.parametrize(
     "address",
     [

@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import gzip
 import itertools
 import threading
@@ -95,13 +94,6 @@ def test_an_unreadable_page_is_refused_with_the_limit_or_the_type(reply, reason,
         read(reply, settings)
 
 
-@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
-def test_a_refusal_carries_no_parser_object_out_of_its_thread(settings):
-    with pytest.raises(PageError, match="Not enough evidence"):
-        read("<div id=root></div>", settings)
-    gc.collect()
-
-
 def test_a_page_that_trickles_is_cut_off(tmp_path):
     def trickle():
         while True:
@@ -159,6 +151,84 @@ def test_a_link_never_leaves_the_site(settings):
         pages, reasons = follow(site, [other.url, f"{site.url}/away", file], settings)
     assert (pages, other.requests) == ([], [])
     assert ["not on the same site" in reason for reason in reasons] == [True] * 3
+
+
+def refresh(content):
+    return f'<meta http-equiv="Refresh" content="{content}">'
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        refresh("0; url=/en/"),
+        refresh("0;URL='en/'"),
+        refresh("0.5, en/"),
+        refresh("5; url = /en/") + "<p>We have moved, and you will be taken to our new site shortly.</p>",
+        refresh("30; url=/en/"),
+        f"<noscript>{refresh('0; url=/en/')}</noscript>",
+        '<base href="/en/x">' + refresh("0; url=./"),
+        Reply("", headers={"Refresh": "0; url=/en/"}),
+    ],
+)
+def test_a_refresh_is_followed_like_a_redirect(first, settings):
+    with serve({"/": first, "/en/": HTML}) as site:
+        page = asyncio.run(read_page(f"{site.url}/", settings))
+    assert (page.url, texts(page)) == (f"{site.url}/en/", [FACT])
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        refresh("5"),
+        refresh("0; url=/#top"),
+        refresh("900; url=/logout"),
+        refresh("0; url=file:///page.html"),
+        f"<noscript>{refresh('0; url=/no-js')}</noscript>",
+        f"<!-- {refresh('0; url=/old')} -->",
+        f"<script>document.write('{refresh('0; url=/old')}')</script>",
+    ],
+)
+def test_a_refresh_that_takes_no_visitor_away_is_ignored(head, settings):
+    assert texts(read(head + HTML, settings)) == [FACT]
+
+
+def test_refreshes_and_redirects_share_one_limit(settings):
+    with (
+        serve({"/": refresh("0; url=/a"), "/a": redirect("/")}) as site,
+        pytest.raises(PageError, match="5 times"),
+    ):
+        asyncio.run(read_page(f"{site.url}/", settings))
+    assert len(site.requests) == 6
+
+
+def test_a_links_refresh_obeys_robots_txt(settings):
+    robots = Reply("User-agent: *\nDisallow: /shut", content_type="text/plain")
+    with serve({"/": HTML, "/robots.txt": robots, "/a": refresh("0; url=/shut"), "/shut": HTML}) as site:
+        _, reasons = follow(site, [f"{site.url}/a"], settings)
+    assert "forbids" in reasons[0]
+    assert "/shut" not in site.requests
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        Reply(status=302, headers={"Location": "/", "Set-Cookie": "seen=1; Path=/"}),
+        Reply(refresh("0"), headers={"Set-Cookie": "seen=1"}),
+    ],
+)
+def test_a_cookie_set_on_the_way_is_sent_back_and_then_forgotten(gate, settings):
+    with serve({"/": lambda: HTML if site.headers[-1]["Cookie"] == "seen=1" else gate}) as site:
+        for _ in range(2):
+            assert texts(asyncio.run(read_page(f"{site.url}/", settings))) == [FACT]
+    assert [headers["Cookie"] for headers in site.headers] == [None, "seen=1"] * 2
+
+
+@pytest.mark.parametrize("content_type", ["application/octet-stream", "text/x-robots", "text/html", ""])
+def test_robots_txt_is_obeyed_whatever_its_type(content_type, settings):
+    robots = Reply("\ufeffUser-agent: *\nDisallow: /shut", content_type=content_type)
+    with serve({"/": HTML, "/robots.txt": robots, "/open": HTML, "/shut": HTML}) as site:
+        pages, reasons = follow(site, [f"{site.url}/open", f"{site.url}/shut"], settings)
+    assert (len(pages), ["forbids" in reason for reason in reasons]) == (1, [True])
 
 
 def test_pasted_text_is_marked_as_the_operators_and_stays_text():
