@@ -1,11 +1,17 @@
 """The records that cross module borders, and that every front returns."""
 
+from collections import Counter
 from datetime import UTC, datetime
-from typing import Any, Literal
+from itertools import accumulate
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 EXTRACTIVE = "extractive"
+UNLISTED = "unlisted"
+MAX_FLAGS = 50
+MAX_SENTENCE_CHARS = 1_000
+MAX_CLAIMS_CHARS = 50_000
 
 Control = Literal["handoff", "graph", "single"]
 Role = Literal["operator", "reviewer", "admin", "front"]
@@ -131,6 +137,37 @@ class Flag(Record):
         return self.kind in WARNINGS
 
 
+def bounded_flags(flags: list[Flag]) -> list[Flag]:
+    """Keep a few flags of every kind, and count the rest. Those on the whole draft are all kept."""
+    seen: Counter[str] = Counter()
+    ranks = {}
+    for place, flag in enumerate(flags):
+        if flag.sentence:
+            seen[flag.kind] += 1
+            ranks[place] = seen[flag.kind]
+    left_out = set(sorted(ranks, key=ranks.__getitem__)[MAX_FLAGS:])
+    kept = [
+        flag.model_copy(update={"sentence": flag.sentence[:MAX_SENTENCE_CHARS]}) if flag.sentence else flag
+        for place, flag in enumerate(flags)
+        if place not in left_out
+    ]
+    if left_out:
+        kept.append(Flag(kind=UNLISTED, text=f"{len(left_out):,} more not listed. Read the whole text."))
+    return kept
+
+
+def _bounded_claims(claims: list[Claim]) -> list[Claim]:
+    """Each claim repeats its quotes, so a long body could multiply them."""
+    sizes = (
+        len(claim.text) + sum(len(one.url) + len(one.quote) for one in claim.sources) for claim in claims
+    )
+    return [claim for claim, size in zip(claims, accumulate(sizes), strict=True) if size <= MAX_CLAIMS_CHARS]
+
+
+Flags = Annotated[list[Flag], AfterValidator(bounded_flags)]
+Claims = Annotated[list[Claim], AfterValidator(_bounded_claims)]
+
+
 class Decision(Record):
     verdict: Verdict
     reviewer: str
@@ -165,9 +202,9 @@ class Draft(Record):
     body: str
     footer: str
     hash: str
-    claims: list[Claim]
-    sender_claims: list[Claim]
-    flags: list[Flag]
+    claims: Claims
+    sender_claims: Claims
+    flags: Flags
     risk: str | None
     model: str | None
     edited_by: str | None
@@ -274,7 +311,10 @@ class Event(Record):
 
 
 class Assignment(Record):
-    """The work in hand, as code has validated it. It outlives the turn, so the next can carry on."""
+    """The work in hand, as code has validated it. It outlives the turn, so the next can carry on.
+
+    `flagged` holds the flags of earlier versions, which nothing told since can clear.
+    """
 
     source: str | None = None
     to: str | None = None
@@ -287,6 +327,8 @@ class Assignment(Record):
     feedback: str = ""
     contact: Contact | None = None
     told: list[str] = []
+    flagged: list[Flag] = []
+    told_before_flags: list[str] = []
     advice: list[str] = []
 
 

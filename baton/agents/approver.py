@@ -20,13 +20,12 @@ class Forward(BaseModel):
 async def brief(job: Job) -> str:
     words, contact = job.submission, job.assignment.contact
     assert words
-    quotes = dict.fromkeys(source.quote for claim in words.claims for source in claim.sources)
-    told = (
-        source.quote
-        for claim in words.sender_claims
-        for source in claim.sources
-        if source.url != "baton.toml"
-    )
+    ours = [source for claim in words.sender_claims for source in claim.sources if source.url != "baton.toml"]
+    # A lead list tells of the recipient, so it is evidence and not the sender's word.
+    listed = [source for source in ours if source.url == "operator:lead-list"]
+    theirs = [source for claim in words.claims for source in claim.sources]
+    quotes = dict.fromkeys(source.quote for source in theirs + listed)
+    told = (source.quote for source in ours if source not in listed)
     return (
         section(
             "sender",

@@ -5,24 +5,26 @@ The text is recorded first, and the turn's end opens a review on whatever was su
 """
 
 import json
+from functools import partial
 
 from agents import AgentsException, FunctionTool
 from agents.tool_context import ToolContext
 from pydantic import BaseModel
+from sqlalchemy.orm import Session
 
 from baton.agents.approver import APPROVER
 from baton.agents.job import Job, Mistake, Screening, cause_of
 from baton.agents.roles import RUN_CONFIG, Action
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.evidence.checks.sentences import read_markers
-from baton.review import senders, wording
+from baton.persistence import drafts
+from baton.records import Assignment, Draft
+from baton.review import senders, versions, wording
 from baton.review.wording import Wording
-from baton.settings.sections import Sender
 
 TOOL = "submit_draft"
 MAX_SEND_BACKS = 2
 MAX_WORDS = 120
-MAX_CLOSING_WORDS = 4
 
 
 class Submission(BaseModel):
@@ -53,13 +55,16 @@ def submitting(job: Job) -> Action:
 async def _record(job: Job, submission: Submission) -> Wording:
     assert job.research
     sender = senders.choose(job.settings, job.assignment.sender)
-    body = _unsigned(submission.body, sender)
+    if job.parent or job.opening.drafts:
+        job.assignment = await job.read(partial(_with_earlier_flags, job))
     try:
-        words = wording.check(
-            read_markers(submission.subject[:1000])[0], body, job.assignment, job.research, sender
+        words = wording.mend_and_check(
+            read_markers(submission.subject[:1000])[0], submission.body, job.assignment, job.research, sender
         )
     except InvalidInput as error:
         raise Mistake(str(error)) from error
+    if {flag.kind for flag in words.flags} & {flag.kind for flag in job.assignment.flagged}:
+        job.notices.append(_how_to_back(job.parent))
     # An operator may ask for a longer note, but one that was too long stays so until it is cut.
     must_be_short = job.parent is None or any(flag.kind == "length" for flag in job.parent.flags)
     if must_be_short and (count := len(words.text.split())) >= MAX_WORDS:
@@ -72,16 +77,24 @@ async def _record(job: Job, submission: Submission) -> Wording:
     return words
 
 
-def _unsigned(body: str, sender: Sender) -> str:
-    """Code adds the signature, so one from the model would be a second."""
-    signed = {"", sender.name.partition(" ")[0], sender.name, sender.company, sender.address}
-    signed |= {f"{sender.name}, {sender.company}", *sender.signature.splitlines()}
-    lines = body.strip().splitlines()
-    while len(lines) > 1 and lines[-1].strip() in signed:
-        lines.pop()
-    if len(lines) > 1 and lines[-1].rstrip().endswith(",") and len(lines[-1].split()) <= MAX_CLOSING_WORDS:
-        lines.pop()
-    return "\n".join(lines)
+def _with_earlier_flags(job: Job, session: Session) -> Assignment:
+    """A further draft about a company keeps the flags of the conversation's other drafts about it."""
+    assignment = job.assignment
+    if job.parent:
+        return wording.remembering(assignment, job.parent.flags, assignment.told[:-1])
+    for draft in job.opening.drafts:
+        other = versions.assignment_of(drafts.find(session, draft.ref))
+        if other.source == assignment.source:
+            assignment = wording.remembering(assignment, other.flagged, other.told_before_flags)
+    return assignment
+
+
+def _how_to_back(parent: Draft | None) -> str:
+    command = f", or `baton facts {parent.id} --add TEXT`" if parent else ""
+    return (
+        "A note cannot back what was flagged. If it is true, add it as a fact "
+        f'(/add TEXT in a chat{command}; write "we" for an offer), then ask again.'
+    )
 
 
 async def _screen(job: Job, approver: FunctionTool) -> Screening | str:

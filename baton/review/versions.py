@@ -7,7 +7,7 @@ from baton.errors import InvalidInput
 from baton.persistence import drafts, past, research
 from baton.persistence.ids import short_id
 from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
-from baton.records import Assignment, User, now
+from baton.records import Assignment, Flag, User, now
 from baton.review import access, policy, reviews, senders, warnings, wording
 from baton.review.wording import Wording
 from baton.settings import Settings
@@ -28,7 +28,8 @@ def assignment_of(version: VersionRow) -> Assignment:
     """The assignment that would carry this version further."""
     draft = version.draft
     latest = {"to": version.recipient, "research": draft.research_id, "parent": version.ref, "feedback": ""}
-    return Assignment.model_validate(draft.assignment | latest)
+    assignment = Assignment.model_validate(draft.assignment | latest)
+    return wording.remembering(assignment, map(Flag.model_validate, version.flags), assignment.told)
 
 
 def add(
@@ -110,6 +111,8 @@ def edit(
     for flag in parent.flags:
         if flag["kind"] in ("objection", "unchecked") or (flag["kind"] == "length" and same_text):
             words = words.flagged(flag["kind"], flag["text"])
+        elif flag["kind"] == "formatting" and flag["sentence"] in f"{words.subject}\n{text}":
+            words = words.model_copy(update={"flags": [*words.flags, Flag.model_validate(flag)]})
     version = add(session, settings, user, parent.draft, assignment, words)
     if version.hash == parent.hash and parent.review.status == "superseded":
         raise InvalidInput(f"That changes nothing, so {parent.ref} stays as it is.")

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from baton.delivery.records import Suppressing
 from baton.errors import InvalidInput
 from baton.leads.limits import MAX_BYTES
-from baton.records import Control, DeliveryState, DraftStatus, Flag, Record, Usage
+from baton.records import Control, DeliveryState, DraftStatus, Flags, Record, Usage
 
 Outcome = Literal["waiting", "queued", "running", "drafted", "failed", "cancelled", "skipped"]
 
@@ -147,7 +147,7 @@ class BatchLine(Record):
     status: DraftStatus | None = None
     subject: str | None = None
     body: str | None = None
-    flags: list[Flag] = []
+    flags: Flags = []
     delivery: DeliveryState | None = None
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import TypeVar
 
+from baton.evidence.checks.amounts import read
 from baton.evidence.checks.figures import check_figures
-from baton.evidence.checks.grounds import Grounds, shelve
+from baton.evidence.checks.grounds import Grounds, Shelves, shelve
 from baton.evidence.checks.links import PLACEHOLDER, check_links, check_placeholders
 from baton.evidence.checks.names import check_names
 from baton.evidence.checks.polarity import check_polarity
@@ -35,6 +36,18 @@ class Checked(Record):
 def check_draft(subject: str, body: str, grounds: Grounds) -> Checked:
     """Check a draft whose sentences may cite facts with markers such as `[2]`."""
     shelves = shelve(grounds)
+    checked = _check(subject, body, shelves)
+    if not grounds.flagged or set(grounds.told) <= set(grounds.told_before_flags):
+        return checked
+    # A note can clear a flag without naming its value: one in another language loosens the rules.
+    without_notes = _check(
+        subject, body, shelve(grounds.model_copy(update={"told": grounds.told_before_flags}))
+    )
+    standing = filter(shelves.disputes.repeats, without_notes.flags)
+    return checked.model_copy(update={"flags": _once([*checked.flags, *standing])})
+
+
+def _check(subject: str, body: str, shelves: Shelves) -> Checked:
     text, sentences = read_markers(body)
     draft_language = language(text)
     subject_line = Sourcing(Sentence(read_markers(subject)[0]), shelves, draft_language)
@@ -87,25 +100,36 @@ def _check_details(sourcing: Sourcing, facts: list[Support], is_subject: bool = 
         asks_for_call=asks_for_call(sentence),
         is_subject=is_subject,
     )
-    unknown_names = list(check_names(whole))
+    named = whole.evidence + (shelves.asked if sourcing.greets else [])
+    unknown_names = list(check_names(replace(whole, evidence=named)))
     yield from unknown_names
     yield from check_placeholders(replace(whole, text=sentence))
     yield from check_polarity(replace(whole, evidence=facts + sourcing.points))
-    yield from check_held_out(replace(whole, evidence=shelves.profile + given, basis=_PROFILE))
+    yield from check_held_out(replace(whole, evidence=granted, basis=_PROFILE))
 
     # Words cannot show which fact a translated sentence uses, so any may back it.
     theirs = facts + [fact for fact in shelves.facts if fact.language != sourcing.language]
     points = shelves.profile if sourcing.speaks_for_sender or is_subject else sourcing.points
     reported = _reported(sourcing)
-    for part in sourcing.parts:
-        ours = replace(whole, text=part.text, evidence=shelves.profile + given, basis=_PROFILE)
-        either = replace(whole, text=part.text, evidence=theirs + points + given)
+    second_hand = shelves.hearsay + shelves.listed
+    for before, part in pairwise([Part("", "open"), *sourcing.parts]):
+        ours = replace(whole, text=part.text, evidence=sourcing.ours + shelves.names, basis=_PROFILE)
+        evidence = theirs + points + given
+        if part.voice != "company" and part not in reported:
+            evidence = [one for one in evidence if one not in second_hand or one in sourcing.ours]
+        either = replace(whole, text=part.text, evidence=evidence)
         if part.voice == "sender" and not unknown_names and "yours" not in sentence:
             yield from check_names(ours)
-        for rule in (check_figures, check_weighty_words):
-            yield from rule(ours if part.voice == "sender" else either)
+        yield from check_figures(ours if part.voice == "sender" or _names_terms(before, part) else either)
+        yield from check_weighty_words(ours if part.voice == "sender" else either)
         for rule in (check_offers, check_links):
             yield from rule(either if part in reported else replace(ours, evidence=granted))
+
+
+def _names_terms(before: Part, part: Part) -> bool:
+    """Whether it promises a price, a percentage or a time: "we can do $99", "we can give you 5%"."""
+    promised = part.voice == "pitch" or (before.voice in ("sender", "pitch") and part.text.startswith("you "))
+    return promised and any(amount.unit for amount in read(part.text).amounts)
 
 
 def _reported(sourcing: Sourcing) -> set[Part]:

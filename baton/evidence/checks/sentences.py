@@ -5,6 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from baton.records import MAX_SENTENCE_CHARS
+
 _MARKER = r"[\[【](?:facts? ?)?\d{1,3}(?: ?[,;，、] ?\d{1,3}){0,20}[\]】]"
 # A run of markers goes with one space beside it, so that no gap is left before the full stop.
 _RUN = rf"{_MARKER}(?:,? ?{_MARKER})*"
@@ -20,7 +22,7 @@ _ABBREVIATION = re.compile(
 )
 _CARRIES_ON = re.compile(r" ?[a-zà-ÿ(]|(?<=\d\.) (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez)")
 _NUMBER_FOLLOWS = re.compile(r"(?<=\b(?:Jan|Feb|Mar|Apr|Aug|Sep|Oct|Nov|Dec)\.) \d|(?<=\bNo\.) \d")
-_PIECE = re.compile(r".{1,1000}(?!\S)|.{1,1000}", re.DOTALL)
+_PIECE = re.compile(rf".{{1,{MAX_SENTENCE_CHARS}}}(?!\S)|.{{1,{MAX_SENTENCE_CHARS}}}", re.DOTALL)
 
 
 @dataclass

@@ -35,9 +35,15 @@ class Sourcing:
         self.voices = {part.voice for part in self.parts}
         self.speaks_for_sender = bool(self.voices & {"sender", "pitch"})
         self.of_sender = " ".join(part.text for part in self.parts if part.voice == "sender")
+        # A lead list tells of the recipient, and of the sender only that the two have met.
+        self.ours = (
+            shelves.profile + shelves.told + (shelves.listed if voice.recalls_meeting(self.text) else [])
+        )
         self.stems = self._substance(self.text)
         self.cited = {
-            number: shelves.facts[number - 1] for number in sentence.cited if 0 < number <= len(shelves.facts)
+            number: shelves.numbered[number - 1]
+            for number in sentence.cited
+            if 0 < number <= len(shelves.numbered)
         }
 
     @cached_property
@@ -58,7 +64,8 @@ class Sourcing:
     @cached_property
     def points(self) -> list[Support]:
         """The points of the profile and the operator's words that the sentence rests on."""
-        ours = self.shelves.profile + self.shelves.operators
+        only_sender = self.speaks_for_sender and "company" not in self.voices
+        ours = self.ours if only_sender else self.shelves.profile + self.shelves.operators
         marks = self._marks(self.text)
         if not self.speaks_for_sender:
             marks -= marks_of(self.facts)
@@ -67,10 +74,16 @@ class Sourcing:
         found = self._cover(marks, self.shelves.operators if only_company else ours, least)
         # One word is enough to point at the lead list, if nothing else has it.
         elsewhere = marks_of([*found, *self.shelves.facts, *self.shelves.profile])
-        found += self._cover(marks - elsewhere, self.shelves.listed, 1)
+        found += self._cover(marks - elsewhere, [row for row in self.shelves.listed if row in ours], 1)
         if found or not self.speaks_for_sender or self._asserts_nothing:
             return found
         return [point for point in self.shelves.profile if point.language != self.language]
+
+    @property
+    def greets(self) -> bool:
+        return (len(self.text.split()) <= 6 and self.text.endswith((",", ":", "，"))) or bool(
+            _GREETS.match(self.text)
+        )
 
     def flags(self) -> Iterator[Flag]:
         citations = list(self._check_citations())
@@ -79,7 +92,7 @@ class Sourcing:
         yield from self.check_sides()
         if borrowed := self._borrowed() or self._copied():
             yield self._flag(
-                "unsupported", borrowed, "is said of the sender, but comes from the prospect's pages"
+                "unsupported", borrowed, "is said of the sender, but comes from what is known of the prospect"
             )
         elif self._is_lent():
             yield self._flag(
@@ -158,7 +171,7 @@ class Sourcing:
 
     def _borrowed(self) -> str:
         """A part that gives the sender what the evidence says of the prospect."""
-        ours, theirs = stems_of(self.shelves.profile + self.shelves.operators), stems_of(self.shelves.facts)
+        ours, theirs = stems_of(self.ours), stems_of(self.shelves.facts + self.shelves.listed)
         if "yours" in self.text or any(point.language != self.language for point in self.shelves.profile):
             return ""
         for part in self.parts:
@@ -171,7 +184,7 @@ class Sourcing:
     def _copied(self) -> str:
         """The sentence, if its "we" was copied from the prospect's pages along with what they promise."""
         said = we_phrases(QUOTATION.sub(" ", self.text))
-        theirs, ours = self.shelves.facts, self.shelves.profile + self.shelves.operators
+        theirs, ours = self.shelves.facts, self.ours
         is_theirs = any(said & fact.we_phrases for fact in theirs)
         return self.text if is_theirs and not any(said & point.we_phrases for point in ours) else ""
 

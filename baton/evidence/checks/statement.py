@@ -36,3 +36,9 @@ def flag(kind: str, words: str, problem: str, sentence: str) -> Flag:
     shown = one_line(words)
     shown = shown if len(shown) <= 80 else f"{shown[:79]}…"
     return Flag(kind=kind, text=f"“{shown}” {problem}.", sentence=sentence)
+
+
+def words_of(raised: Flag) -> str:
+    """The words that a flag names, or its whole sentence where they were cut short."""
+    shown = raised.text.partition("“")[2].rpartition("”")[0]
+    return shown if shown and not shown.endswith("…") else raised.sentence or ""

@@ -56,6 +56,15 @@ _GUESS = re.compile(
 _GRANTS = re.compile(
     r"(?:^|, |\band |\bplease )(?:claim|enjoy|get|take|receive|use|grab|save|sign up|book|try|redeem"
     r"|start|here)\b"
+    r"|\b(?:is|are|has been|have been) "
+    r"(?:approved|confirmed|granted|agreed|applied|yours|fine|possible|no problem)\b"
+    r"|\b(?:we|i)(?: can| will|'ll)? (?:agree|accept|confirm|match|do (?:that|it|this))\b"
+)
+_MET = re.compile(
+    r"\b(?:met|spoke|spoken|talked|discussed|chatted"
+    r"|(?:good|great|nice|pleasure|enjoyed) (?:to )?(?:meet|speak|talk)\w*"
+    r"|our (?:\w+ )?(?:call|conversation|meeting|chat)"
+    r"|getroffen|kennengelernt|gesprochen|rencontr\w+|conocimos)\b"
 )
 _COURTESY = re.compile(
     r"^\W{0,3}(?:i |we )?(?:hope|thanks|thank you|wish\w*|look\w* forward|good luck"
@@ -121,3 +130,7 @@ def grants(sentence: str) -> bool:
 
 def is_courtesy(sentence: str) -> bool:
     return bool(_COURTESY.search(fold(sentence)))
+
+
+def recalls_meeting(sentence: str) -> bool:
+    return bool(_MET.search(fold(sentence)))
