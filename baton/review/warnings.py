@@ -205,7 +205,8 @@ def _sent_back(session: Session, versions: Sequence[VersionRow]) -> set[str]:
 
 
 def _under_way() -> ColumnElement[bool]:
-    return TurnRow.status.in_(turns.OPEN) & TurnRow.forked_from_id.is_(None)
+    # Given IS NULL, SQLite would read every turn that is no fork, by that column's index.
+    return TurnRow.status.in_(turns.OPEN) & (func.coalesce(TurnRow.forked_from_id, "") == "")
 
 
 def _being_revised() -> Flag:
