@@ -86,3 +86,9 @@ def test_of_a_workbook_only_the_sheet_of_opt_outs_is_read():
 def test_a_guessed_encoding_is_announced_only_where_it_shows_in_an_entry():
     assert not read_suppressions("Name;Email\nJürgen Weiß;j@acme.example".encode("cp1252"), "a").warning
     assert read_suppressions("Name;Email\nJürgen;j@müller.example".encode("cp1252"), "a").warning
+
+
+def test_the_desk_takes_a_list_as_text(desk, user):
+    done = desk.import_suppressions(user, "müller.example\nann@acme.example\nbob@beta\n")
+    assert (done.added, done.skipped) == (2, [3])
+    assert {item.entry for item in desk.suppressions(user)} == {"müller.example", "ann@acme.example"}
