@@ -1,7 +1,12 @@
 """Chat fronts send a message again to retry or regenerate. It is acted on once, unless the agents failed."""
 
+from collections.abc import Sequence
+
 from baton.desk import Desk
 from baton.records import Control, Record, Turn, User, now
+from baton.text import plain
+
+ONLY_THE_LAST = "Only your last message was read. Send any before it again, one at a time."
 
 
 class Submitted(Record):
@@ -22,3 +27,10 @@ async def submit(
             return Submitted(turn=turn, is_repeat=is_repeat)
         # Keyed by the failure that it follows, so that the new attempt is also made only once.
         key = f"after {turn.id}"
+
+
+async def any_unread(desk: Desk, user: User, conversation: str, messages: Sequence[str]) -> bool:
+    """Whether one of these has led to no turn. The turn of a /revise keeps only the end of its message."""
+    events = await desk.timeline(user, conversation) if messages else []
+    read = tuple(event.data["text"] for event in events if event.type == "message")
+    return any(not text.endswith(read) for text in map(plain, messages) if text)

@@ -69,6 +69,13 @@ async def refused(desk: Desk, user: User, entry: ResumeEntry, refusal: BatonErro
     return Outcome(draft=newest, error=Failure(code=refusal.code, message=str(refusal)))
 
 
+def loses_note(entry: ResumeEntry, outcome: Outcome) -> bool:
+    """Whether the answer had a note that no decision holds, as with an edit or a repeat."""
+    note = entry.payload.get("note") if isinstance(entry.payload, dict) else None
+    kept = [one_line(made.note or "") for made in outcome.draft.decisions] if outcome.draft else []
+    return isinstance(note, str) and one_line(note) not in ("", *kept)
+
+
 async def _decide(desk: Desk, user: User, draft: Draft, response: Response, seen: list[str] | None) -> Draft:
     if (edits := response.edits) and edits.change(draft):
         to = edits.to if edits.to or draft.to else None

@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from uuid import uuid4
 
 from ag_ui.core import (
@@ -27,9 +28,11 @@ from baton.errors import BatonError, InvalidInput, NewWarning, Refused, StoreErr
 from baton.fronts import attachments, markdown, resending
 from baton.fronts.agui import decisions, interrupts
 from baton.fronts.agui.steps import Steps
-from baton.records import Draft, User
+from baton.records import Draft, Turn, User
 
 MAX_RESUMES = 20
+APPROVAL_NOT_RUN = "Your /approve was not run, as it may be an old message. Send it again by itself."
+NOTE_NOT_KEPT = "Your note was not recorded, as this answer made no new decision."
 
 
 @dataclass
@@ -59,21 +62,46 @@ class Run:
         resume = self.asked.resume or []
         if len(resume) > MAX_RESUMES:
             raise InvalidInput(f"A run can answer at most {MAX_RESUMES} interrupts.")
-        for entry in resume:
-            async for event in self._resume(entry, alone=len(resume) == 1):
-                yield event
-        if message := self._new_message(resume):
-            async for event in self._turn(message):
-                yield event
-        elif not resume:
+        unanswered = self._unanswered()
+        if not (resume or unanswered):
             raise InvalidInput("The last message must have the role user, unless the run has a resume.")
+        alone = len(resume) == 1 and not await self._any_unread(unanswered)
+        for entry in resume:
+            async for event in self._resume(entry, alone=alone):
+                yield event
+        if unanswered:
+            async for event in self._message(unanswered[-1], unanswered[:-1]):
+                yield event
 
-    def _new_message(self, resume: list[ResumeEntry]) -> UserMessage | None:
-        """Beside a resume, a message is new only if it comes after the calls that are being answered."""
-        spoken = [message for message in self.asked.messages if message.role not in ("system", "developer")]
-        if not (spoken and isinstance(last := spoken[-1], UserMessage)):
-            return None
-        return last if all(interrupts.calls_for(entry.interrupt_id, spoken) for entry in resume) else None
+    def _unanswered(self) -> list[UserMessage]:
+        """The person's messages since the last reply. With a resume, a client may add results after them."""
+        silent = ("system", "developer", *(("tool", "activity", "reasoning") if self.asked.resume else ()))
+        spoken = [message for message in self.asked.messages if message.role not in silent]
+        latest = list(takewhile(lambda message: message.role == "user", reversed(spoken)))
+        return [message for message in reversed(latest) if isinstance(message, UserMessage)]
+
+    async def _any_unread(self, messages: list[UserMessage]) -> bool:
+        words = [attachments.own_words(_text(message)) for message in messages]
+        return await resending.any_unread(self.desk, self.user, self.conversation, words)
+
+    async def _message(self, message: UserMessage, before: list[UserMessage]) -> AsyncIterator[BaseEvent]:
+        words = attachments.required_words(_text(message))
+        answered = [entry.interrupt_id for entry in self.asked.resume or []]
+        # A client that sends no tool calls back does not show whether its message came after them.
+        may_be_old = not all(interrupts.calls_for(ref, self.asked.messages) for ref in answered)
+        if may_be_old and words.lower().startswith("/approve"):
+            if await self._any_unread([message]):
+                for event in _say([APPROVAL_NOT_RUN]):
+                    yield event
+            return
+        key = json.dumps([self.conversation, message.id, words])
+        submitted = await resending.submit(self.desk, self.user, words, self.conversation, key)
+        if may_be_old and submitted.is_repeat and _led_to(submitted.turn, answered):
+            return
+        notes = [attachments.NOT_READ] if _has_attachments(message) else []
+        notes += [resending.ONLY_THE_LAST] if await self._any_unread(before) else []
+        async for event in self._turn(submitted.turn, notes):
+            yield event
 
     async def _resume(self, entry: ResumeEntry, *, alone: bool) -> AsyncIterator[BaseEvent]:
         seen = interrupts.warnings_shown(entry.interrupt_id, self.asked.messages)
@@ -82,7 +110,7 @@ class Run:
         except (InvalidInput, Refused) as refusal:
             if alone:
                 raise
-            # RUN_ERROR would say that nothing changed, though the other answers count.
+            # RUN_ERROR would say that nothing changed, though the other answers, or the message, count.
             outcome = await decisions.refused(self.desk, self.user, entry, refusal)
             self._shown.add(entry.interrupt_id)
         yield interrupts.result(entry.interrupt_id, outcome, self.asked.messages)
@@ -93,13 +121,12 @@ class Run:
                 self._shown.add(draft.ref)
                 parts.append(markdown.draft(draft, self.link))
             parts.append(markdown.text(replies.state(draft)))
+        if decisions.loses_note(entry, outcome):
+            parts.append(NOTE_NOT_KEPT)
         for event in _say(parts):
             yield event
 
-    async def _turn(self, message: UserMessage) -> AsyncIterator[BaseEvent]:
-        words = attachments.required_words(_text(message))
-        key = json.dumps([self.conversation, message.id, words])
-        turn = (await resending.submit(self.desk, self.user, words, self.conversation, key)).turn
+    async def _turn(self, turn: Turn, notes: list[str]) -> AsyncIterator[BaseEvent]:
         steps = Steps()
         async for logged in self.desk.follow(self.user, turn.id):
             for event in steps.translate(logged):
@@ -109,7 +136,6 @@ class Run:
             raise BatonError(turn.reply, code=turn.error.code)
         self._touched |= {draft.id: draft for draft in turn.drafts}
         self._shown |= {draft.ref for draft in turn.drafts}
-        notes = [attachments.NOT_READ] if _has_attachments(message) else []
         for event in _say([markdown.turn(turn, self.link), *notes], steps.holder):
             yield event
 
@@ -133,6 +159,16 @@ class Run:
             if waiting
             else RunFinishedSuccessOutcome(),
         )
+
+
+def _led_to(turn: Turn, refs: list[str]) -> bool:
+    """Whether the turn showed one of these versions, or an earlier one that was edited into it."""
+    versions = (ref.partition("@") for ref in refs)
+    return any(
+        draft.id == id and number.isdecimal() and draft.version <= int(number)
+        for id, _, number in versions
+        for draft in turn.drafts
+    )
 
 
 def _say(paragraphs: list[str], agent: str | None = None) -> Iterator[BaseEvent]:

@@ -8,9 +8,11 @@ import tty
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from baton.fronts.cli.output import out
+from baton.fronts.cli.output import out, say
 
 QUIET_SECONDS = 0.25
+# Longer than the gap between the letters of a word, or the halves of a double tap.
+TYPING_SECONDS = 0.8
 END_OF_INPUT = b"\x04"
 
 
@@ -36,22 +38,39 @@ class Keyboard:
         finally:
             self.__enter__()
 
-    def key(self, question: object, keys: str) -> str:
-        """One of `keys`. Several at once are a paste or an arrow key, and count for nothing."""
-        self._settle()
+    def key(self, question: object, keys: str, deciding: str) -> str:
+        """One of `keys`. Several at once are a paste or an arrow key, and count for nothing.
+
+        One of `deciding` counts only if Enter or a pause follows it, as it may begin a word.
+        """
+        self._settle(QUIET_SECONDS)
         out.print(question)
-        while len(pressed := self._read()) > 1 or pressed.decode("latin-1") not in keys:
-            self._settle()
-        return pressed.decode()
+        while True:
+            pressed = self._read().decode("latin-1")
+            if len(pressed) == 1 and pressed in keys and (pressed not in deciding or self._is_alone(pressed)):
+                return pressed
+            self._settle(TYPING_SECONDS)
+            say("Nothing was decided. Press one of the keys above by itself.", "yellow")
 
     def line(self, question: str) -> str:
         with self.released():
             return input(question).strip()
 
-    def _settle(self) -> None:
-        """One flush would not do: a long paste, or a key held down, goes on arriving."""
-        while select.select([self._terminal], [], [], QUIET_SECONDS)[0]:
+    def _is_alone(self, key: str) -> bool:
+        """A key that is tapped twice, or held down, is pressed once."""
+        while self._arrives_within(TYPING_SECONDS):
+            if more := self._read().replace(key.encode(), b""):
+                return more == b"\n"
+        return True
+
+    def _settle(self, seconds: float) -> None:
+        """One flush would not do: a long paste, a sentence or a key held down goes on arriving."""
+        while self._arrives_within(seconds):
             self._read()
+            seconds = TYPING_SECONDS
+
+    def _arrives_within(self, seconds: float) -> bool:
+        return bool(select.select([self._terminal], [], [], seconds)[0])
 
     def _read(self) -> bytes:
         if (pressed := os.read(self._terminal, 4096)) in (b"", END_OF_INPUT):

@@ -24,6 +24,7 @@ KEYS = {
     "q": ("quit", "Stop, once the revisions that you asked for are written."),
     "?": ("help", "Show this."),
 }
+DECIDING = "ar"
 
 
 class Walk:
@@ -65,7 +66,7 @@ class Walk:
         actions = [*choices.verdicts, *["edit"] * (draft.status == "pending"), "skip", "back", "quit", "help"]
         offered = {key: action for key, (action, _) in KEYS.items() if action in actions}
         question = _question(self._itinerary.position, draft, offered)
-        while (action := offered[self._keyboard.key(question, "".join(offered))]) == "help":
+        while (action := offered[self._keyboard.key(question, "".join(offered), DECIDING)]) == "help":
             for key in offered:
                 say(f"  {key}  {KEYS[key][1]}")
         return action

@@ -26,8 +26,10 @@ def chat(visit: Visiting, conversation: str = "", before: int | None = None, ski
 @router.post("/chat")
 @router.post("/chat/{conversation}")
 def say(visit: Visiting, conversation: str = "", text: Text = "", key: Text = "") -> Response:
+    # After a lost response, or the Back button, the form's key comes again with whatever was typed next.
+    once = f"{key} {text}" if key else None
     try:
-        turn = visit.desk.chat(visit.user, text, conversation or None, key=key or None, wait=False)
+        turn = visit.desk.chat(visit.user, text, conversation or None, key=once, wait=False)
     except (InvalidInput, Refused) as error:
         return _chat(visit, conversation, problem=error, typed=text)
     return visit.redirect(f"/chat/{turn.conversation}")

@@ -1,6 +1,7 @@
 """/v1/models and /v1/chat/completions."""
 
 from functools import partial
+from itertools import takewhile
 from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
@@ -9,7 +10,7 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from baton import replies
 from baton.desk import Desk
 from baton.errors import NotFound, Suppressed
-from baton.fronts import attachments, markdown
+from baton.fronts import attachments, markdown, resending
 from baton.fronts.openai_chat import background, chats, completion
 from baton.fronts.openai_chat.completion import Answer, Progress, Reply
 from baton.fronts.openai_chat.transcript import CompletionRequest
@@ -56,7 +57,13 @@ async def _reply(desk: Desk, user: User, body: CompletionRequest, request: Reque
     except Suppressed as refusal:
         # As an error it would be a 409, which OpenAI's clients retry.
         return _at_once(markdown.text(f"{refusal} {replies.NOTHING_DONE}"))
-    notes = [attachments.NOT_READ if dialogue[-1].has_attachments else "", placed.mark]
+    before = [message.words for message in takewhile(lambda one: one.role == "user", dialogue[-2::-1])]
+    unread = await resending.any_unread(desk, user, placed.turn.conversation, before)
+    notes = [
+        attachments.NOT_READ if dialogue[-1].has_attachments else "",
+        resending.ONLY_THE_LAST if unread else "",
+        placed.mark,
+    ]
     return _as_it_goes(desk, user, placed.turn.id, partial(link, request), notes)
 
 

@@ -150,3 +150,34 @@ def test_any_thread_id_is_echoed_as_it_came(server):
         "/agui", content=body, headers={"Content-Type": "application/json"}
     )
     assert read(response).events[-1]["threadId"] == "é\ud800\n"
+
+
+@pytest.mark.parametrize("after", [[], [{"id": "r", "role": "tool", "toolCallId": "c", "content": "{}"}]])
+def test_a_new_message_that_comes_with_a_resume_is_acted_on_once(server, run, after):
+    answer = resolved(server.pending().ref, approved=True)
+    for _ in range(2):
+        assert "use a command" in run(answer, messages=[from_user("/help"), *after]).text
+    assert (said(server, "admin"), len(server.outbox())) == (["/help"], 1)
+
+
+def test_a_refused_answer_does_not_cost_the_message_beside_it(server, run):
+    answered = run(resolved(server.pending().ref, approved="yes"), messages=[from_user("/help")])
+    assert (answered.result["error"]["code"], said(server, "admin")) == ("invalid_input", ["/help"])
+
+
+def test_the_message_that_led_to_an_interrupt_is_not_answered_again(server, run):
+    ref = server.pending().ref
+    shown = [from_user(f"/show {ref}")]
+    run(messages=shown)
+    cancelled = run({"interruptId": ref, "status": "cancelled"}, messages=shown)
+    assert (cancelled.interrupts, len(said(server, "admin"))) == ([], 1)
+
+
+def test_the_reply_says_what_was_written_and_not_acted_on(server, run):
+    first, second = server.pending(), server.pending()
+    edit = resolved(first.ref, approved=True, note="Mind the tone.", editedArgs={"subject": "Another"})
+    answered = run(edit, messages=[from_user(f"/approve {second.ref}")])
+    assert "note was not recorded" in answered.text
+    assert "/approve was not run" in answered.text
+    assert "Only your last" in run(messages=[from_user("/inbox", "a"), from_user("/help", "b")]).text
+    assert "Only your last" not in run(messages=[from_user("/help", "b"), from_user("/inbox", "c")]).text

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import termios
 import threading
+import time
 
 import pytest
 
@@ -132,3 +133,22 @@ def test_a_walk_pages_through_one_batch(desk, user, monkeypatch):
     assert met == [(f"{number} of 3", draft.ref) for number, draft in enumerate(listed[::-1], 1)]
     with pytest.raises(NotFound, match="no batch 'b2'"):
         itinerary.Itinerary(desk, user, "b2")
+
+
+def test_a_typed_sentence_decides_nothing_and_a_double_tap_decides_one_draft(walk, desk, user):
+    second, first = (script.pending(desk, user) for _ in range(2))
+    terminal = walk()
+
+    def type_slowly(keys, until):
+        for key in keys:
+            terminal.type(key)
+            time.sleep(0.1)
+        terminal.answer("", until)
+
+    terminal.answer("")
+    for sentence in ("a bit long", "really", "not a"):
+        type_slowly(sentence, "Nothing was decided")
+    assert statuses(desk, user, first, second) == ["pending", "pending"]
+    type_slowly("aa", QUESTION)
+    terminal.answer("q", until="waiting.")
+    assert statuses(desk, user, first, second) == ["approved", "pending"]

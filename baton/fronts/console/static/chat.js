@@ -1,5 +1,6 @@
 // A live chat. An event only says that something changed: the server draws it, as it drew the page.
 
+const SETTLE_MILLISECONDS = 800;
 const address = document.querySelector("[data-events]")?.dataset.events;
 const thread = document.getElementById("thread");
 const written = new Map();
@@ -43,7 +44,20 @@ function replace(old, fresh) {
   for (const field of fresh.querySelectorAll("textarea, select")) {
     field.value = filled.find(({ form, name }) => form.action === field.form.action && name === field.name)?.value ?? "";
   }
+  for (const note of filled.filter(({ name, value, form }) => name === "note" && value.trim() && !form.ariaBusy)) {
+    if (![...fresh.querySelectorAll("form")].some(({ action }) => action === note.form.action)) keep(note, fresh);
+  }
+  // The cards below have moved, so one of their buttons may be where the last tap was.
+  for (const button of thread.querySelectorAll(".decision .button")) {
+    button.animate({ pointerEvents: ["none", "none"] }, SETTLE_MILLISECONDS);
+  }
   if (focused) ((focused.closest(".working") && fresh.querySelector(".working button")) || fresh).focus();
+}
+
+// Beside the exchange and not in it, so that it outlasts the next change.
+function keep(note, exchange) {
+  const textContent = `The draft was closed meanwhile, so your note was not recorded: ${note.value}`;
+  exchange.after(Object.assign(document.createElement("p"), { className: "notice", role: "status", textContent }));
 }
 
 async function refresh() {
@@ -86,6 +100,8 @@ async function afterSending({ target: form, detail: sent }) {
     if (form.elements.text.value === sent.get("text")) form.elements.text.value = "";
     form.elements.key.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
     showEnd();
+  } else {
+    form.reset();
   }
   await refresh();
 }
