@@ -8,6 +8,10 @@ from tests.support.chats import said
 from tests.support.mail_server import MailServer
 from tests.support.server import served
 
+HALF_A_SECOND_IN = """addEventListener("animationstart", ({ target }) => {
+  for (const animation of target.getAnimations()) Object.assign(animation, { currentTime: 500 }).pause();
+})"""
+
 
 @pytest.fixture
 def posts(page):
@@ -46,11 +50,11 @@ def test_a_second_tap_does_not_land_on_the_next_draft(page, server, posts, click
     second, first = server.pending(), server.pending()
     sign_in(page, server, "reviewer")
     button = page.get_by_role("button", name="Approve")
+    if clicks == 1:  # A tap may count as a first click. Time stands still, as the machine may be slow.
+        page.add_init_script(HALF_A_SECOND_IN)
     with page.expect_navigation():
         button.click()
-    if clicks == 1:  # A tap is one click, however soon it comes. Time stands still for a slow machine.
-        page.evaluate("document.getAnimations().forEach((one) => { one.pause(); one.currentTime = 500; })")
-    else:
+    if clicks == 2:
         button.click(trial=True)
     box = button.bounding_box()
     page.mouse.move(box["x"] + 20, box["y"] + 10)
