@@ -18,7 +18,9 @@ _STRUCK = (
     "del, s, strike, [role=deletion], .line-through, .text-decoration-line-through, .strike, .strikethrough, "
     ".strike-through, .strikeout, .old-price, .price-old, .was-price, .price-was, .compare-at-price"
 )
-_NOTE_LINKS = "[role=doc-noteref], a[href^='#fn'], a[href^='#_ftn'], a[href*='#footnote'], a[href^='#cite']"
+_NOTE_LINKS = (
+    "[role=doc-noteref], a:is([href^='#fn'], [href^='#_ftn'], [href^='#ref'], [href^='#'][href*=note])"
+)
 _RAISED = (
     "sup, msup > :last-child, .sup, .super, .superscript, .align-super, "
     ":is(span, small, a):is([class*=cents], [class*=footnote], .fn, .decimals)"
@@ -29,8 +31,9 @@ _BOXES = (
     ":is(span, a, b, strong, em, small):is(.block, .d-block)"
 )
 _INLINE = "span, a, b, strong, i, em, u, font, small, big, mark, time, data, abbr, cite, code"
+_STYLED = "[class], [style*=font-size], small, big, a, time, data"
 _LINE_THROUGH = re.compile(r";text-decoration(?:-line)?:[^;]*line-through")
-_SUPER = re.compile(r";vertical-align:(?:super|text-top)")
+_SUPER = re.compile(r";vertical-align:(?:super|text-top)|;top:-0?\.\d+em")
 _SUB = re.compile(r";vertical-align:sub")
 _APART = re.compile(
     r";display:(?:block|flex|grid)|;float:right|;(?:margin|padding)-(?:left|right):0?\.?[1-9]"
@@ -47,12 +50,14 @@ _PRICES = (
     re.compile(rf"(?P<sign>)(?P<amount>{_AMOUNT}){_CENTS}(?=[{GAP}{_UP} ]*{_CURRENCY})"),
     re.compile(rf"(?P<sign>)(?P<amount>{_AMOUNT})(?=[{_UP}{_DOWN}][.,]){_CENTS}"),
 )
+_SIGN_AS_POINT = re.compile(rf"(?P<amount>{_AMOUNT}) ?{GAP}*€{_CENTS}")
 _FRACTION = re.compile(rf"{_UP}(\d+){_END}{GAP}*[/⁄]{GAP}*{_DOWN}?(\d+){_END}?")
 _SHIFTED = re.compile(rf"{GAP}*([{_UP}{_DOWN}])([^{_UP}{_DOWN}{_END}]*){_END}")
 _NOTE = re.compile(r"[\[(]?(?:(?:\d{1,3}|[a-z]|[ivx]{2,4}|[*†‡§]+|note \d+)(?:[,–-] ?|(?![^\])])))+[\])]?|,")
-_ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|eme|nde?", re.IGNORECASE)
+_NUMBER_ENDING = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|eme|nde|k|m|bn|x", re.IGNORECASE)
 _UNIT = re.compile(r"(?<![^\W\d])(?:[kcdm]?m|ft|in|yd|mi|м|км)$")
 _POWER_BASE = re.compile(r"(?<![\w.,])(?:10|2|[a-z])$|[\dA-Za-z]x10$")
+_WORD_END = re.compile(r"[a-z]{3}$")
 _TITLE = re.compile(r"\b(?:[MDNn]|St)$")
 _SIGNS = {"TM": "™", "SM": "℠", "R": "®"}
 _GAPS = re.compile(rf"(?<=([^{GAP}]))[{GAP}]+(?=([^{GAP}]))")
@@ -103,6 +108,7 @@ def as_read(line: str) -> str:
     """A marked line as a person would read it out, with single spaces. Tabs part a table's cells."""
     line = " ".join(line.replace("\t\t", f" {GAP}").split())
     if _END in line:
+        line = _SIGN_AS_POINT.sub(r"\g<amount>,\g<cents> €", line)
         for price in _PRICES:
             line = price.sub(_price, line)
         line = _SHIFTED.sub(_shifted, _FRACTION.sub(rf"{GAP}\1/\2", line))
@@ -149,14 +155,19 @@ def _is_apart(left: Node, right: Node, laid_out: bool) -> bool:
     end, start = before[-1], after[0]
     if (laid_out and not (len(before) == 1 and end.isupper() and start.islower())) or tags == ["a", "a"]:
         return True
-    styled = any(node.class_name or node.tag in ("small", "big", "a", "time", "data") for node in elements)
+    styled = len(set(tags)) == 2 or any(node.matches(_STYLED) for node in elements)
     if not styled and (tags != ["span", "span"] or min(len(before), len(after)) == 1):
         return False
     if end.isdigit():
         return start.isdigit() or (len(after) > 2 and after[:3].isalpha())
     if start.isdigit():
         return end.islower() or (len(elements) == 2 and end in "%+")
-    return len(elements) == 2 and start.isupper() and (end.islower() or end in ".!?:%+")
+    if len(elements) < 2 or not (end.islower() or end in ".!?:%+"):
+        return False
+    # Two colours in one name are common, so a lower-case start needs more to show that a word begins.
+    return start.isupper() or (
+        start.islower() and (end in "%+" or (styled and " " in after and len(before) > 2))
+    )
 
 
 def _price(found: re.Match[str]) -> str:
@@ -168,14 +179,14 @@ def _shifted(found: re.Match[str]) -> str:
     before = _MARKS.sub("", found.string[max(found.start() - 12, 0) : found.start()])
     text, after_digit = found[2], before[-1:].isdigit()
     if found[1] == _DOWN:
-        return f"{GAP}{text}{GAP}" if after_digit or len(text) > 3 else text
+        return f"{GAP}{text}{GAP}" if after_digit or len(text) > 3 or _WORD_END.search(before) else text
     if text in ("2", "3") and _UNIT.search(before):
         return "²" if text == "2" else "³"
-    if re.fullmatch(r"[-−]\d+", text) or (text.isdigit() and _POWER_BASE.search(before)):
+    if re.fullmatch(r"[-−]\d+", text) or (text.isdigit() and text != "1" and _POWER_BASE.search(before)):
         return f"^{text}{GAP}"
     if text in ("o", "a") and re.search(r"(?<![\d.,])\d\d?\.?$", before):
         return "º" if text == "o" else "ª"
-    if (after_digit and _ORDINAL.fullmatch(text)) or (text.islower() and _TITLE.search(before)):
+    if (after_digit and _NUMBER_ENDING.fullmatch(text)) or (text.islower() and _TITLE.search(before)):
         return text
     if _NOTE.fullmatch(text):
         return GAP
