@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from baton.desk.accounting import Accounting
 from baton.desk.administering import Administering
+from baton.desk.backups import Backups
 from baton.desk.batching import Batch, Batching
 from baton.desk.browsing import Browsing
 from baton.desk.chatting import Chatting
@@ -31,6 +32,7 @@ class BlockingDesk(
     Accounting,
     Forking,
     Pruning,
+    Backups,
     Administering,
     SigningIn,
     Mailing,
@@ -139,6 +141,8 @@ class Desk:
     original_of = _threaded(BlockingDesk.original_of)
     beside_original = _threaded(BlockingDesk.beside_original)
     prune = _threaded(BlockingDesk.prune)
+    backup = _threaded(BlockingDesk.backup)
+    restore = _threaded(BlockingDesk.restore)
     waiting = _threaded(BlockingDesk.waiting)
     batch_lines = _threaded(_listed(BlockingDesk.batch_lines))
     notifications = _threaded(BlockingDesk.notifications)

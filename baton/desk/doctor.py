@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 
 from baton.delivery import holds, ledger, mailboxes, outbox
 from baton.delivery.records import Finding
 from baton.desk.wiring import Wiring
 from baton.errors import BatonError, InvalidInput, ModelError, ToolError
+from baton.persistence import backups, state
+from baton.persistence.store import SQLITE_FILE
 from baton.records import EXTRACTIVE, User
 from baton.review import access, senders
 
@@ -20,8 +23,10 @@ class Doctor(Wiring):
         with self._store.read() as session:
             access.require(session, user, "operator", "reviewer")
         models = self.settings.model_names
+        left_behind = not self._store.is_sqlite and (self.settings.home / SQLITE_FILE).exists()
         checks: dict[str, Callable[[], str]] = {
             "database": self._check_database,
+            **({"sqlite store": self._check_sqlite_store} if left_behind else {}),
             **{f"model {name}": partial(self._check_model, name) for name in models},
             **{f"mcp {name}": partial(self._check_mcp, name) for name in self.settings.mcp},
             **({"specialists": self._check_specialists} if self.settings.specialists else {}),
@@ -35,6 +40,21 @@ class Doctor(Wiring):
         with self._store.write() as session:
             holds.lock(session)
         return f"{self._store.url.set(query={})} is up to date and can be written."
+
+    def _check_sqlite_store(self) -> str:
+        """A team that only sets BATON_DATABASE_URL leaves its opt-outs behind."""
+        file = self.settings.home / SQLITE_FILE
+        if (last := backups.last_change(file)) is None:
+            return f"{file} is empty and not in use."
+        with self._store.read() as session:
+            taken = state.get(session, "restored").get("backed_up_at")
+            if taken and last.store == state.store_id(session) and last.at <= datetime.fromisoformat(taken):
+                return f"{file} was restored here. Move it away, so that no process sends its mail again."
+        raise BatonError(
+            f"{file} holds work or opt-outs that this database lacks. Run `baton backup FILE` without "
+            "BATON_DATABASE_URL, and `baton restore FILE` with an empty database. If it is not needed, "
+            "move it away."
+        )
 
     def _check_specialists(self) -> str:
         from baton.handoffs.team import Team

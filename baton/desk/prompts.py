@@ -4,6 +4,7 @@ from pathlib import Path
 
 from baton.agents.prompts import built_in, digest
 from baton.errors import InvalidInput
+from baton.files import atomic_write
 from baton.records import Record
 from baton.settings import Settings
 from baton.settings.prompts import read_prompts
@@ -39,8 +40,10 @@ def copy(settings: Settings, agent: str) -> Path:
         )
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     settings.prompts_folder.mkdir(exist_ok=True)
-    with file.open("x", encoding="utf-8") as new:
-        new.write(f"{prompt.text}\n")
+    if file.exists():
+        raise InvalidInput(f"{file} exists already. Edit that, or remove it first.")
+    with atomic_write(file) as new:
+        new.write(f"{prompt.text}\n".encode())
     return file
 
 

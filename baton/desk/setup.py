@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from baton.errors import InvalidInput
+from baton.files import atomic_write
 from baton.settings.sections import Sender
 from baton.text import address, explain
 
@@ -19,13 +20,18 @@ _BLANK_SENDER = """\
 """
 
 
+def has_settings(file: Path) -> bool:
+    """An empty file, as a full disk can leave, holds nothing to keep."""
+    return file.exists() and file.stat().st_size > 0
+
+
 def write_settings(file: Path, sender: dict[str, str]) -> None:
     """With no sender, the file shows how to set one."""
     template = Path(__file__).with_name("baton.toml").read_text("utf-8")
     text = template.replace("# SENDER\n", _table(sender) if sender else _BLANK_SENDER)
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file.touch(mode=0o600, exist_ok=False)
-    file.write_text(text, "utf-8")
+    with atomic_write(file, private=True) as stream:
+        stream.write(text.encode())
 
 
 def _table(values: dict[str, str]) -> str:

@@ -18,8 +18,11 @@ RETRIED_WITHIN = timedelta(days=3)
 
 
 class Resumed(Record):
+    """`still_open` has the ids of the turns that were left to the live processes that hold them."""
+
     turns: list[Turn]
     deliveries: list[Draft]
+    still_open: list[str] = []
 
 
 class Tending(Notifying, Working):
@@ -46,7 +49,9 @@ class Tending(Notifying, Working):
         self._notify()
         with self._store.read() as session:
             return Resumed(
-                turns=finished, deliveries=[drafts.record(drafts.find(session, ref)) for ref in tried]
+                turns=finished,
+                deliveries=[drafts.record(drafts.find(session, ref)) for ref in tried],
+                still_open=[turn.id for turn in executors.open_turns(session) if turn.id not in left],
             )
 
     def _help_out(self) -> None:
@@ -80,6 +85,8 @@ class Tending(Notifying, Working):
 
     def _left_behind(self) -> list[str]:
         """A process that has just died looks alive, so each must show life or miss its heartbeat."""
+        with self._store.write() as session:
+            executors.correct_future_beats(session)
         started, patience = now(), timedelta(seconds=self.settings.workers.dead_after_seconds)
         with self._store.read() as session:
             waiting = executors.open_turns(session)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import Select, bindparam, delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
-from baton.persistence.tables import ExecutorRow, TurnRow
+from baton.persistence import state
+from baton.persistence.tables import ExecutorRow, StateRow, TurnRow
 from baton.persistence.turns import OPEN
 from baton.records import now
 
@@ -31,6 +32,15 @@ class OpenTurn(NamedTuple):
 
 def beat(session: Session, executor: str) -> None:
     session.merge(ExecutorRow(id=executor, seen_at=now()))
+    correct_future_beats(session)
+
+
+def correct_future_beats(session: Session) -> None:
+    """Date them now. A live process with a fast clock beats again, and a dead one is missed as usual."""
+    moment = now()
+    ahead = select(ExecutorRow.id).where(ExecutorRow.seen_at > moment).with_for_update(skip_locked=True)
+    correct = update(ExecutorRow).where(ExecutorRow.id.in_(ahead)).values(seen_at=moment)
+    session.execute(correct, execution_options={"synchronize_session": False})
 
 
 def leave(session: Session, executor: str) -> None:
@@ -72,6 +82,20 @@ def hand_over(session: Session, turns: Collection[str], executor: str) -> None:
     unlocked = free.with_for_update(skip_locked=True, key_share=True)
     mark = update(TurnRow).where(TurnRow.id.in_(unlocked)).values(executor=executor)
     session.execute(mark, execution_options={"synchronize_session": False})
+
+
+def takeovers(session: Session, turn: str, steps: int) -> int:
+    """How often the turn has been taken over with just this many steps done."""
+    counted = state.get(session, f"takeovers:{turn}")
+    return int(counted["count"]) if counted.get("steps") == steps else 0
+
+
+def set_takeovers(session: Session, turn: str, steps: int, count: int) -> None:
+    state.lock(session, f"takeovers:{turn}").value = {"steps": steps, "count": count}
+
+
+def clear_takeovers(session: Session, turn: str) -> None:
+    session.execute(delete(StateRow).filter_by(name=f"takeovers:{turn}"))
 
 
 def _turns(session: Session, query: Select[str, str | None, str | None], **values: int) -> list[OpenTurn]:

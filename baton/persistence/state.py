@@ -28,6 +28,12 @@ def make_secret(session: Session) -> None:
 
 def secret(session: Session, purpose: str) -> bytes:
     """A key for one purpose, derived from the secret that was made with the store."""
-    known = session.connection().info
+    # Kept no longer than the session, as a restore replaces the secret under running processes.
+    known = session.info
     known["secret"] = known.get("secret") or bytes.fromhex(get(session, "secret")["hex"])
     return hmac.digest(known["secret"], purpose.encode(), "sha256")
+
+
+def store_id(session: Session) -> str:
+    """The same for a store and for those restored from it."""
+    return secret(session, "store id").hex()[:16]

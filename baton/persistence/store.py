@@ -19,6 +19,8 @@ from baton.text import one_line
 
 WAIT_SECONDS = 60
 STALL_SECONDS = 10
+POSTGRESQL_DISK_FULL = "53100"
+SQLITE_FILE = "baton.sqlite"
 
 # Entered around each writing transaction, with the list that will hold the events that it appends.
 Watcher = Callable[[list[Appended]], AbstractContextManager[object]]
@@ -37,7 +39,7 @@ class Store:
         # SQLite's writers wait by sleeping and trying again, so a process's own stand in line here.
         self._in_line = threading.RLock() if self.is_sqlite else nullcontext()
         try:
-            with self._explained():
+            with explained(self.url):
                 schema.prepare(self._reader, self._writer)
         except StoreError:
             self.close()
@@ -45,7 +47,15 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with self._explained(), Session(self._reader, info=self._info) as session:
+        with explained(self.url), Session(self._reader, info=self._info) as session:
+            yield session
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """Reads that all see the store as it was at the first of them. On SQLite any `read` does."""
+        with self.read() as session:
+            if not self.is_sqlite:
+                session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
             yield session
 
     @contextmanager
@@ -55,7 +65,7 @@ class Store:
         with (
             self.watcher(appended),
             self._in_line,
-            self._explained(),
+            explained(self.url),
             Session(
                 self._writer, expire_on_commit=False, info=self._info | {"appended": appended}
             ) as session,
@@ -77,21 +87,30 @@ class Store:
         self._reader.dispose()
         self._writer.dispose()
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except IntegrityError:
-            raise
-        except DBAPIError as error:
-            cause = one_line(str(error.orig).partition("\n")[0])
-            raise StoreError(f"The database at {self.url} cannot be used: {cause}") from error
+
+@contextmanager
+def explained(url: URL) -> Iterator[None]:
+    """Turns a fault of the database into a `StoreError`. A broken constraint is left to the caller."""
+    try:
+        yield
+    except IntegrityError:
+        raise
+    except DBAPIError as error:
+        cause = one_line(str(error.orig).partition("\n")[0])
+        raise StoreError(f"The database at {url} cannot be used: {cause}") from error
+
+
+def is_disk_full(error: StoreError) -> bool:
+    """SQLite reports a quota, or no room for its shared memory, as an I/O error."""
+    cause = getattr(error.__cause__, "orig", None)
+    on_sqlite = getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+    return on_sqlite or getattr(cause, "sqlstate", None) == POSTGRESQL_DISK_FULL
 
 
 def _database_url(settings: Settings) -> URL:
     if settings.database_url is None:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return URL.create("sqlite", database=str(settings.home / "baton.sqlite"))
+        return URL.create("sqlite", database=str(settings.home / SQLITE_FILE))
     try:
         url = make_url(settings.database_url)
     except (ArgumentError, ValueError) as error:

@@ -13,7 +13,7 @@ from baton.persistence.tables import ConversationRow, EventRow, TurnRow
 from baton.records import Control, Event, Failure, Record, Request, Turn, TurnStatus, Usage, User
 
 OPEN: tuple[TurnStatus, ...] = ("queued", "running")
-PASSING = ("page_failed", "store_failed", "limit", "budget", "internal")
+PASSING = ("page_failed", "store_failed", "limit", "budget", "internal", "worker_lost")
 _STANDING = select(TurnRow.status, TurnRow.run).where(TurnRow.id == bindparam("turn"))
 
 

@@ -3,8 +3,10 @@
 Everything here may be done twice, and by two processes at once.
 """
 
+import logging
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -13,16 +15,21 @@ from typing import Any
 from dbos import DBOS, SetWorkflowID, WorkflowStatus
 from dbos import error as dbos_error
 
-from baton.errors import BatonError
+from baton.errors import StoreError
 from baton.persistence import executors
 from baton.persistence.executors import OpenTurn
-from baton.persistence.store import Store
+from baton.persistence.store import Store, explained
 from baton.records import now
+from baton.runtime.steps import worker_lost
 from baton.runtime.turn import give_up
 from baton.settings.sections import Workers
 
 # Two queues, so that a chat's turn is never behind a batch.
 CHAT, BATCH = "chat", "batch"
+# Far longer than DBOS takes to start a workflow that it has claimed, or to record its end.
+STRANDED_SECONDS = 3
+
+logger = logging.getLogger("baton")
 
 
 @dataclass
@@ -35,10 +42,35 @@ class Dispatcher:
     batches: set[str] = field(default_factory=set)
     wake: threading.Event = field(default_factory=threading.Event)
 
+    _unstarted: set[str] = field(default_factory=set)
+    _idle: set[str] = field(default_factory=set)
+    _idle_at: float = 0
+
     def start(self, turn: str) -> None:
         """Run it here and now. Through a queue, a person would wait five times as long for its first step."""
-        with SetWorkflowID(turn):
-            DBOS.start_workflow(self.workflow, turn)
+        try:
+            with explained(self.store.url), SetWorkflowID(turn):
+                DBOS.start_workflow(self.workflow, turn)
+        except StoreError as error:
+            logger.warning("Turn %s waits for the store. %s", turn, error)
+            self._unstarted.add(turn)
+
+    def free_stranded(self, running: Container[str]) -> None:
+        """Take up this process's turns whose start or end DBOS could not record, as on a full disk.
+
+        No other process would, because this one is alive.
+        """
+        if time.monotonic() < self._idle_at + STRANDED_SECONDS:
+            return
+        for turn in set(self._unstarted):
+            self._unstarted.remove(turn)
+            self.start(turn)
+        own = DBOS.list_workflows(status="PENDING", executor_id=self.executor, load_input=False)
+        idle = {workflow.workflow_id for workflow in own if workflow.workflow_id not in running}
+        for turn in idle & self._idle:
+            DBOS.cancel_workflow(turn)
+            self.minded.add(turn)
+        self._idle, self._idle_at = idle - self._idle, time.monotonic()
 
     def feed(self) -> None:
         """A batch is queued a little at a time, so that a short one need not wait for a long one."""
@@ -122,8 +154,7 @@ class Dispatcher:
         """Its workflow is over but the turn is open: it was interrupted, or it failed and is retried."""
         if workflow.status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED":
             DBOS.cancel_workflow(turn.id)
-            message = "Every process that ran this turn died. To try once more: baton resume"
-            return give_up(self.store, turn.id, BatonError(message, code="internal"))
+            return give_up(self.store, turn.id, worker_lost(turn.id))
         step = workflow.output or _first_to_redo(turn)
         # Refused if another process has just rewound it.
         with suppress(dbos_error.DBOSException):

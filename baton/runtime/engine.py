@@ -4,16 +4,16 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import ClassVar
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from baton.errors import BatonError
+from baton.errors import BatonError, StoreError
 from baton.handoffs.team import Team
 from baton.persistence import executors
 from baton.persistence.ids import random_id
-from baton.persistence.store import STALL_SECONDS, Store
+from baton.persistence.store import STALL_SECONDS, Store, explained
 from baton.runtime import workflows
 from baton.runtime.dispatch import BATCH, CHAT, Dispatcher
 from baton.runtime.runs import Runs
@@ -22,7 +22,7 @@ from baton.settings import Settings
 
 # DBOS strands the workflows of any other version, so this never changes. See `Diverged`.
 WORKFLOW_VERSION = "1"
-# Enough to outlast any spate of crashes, and still an end to a turn that itself kills its process.
+# For a turn that loses its process while it replays. `steps.MAX_TAKEOVERS` ends any other much sooner.
 MAX_RECOVERIES = 50
 CONNECTIONS = 6
 BEATS_BEFORE_DEATH = 7
@@ -48,7 +48,7 @@ class Engine:
         self.store, self.settings = store, settings
         self.id = random_id()
         self._dispatcher = Dispatcher(store, settings.workers, self.id, run_turn)
-        self._in_flight = 0
+        self._in_flight: list[str] = []
         self._listening = False
         self._closing, self._closed = threading.Event(), threading.Event()
         self._runs = Runs(
@@ -57,7 +57,8 @@ class Engine:
         # Set first: DBOS may run a recovered workflow as soon as it is launched.
         Engine.running = self
         try:
-            self._launch()
+            with explained(store.url):
+                self._launch()
         except BaseException:
             DBOS.destroy()
             Engine.running = None
@@ -101,15 +102,16 @@ class Engine:
         Engine.running = None
         self._closed.set()
         self._heart.join()
-        with self.store.write() as session:
+        # If it cannot say so, it is missed by its heartbeat.
+        with suppress(StoreError), self.store.write() as session:
             executors.leave(session, self.id)
 
     async def run(self, turn_id: str) -> int | None:
-        self._in_flight += 1
+        self._in_flight.append(turn_id)
         try:
             return await self._runs.run(turn_id)
         finally:
-            self._in_flight -= 1
+            self._in_flight.remove(turn_id)
             self._dispatcher.wake.set()
 
     def _launch(self) -> None:
@@ -146,7 +148,7 @@ class Engine:
             try:
                 with self.store.write() as session:
                     executors.beat(session, self.id)
-            except BatonError as error:
+            except Exception as error:  # A process whose heartbeat had ended would lose every turn.
                 logger.warning("%s", error)
 
     def _dispatch(self) -> None:
@@ -156,6 +158,7 @@ class Engine:
             try:
                 if time.monotonic() - looked_at >= DISPATCH_SECONDS:
                     looked_at = time.monotonic()
+                    dispatcher.free_stranded(self._in_flight)
                     dispatcher.hurry()
                     dispatcher.recover(as_worker=self._listening)
                 if self._listening:

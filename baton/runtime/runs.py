@@ -1,32 +1,36 @@
 """One run of a turn's workflow: waiting in line, taking the turn up, and what to do if the run breaks."""
 
 import asyncio
+import logging
 import threading
+import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from agents import Model
-from dbos import DBOS
-from dbos import error as dbos_error
 
 from baton.agents.job import Diverged, Job, Opening, Superseded
 from baton.errors import StoreError
 from baton.evidence.mcp.servers import McpServers
 from baton.models.choice import open_model
-from baton.persistence import turns
-from baton.persistence.store import Store
+from baton.persistence import executors, turns
+from baton.persistence.store import Store, is_disk_full
+from baton.persistence.tables import TurnRow
 from baton.runtime import opening, turn
+from baton.runtime.steps import Result, Steps
 from baton.runtime.surroundings import Surroundings
 from baton.settings import Settings
 
 MAX_STORE_FAULTS = 3
 WAIT_IN_LINE_SECONDS = 0.1
 WAIT_FOR_STORE_SECONDS = 1
+WAIT_FOR_ROOM_SECONDS = 3
+
+logger = logging.getLogger("baton")
 
 
 @dataclass
@@ -43,25 +47,33 @@ class Runs:
 
     _store_faults: Counter[str] = field(default_factory=Counter)
     _models: dict[str, Model] = field(default_factory=dict)
+    _one_suspect: asyncio.Lock = field(default_factory=asyncio.Lock)
     _keeper: asyncio.Task[None] | None = None
 
     def __post_init__(self) -> None:
         self._mcp = McpServers(self.settings)
 
     async def run(self, turn_id: str) -> int | None:
-        """Returns the step to go on from, if those recorded no longer fit the code."""
-        run = None
+        """Returns the step to go on from, if those recorded no longer fit the code or the store."""
+        steps = None
         try:
             run, opened = await self._take(turn_id)
             if opened:
-                await turn.run(await self._job(turn_id, run, opened))
+                steps = Steps(self.store, turn_id, run, self._one_suspect)
+                steps.job = await self._job(steps, opened)
+                await turn.run(steps.job)
         except Diverged as diverged:
             self.mind(turn_id)
             return diverged.step
         except Superseded:
-            pass
+            return None
         except Exception as error:
-            await self._give_up(turn_id, run, error)
+            await self._give_up(turn_id, steps.run if steps else None, error)
+        finally:
+            if steps:
+                steps.release()
+        if steps:
+            await steps.clear_takeovers()
         return None
 
     async def _take(self, turn_id: str) -> tuple[int, Opening | None]:
@@ -72,7 +84,8 @@ class Runs:
 
     def _try_to_take(self, turn_id: str) -> tuple[int, Opening | None] | None:
         with self.store.write() as session:
-            row = turns.find(session, turn_id)
+            if (row := session.get(TurnRow, turn_id)) is None:
+                return 0, None  # Another store left this workflow in the queue.
             if row.status in turns.OPEN and row.seq > 1 and (ahead := opening.ahead_of(session, turn_id)):
                 self.mind(ahead.id)
                 return None
@@ -80,19 +93,21 @@ class Runs:
                 row.executor, row.run = self.executor, row.run + 1
             return row.run, opened
 
-    async def _job(self, turn_id: str, run: int, today: Opening) -> Job:
-        async def first_opening() -> object:
+    async def _job(self, steps: Steps, today: Opening) -> Job:
+        turn_id, run = steps.turn, steps.run
+
+        async def first_opening() -> Result:
             return today.model_copy(update={"run": run}).model_dump(mode="json")
 
         self._keeper = self._keeper or asyncio.create_task(self._keep_connections(), context=Context())
-        opened = Opening.model_validate(await _step("open", first_opening))
+        opened = Opening.model_validate(await steps.step("open", first_opening))
         model = opened.request.fork and opened.request.fork.model
         return Job(
             opened,
             self.settings.model_copy(update={"model": model, "models": {}}) if model else self.settings,
             self.store,
             run=run,
-            run_step=_step,
+            run_step=steps.step,
             model_named=self._model,
             network=self.surroundings.network,
             mcp=self._mcp,
@@ -101,16 +116,35 @@ class Runs:
         )
 
     async def _give_up(self, turn_id: str, run: int | None, error: Exception) -> None:
-        """A database that restarts costs no turn: it goes on from its last step, a few times over."""
+        """A database that restarts or fills up costs no turn: it goes on from its last step, a few times."""
         if isinstance(error, StoreError) and self._store_faults[turn_id] < MAX_STORE_FAULTS:
+            logger.warning("Turn %s waits for the store. %s", turn_id, error)
+            if is_disk_full(error):
+                # A small write may succeed on a disk that has no room for the turn's.
+                await self._pause(WAIT_FOR_ROOM_SECONDS * 2 ** self._store_faults[turn_id])
             self._store_faults[turn_id] += 1
-            return self.mind(turn_id)
-        # However long the store is away. An engine that is closing leaves the turn to others.
+            await self._when_writable(self._beat)
+            self.mind(turn_id)
+        else:
+            await self._when_writable(partial(turn.give_up, self.store, turn_id, error, run))
+            del self._store_faults[turn_id]
+
+    async def _when_writable(self, write: Callable[[], None]) -> None:
+        """However long the store is away. An engine that is closing leaves the turn to others."""
         while not self.closing.is_set():
             with suppress(StoreError):
-                return await asyncio.to_thread(turn.give_up, self.store, turn_id, error, run)
+                return await asyncio.to_thread(write)
             await asyncio.sleep(WAIT_FOR_STORE_SECONDS)
         return None
+
+    async def _pause(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and not self.closing.is_set():
+            await asyncio.sleep(WAIT_FOR_STORE_SECONDS)
+
+    def _beat(self) -> None:
+        with self.store.write() as session:
+            executors.beat(session, self.executor)
 
     def _model(self, name: str) -> Model:
         if name not in self._models:
@@ -125,10 +159,3 @@ class Runs:
             await self._mcp.close()
             for model in self._models.values():
                 await model.close()
-
-
-async def _step(name: str, work: Callable[[], Awaitable[Any]]) -> Any:
-    try:
-        return await DBOS.run_step_async({"name": name}, work)
-    except dbos_error.DBOSUnexpectedStepError as error:
-        raise Diverged(error.inputs[1]) from error

@@ -63,7 +63,9 @@ def _finished(session: Session, ids: Sequence[str], retryable_before: datetime, 
         failed = select(TurnRow.conversation_id).filter_by(status="failed").where(among)
         events.lock_conversations(session, *session.scalars(failed))
     needed = TurnRow.status.in_(turns.OPEN) | (turns.can_retry() & (TurnRow.created_at > retryable_before))
-    return list(session.scalars(select(TurnRow.id).where(among, needed.is_not(True))))
+    # A turn is stored before its workflow is, so a workflow with no turn is another store's.
+    kept = set(session.scalars(select(TurnRow.id).where(among, needed)))
+    return [workflow for workflow in ids if workflow not in kept]
 
 
 def _chunks(engine: Engine) -> Iterator[Sequence[str]]:

@@ -18,7 +18,7 @@ WRITES = {
 # SQLite's own RAISE would look like a broken constraint.
 ON_SQLITE = ["CREATE TRIGGER refuse BEFORE INSERT ON {table} WHEN {when} BEGIN SELECT json('full'); END"]
 ON_POSTGRESQL = [
-    "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'",
+    "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE io_error; END'",
     "CREATE TRIGGER refuse BEFORE INSERT ON {table} FOR EACH ROW WHEN ({when}) EXECUTE FUNCTION refuse()",
 ]
 

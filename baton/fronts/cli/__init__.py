@@ -18,7 +18,7 @@ PANELS = {
     "Writing": ("preferences", "prompts"),
     "Evidence": ("evidence",),
     "Mail": ("mail",),
-    "Team": ("team", "usage", "pruning"),
+    "Team": ("team", "usage", "pruning", "backups"),
 }
 
 

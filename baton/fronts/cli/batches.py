@@ -8,6 +8,7 @@ import typer
 from baton.desk import BlockingDesk
 from baton.desk.batching import Batch
 from baton.errors import InvalidInput
+from baton.files import atomic_write
 from baton.fronts import spreadsheet
 from baton.fronts.cli import batch_views, output
 from baton.fronts.cli.batch_views import follow
@@ -117,8 +118,8 @@ def batches(
 
 def _report(desk: BlockingDesk, user: User, batch: Batch, export: Path | None) -> None:
     if export:
-        with export.open("w", encoding="utf-8", newline="") as stream:
-            stream.writelines(spreadsheet.batch_csv(desk.batch_lines(user, batch.id)))
+        with atomic_write(export) as stream:
+            stream.writelines(map(str.encode, spreadsheet.batch_csv(desk.batch_lines(user, batch.id))))
     batch_views.show_batch(batch, desk.batch_lines(user, batch.id))
     if export:
         say(f"The results are in {export}.", "dim", err)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 
 from baton.errors import BatonError, InvalidInput
+from baton.files import atomic_write
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, err, say
 from baton.records import Control
@@ -102,8 +103,10 @@ def _report(results: "Results", folder: Path) -> None:
 
     summary = summarise(results)
     document = results.model_dump(mode="json") | {"summary": summary.model_dump(mode="json")}
-    (folder / "results.json").write_text(dumps(document, indent=2), "utf-8")
-    (folder / "report.html").write_text(report.html(results, summary), "utf-8")
+    with atomic_write(folder / "results.json") as stream:
+        stream.write(dumps(document, indent=2).encode())
+    with atomic_write(folder / "report.html") as stream:
+        stream.write(report.html(results, summary).encode())
     if output.mode.json:
         output.document(document)
     else:

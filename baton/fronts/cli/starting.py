@@ -44,7 +44,7 @@ def init(
     """Write baton.toml and make the database. At a terminal it asks who is writing."""
     settings = Settings()
     given = dict(zip(QUESTIONS, (name, address, company, offer, postal_address), strict=True))
-    if created := not settings.file.exists():
+    if created := not setup.has_settings(settings.file):
         if output.at_terminal():
             given = {key: value or typer.prompt(QUESTIONS[key]) for key, value in given.items()}
         setup.write_settings(settings.file, {key: value for key, value in given.items() if value})

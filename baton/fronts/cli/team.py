@@ -11,11 +11,13 @@ from typing import Annotated, Literal, cast
 import typer
 
 from baton import replies
+from baton.desk.tending import Resumed
 from baton.errors import InvalidInput
 from baton.fronts import spreadsheet
 from baton.fronts.cli import output, views
 from baton.fronts.cli.output import Json, err, say
 from baton.records import Account, Role
+from baton.text import counted
 
 app = typer.Typer()
 users = typer.Typer(help="Register the people who may ask, review and administer.", no_args_is_help=True)
@@ -133,14 +135,15 @@ def resume(
 ) -> int:
     """Finish what a killed command left, retry failed turns, and try the mail that is due."""
     with output.desk() as (desk, user):
-        output.emit(
-            resumed := desk.resume(user, turns or ()),
-            lambda done: (
-                "\n".join([*(turn.reply for turn in done.turns), *map(replies.state, done.deliveries)])
-                or "Nothing was left to do."
-            ),
-        )
+        output.emit(resumed := desk.resume(user, turns or ()), _resumed)
     return int(any(turn.status == "failed" for turn in resumed.turns))
+
+
+def _resumed(done: Resumed) -> str:
+    lines = [*(turn.reply for turn in done.turns), *map(replies.state, done.deliveries)]
+    if done.still_open:
+        lines.append(f"Still open, with a process that is running: {counted(len(done.still_open), 'turn')}.")
+    return "\n".join(lines) or "Nothing was left to do."
 
 
 def _show(account: Account) -> None:
