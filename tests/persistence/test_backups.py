@@ -4,11 +4,11 @@ import stat
 from datetime import UTC, datetime
 
 import pytest
-from sqlalchemy import create_engine, func, select, update
+from sqlalchemy import create_engine, select, update
 
 from baton import BlockingDesk, InvalidInput, NotPermitted, Refused, Settings
 from baton.persistence import backups, schema, state
-from baton.persistence.tables import DeliveryRow, Row, VersionRow
+from baton.persistence.tables import DeliveryRow, Row
 from tests.persistence.test_formats import FORMATS, restore
 from tests.support.commands import run, run_json
 from tests.support.script import SENDER, outbox, pending
@@ -98,15 +98,17 @@ def test_mail_that_was_unsent_comes_back_uncertain_and_is_not_sent_again(new_des
     assert len(outbox(new)) == 1
 
 
-def test_a_restore_marks_the_versions_that_the_backup_held(new_desk, file):
+def test_a_restored_review_warns_that_it_may_have_been_sent_since(new_desk, file):
     old, user = new_desk()
-    old.edit(user, pending(old, user).ref, subject="Second")
-    saved = old.backup(user, file)
+    waiting = pending(old, user)
+    old.backup(user, file)
     new, user = new_desk()
     assert new.restore(user, file).reviews == 1
-    with new._store.read() as session:
-        mark, last = state.get(session, "restored"), session.scalar(select(func.max(VersionRow.id)))
-    assert (mark["last_version_id"], mark["backed_up_at"]) == (last, saved.backed_up_at.isoformat())
+    edited, later = new.edit(user, waiting.ref, subject="Second"), pending(new, user, "new@kranich.example")
+    assert [[flag.kind for flag in new.show(user, one.ref).flags] for one in (edited, later)] == [
+        ["restored"],
+        [],
+    ]
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
