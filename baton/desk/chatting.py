@@ -12,11 +12,9 @@ from baton.desk.reviewing import Reviewing
 from baton.desk.working import Working
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.persistence import turns
-from baton.persistence.tables import TurnRow
 from baton.persistence.turns import Ending
 from baton.records import Control, Draft, Failure, Request, Turn, User
 from baton.review import access
-from baton.text import plain
 
 MAX_COMMAND_CHARS = 200_000
 _TERMINAL_COMMAND = re.compile(r"baton (?=show|reopen|withdraw|inbox|preferences)")
@@ -43,9 +41,8 @@ class Chatting(Reviewing, Researching, PreferenceCommands, Working):
         """One turn. Pass only what the user wrote themselves: a command in it acts as them.
 
         A message sent again with the same `key` is not acted on again, and gets the first turn.
-        Another message with that key is refused.
         """
-        if not (turn := self._keyed(user, key, message)):
+        if not (turn := self._keyed(user, key)):
             try:
                 if message.lstrip().startswith("/"):
                     return self._command(user, message, conversation, control, key, wait)
@@ -53,21 +50,16 @@ class Chatting(Reviewing, Researching, PreferenceCommands, Working):
                 request = Request(text=text, language=checked_language(language), fresh=fresh, key=private)
                 return self._submit(user, conversation, request, control, wait)
             except IntegrityError:
-                if not (turn := self._keyed(user, key, message)):
+                if not (turn := self._keyed(user, key)):
                     raise
         self._mind(turn)
         return self._outcome(user, turn, wait)
 
-    def _keyed(self, user: User, key: str | None, message: str) -> str | None:
+    def _keyed(self, user: User, key: str | None) -> str | None:
         if (private := private_key(user, key)) is None:
             return None
         with self._store.read() as session:
-            turn = turns.keyed(session, user, private)
-            if turn and not _asked_for(turns.find(session, turn), plain(message)):
-                raise InvalidInput(
-                    "That key was used for another message, so this one was not acted on. Use a new key.",
-                )
-            return turn
+            return turns.keyed(session, user, private)
 
     def _command(
         self,
@@ -142,14 +134,6 @@ class Chatting(Reviewing, Researching, PreferenceCommands, Working):
             reply=f'{replies.facts(found)}\nSay "now write" for a draft from these.',
             gist=replies.FACTS_LISTED,
         )
-
-
-def _asked_for(turn: TurnRow, message: str) -> bool:
-    """The turn of a /revise keeps the ref and the note apart."""
-    if revised := turn.request.get("revise"):
-        ref, note = _first_word(_first_word(message)[1])
-        return (ref.lower(), plain(note)) == (revised, turn.request["text"])
-    return bool(message == turn.request["text"])
 
 
 def _about(draft: Draft) -> Ending:
