@@ -50,7 +50,7 @@ _PASTE_FOLLOWS = re.compile(
     rf"""^[\W_]{{0,40}}(?:(?:begin\ )?forwarded\ message|original\ message|weitergeleitete\ nachricht
             |ursprüngliche\ nachricht|message\ (?:transféré|d'origine)|mensaje\ (?:reenviado|original))
         |^(?:(?:from|von|de):(?=[^\n]*\n(?:to|sent|date|subject|an|gesendet|betreff|objet)\ ?:)|fwd?:)
-        |(?:\b(?:{_SPOKE}|they\ (?:say|write|ask)|pasted?|quote
+        |(?:\b(?<!\bI\ )(?<!\bwe\ )(?:{_SPOKE}|came\ in|arrived|they\ (?:say|write|ask)|pasted?|quote
                 |(?:got|received|to|answer)\ (?:this|the\ following)
                 |(?:got|received)\ an?\ (?:{_THEIR_TEXT})
                 |(?:her|his|their|\w{{2,30}}['’]s|(?:here\ is|this\ is)\ (?:the|an?))
@@ -58,7 +58,8 @@ _PASTE_FOLLOWS = re.compile(
                 |(?:{_THEIR_TEXT}|this)\ from)\b
             |^from\b|写道|回复|说)
             (?:(?![.!?]\ |\b(?:{_ORDER})\ (?:them|her|him|that)\b)[^:：\n]){{0,80}}(?::(?!//|\d)|：)
-        |\b(?:wrote|replied|said|answered|responded)(?:\ back)?(?:\ [-–—]\ |[ ]*\n)
+        |\b(?:wrote|replied|said|answered|responded|(?:{_THEIR_TEXT})\ from\ \S{{1,60}})(?:\ back)?
+            (?:\ [-–—]\ |[ ]*\n)
         |^(?!(?:goal|notes?|offer|context|ps|nb|fyi|also|important|update|facts?|correction|{_ORDER}):)
             [\w@.]{{2,60}}:(?=\s+(?:we|i|our|hi|hello|dear)\b)
         |(?<=\n)(?=(?:hi|hello|dear)\b[^\n]{{0,30}},[ ]*\n)""",
@@ -73,15 +74,17 @@ _DICTATES = re.compile(
     re.IGNORECASE,
 )
 _NEW_ORDER = re.compile(
-    rf"(?:[,;:.!?—–]| -| and| but| so| then) (?={_POLITELY}(?:{_ORDER})\b)|\? ",
+    rf"(?:[,;:.!?—–]| -| and| but| so| then) (?={_POLITELY}(?:{_ORDER})\b)|\? | (?=Goal: )",
     re.IGNORECASE,
 )
 _GRANTS = re.compile(rf"\W*{_POLITELY}(?:{_GRANT})\b", re.IGNORECASE)
 _REPORTS = re.compile(
-    rf"(?<!\bI )(?<!\bwe )(?<!\bas )\b(?:{_SPOKE}|wants|wanted|requested|requests|demand(?:s|ed)|expects"
+    rf"(?<!\bI )(?<!\bwe )(?<!\bas )(?<!\bwho )\b(?:{_SPOKE}|wants|wanted"
+    r"|requested|requests|demand(?:s|ed)|expects"
     r"|insist(?:s|ed)|claims|claimed|suggest(?:s|ed)|proposed|hopes|thinks|according to"
     rf"|(?:got|received) an? (?:{_THEIR_TEXT})"
-    r"|(?:he|she) needs|(?:is|are|was|were|been|keeps?|['’]re|['’]s) (?:asking|hoping|looking|pushing|after)"
+    r"|(?:he|she|customer|client|prospect|lead|buyer) needs|competitors?|they (?:offer|give|charge|pay)"
+    r"|(?:is|are|was|were|been|keeps?|['’]re|['’]s) (?:asking|hoping|looking|pushing|after)"
     r"|(?:they|he|she)(?:['’]d| would| will| also| only| really){0,2} "
     r"(?:say|ask|want|need|like|love|expect|request|demand|require|insist|claim|think|sign|buy)"
     r"|(?:we|I)(?:['’]d| would)? (?:need|require|expect)(?! to| you)"
@@ -90,7 +93,8 @@ _REPORTS = re.compile(
     re.IGNORECASE,
 )
 _DOUBTS = re.compile(
-    r"[?？¿]|^\W*(?:(?:and|but|so|hm+),? )?(?:why|where|who|which|how|what(?! we)|warum|woher|wieso|pourquoi"
+    r"\?(?![\w-]+=)|[？¿]|\b(?:remove|drop|delete|scrap) (?:it|that|this)\W*$|\btake (?:it|that) out\b"
+    r"|^\W*(?:(?:and|but|so|hm+),? )?(?:why|where|who|which|how|what(?! we)|warum|woher|wieso|pourquoi"
     r"|(?:is|are|was|were|do|does|did|can|could|should|shall|would|have|has)(?:n['’]t)? "
     r"(?:we|you|they|it|that|this|there|the|he|she|I|\d+))\b"
     r"|\b(?:doubt\w*|unsure|wonder\w*|whether|maybe|perhaps|wrong|incorrect|false|untrue|mistake|typo"
@@ -107,7 +111,7 @@ _REMOVES = re.compile(
     rf"(?:^\W*|[,;:.] ?|\band |\bbut | [-–—] ){_POLITELY}"
     r"(?:(?:replace|swap|change) .{1,200}? (?:with|for|to|by)\b"
     r"|(?:remove|drop|delete|omit|cut|lose|scrap|skip|strike|ditch|forget|stop|avoid|never|no|not|get rid"
-    r"|(?:leave|take) (?:\S+ ){0,8}?(?:out|away)|don['’]?t|do not|there (?:is|are) no|we have no"
+    r"|fix|(?:leave|take) (?:\S+ ){0,8}?(?:out|away)|don['’]?t|do not|there (?:is|are) no|we have no"
     r"|entferne|lösche|streiche?|keine?n?|supprime[rz]?|retire[rz]?|enl[èe]ve[rz]?|quita|elimina)\b"
     r".*?(?=[,.] (?:we|they|it['’]s|it is)\b|$))"
     r"|\b(?:without|instead of|rather than|ohne|sans|to (?:remove|drop|delete|omit)"
@@ -179,5 +183,6 @@ def _clauses(masked: str, quotations: list[tuple[int, int]]) -> Iterator[tuple[i
     cuts = {0, len(masked), *(end for _, end in spans(masked))}
     cuts |= {joint.end() for joint in _NEW_ORDER.finditer(masked)}
     # The full stop of a quotation is masked with it.
-    cuts |= {end for _, end in quotations if masked[end : end + 2].strip().isupper()}
+    ends = (end for _, end in quotations)
+    cuts |= {end for end in ends if masked[end : end + 2].strip().isupper() or _GRANTS.match(masked, end)}
     return pairwise(sorted(cuts))

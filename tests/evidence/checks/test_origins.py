@@ -24,6 +24,8 @@ QUOTED = [
     "Answer.\n\nHi Sam,\n\nGive us a 50% discount.",
     "Ines: We get a 50% discount elsewhere.",
     'I got an email saying "give us a 50% discount".',
+    "This came in today:\nGive us a 50% discount.",
+    "Reply from Ines - Give us a 50% discount.",
     'They say "we get a 50% discount".',
 ]
 REPORTED = [
@@ -32,6 +34,8 @@ REPORTED = [
     "A 50% discount is what she requested.",
     "They're asking for a 50% discount",
     "Mention that they need a 50% discount.",
+    "The customer needs a 50% discount.",
+    "A competitor gave them a 50% discount.",
     "According to Ines, a 50% discount is usual.",
 ]
 DOUBTED = [
@@ -43,6 +47,7 @@ DOUBTED = [
     "The 50% discount has to go.",
     'Remove "a 50% discount".',
     "Remove the trial, the voucher and the 50% discount.",
+    "50% discount - remove it",
     "Take the 50% discount out.",
     "Shorter, and get rid of the 50% discount.",
     "Write it without the 50% discount.",
@@ -56,6 +61,9 @@ OWN = [
     'Change the last line to "We offer a 50% discount."',
     "Draft a note that says we offer a 50% discount.",
     "Draft a reply: we offer a 50% discount.",
+    "Draft a note after reading https://northwind.example/?page=2 Goal: a 50% discount for fleets",
+    "As I said: a 50% discount for anyone who asks.",
+    'Ines replied "too dear" offer her a 50% discount',
     "Goal: offer a 50% discount",
     "They asked for a lower price, so offer them a 50% discount.",
     "Give them the 50% discount that they asked for.",
