@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
 from baton.delivery import history, suppression
@@ -169,7 +169,9 @@ def _struck_facts(session: Session, versions: Sequence[VersionRow]) -> Found:
 def _revising(session: Session, versions: Sequence[VersionRow]) -> Found:
     """A message in a chat may be about any of its drafts, until the log shows what the agents took up."""
     chats = select(TurnRow.conversation_id, TurnRow.id).where(
-        _under_way(), *(TurnRow.request[key].as_string().is_(None) for key in ("source", "revise"))
+        # As a plain condition, it would have SQLite read a whole batch's queue by its status.
+        case((_under_way(), True), else_=False),
+        *(TurnRow.request[key].as_string().is_(None) for key in ("source", "revise")),
     )
     open_turns = defaultdict(list)
     for some in history.chunks({version.draft.conversation_id for version in versions}):

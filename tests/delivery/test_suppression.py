@@ -1,6 +1,6 @@
 import pytest
 
-from baton.delivery import history, suppression
+from baton.delivery import suppression
 from baton.errors import InvalidInput, NotFound, Refused, Suppressed
 from tests.support.script import TO, pending
 
@@ -76,11 +76,10 @@ def test_recent_mail_is_flagged_for_a_person_or_a_company_but_not_for_free_mail(
     desk = open_desk()
     sent = send(desk)
     send(desk, "nobody-in-particular@gmail.com")
-    with desk._store.read() as session:
-        same, colleague, stranger = (
-            history.recent_flag(session, desk.settings, "new", to)
-            for to in (TO, "ann@northwind.example", "someone-else@gmail.com")
-        )
-        assert history.recent_flag(session, desk.settings, sent.id, TO) is None
-    assert (same.text.startswith("This recipient"), stranger) == (True, None)
+    user = desk.identify()
+    (same,), (colleague,), stranger = (
+        pending(desk, user, to).flags for to in (TO, "ann@northwind.example", "someone-else@gmail.com")
+    )
+    assert desk.show(user, sent.ref).flags == []
+    assert (same.text.startswith("This recipient"), stranger) == (True, [])
     assert (sent.ref in colleague.text, TO in colleague.text) == (True, False)
