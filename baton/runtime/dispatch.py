@@ -14,6 +14,7 @@ from typing import Any
 
 from dbos import DBOS, SetWorkflowID, WorkflowStatus
 from dbos import error as dbos_error
+from dbos._utils import INTERNAL_QUEUE_NAME
 
 from baton.errors import StoreError
 from baton.persistence import executors
@@ -24,7 +25,8 @@ from baton.runtime.steps import worker_lost
 from baton.runtime.turn import give_up
 from baton.settings.sections import Workers
 
-# Two queues, so that a chat's turn is never behind a batch.
+# Two queues, so that a chat's turn is never behind a batch. Only workers listen to them, so a turn that
+# someone awaits is moved to DBOS's own queue, which every process listens to.
 CHAT, BATCH = "chat", "batch"
 # Far longer than DBOS takes to start a workflow that it has claimed, or to record its end.
 STRANDED_SECONDS = 3
@@ -126,7 +128,6 @@ class Dispatcher:
         alive.add(self.executor)
         dead = set()
         for turn in turns:
-            # With no queue named, DBOS uses one of its own that every process listens to.
             queue = None if awaited else _queue_of(turn)
             if (workflow := workflows.get(turn.id)) is None:
                 if turn.executor not in alive:
@@ -137,7 +138,7 @@ class Dispatcher:
             elif workflow.status == "ENQUEUED":
                 stranded = turn.id in self.minded or turn.executor not in alive
                 if awaited and stranded and workflow.queue_name in (CHAT, BATCH):
-                    DBOS.resume_workflow(turn.id)
+                    DBOS.resume_workflow(turn.id, queue_name=INTERNAL_QUEUE_NAME)
             else:
                 self._rewind(turn, workflow, queue)
         if dead:
@@ -158,7 +159,7 @@ class Dispatcher:
         step = workflow.output or _first_to_redo(turn)
         # Refused if another process has just rewound it.
         with suppress(dbos_error.DBOSException):
-            DBOS.rewind_workflow(turn.id, start_step=step, queue_name=queue)
+            DBOS.rewind_workflow(turn.id, start_step=step, queue_name=queue or INTERNAL_QUEUE_NAME)
         return None
 
 

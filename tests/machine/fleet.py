@@ -82,7 +82,9 @@ class Fleet:
         turn, story = self.ended(turn), self.story(turn)
         assert (turn.status, turn.error, turn.usage.calls) == ("done", None, 4)
         assert turn.path == path(turn.control, *STRAIGHT)
-        assert [(draft.version, draft.status, draft.flags) for draft in turn.drafts] == [(1, "pending", [])]
+        assert [(draft.version, draft.status) for draft in turn.drafts] == [(1, "pending")]
+        # Every job writes to the same address.
+        assert {flag.kind for flag in turn.drafts[0].flags} <= {"other_draft"}
         assert self.count(VersionRow, turn_id=turn.id) == 1
         assert [seq for seq, *_ in story] == list(range(1, len(story) + 1))
         kinds = [kind for _, kind, *_ in story]

@@ -4,11 +4,15 @@ import pytest
 
 from baton.persistence import executors
 from baton.persistence.tables import StateRow
-from baton.runtime.steps import MAX_TAKEOVERS
-from tests.machine.world import APPROVER, FETCH, WRITER
+from baton.runtime.steps import MAX_TAKEOVERS, SUSPECT_TAKEOVERS
+from tests.machine.world import APPROVER, FETCH, PATIENCE, WRITER
 from tests.support.commands import run_json
+from tests.support.server import eventually
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+
+# Opening, triage, recall, the page, the researcher and its facts.
+STEPS_BEFORE_WRITER = 6
 
 
 def kill_during(fleet, job, work):
@@ -48,3 +52,26 @@ def test_takeovers_are_counted_anew_after_each_step(fleet, world):
     run_json("resume")
     fleet.assert_done_once(turn)
     assert fleet.count(StateRow, name=f"takeovers:{turn.id}") == 0
+
+
+def test_turns_that_lose_their_worker_together_are_then_tried_one_at_a_time(fleet, world):
+    jobs = [world.job(), world.job()]
+    holds, turns = [world.hold(job, WRITER) for job in jobs], [fleet.submit(job) for job in jobs]
+    worker = fleet.start("worker")
+    for hold in holds:
+        hold.wait()
+    fleet.kill(worker)
+    with fleet.desk._store.write() as session:
+        for turn in turns:
+            executors.set_takeovers(session, turn.id, STEPS_BEFORE_WRITER, SUSPECT_TAKEOVERS)
+
+    holds = [world.hold(job, WRITER) for job in jobs]
+    fleet.start("worker")
+    eventually(lambda: any(hold.reached.is_set() for hold in holds), PATIENCE)
+    first, second = sorted(holds, key=lambda hold: not hold.reached.is_set())
+    assert not second.reached.wait(2)
+    first.release()
+    second.wait()
+    second.release()
+    for turn in turns:
+        fleet.assert_done_once(turn)
