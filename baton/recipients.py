@@ -18,14 +18,16 @@ _SEND = r"(?:send|sent|go|goes|write|draft|e-?mail|mail|forward|redirect|do)"
 _WHOM = r"(?:person|recipient|contact|guy|(?:e-?mail |mail )?address(?:ee)?)"
 _THE = r"(?:the |her |his |their )?"
 _NEAR = r"(?:[^.;!?\n@]|(?<=\b(?:mr|ms|dr))\.|(?<=\bmrs)\.){0,60}?"
+_CLAUSE = r"(?:(?!\b(?:and|but|then)\b|, (?!@))[^.;!?\n@]|(?<=p\.s)\.){0,80}"
 _CUES: list[tuple[Intent, str]] = [
     (
         "content",
         r"\b(?:mention|say|sign|quote|refer\w*|introduc\w+|recommend\w*|include|append|insert|put|p\.?s|b?cc"
-        r"|remove|drop|delete|add(?! (?:a |the |another )?(?:recipient|second))"
-        r"|(?:tell|ask|invite|point|give) (?:them|her|him)"
-        r"|repl(?:y|ies) to|(?:reach|contact|e-?mail|write to) (?:me|us)|my|our)\b"
-        r"(?:(?!\b(?:and|but|then)\b|, (?!@))[^.;!?\n@]|(?<=p\.s)\.){0,80}@|\b(?:from|as) @",
+        r"|remove|drop|delete|add(?! (?:a |the |another )?(?:recipient|second)))\b"
+        rf"{_CLAUSE}(?<! to )(?<! for )@"
+        r"|\b(?:(?:tell|ask|invite|point|give) (?:them|her|him)|(?:say|mention|add) (?:that|they)"
+        rf"|repl(?:y|ies)|(?:reach|contact|e-?mail|write to) (?:me|us))\b{_CLAUSE}@"
+        r"|\b(?:from|as|(?:my|our)(?: [\w-]+){0,3}(?<! to)(?<! for)[,:]?) @",
     ),
     (
         "instead",

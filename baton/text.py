@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
 
 from baton.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 # Controls could drive a terminal; direction overrides and zero-width marks hide text from a reviewer.
 _UNSEEN = re.compile(
@@ -123,7 +125,7 @@ def sites_in(text: str) -> list[str]:
     return [site for site in sites if not _NOT_A_SITE.fullmatch(site)]
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
     """One line that names each wrong field."""
     problems = (
         f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}".lstrip(": ")

@@ -46,6 +46,8 @@ def add(
     if sender is senders.UNSET:
         words = words.flagged("no_sender", senders.how_to_set(settings))
     parent = _retire(session, user, assignment.parent) if assignment.parent else None
+    if parent and assignment.to and parent.recipient not in (None, assignment.to):
+        words = wording.readdressed(words, parent.body, f"{assignment.to} {draft.research.company}")
     draft.newest += 1
     draft.assignment = assignment.model_dump(exclude_defaults=True)
     footer = message.footer(session, settings, sender, assignment.to)
@@ -107,11 +109,12 @@ def edit(
     # What looks like a citation mark is, from a person, just what they want to send.
     words = words.model_copy(update={"text": text})
     same_text = parent.body == f"{text}\n\n{parent.footer}"
+    standing = ("formatting", "greeting") if assignment.to == parent.recipient else ("formatting",)
     # No agent screens an edit, so an edit cannot clear what the approval agent left standing.
     for flag in parent.flags:
         if flag["kind"] in ("objection", "unchecked") or (flag["kind"] == "length" and same_text):
             words = words.flagged(flag["kind"], flag["text"])
-        elif flag["kind"] == "formatting" and flag["sentence"] in f"{words.subject}\n{text}":
+        elif flag["kind"] in standing and flag["sentence"] in f"{words.subject}\n{text}":
             words = words.model_copy(update={"flags": [*words.flags, Flag.model_validate(flag)]})
     version = add(session, settings, user, parent.draft, assignment, words)
     if version.hash == parent.hash and parent.review.status == "superseded":

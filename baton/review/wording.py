@@ -1,5 +1,6 @@
 """The text of a version, cleaned and checked in the same way whoever wrote it."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -12,6 +13,7 @@ from baton.text import one_line, plain
 
 MAX_SUBJECT_CHARS = 200
 MAX_BODY_CHARS = 20_000
+MAX_GREETED_WORDS = 4
 # The flags that say that some words have no source.
 _UNSOURCED = (
     "number",
@@ -66,6 +68,19 @@ def mend_and_check(
         grounds,
         partial(formatting.check_formatting, signers=signers),
     )
+
+
+def readdressed(words: Wording, before: str, names: str) -> Wording:
+    """Flag a greeting that is unchanged though the recipient is new, unless `names` holds whom it greets."""
+    greeting = words.text.partition("\n")[0]
+    greeted = [word for word in re.findall(r"[^\W\d_]{3,}", greeting)[1:] if word.istitle()]
+    is_greeting = greeting.endswith((",", "!", ":")) and 0 < len(greeted) <= MAX_GREETED_WORDS
+    if not (is_greeting and before.startswith(greeting)) or any(w.lower() in names.lower() for w in greeted):
+        return words
+    flag = Flag(
+        kind="greeting", text="The recipient has changed, but the greeting has not.", sentence=greeting
+    )
+    return words.model_copy(update={"flags": [*words.flags, flag]})
 
 
 def remembering(assignment: Assignment, flags: Iterable[Flag], told_before: list[str]) -> Assignment:

@@ -168,6 +168,13 @@ def test_a_note_whose_recipient_is_unclear_or_suppressed_is_refused_and_decides_
     assert desk.show(user, draft.ref) == draft
 
 
+@pytest.mark.parametrize(("to", "flagged"), [(OPS, True), ("ines.berg@northwind.example", False)])
+def test_a_greeting_that_outlives_its_recipient_is_flagged(desk, user, to, flagged):
+    draft = desk.edit(user, pending(desk, user).ref, body="Hello Ines,\n\nWould a short call help?")
+    draft = desk.edit(user, desk.edit(user, draft.ref, to=to).ref, subject="A call")
+    assert ("greeting" in [flag.kind for flag in draft.flags]) == flagged
+
+
 def test_an_address_for_the_text_changes_no_recipient(desk, user):
     note = "mention help@partner.example instead of the phone number"
     assert desk.revise(user, pending(desk, user).ref, note).drafts[0].to == TO
