@@ -17,7 +17,7 @@ _NO_FIRST_NAME = re.compile(
     r"|noreply|operations|ops|orders|purchasing|procurement|finance|legal|hr|it|human|hiring|recruit\w+|owner"
     r"|manager|managing|management|director|ceo|founder|staff|company|dispatch|logistics|fleet|vertrieb|einkauf"
     r"|buchhaltung|zentrale|empfang|sekretariat|geschäftsführung|firma|accueil|direction"
-    r"|ventas|compras|equipo"
+    r"|ventas|compras|equipo|warehouse|shipping|receiving|transport|payroll|bookings?|reservations|media|security"
 )
 _NO_PERSON = re.compile(
     r"\b(?:team|department|dept|abteilung|office|desk|support|services|group|solutions|company|manager"

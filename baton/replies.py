@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from baton.records import EXTRACTIVE, Draft, Research
-from baton.text import plain
+from baton.text import one_line, plain
 
 NOTHING_DONE = "Nothing was drafted or sent."
 FACTS_LISTED = "Listed the facts found."
+NOTE_NOT_KEPT = "Your note was not recorded, as this answer made no new decision."
 WHICH_ADDRESS = "Which address should it go to?"
 WHICH_DRAFT = "Which draft do you mean?"
 WHICH_SENDER = "Whom is it from?"
@@ -60,6 +61,11 @@ def state(draft: Draft) -> str:
         "withdrawn": "was withdrawn",
     }[draft.status]
     return f"{draft.ref} {outcome}. It will not be sent."
+
+
+def loses_note(draft: Draft, note: str | None) -> bool:
+    """Whether no decision holds this note, as when it came with a repeat, which changes nothing."""
+    return one_line(note or "") not in ("", *(one_line(made.note or "") for made in draft.decisions))
 
 
 def _warned(draft: Draft) -> str:

@@ -66,6 +66,8 @@ def test_what_is_no_name_to_greet_by_gives_none(name):
         ("Dr. Ann", "Lee", "Ann"),
         ("Ann", "[not provided]", "Ann"),
         ("Mr.", "Smith", "Mr. Smith"),
+        ("Mr Smith", "", "Mr Smith"),
+        ("Warehouse", "", ""),
         ("", "Smith", ""),
         ("", "García López", ""),
         ("J", "Smith", ""),

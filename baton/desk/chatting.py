@@ -104,9 +104,9 @@ class Chatting(Reviewing, Researching, PreferenceCommands, Working):
             case "/show":
                 return _about(self.show(user, word))
             case "/approve":
-                return _about(self.approve(user, word, more))
+                return _about(self.approve(user, word, more), more)
             case "/reject":
-                return _about(self.reject(user, word, more))
+                return _about(self.reject(user, word, more), more)
             case "/withdraw":
                 return _about(self.withdraw(user, word))
             case "/reopen":
@@ -136,8 +136,9 @@ class Chatting(Reviewing, Researching, PreferenceCommands, Working):
         )
 
 
-def _about(draft: Draft) -> Ending:
-    return Ending(reply=replies.state(draft), refs=[draft.ref])
+def _about(draft: Draft, note: str = "") -> Ending:
+    lost = f"\n{replies.NOTE_NOT_KEPT}" if replies.loses_note(draft, note) else ""
+    return Ending(reply=replies.state(draft) + lost, refs=[draft.ref])
 
 
 def _first_word(text: str) -> tuple[str, str]:

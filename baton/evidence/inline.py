@@ -44,7 +44,7 @@ _SENTENCE_CHARS = 20
 
 _CURRENCY = r"(?:[$€£¥₹₩₽₺]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|kr|zł|Kč)\b)"
 _AMOUNT = r"(?<![\d.,])(?:\d{1,3}(?:[,.]\d{3})+|\d+)"
-_CENTS = rf"[{GAP}]*[.,]?[{GAP} ]*[{_UP}{_DOWN}][.,]?(?P<cents>\d\d){_END}"
+_CENTS = rf"[{GAP}]*[.,]?[{GAP} ]*[{_UP}{_DOWN}][.,]?(?P<cents>\d\d){_END}(?! ?(?i:[mb]illion|thousand))"
 _PRICES = (
     re.compile(rf"(?P<sign>{_CURRENCY}[{GAP}{_END} ]*)(?P<amount>{_AMOUNT}){_CENTS}"),
     re.compile(rf"(?P<sign>)(?P<amount>{_AMOUNT}){_CENTS}(?=[{GAP}{_UP} ]*{_CURRENCY})"),
@@ -56,6 +56,7 @@ _SHIFTED = re.compile(rf"{GAP}*([{_UP}{_DOWN}])([^{_UP}{_DOWN}{_END}]*){_END}")
 _NOTE = re.compile(r"[\[(]?(?:(?:\d{1,3}|[a-z]|[ivx]{2,4}|[*†‡§]+|note \d+)(?:[,–-] ?|(?![^\])])))+[\])]?|,")
 _NUMBER_ENDING = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|eme|nde|k|m|bn|x", re.IGNORECASE)
 _UNIT = re.compile(r"(?<![^\W\d])(?:[kcdm]?m|ft|in|yd|mi|м|км)$")
+_MONEY = re.compile(rf"{_CURRENCY} ?[\d.,]+ ?m$")
 _POWER_BASE = re.compile(r"(?<![\w.,])(?:10|2|[a-z])$|[\dA-Za-z]x10$")
 _WORD_END = re.compile(r"[a-z]{3}$")
 _TITLE = re.compile(r"\b(?:[MDNn]|St)$")
@@ -180,7 +181,7 @@ def _shifted(found: re.Match[str]) -> str:
     text, after_digit = found[2], before[-1:].isdigit()
     if found[1] == _DOWN:
         return f"{GAP}{text}{GAP}" if after_digit or len(text) > 3 or _WORD_END.search(before) else text
-    if text in ("2", "3") and _UNIT.search(before):
+    if text in ("2", "3") and _UNIT.search(before) and not _MONEY.search(before):
         return "²" if text == "2" else "³"
     if re.fullmatch(r"[-−]\d+", text) or (text.isdigit() and text != "1" and _POWER_BASE.search(before)):
         return f"^{text}{GAP}"

@@ -118,7 +118,8 @@ class LeadList:
             whole = last if last.startswith(f"{first} ") else f"{first} {last}"
         written = (whole or first or last or "")[:MAX_FIELD_CHARS]
         name, given = _SALUTATION.sub("", written), _SALUTATION.sub("", f"{first or ''} ").strip()
-        if given:
+        # With no other name beside it, what follows a title may be the last name.
+        if given and (last or whole or name == written):
             is_plain = " " not in given and not given.isupper() and name.startswith(f"{given} ")
             return name, None if is_plain else given
         is_last_name = (

@@ -209,6 +209,7 @@ def test_a_full_page_that_mentions_logging_in_is_no_wall():
         ("<sup>$</sup>1,249<sup>.99</sup>", "$1,249.99"),
         ("1.249<sup>99</sup> €", "1.249,99 €"),
         ('<span>$</span><span>49</span><span class="price-cents">99</span>', "$49.99"),
+        ("$5m<sup>2</sup> of $140<sup>12</sup> million", "$5m of $140 million"),
         ("$49<small>99</small>", "$49 99"),
         ("$49<sup>1</sup> or $4.50<sup>12</sup>", "$49 or $4.50"),
         ("900 m<sup>2</sup>, 10<sup>6</sup> t CO<sub>2</sub>e", "900 m², 10^6 t CO2e"),

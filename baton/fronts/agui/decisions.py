@@ -3,6 +3,7 @@
 from ag_ui.core import ResumeEntry
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
+from baton import replies
 from baton.desk import Desk
 from baton.errors import AlreadyDecided, AlreadySent, BatonError, InvalidInput, NewWarning, StaleVersion
 from baton.records import Draft, Failure, Record, User, draft_id
@@ -72,8 +73,9 @@ async def refused(desk: Desk, user: User, entry: ResumeEntry, refusal: BatonErro
 def loses_note(entry: ResumeEntry, outcome: Outcome) -> bool:
     """Whether the answer had a note that no decision holds, as with an edit or a repeat."""
     note = entry.payload.get("note") if isinstance(entry.payload, dict) else None
-    kept = [one_line(made.note or "") for made in outcome.draft.decisions] if outcome.draft else []
-    return isinstance(note, str) and one_line(note) not in ("", *kept)
+    if not isinstance(note, str):
+        return False
+    return replies.loses_note(outcome.draft, note) if outcome.draft else bool(one_line(note))
 
 
 async def _decide(desk: Desk, user: User, draft: Draft, response: Response, seen: list[str] | None) -> Draft:

@@ -32,7 +32,6 @@ from baton.records import Draft, Turn, User
 
 MAX_RESUMES = 20
 APPROVAL_NOT_RUN = "Your /approve was not run, as it may be an old message. Send it again by itself."
-NOTE_NOT_KEPT = "Your note was not recorded, as this answer made no new decision."
 
 
 @dataclass
@@ -122,7 +121,7 @@ class Run:
                 parts.append(markdown.draft(draft, self.link))
             parts.append(markdown.text(replies.state(draft)))
         if decisions.loses_note(entry, outcome):
-            parts.append(NOTE_NOT_KEPT)
+            parts.append(replies.NOTE_NOT_KEPT)
         for event in _say(parts):
             yield event
 

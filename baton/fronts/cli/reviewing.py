@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from baton import replies
 from baton.desk import BlockingDesk
 from baton.errors import InvalidInput
 from baton.fronts.cli import batch_views, editor, output, views
@@ -82,7 +83,7 @@ def approve(
         shown = _confirmed(desk, user, ref, "Approve")
         ref, seen = (shown.ref, shown.warnings) if shown else (ref, None)
         draft = _report(desk.approve(user, ref, note, keep=keep, seen=seen))
-        _report_kept(desk, keep)
+        _report_note(desk, draft, note, keep)
     return int(draft.delivery is not None and draft.delivery.went_wrong)
 
 
@@ -99,8 +100,8 @@ def reject(
     with output.desk() as (desk, user):
         if batch:
             return batch_views.show_sweep(desk.reject_batch(user, batch, note), "Rejected")
-        _report(desk.reject(user, _exact(desk, user, target, "Reject"), note, keep=keep))
-        _report_kept(desk, keep)
+        draft = _report(desk.reject(user, _exact(desk, user, target, "Reject"), note, keep=keep))
+        _report_note(desk, draft, note, keep)
     return 0
 
 
@@ -211,6 +212,12 @@ def _report(draft: Draft) -> Draft:
     else:
         say(views.standing(draft))
     return draft
+
+
+def _report_note(desk: BlockingDesk, draft: Draft, note: str | None, keep: Keep | None) -> None:
+    if not keep and replies.loses_note(draft, note):
+        say(replies.NOTE_NOT_KEPT, console=err)
+    _report_kept(desk, keep)
 
 
 def _report_kept(desk: BlockingDesk, keep: Keep | None) -> None:

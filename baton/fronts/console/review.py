@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Depends, Form, Response
 
 from baton import differences, replies
-from baton.errors import BatonError, InvalidInput, NotFound, Refused
+from baton.errors import AlreadyDecided, BatonError, InvalidInput, NotFound, Refused
 from baton.fronts.console import exchanges
 from baton.fronts.console.pages import Visit, Visiting, page_router
 from baton.records import Draft, DraftStatus, Verdict
@@ -69,10 +69,14 @@ def decide(
     try:
         if verdict == "revise":
             visit.desk.revise(visit.user, ref, note, keep=keep, conversation=_own(visit, chat), wait=False)
-        elif verdict == "approve":
-            visit.desk.approve(visit.user, ref, note, keep=keep, seen=seen)
         else:
-            visit.desk.reject(visit.user, ref, note, keep=keep)
+            decided = (
+                visit.desk.approve(visit.user, ref, note, keep=keep, seen=seen)
+                if verdict == "approve"
+                else visit.desk.reject(visit.user, ref, note, keep=keep)
+            )
+            if not keep and replies.loses_note(decided, note):
+                raise AlreadyDecided(f"{replies.state(decided)}\n{replies.NOTE_NOT_KEPT}")
     except (InvalidInput, Refused) as error:
         return _review(visit, visit.desk.show(visit.user, ref), Place(), error, note=note, keep=keep)
     if chat:

@@ -14,6 +14,7 @@ from baton.desk import BlockingDesk
 from baton.desk.slack import SlackDesk
 from baton.desk.slack.records import Place
 from baton.errors import BatonError, NewWarning, NotFound, Refused, StoreError
+from baton.fronts import attachments
 from baton.fronts.slack import commands, markup, messages
 from baton.fronts.slack.workspace import SlackError, Workspace
 from baton.records import Draft, Record, Turn, User
@@ -23,6 +24,7 @@ Payload = dict[str, Any]
 WORKERS = 16
 # The other subtypes are edits, deletions, joins and the like.
 SPOKEN = (None, "file_share", "thread_broadcast")
+EDIT_NOT_READ = "Edits are not read. Send the new wording as a new message."
 
 logger = logging.getLogger("baton")
 
@@ -84,10 +86,22 @@ class Listener:
 
     def _on_message(self, event: Payload) -> None:
         addressed = event["type"] == "app_mention" or event.get("channel_type") == "im"
-        if addressed and event.get("subtype") in SPOKEN and "bot_id" not in event:
-            origin = Origin.model_validate(event)
-            act = Act(key=f"{origin.channel}:{origin.ts}", slack_id=event["user"], origin=origin, typed=True)
-            self._later(act, partial(self._chat, event.get("text", "")))
+        if not addressed or "bot_id" in event:
+            return
+        if event.get("subtype") == "message_changed":
+            self._on_change(event)
+        elif event.get("subtype") in SPOKEN:
+            if "edited" in event:
+                self._later(_edit_of(event), partial(self._edited_mention, event))
+            else:
+                self._later(_writing_of(event), partial(self._chat, event))
+
+    def _on_change(self, event: Payload) -> None:
+        """Slack also reports a link's preview, and Baton's own updates, as changes."""
+        message, before = event.get("message", {}), event.get("previous_message", {})
+        if "edited" in message and "bot_id" not in message and message.get("text") != before.get("text"):
+            act = _edit_of(message | {"channel": event["channel"]})
+            self._later(act, lambda _, act: self._whisper(act, EDIT_NOT_READ))
 
     def _on_button(self, ack: Ack, body: Payload, action: Payload) -> None:
         ack()
@@ -122,7 +136,17 @@ class Listener:
         except BatonError as error:
             self._refuse(act, str(error))
 
-    def _chat(self, text: str, user: User, act: Act) -> None:
+    def _edited_mention(self, event: Payload, user: User, act: Act) -> None:
+        """An edit that adds the mention is the first that Baton hears of the message."""
+        if self._slack.is_new((writing := _writing_of(event)).key):
+            self._chat(event, user, writing)
+        else:
+            self._whisper(act, EDIT_NOT_READ)
+
+    def _chat(self, event: Payload, user: User, act: Act) -> None:
+        if event.get("files"):
+            self._whisper(act, attachments.NOT_READ)
+        text = event.get("text", "")
         message = commands.slashed(markup.typed(text, self._workspace.bot().bot_user_id or ""))
         if ref := commands.approved_ref(message):
             self._require_whole(user, ref)
@@ -173,6 +197,16 @@ class Listener:
             self._workspace.whisper(act.origin.beside, act.slack_id, messages.say(text))
         except SlackError as error:
             logger.warning("%s", error)
+
+
+def _writing_of(message: Payload) -> Act:
+    origin = Origin.model_validate(message)
+    return Act(key=f"{origin.channel}:{origin.ts}", slack_id=message["user"], origin=origin, typed=True)
+
+
+def _edit_of(message: Payload) -> Act:
+    writing = _writing_of(message)
+    return writing.model_copy(update={"key": f"{writing.key}:{message['edited']['ts']}"})
 
 
 def _log_failure(done: Future[None]) -> None:

@@ -107,3 +107,16 @@ def test_a_stale_try_again_is_refused_and_a_held_sender_can_be_lifted(page, comp
         page.get_by_role("button", name="Lift the hold").click()
         expect(page.get_by_role("status")).to_contain_text("Delivered")
         assert len(mail.received) == 2
+
+
+def test_a_note_with_a_second_approval_stays_in_its_field_and_is_said_to_be_unrecorded(
+    page, server, complaints
+):
+    ref = server.pending().ref
+    sign_in(page, server, "reviewer")
+    server.desk.approve(server.user("admin"), ref)
+    page.get_by_label("Note").fill("Checked the figures")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator(".decision .problem")).to_contain_text("note was not recorded")
+    expect(page.get_by_label("Note")).to_have_value("Checked the figures")
+    assert "409" in complaints.pop()

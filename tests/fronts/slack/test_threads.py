@@ -111,6 +111,25 @@ def test_bots_edits_and_attachments_give_no_command(start):
     assert (len(slack.messages), server.outbox()) == (1, [])
 
 
+def test_the_author_of_a_file_or_an_edit_is_told_that_it_was_not_read(start):
+    slack, _ = start()
+    ts = slack.write("UOPERATOR", "inbox", subtype="file_share", files=[{"name": "notes.txt"}])
+    assert slack.said("Attachments are not read").only_for == "UOPERATOR"
+    edited = {"user": "UOPERATOR", "ts": ts, "text": "help", "edited": {"ts": "9.1"}}
+    slack.write(
+        "UOPERATOR", "", subtype="message_changed", message=edited, previous_message={"text": "inbox"}
+    )
+    assert slack.said("Edits are not read").only_for == "UOPERATOR"
+
+
+def test_an_edit_that_adds_the_mention_is_read_and_a_later_one_is_not(start):
+    slack, _ = start()
+    ts = slack.mention("UOPERATOR", "inbox", edited={"ts": "9.1"})
+    slack.said("Nothing is waiting")
+    slack.mention("UOPERATOR", "help", ts=ts, edited={"ts": "9.2"})
+    assert slack.said("Edits are not read").only_for == "UOPERATOR"
+
+
 @ways_in
 def test_everything_is_acknowledged_while_slacks_api_hangs(start, socket):
     slack, server = start(socket=socket, review_channel=REVIEWS)
