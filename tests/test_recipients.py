@@ -1,6 +1,7 @@
 import pytest
 
 from baton.recipients import wish_in
+from baton.review.own_words import own_words
 from baton.text import addresses_in
 
 OLD, NEW = "hello@acme.example", "ops@acme.example"
@@ -37,6 +38,27 @@ def test_an_address_in_prose_is_found_whole_or_not_at_all(text, found):
         ("instead", f"{{}}, not {OLD}"),
         ("instead", "send it to Dr. Lind at {} instead"),
         ("instead", "falsche Adresse, bitte an {}"),
+        ("instead", "use her new email {}"),
+        ("instead", "put {} as the recipient"),
+        ("instead", f"remove {OLD} and use {{}}"),
+        ("instead", f"replace {OLD} with {{}}"),
+        ("instead", "change it to {}"),
+        ("instead", "send it to {} and make it shorter too"),
+        ("instead", "send it to the new CEO, {}"),
+        ("instead", "scratch that, write to {}"),
+        ("instead", "the email is wrong, {}"),
+        ("instead", "send it to our contact {}"),
+        ("instead", "also send it to {} instead"),
+        ("also", f"send it to both {OLD} and {{}}"),
+        ("also", "send it to {}, too"),
+        ("also", "also write to {} in case the first bounces"),
+        ("also", "write a rather short note to {}"),
+        ("also", "now write to {} about rotas instead of routes"),
+        ("also", "add {} as a second recipient"),
+        ("content", "add a line: questions go to {}"),
+        ("content", "for questions they can use {}"),
+        ("content", "the address in the text should be {}"),
+        ("content", "{} referred us, mention that"),
         ("also", "also send it to {}"),
         ("also", "send it to {} too"),
         ("also", "no, also write to {}"),
@@ -63,6 +85,16 @@ def test_words_beside_a_new_address_say_what_it_is_for(intent, words):
         ("instead", "wrong person"),
         ("instead", "this should go to someone else"),
         ("instead", "send it to ops@acme instead"),
+        ("instead", "send it to her colleague"),
+        ("instead", "send it to a different email"),
+        ("instead", "that's not the right person"),
+        ("instead", "mention the trial and send it to Maria instead"),
+        ("content", "ask if she is the wrong person"),
+        ("content", "offer to send it to someone else"),
+        ("content", "go to the point instead"),
+        ("content", "the link should go to the pricing page instead"),
+        ("content", "use another contact method"),
+        ("content", "use our new address in the text"),
         ("content", "write a different email"),
         ("content", "address it to Maria instead"),
         ("content", "make 7k2m@2 shorter"),
@@ -72,3 +104,20 @@ def test_words_beside_a_new_address_say_what_it_is_for(intent, words):
 def test_words_with_no_new_address_may_still_ask_for_another_recipient(intent, words):
     wish = wish_in(words, [OLD])
     assert (wish.intent, wish.named) == (intent, [])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Write to this company: https://acme.example, {}",
+        "Her email is: {}",
+        "Acme's site: acme.example, write to {}",
+        "Marketing sent me a lead: {}",
+        "From Maria: write to {}",
+        "Background: we met at a fair. Email {}",
+        'Write to "Ann Lee <{}>"',
+        'to="{}"',
+    ],
+)
+def test_an_address_after_a_label_or_alone_in_quotes_is_the_operators_own(words):
+    assert addresses_in(own_words(words.format(NEW))) == [NEW]

@@ -15,7 +15,10 @@ _AFTER = (
 )
 _ITS_OWN = r"(?:['’]s)? (?:account|mailbox|profile|is (?:the sender|sending|writing))\b"
 # "A referral from Maria" and "as suggested by Maria" name no sender.
-_HEARSAY = r"\b(?:referral|intro\w*|tip|lead|quote|heard|name|\w+ed(?<!signed)) (?:from|by) \w+"
+_HEARSAY = (
+    r"\b(?:referral|intro\w*|tip|lead|quote|heard|name|\w+ed(?<!signed)"
+    r"|(?:got|received|had|answer|(?:reply|respond) to) (?:an?|the|this) [\w-]+) (?:from|by) \w+"
+)
 _CHANGE = (
     r"\b(?:(?:send|write|sign|make) (?:it|this|that)|should (?:be|come|go out)) (?:from|as)\b|\bsender\b"
 )

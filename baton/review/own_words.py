@@ -4,7 +4,10 @@ import re
 
 from baton.evidence import checks
 
-_QUOTED_NAME = re.compile(r"(?<!\S)[\"“„«`'‘]([^\s\"“„«`]{1,200}\.[^\s\"”“»`]{2,200}?)[\"”“»`'’](?!\w)")
+_QUOTED_NAME = re.compile(
+    r"(?<![^\s=(\[:])[\"“„«`'‘]((?:(?:[\w.'’-]{1,30} ){1,4}(?=<))?[^\s\"“„«`]{1,200}\.[^\s\"”“»`]{2,200}?)"
+    r"[\"”“»`'’](?!\w)"
+)
 _CLOSING_ORDER = re.compile(
     r"(?:^|(?<=[.!?] ))(?:please )?(?:draft|answer|read|look at|write an?)\b[^\n\"”»’']{0,300}\Z",
     re.IGNORECASE | re.MULTILINE,

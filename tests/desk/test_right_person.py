@@ -185,6 +185,7 @@ def test_an_address_for_the_text_changes_no_recipient(desk, user):
     [
         ("", "maria", "default"),
         (", a referral from Maria", "maria", "default"),
+        (". I got an email from Maria at Northwind", "maria", "default"),
         (" as Maria", None, "maria"),
         (", from maria@waymark.example", "default", "maria"),
     ],
@@ -216,6 +217,12 @@ def test_a_change_can_name_another_sender(open_desk, model, first):
     ):
         model.script(to_writer(first.id))
         assert desk.chat(desk.identify(), message, first.conversation).drafts[0].sender == sender
+
+
+def test_the_default_model_can_change_the_sender(by_rules, examples):
+    said = [f"Write to {TO} about {examples}/northwind/", "send it from Maria instead"]
+    (draft,) = by_rules(*said, senders={"default": SENDER, "maria": MARIA}).drafts
+    assert (draft.version, draft.sender) == (2, "maria")
 
 
 def test_the_draft_that_is_named_is_changed_however_many_follow_it(desk, user, model):

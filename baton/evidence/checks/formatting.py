@@ -72,7 +72,7 @@ _CLOSING_AFTER_SENTENCE = re.compile(
     rf"(?<=[.!?]) +(?=(?:{_FAREWELL}|{_THANKS}),(?: (?-i:[A-Z])[^.!?\n]*)?$)", re.IGNORECASE | re.MULTILINE
 )
 _POSTSCRIPT = re.compile(r"\n+(?=P\.? ?S\b)")
-_PROSE = re.compile(r"^(?:[-•]|\d+[.)]) |[?？。]$| [a-z]+[.!]$|^[a-z]+ [a-z]+ ")
+_PROSE = re.compile(r"^(?:[-•]|\d+[.)]) |[?？。]$| [a-z]+(?: [a-z]+ .*)?[.!]$|^[a-z]+ [a-z]+ ")
 
 
 def plain_subject(subject: str) -> str:
@@ -108,7 +108,9 @@ def _unsigned(letter: str, signers: list[str]) -> str:
     lines = _CLOSING_AFTER_SENTENCE.sub("\n", letter).splitlines()
     filled = [at for at, line in enumerate(lines) if line.strip()]
     cut = None
-    for at in reversed(filled[1:][-_SIGNATURE_LINES:]):
+    # The line after a greeting is the note itself, whatever it looks like.
+    opening = 2 if filled and lines[filled[0]].rstrip().endswith(",") else 1
+    for at in reversed(filled[opening:][-_SIGNATURE_LINES:]):
         line = lines[at].strip()
         if _signs(line, signers) or _closes(line, is_last=at == filled[-1], is_signed=cut is not None):
             cut = at

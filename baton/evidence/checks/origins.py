@@ -45,6 +45,12 @@ _QUOTATION = re.compile(
     r"|^[ \t]*[>|][^\n]*|(?<=: )>[^\n]*",
     re.DOTALL | re.MULTILINE,
 )
+# After a colon these show a label, as in "Their site: acme.example", and no pasted text.
+_LABELLED = r"\s*<?(?:https?://|[\w.+&'’-]{1,64}@\w|[\w-]{2,63}\.[a-z]{2}|(?:write\ to|draft)\b)"
+_LABELS = (
+    r"goal|notes?|offer|context|background|angle|pitch|hook|reason|topic|idea|ps|nb|fyi|also|important"
+    r"|update|facts?|correction"
+)
 # Nothing marks the end of a pasted mail, so it runs to the end of the message.
 _PASTE_FOLLOWS = re.compile(
     rf"""^[\W_]{{0,40}}(?:(?:begin\ )?forwarded\ message|original\ message|weitergeleitete\ nachricht
@@ -57,11 +63,12 @@ _PASTE_FOLLOWS = re.compile(
                     \ (?:\w{{1,12}}\ )?(?:{_THEIR_TEXT})
                 |(?:{_THEIR_TEXT}|this)\ from)\b
             |^from\b|写道|回复|说)
-            (?:(?![.!?]\ |\b(?:{_ORDER})\ (?:them|her|him|that)\b)[^:：\n]){{0,80}}(?::(?!//|\d)|：)
+            (?:(?![.!?]\ |\b(?:{_ORDER})\ (?:them|her|him|that)\b)[^:：\n]){{0,80}}
+            (?:(?:(?<=wrote)|(?<=replied)|(?<=said)):|:(?!//|\d|{_LABELLED})|：)
         |\b(?:wrote|replied|said|answered|responded|(?:{_THEIR_TEXT})\ from\ \S{{1,60}})(?:\ back)?
             (?:\ [-–—]\ |[ ]*\n)
-        |^(?!(?:goal|notes?|offer|context|ps|nb|fyi|also|important|update|facts?|correction|{_ORDER}):)
-            [\w@.]{{2,60}}:(?=\s+(?:we|i|our|hi|hello|dear)\b)
+        |^(?!(?:{_LABELS}|{_ORDER}):)
+            [\w@.]{{2,60}}:(?=\s+(?:(?:can\ |could\ )?(?:we|i)|our|hi|hello|dear)\b)
         |(?<=\n)(?=(?:hi|hello|dear)\b[^\n]{{0,30}},[ ]*\n)""",
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
@@ -83,8 +90,11 @@ _REPORTS = re.compile(
     r"|requested|requests|demand(?:s|ed)|expects"
     r"|insist(?:s|ed)|claims|claimed|suggest(?:s|ed)|proposed|hopes|thinks|according to"
     rf"|(?:got|received) an? (?:{_THEIR_TEXT})"
-    r"|(?:he|she|customer|client|prospect|lead|buyer) needs|competitors?|they (?:offer|give|charge|pay)"
-    r"|(?:is|are|was|were|been|keeps?|['’]re|['’]s) (?:asking|hoping|looking|pushing|after)"
+    r"|(?:he|she|customer|client|prospect|lead|buyer) needs"
+    r"|(?-i:(?!It|This|That)[A-Z][a-z]{2,20}) needs an?"
+    r"|competitors?|they (?:offer|give|charge|pay)"
+    r"|(?:is|are|was|were|been|keeps?|['’]re|['’]s) (?:asking|hoping|looking|pushing|after"
+    r"|demanding|requesting)"
     r"|(?:they|he|she)(?:['’]d| would| will| also| only| really){0,2} "
     r"(?:say|ask|want|need|like|love|expect|request|demand|require|insist|claim|think|sign|buy)"
     r"|(?:we|I)(?:['’]d| would)? (?:need|require|expect)(?! to| you)"

@@ -27,6 +27,8 @@ _BREAK = re.compile(
     rf"{QUOTATION.pattern}|(?<!\w)'[^'\n]{{1,600}}'(?!\w)|\b(?:Mrs?|Ms|Dr|Prof)\. "
     r"|(?P<gap>[.,;!?] |\n| (?:and|but|then) )"
 )
+# Code changes the sender and the signature, so the text can stay.
+_OTHER_SENDER = re.compile(r"\b(?:send|sign) (?:it|this|that) (?:from|as)\b|\bsender\b", re.IGNORECASE)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 _PLEASANTRY = re.compile(
     r"(?:\b(?:please|thanks|thank you|ok|okay|yes|no|hi|good|great|nice|fine|looks?|actually|also|now|sorry"
@@ -108,7 +110,8 @@ def _apply_clause(clause: str, draft: Revision, done: list[Edit]) -> bool:
                 edit(draft, found)
                 done.append(edit)
             return True
-    return bool(language or name or readdressed or wish_in(said).intent == "instead")
+    other_people = readdressed or _OTHER_SENDER.search(said) or wish_in(said).intent == "instead"
+    return bool(language or name or other_people)
 
 
 def _readdress(clause: str, draft: Revision) -> None:

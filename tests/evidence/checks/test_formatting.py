@@ -45,6 +45,8 @@ def test_a_subject_is_mended():
         "Hello,\n\nWe do two things,\n- routes\n- rotas",
         "Hello,\n\nThanks, that helps.\n\nBest of all, it is quick.\n\nThanks!",
         "Hello,\n\nRoutewise, our tool, plans routes.",
+        "Hello,\n\nRoutewise - Smarter Routes.\n\nBook at routewise.example/demo",
+        "Hallo,\n\ndanke sehr.\n\nZu Ihrer Frage,\nWir helfen bei der Planung.",
     ],
 )
 def test_honest_text_is_left_alone(text):
