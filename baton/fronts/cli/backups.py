@@ -45,5 +45,5 @@ def _report(restored: Restored) -> str:
         lines.append(f"{unsent} may have been sent since. Resolve each with: baton deliveries")
     if restored.reviews:
         lines.append(f"{counted(restored.reviews, 'waiting draft')} may have been sent since.")
-    lines.append("All mail is paused. Add any opt-outs that came since, and then: baton pause --lift")
+    lines.append("All mail is paused. Add any opt-outs that came since.\nThen: baton pause --lift")
     return "\n".join(lines)
