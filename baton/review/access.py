@@ -14,7 +14,11 @@ def has(user: User, *roles: Role) -> bool:
 
 def require(session: Session, user: User, *roles: Role) -> None:
     """One of the roles will do, or admin. A user disabled since they were identified is refused."""
-    if session.get_one(UserRow, user.id).disabled_at:
+    row = session.get(UserRow, user.id)
+    if row is None or row.name != user.name:
+        # A restore brings the backup's users, under their own ids.
+        raise NotIdentified(f"The store has changed since {user.name} was identified. Sign in again.")
+    if row.disabled_at:
         raise NotIdentified(f"{user.name} is disabled. Ask an admin.")
     if not has(user, *roles):
         raise NotPermitted(f"This needs the role {' or '.join(roles)}, which {user.name} does not have.")

@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import text
 
 from baton import InvalidInput, NotFound, NotPermitted, Refused
+from baton.errors import NotIdentified
 from tests.support.model_server import call
 from tests.support.script import SENDER, pending
 from tests.support.team import hire
@@ -104,3 +105,8 @@ def test_a_wrong_registration_is_refused(desk, user):
     ):
         with pytest.raises(InvalidInput):
             desk.add_user(user, name, roles, email=email)
+
+
+def test_a_user_whose_id_has_become_someone_elses_is_refused(desk, user):
+    with pytest.raises(NotIdentified):
+        desk.inbox(user.model_copy(update={"id": hire(desk, "bo", "reviewer").id}))
