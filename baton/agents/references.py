@@ -16,16 +16,22 @@ _NOUN = r"(?:one|draft|note|e-?mail|mail|message|pitch|intro)"
 _NAME = r"[\w&.'’-]{1,40}(?: (?!(?:the|and|to|in)\b)[\w&.'’-]{1,40}){0,2}"
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 _NAMELESS = {"the", "and", "inc", "ltd", "llc", "gmbh", "company", "group", "www", "info", "hello", "contact"}
+# "Like the Acme one" names a draft to copy, not one to change.
+_NOT_COMPARED = r"(?<!like )(?<!than )(?<!from )(?<!\bas )"
 # The places in a sentence where a name picks a draft, and is not something for its text.
 _PICKING = re.compile(
-    rf"(?<!like )(?<!than )(?<!from )(?<!\bas )\b(?:(?:the|that|our) (?:({_NAME}) {_NOUN}\b"
+    rf"{_NOT_COMPARED}\b(?:(?:the|that|our) (?:({_NAME}) {_NOUN}\b"
     rf"|{_NOUN} (?:to|for|about|at) ({_NAME}))|([\w-]+)['’]s(?= {_NOUN}\b| \w+er\b| more\b))"
     rf"|^(?:for |re:? |on )?({_NAME})[:,]"
     r"|\b(?:make|shorten|revise|rewrite|redo|translate|trim) (?=([\w.-]+))",
     re.IGNORECASE,
 )
 _CAPITALISED = re.compile(rf"(?<!like )(?<!than )\b[Tt]he ([A-Z][\w&-]+)(?: [A-Z][\w&-]+)* {_NOUN}\b")
-_ORDINAL = re.compile(rf"\bthe ({'|'.join(_ORDINALS)}) {_NOUN}\b", re.IGNORECASE)
+# "Drop the second one" is about a sentence or a fact.
+_ORDINAL = re.compile(
+    rf"(?<!drop )(?<!remove )(?<!delete )(?<!\buse )\bthe ({'|'.join(_ORDINALS)}) {_NOUN}\b", re.IGNORECASE
+)
+_PLAINLY_PICKING = re.compile(rf"{_NOT_COMPARED}\bthe ([\w-]+)(?: ([\w-]+))? (?:one|draft)\b")
 _POINTING = re.compile(
     rf"\b(?:other|previous|earlier|older|oldest|last|\w+ed) {_NOUN}\b|\bone (?:before|about|with|that|we|i)\b"
 )
@@ -64,10 +70,9 @@ def find(session: Session, conversation: str, message: str) -> References:
     prose, addresses = one_line(without_addresses(message)), addresses_in(message)
     said, by_id = _words(prose), re.findall(r"\w+", message.casefold())
     only_names = not _words(_FILLER.sub("", prose.casefold())).difference(names, *names.values())
-    picking = _words(" ".join(part for parts in _PICKING.findall(prose) for part in parts))
     picked = (
         [draft for draft in names if draft in by_id]
-        or _best(names, said if only_names else picking)
+        or _best(names, said if only_names else _picking_words(prose))
         or [row.id for row in rows if row.recipient in addresses and not _AS_CONTENT.search(prose.casefold())]
         or _by_place(list(names), prose)
     )
@@ -97,6 +102,19 @@ def candidates(
     if _AS_CONTENT.search(said) or not found.mentioned:
         return [chosen] if chosen == usual or _POINTING.search(said) else [usual, chosen]
     return [chosen] if chosen in found.mentioned else [chosen, *found.mentioned]
+
+
+def _picking_words(prose: str) -> set[str]:
+    """A word in lower case is seldom a name: "too long, cut it" means no draft to Will Long."""
+    from baton.evidence.checks.words import is_everyday
+
+    names = [word for words in _PLAINLY_PICKING.findall(prose) for word in words]
+    for phrase in (part for parts in _PICKING.findall(prose) for part in parts if part):
+        first, *rest = phrase.split()
+        if not (first.islower() and is_everyday(first)):
+            names.append(first)
+        names += [word for word in rest if not word.islower()]
+    return _words(" ".join(names))
 
 
 def _company_names(to: str | None, company: str, source: str) -> set[str]:

@@ -251,3 +251,19 @@ def test_the_draft_that_is_named_is_changed_however_many_follow_it(desk, user, m
     assert say("shorten the first one", to_writer(last.ref)).drafts[0].id == forthea.id
     assert say("send the Firmc one to another address", to_writer(other.id)).reply.startswith(WHICH_ADDRESS)
     assert say(OPS, to_writer(None, OPS)).drafts[0].ref == f"{other.id}@3"
+
+
+def test_everyday_words_pick_no_draft(desk, user, model, site):
+    conversation = desk.start_conversation(user)
+
+    def say(message, answer):
+        model.script(answer)
+        return desk.chat(user, message, conversation).drafts[0]
+
+    long, _, last = (
+        say(f"Write to {to} about {site.url}", to_researcher(site.url, to))
+        for to in ("will.long@northwind.example", OPS, TO)
+    )
+    for message in ("too long, cut it", "keep the first sentence and drop the second one"):
+        assert say(message, to_writer(last.id)).id == last.id
+    assert say("make the long one shorter", to_writer(last.id)).id == long.id
