@@ -9,6 +9,7 @@ from hypothesis import settings as hypothesis_settings
 from sqlalchemy import create_engine, make_url, text
 
 from baton import BlockingDesk, Settings
+from baton.settings import providers
 from tests.support import commands
 from tests.support.model_server import ModelServer
 from tests.support.script import PAGES, SENDER
@@ -42,6 +43,9 @@ def _own_environment(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(("BATON_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "DBOS_", "OTEL_")):
             monkeypatch.delenv(name)
+    for provider in providers.BUILT_IN.values():
+        for name in (*provider.key_variables, provider.url_variable):
+            monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("BATON_HOME", str(tmp_path / "home"))
 
 

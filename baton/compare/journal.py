@@ -14,7 +14,7 @@ from baton.compare.tasks import Task
 from baton.settings import Settings
 
 _BEARS_ON_A_RUN = {"model", "models", "openai_model", "openai_base_url", "openai_api"}
-_BEARS_ON_A_RUN |= {"prices", "limits", "pages"}
+_BEARS_ON_A_RUN |= {"openai_body", "providers", "bodies", "prices", "limits", "pages"}
 
 
 class Journal:

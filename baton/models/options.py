@@ -7,6 +7,8 @@ from weakref import WeakKeyDictionary
 from agents import Model, ModelSettings, OpenAIResponsesModel
 from openai import BadRequestError, UnprocessableEntityError
 
+from baton.models.servers import Served
+
 _WANTED: dict[str, Any] = {
     "tool_choice": "required",
     "parallel_tool_calls": False,
@@ -28,7 +30,9 @@ _refused: WeakKeyDictionary[Model, set[str]] = WeakKeyDictionary()
 
 def options_for(model: Model, *, has_tools: bool) -> ModelSettings:
     left_out = _refused.get(model, set()) | (set() if has_tools else {"tool_choice"})
-    return ModelSettings(**{option: value for option, value in _WANTED.items() if option not in left_out})
+    wanted = {option: value for option, value in _WANTED.items() if option not in left_out}
+    body = dict(model.endpoint.body) if isinstance(model, Served) else None
+    return ModelSettings(**wanted, extra_body=body or None)
 
 
 def drop_refused_option(model: Model, error: Exception, sent: ModelSettings) -> bool:

@@ -3,9 +3,7 @@
 import logging
 from abc import abstractmethod
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 from agents import Model, ModelTracing, OpenAIChatCompletionsModel, OpenAIResponsesModel, generation_span
 from agents.models.chatcmpl_converter import Converter
@@ -14,9 +12,9 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.responses import Response
 from openai.types.responses.response import IncompleteDetails
 
-from baton.errors import InvalidInput
 from baton.models import faults
-from baton.settings import OPENAI_URL, Settings
+from baton.settings import Settings
+from baton.settings.providers import Endpoint
 
 CONNECT_SECONDS = 10
 
@@ -32,6 +30,7 @@ def unchecked_response(**fields: Any) -> Response:
 class Served(Model):
     """A model that has a client of its own."""
 
+    endpoint: Endpoint
     _client: AsyncOpenAI
 
     @property
@@ -123,38 +122,16 @@ def _without_length(chunk: ChatCompletionChunk) -> ChatCompletionChunk:
 
 
 def open_server(name: str, settings: Settings) -> Model:
-    url = settings.openai_base_url or OPENAI_URL
-    is_openai = f".{_host(url)}".endswith(".api.openai.com")
+    endpoint = settings.endpoint(name)
     client = AsyncOpenAI(
-        base_url=url,
-        api_key=_key(name, settings, required=is_openai),
+        base_url=endpoint.url,
+        # The client insists on a key, and servers that need none ignore it.
+        api_key=endpoint.key or "no-key-set",
         max_retries=0,
         timeout=Timeout(None, connect=CONNECT_SECONDS),
     )
     # The client fills these in from the environment, and would show them to any server.
     client.organization = client.project = client.admin_api_key = None
-    api = settings.openai_api or ("responses" if is_openai else "chat")
-    return ResponsesModel(name, client) if api == "responses" else ChatModel(name, client)
-
-
-def _host(url: str) -> str:
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable():
-            return parts.hostname
-    raise InvalidInput("OPENAI_BASE_URL is not a web address. It should look like http://localhost:11434/v1.")
-
-
-def _key(name: str, settings: Settings, *, required: bool) -> str:
-    key = settings.openai_api_key.get_secret_value().strip() if settings.openai_api_key else ""
-    if required and not key:
-        raise InvalidInput(
-            f"The model {name} needs a key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.",
-            code="model_key",
-        )
-    if not (key.isascii() and key.isprintable()):
-        raise InvalidInput(
-            "OPENAI_API_KEY holds characters that no key has. Copy it again.", code="model_key"
-        )
-    # The client insists on a key, and servers that need none ignore it.
-    return key or "no-key-set"
+    model = (ResponsesModel if endpoint.api == "responses" else ChatModel)(endpoint.model, client)
+    model.endpoint = endpoint
+    return model

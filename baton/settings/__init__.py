@@ -1,8 +1,9 @@
 """Typed settings. Arguments override the environment, which overrides `baton.toml`."""
 
 import tomllib
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -30,6 +31,18 @@ from baton.settings.hooks import Hook, Name
 from baton.settings.mcp import McpServer
 from baton.settings.prices import list_price
 from baton.settings.prompts import checked_prompt, read_prompts
+from baton.settings.providers import BUILT_IN as PROVIDERS
+from baton.settings.providers import (
+    OPENAI_URL,
+    Api,
+    Body,
+    Endpoint,
+    Provider,
+    check_providers,
+    endpoint_at,
+    is_openai,
+    require_usable,
+)
 from baton.settings.sections import (
     Limits,
     Mail,
@@ -48,8 +61,6 @@ from baton.settings.telemetry import Telemetry
 from baton.settings.transports import check_transports
 from baton.settings.webhooks import Webhook
 from baton.text import explain
-
-OPENAI_URL = "https://api.openai.com/v1"
 
 
 def _without_slash(url: str) -> str:
@@ -85,7 +96,10 @@ class Settings(BaseSettings):
     openai_model: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_MODEL"))
     openai_base_url: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_BASE_URL"))
     openai_api_key: SecretStr | None = Field(default=None, validation_alias=AliasChoices("OPENAI_API_KEY"))
-    openai_api: Literal["responses", "chat"] | None = None
+    openai_api: Api | None = None
+    openai_body: Body = {}
+    providers: dict[Name, Provider] = {}
+    bodies: dict[str, Body] = {}
     local_prompt_cache: bool = True
     prices: dict[str, Price] = {}
 
@@ -119,6 +133,7 @@ class Settings(BaseSettings):
     @model_validator(mode="after")
     def _names_lead_somewhere(self) -> Self:
         check_routes(self.specialists)
+        check_providers(self.providers)
         check_transports(self.transports, self.mail, self.senders)
         require_among(self.agents, self.models, "models")
         require_among(self.agents, self.prompts, "prompts")
@@ -168,6 +183,44 @@ class Settings(BaseSettings):
     def model_for(self, agent: str = "") -> str:
         return self.models.get(agent) or self.model or self.openai_model or EXTRACTIVE
 
+    def endpoint(self, name: str) -> Endpoint:
+        """How to call the model on its server. Raises `InvalidInput` if its URL or key is missing."""
+        endpoint = self.locate(name)
+        require_usable(endpoint, name)
+        own = self.bodies.get(name) or self.bodies.get(endpoint.model, {})
+        return replace(endpoint, body={**endpoint.body, **own})
+
+    def locate(self, name: str) -> Endpoint:
+        """Where the model is served, whether or not it can be called from here."""
+        prefix, colon, model = name.partition(":")
+        provider = prefix.lower() if colon else ""
+        # The server at OPENAI_BASE_URL may have a model of any name, such as Ollama's `mistral:7b`.
+        if provider not in self.providers and (provider not in PROVIDERS or self.openai_base_url):
+            return self._at_default_server(name)
+        declared = self.providers.get(provider, Provider())
+        if provider != "openai" or declared.key_env is not None:
+            return endpoint_at(provider, declared, model)
+        if declared.url and self.openai_base_url:
+            # OPENAI_API_KEY then belongs to the server at OPENAI_BASE_URL.
+            keyless = endpoint_at(provider, declared.model_copy(update={"key_env": ""}), model)
+            return replace(keyless, needs_key=is_openai(declared.url))
+        default = self._at_default_server(model)
+        if declared.url:
+            return replace(endpoint_at(provider, declared, model), key=default.key)
+        body = {**default.body, **declared.body}
+        return replace(default, provider=provider, api=declared.api or default.api, body=body)
+
+    def _at_default_server(self, model: str) -> Endpoint:
+        url = self.openai_base_url or OPENAI_URL
+        return Endpoint(
+            model=model,
+            url=url,
+            key=self.openai_api_key.get_secret_value().strip() if self.openai_api_key else "",
+            api=self.openai_api or ("responses" if is_openai(url) else "chat"),
+            body=self.openai_body,
+            needs_key=is_openai(url),
+        )
+
     def cost(self, model: str, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
         """In US dollars, or None where the price is unknown. `cached_tokens` are among `input_tokens`."""
         tokens = input_tokens, output_tokens, min(cached_tokens, input_tokens)
@@ -175,7 +228,10 @@ class Settings(BaseSettings):
             return price.cost(*tokens)
         if model == EXTRACTIVE or model.startswith("local:"):
             return 0.0
-        return list_price(model, self.openai_base_url or OPENAI_URL, *tokens)
+        endpoint = self.locate(model)
+        if price := self.prices.get(endpoint.model):
+            return price.cost(*tokens)
+        return list_price(endpoint.model, endpoint.url, *tokens)
 
 
 def _read_toml(file: Path) -> dict[str, Any]:

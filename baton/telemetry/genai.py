@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from baton.persistence.events import started_at
 from baton.records import EXTRACTIVE, Event, Failure
-from baton.settings import OPENAI_URL, Settings
+from baton.settings import Settings
 from baton.telemetry.milestones import TurnEnd
 from baton.telemetry.spans import Span, identity_of
 
@@ -111,7 +111,7 @@ def _provider(model: str, settings: Settings) -> dict[str, Any]:
         return {"gen_ai.provider.name": WORKFLOW}
     if model.startswith("local:"):
         return {"gen_ai.provider.name": "mistralrs"}
-    url = urlsplit(settings.openai_base_url or OPENAI_URL)
+    url = urlsplit(settings.locate(model).url)
     port = url.port or (443 if url.scheme == "https" else 80)
     return {"gen_ai.provider.name": "openai", "server.address": url.hostname, "server.port": port}
 
