@@ -20,7 +20,7 @@ from baton.models.in_process import Choice, InProcessModel, offers
 from baton.models.transcript import transcript
 from baton.models.weights import find_weights
 
-DEFAULT_MODEL = "Qwen/Qwen3-4B-Instruct-2507"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 CACHED_PROMPTS = 16
 QUANTISE_ABOVE_BYTES = 1_000_000_000
 
