@@ -33,6 +33,7 @@ EventType = Literal[
     "human_approval",
     "delivery",
     "turn_end",
+    "wait",
 ]
 EventStatus = Literal["ok", "failed", "blocked"]
 # The kinds of flag that depend on the rest of the store, and so come and go while a review is open.

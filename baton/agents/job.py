@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NoReturn, TypeVar, cast
+from uuid import uuid4
 
 from agents import AgentsException, Model
 from pydantic import TypeAdapter, ValidationError
@@ -16,6 +17,7 @@ from baton.agents.references import References
 from baton.errors import BatonError, StoreError
 from baton.evidence.mcp.servers import McpServers, RemoteTool
 from baton.evidence.network import Network
+from baton.models.fallback import Failover
 from baton.persistence import events, turns
 from baton.persistence.events import Entry
 from baton.persistence.store import Store
@@ -142,6 +144,7 @@ class Job:
     unsaved: list[Entry] = field(default_factory=list)
     unwritten: list[Callable[[Session], None]] = field(default_factory=list)
     mistakes: list[tuple[str, str]] = field(default_factory=list)
+    failover: Failover = field(default_factory=Failover)
     calls: int = 0
     tokens: int = 0
     handoffs: int = 0
@@ -192,9 +195,12 @@ class Job:
         # A turn's budget in dollars is read from its log.
         may_lag = self.opening.batch and self.settings.budgets.turn_usd is None
         if self.unsaved and not (may_lag and time.monotonic() < self.saved_at + BATCH_SAVE_SECONDS):
-            await self.write(self.save)
-            self.unsaved, self.unwritten, self.saved_at = [], [], time.monotonic()
+            await self._flush()
         return await self._step(name, kind, work)
+
+    async def _flush(self) -> None:
+        await self.write(self.save)
+        self.unsaved, self.unwritten, self.saved_at = [], [], time.monotonic()
 
     async def read_once(self, name: str, kind: Any, query: Callable[[Session], T]) -> T:
         """A step that only reads the store, and so is too quick to save the log for."""
@@ -246,6 +252,12 @@ class Job:
         fields = {"agent": self.holder, "parent_step_id": self.holder_step} | fields
         self.unsaved.append(Entry(step_id=key, turn_id=turn, type=type, **fields))
         return key
+
+    async def log_now(self, type: EventType, **fields: Any) -> None:
+        """Save an event from inside a step. A replay skips it, so it takes no place among `log`'s keys."""
+        turn, fields = self.opening.turn, {"agent": self.holder, "parent_step_id": self.holder_step} | fields
+        self.unsaved.append(Entry(step_id=f"{turn}.{uuid4().hex}", turn_id=turn, type=type, **fields))
+        await self._flush()
 
     async def log_tool(self, tool: str, started: float, status: EventStatus = "ok", **data: object) -> None:
         elapsed_ms = round((time.monotonic() - started) * 1000)

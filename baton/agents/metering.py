@@ -13,6 +13,7 @@ from baton.agents.admission import Admission
 from baton.agents.job import Job
 from baton.errors import BatonError, ModelError
 from baton.models.calls import Answer, Call, ask
+from baton.models.fallback import failure_of
 from baton.text import one_line
 
 NUDGE = "Nothing happens until you call a tool. Call one now."
@@ -33,7 +34,7 @@ class MeteredModel(Model):
         handoffs: list[Handoff],
         **_: object,
     ) -> ModelResponse:
-        call = Call(system_instructions, input, tools, handoffs)
+        call = Call(system_instructions, input, tools, handoffs, self.job.settings.bodies.get(self.agent, {}))
         answer = await self._call(call)
         if self.nudge and not _tool_calls(answer):
             self.nudge = False
@@ -53,20 +54,36 @@ class MeteredModel(Model):
         async def timed() -> tuple[Answer, int]:
             _require_within(job.calls, limits.model_calls, "model calls", "model_calls")
             _require_within(job.tokens, limits.tokens, "tokens", "tokens")
-            started, admit = time.monotonic(), Admission(job, self.name, call).attempt
-            answer = await ask(job.model_named(self.name), self.name, call, limits, job.on_text, admit)
-            return answer, round((time.monotonic() - started) * 1000)
+            answer = await job.failover.ask(self.name, job.settings.fallback_model, call, self._ask)
+            return answer, answer.elapsed_ms
 
         answer, elapsed_ms = await job.step(f"model:{self.agent}", tuple[Answer, int], timed)
-        job.calls += answer.attempts
-        job.tokens += answer.input_tokens + answer.output_tokens
+        job.failover.note(self.agent, self.name, answer)
+        job.calls += answer.attempts - answer.rate_limited
+        if answer.after:
+            await self._log(call, answer.after, answer.after.elapsed_ms, passed_to=answer.model)
         await self._log(call, answer, elapsed_ms)
-        if answer.failure:
-            raise ModelError(answer.failure.message, code=answer.failure.code)
+        if failure := failure_of(answer):
+            raise ModelError(failure.message, code=failure.code)
         return answer
 
-    async def _log(self, call: Call, answer: Answer, elapsed_ms: int) -> None:
-        calls = _tool_calls(answer)
+    async def _ask(self, model: str, call: Call) -> Answer:
+        job, started, admission = self.job, time.monotonic(), Admission(self.job, model, call)
+        answer = await ask(
+            job.model_named(model),
+            model,
+            call,
+            job.settings.limits,
+            job.on_text,
+            admission.attempt,
+            admission.rate_limited,
+        )
+        elapsed_ms = round((time.monotonic() - started) * 1000)
+        return answer.model_copy(update={"model": model, "elapsed_ms": elapsed_ms})
+
+    async def _log(self, call: Call, answer: Answer, elapsed_ms: int, **data: object) -> None:
+        calls, model = _tool_calls(answer), answer.model or self.name
+        self.job.tokens += answer.input_tokens + answer.output_tokens
         await self.job.log(
             "llm_call",
             status="failed" if answer.failure else "ok",
@@ -74,11 +91,13 @@ class MeteredModel(Model):
             output_tokens=answer.output_tokens,
             elapsed_ms=elapsed_ms,
             data={
-                "model": self.name,
+                "model": model,
                 "attempts": answer.attempts,
-                "cost_usd": await self._cost(answer),
+                "cost_usd": await self._cost(model, answer),
                 "called": [one_line(item["name"]) for item in calls],
                 **({"error": answer.failure.message} if answer.failure else {}),
+                **({"instead_of": self.name} if model != self.name else {}),
+                **data,
             },
             # Earlier items of the input are in earlier events.
             detail={
@@ -87,12 +106,12 @@ class MeteredModel(Model):
             },
         )
 
-    async def _cost(self, answer: Answer) -> float | None:
+    async def _cost(self, model: str, answer: Answer) -> float | None:
         if answer.unreported:
             return None
         tokens = answer.input_tokens, answer.output_tokens, answer.cached_tokens
         # In a thread, as the first look-up loads the price list.
-        return await asyncio.to_thread(self.job.settings.cost, self.name, *tokens)
+        return await asyncio.to_thread(self.job.settings.cost, model, *tokens)
 
     def _one_call(self, answer: Answer) -> Answer:
         """Keep one call, a handoff if there is one. The rest stay out of the history: none lacks a result."""

@@ -31,9 +31,11 @@ _waiting: set[_Place] = set()
 _served: dict[str, _Place] = {}
 
 
-def model_pace(settings: Settings) -> Pace | None:
-    limit = settings.limits.requests_per_minute
-    return Pace("model", MINUTE / limit) if limit else None
+def model_pace(settings: Settings, model: str) -> Pace | None:
+    """Each server has its own. That of OPENAI_BASE_URL keeps the name that running workers use."""
+    limit, server = settings.limits.requests_per_minute, settings.locate(model).server
+    name = "model" if server == settings.locate("").server else f"model:{server}"
+    return Pace(name, MINUTE / limit) if limit else None
 
 
 def site_pace(settings: Settings, url: str) -> Pace | None:

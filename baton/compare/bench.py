@@ -37,6 +37,7 @@ def scratch_settings(settings: Settings, home: Path) -> Settings:
             "home": home,
             "database_url": None,
             "token": None,
+            "fallback_model": None,
             "local_prompt_cache": False,
             "public_url": None,
             "allow_hosts": [],

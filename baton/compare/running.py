@@ -74,7 +74,7 @@ class Comparison:
         """Only the tasks that every control has finished, so that each run has its pair."""
         plan = self._plan
         return Results(
-            model=", ".join(self._settings.model_names),
+            model=", ".join(dict.fromkeys(map(self._settings.model_for, self._settings.agents))),
             controls=self._controls,
             repeats=plan.repeats,
             fault_rate=plan.fault_rate,

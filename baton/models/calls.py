@@ -2,9 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 from uuid import uuid4
 
@@ -35,10 +35,15 @@ class Call:
     input: list[TResponseInputItem]
     tools: list[Tool]
     handoffs: list[Handoff[Any, Any]]
+    body: Mapping[str, object] = field(default_factory=dict)
 
 
 class Answer(Record):
-    """What came of a call. Attempts and tokens include the tries that failed."""
+    """What came of a call. Attempts and tokens include the tries that failed.
+
+    `rate_limited` counts the attempts that were waited out. `after` is the failure of another model, which
+    was asked first.
+    """
 
     output: list[dict[str, Any]]
     attempts: int
@@ -47,6 +52,10 @@ class Answer(Record):
     cached_tokens: int = 0
     unreported: bool = False
     failure: Failure | None = None
+    rate_limited: int = 0
+    model: str | None = None
+    elapsed_ms: int = 0
+    after: "Answer | None" = None
 
     def response(self) -> ModelResponse:
         usage = Usage(
@@ -73,6 +82,7 @@ class Spent:
     output_tokens: int = 0
     cached_tokens: int = 0
     unreported: bool = False
+    rate_limited: bool = False
 
     def note(self, response: Response) -> None:
         self.unreported = response.usage is None
@@ -84,6 +94,7 @@ class Spent:
 
 
 Admit = Callable[[Spent], AbstractAsyncContextManager[object]]
+WaitOut = Callable[[faults.Fault], Awaitable[faults.Fault | None]]
 
 
 async def ask(
@@ -93,16 +104,22 @@ async def ask(
     limits: Limits,
     on_text: OnText | None = None,
     admit: Admit = nullcontext,
+    wait_out: WaitOut | None = None,
 ) -> Answer:
     """Call the model. `on_text` gets a tool call's `body` so far, from the start again on a retry.
 
     Without `on_text` the answer is not streamed.
     Each attempt runs inside `admit`, which may hold it back, outside the limit on a call, or refuse it.
+    A rate limit goes to `wait_out`, which waits, at the cost of no retry, or returns the fault to go on with.
     """
     attempts: list[Spent] = []
     retries = 0
     while True:
         options, spent = options_for(model, has_tools=bool(call.tools or call.handoffs)), Spent()
+        if call.body:
+            options = replace(
+                options, extra_body={**cast(dict[str, Any], options.extra_body or {}), **call.body}
+            )
         try:
             async with admit(spent):
                 attempts.append(spent)
@@ -116,6 +133,11 @@ async def ask(
         if drop_refused_option(model, outcome, options):
             continue
         fault = faults.diagnose(outcome)
+        if wait_out and fault.passing and fault.code == "model_rate_limit":
+            if (lasting := await wait_out(fault)) is None:
+                spent.rate_limited = True
+                continue
+            fault = lasting
         if not fault.passing or retries == limits.retries:
             key = model.key if isinstance(model, Served) else ""
             return _answer(attempts, [], fault.failure(name, len(attempts), key))
@@ -147,6 +169,7 @@ def _answer(attempts: list[Spent], output: list[dict[str, Any]], failure: Failur
         cached_tokens=sum(spent.cached_tokens for spent in attempts),
         unreported=bool(output) and attempts[-1].unreported,
         failure=failure,
+        rate_limited=sum(spent.rate_limited for spent in attempts),
     )
 
 

@@ -38,8 +38,25 @@ def take(session: Session, pace: Pace) -> float | None:
     """Take a slot only if it is due. Returns None if so, or else the seconds until the next."""
     if _advance(session, pace, only_if_due=True) is not None:
         return None
-    free_in = session.scalar(select(PaceRow.free_at - _clock(session)).where(PaceRow.name == pace.name))
-    return max(0.0, (free_in or 0.0) - pace.slack)
+    return max(0.0, held_for(session, pace.name) - pace.slack)
+
+
+def hold(session: Session, name: str, seconds: float) -> None:
+    """Keep everyone back for that long from now, unless they are held for longer already."""
+    until = _clock(session) + seconds
+    session.execute(
+        upserts.insert(session, PaceRow)
+        .values(name=name, free_at=until)
+        .on_conflict_do_update(
+            index_elements=[PaceRow.name], set_={"free_at": until}, where=PaceRow.free_at < until
+        )
+    )
+
+
+def held_for(session: Session, name: str) -> float:
+    """The seconds until a hold ends or a slot is free, or 0."""
+    free_in = session.scalar(select(PaceRow.free_at - _clock(session)).where(PaceRow.name == name))
+    return max(0.0, free_in or 0.0)
 
 
 def _advance(session: Session, pace: Pace, *, only_if_due: bool) -> float | None:

@@ -63,9 +63,8 @@ def _open_review(
     session: Session, job: Job, words: Wording, parent: VersionRow | None, failure: Failure | None
 ) -> Ending:
     opening, writer = job.opening, SINGLE if job.playing else WRITER
-    words = words.model_copy(
-        update={"model": job.settings.model_for(writer.name), "prompt_hash": writer.prompt_hash(job)}
-    )
+    model = job.failover.latest.get(writer.name) or job.settings.model_for(writer.name)
+    words = words.model_copy(update={"model": model, "prompt_hash": writer.prompt_hash(job)})
     if not job.gate_passed:
         why = failure.message if failure else "The writer stopped after it was sent back."
         words = words.flagged("unchecked", f"The approval agent did not pass this text. {why}")
@@ -138,7 +137,7 @@ def _in_words(session: Session, job: Job) -> Ending:
 
 
 def _notices(job: Job) -> list[str]:
-    notices = list(dict.fromkeys([*job.notices, *job.gaps]))
+    notices = list(dict.fromkeys([*job.notices, *job.failover.notices, *job.gaps]))
     started_anew = job.assignment.told[-1:] == [job.request.text] and job.parent is None
     if job.in_chat and started_anew and (others := mentions.other_sites(job)):
         notices.append(f"Not done: {', '.join(others)}. I take one company at a time, so ask for it next.")

@@ -93,6 +93,7 @@ class Settings(BaseSettings):
     control: Control = "handoff"
     model: str | None = None
     models: dict[str, str] = {}
+    fallback_model: str | None = None
     openai_model: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_MODEL"))
     openai_base_url: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_BASE_URL"))
     openai_api_key: SecretStr | None = Field(default=None, validation_alias=AliasChoices("OPENAI_API_KEY"))
@@ -136,6 +137,8 @@ class Settings(BaseSettings):
         check_providers(self.providers)
         check_transports(self.transports, self.mail, self.senders)
         require_among(self.agents, self.models, "models")
+        if self.fallback_model == EXTRACTIVE:
+            raise ValueError("fallback_model must be a language model: rules cannot take over its work")
         require_among(self.agents, self.prompts, "prompts")
         for name, server in self.mcp.items():
             require_among(["researcher", *self.specialists], server.agents, f"mcp.{name}.agents")
@@ -178,7 +181,9 @@ class Settings(BaseSettings):
 
     @property
     def model_names(self) -> list[str]:
-        return list(dict.fromkeys(map(self.model_for, self.agents)))
+        """Every model that a turn may call."""
+        names = [*map(self.model_for, self.agents), self.fallback_model]
+        return list(dict.fromkeys(filter(None, names)))
 
     def model_for(self, agent: str = "") -> str:
         return self.models.get(agent) or self.model or self.openai_model or EXTRACTIVE

@@ -79,6 +79,11 @@ class Endpoint:
     body_setting: str = "BATON_OPENAI_BODY"
     needs_key: bool = False
 
+    @property
+    def server(self) -> str:
+        """The host and any port, without a password that the URL may hold."""
+        return urlsplit(self.url).netloc.rpartition("@")[2] if _host(self.url) else ""
+
 
 @dataclass(frozen=True)
 class _BuiltIn:

@@ -116,6 +116,7 @@ class Limits(Section):
     seconds: PositiveFloat = 900
     call_seconds: PositiveFloat = 240
     retries: NonNegativeInt = 2
+    rate_limit_seconds: Annotated[NonNegativeFloat, Field(le=86_400)] = 600
     requests_per_minute: PositiveInt | None = None
 
 

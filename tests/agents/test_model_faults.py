@@ -200,7 +200,7 @@ def test_a_passing_fault_is_retried_and_counted(ask, site):
 
 @pytest.mark.parametrize(
     "fault",
-    [status(429, retry_after=0), status(500, retry_after=0), empty(), cut_off(), refusal(), too_long()],
+    [status(429, retry_after=86_400), status(500, retry_after=0), empty(), cut_off(), refusal(), too_long()],
 )
 def test_a_lasting_fault_is_named_and_the_research_is_kept(ask, model, site, fault):
     model.fallback = lambda request: fault

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ag_ui.core import (
     BaseEvent,
+    CustomEvent,
     StepFinishedEvent,
     StepStartedEvent,
     SubagentErrorEvent,
@@ -32,6 +33,10 @@ class Steps:
             yield from self._close()
             self.holder = event.agent
             yield StepStartedEvent(step_name=event.agent)
+        elif event.type == "wait":
+            yield CustomEvent(name="wait", value={"doing": markdown.text(event.data["doing"])})
+        elif event.type == "llm_call" and "passed_to" in event.data:
+            return
         elif event.type == "llm_call" and event.status == "failed" and self._subagent:
             failed, self._subagent = self._subagent, None
             yield SubagentErrorEvent(subagent_run_id=failed, message=markdown.text(event.data["error"]))

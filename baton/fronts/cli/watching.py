@@ -45,5 +45,5 @@ def show_steps(desk: BlockingDesk, user: User, turn: Turn) -> None:
             if event.type == "step_start":
                 err.print(views.step(event), soft_wrap=True)
                 live.update(Spinner("dots", f"{event.agent} is working", style="dim"))
-            elif event.type == "branch" or (event.type == "tool_call" and event.status == "failed"):
+            elif event.type in ("branch", "wait") or (event.type == "tool_call" and event.status == "failed"):
                 err.print(Padding.indent(Text(one_line(views.summary(event)), "dim"), 12))

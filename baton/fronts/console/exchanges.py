@@ -37,6 +37,12 @@ class Exchange:
         return [event for event in self.events if event.type == "step_start"]
 
     @property
+    def doing(self) -> str | None:
+        """What a running turn is at. A wait lasts until the next event."""
+        current = self.events[-1:] if self.events[-1].type == "wait" else self.steps
+        return current[-1].data["doing"] if current else None
+
+    @property
     def milliseconds(self) -> float:
         return self._at(self.events[-1])
 
