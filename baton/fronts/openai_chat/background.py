@@ -10,14 +10,22 @@ from baton.text import sites_in
 
 MODEL = "baton-tasks"
 TASK_HEADERS = ("X-Baton-Task", "X-OpenWebUI-Task")
+# How Open WebUI's default task prompts open and close, for versions that send no task header.
+# An opening alone is not enough: "### Task:" also opens a person's message that has attachments.
+TASK_PROMPTS = (
+    ("### Task:", "</chat_history>"),
+    ("### Task:", "</text>\n#### Output:"),
+    ("### Task:", "</text>  \n#### Output:"),
+    ("Your task is to reflect the speaker's likely facial expression", "```"),
+    ("You have been provided with a set of responses from various models", ""),
+)
 MAX_READ_CHARS = 8_000
 
 
 def is_task(request: CompletionRequest, headers: Mapping[str, str]) -> bool:
     prompt = request.messages[-1].text.strip()
-    # The prefix alone also opens a person's message that has attachments.
-    quotes_the_chat = prompt.startswith("### Task:") and prompt.endswith("</chat_history>")
-    return request.model == MODEL or quotes_the_chat or header(headers, *TASK_HEADERS) is not None
+    is_default = any(prompt.startswith(start) and prompt.endswith(end) for start, end in TASK_PROMPTS)
+    return request.model == MODEL or is_default or header(headers, *TASK_HEADERS) is not None
 
 
 def answer(request: CompletionRequest) -> str:

@@ -3,19 +3,22 @@
 import hashlib
 import json
 import re
-import secrets
 from collections.abc import Mapping
+from itertools import takewhile
 
 from baton.desk import Desk
 from baton.fronts import attachments, resending
+from baton.fronts.openai_chat import repeats
+from baton.fronts.openai_chat.repeats import Exchange
 from baton.fronts.openai_chat.transcript import Message
 from baton.fronts.resending import Submitted
 from baton.records import Control, Record, Turn, User
+from baton.text import plain
 
 CHAT_HEADERS = ("X-Baton-Chat-Id", "X-OpenWebUI-Chat-Id")
 # Not X-OpenWebUI-Message-Id, which names the reply and so changes with each "regenerate".
-MESSAGE_HEADERS = ("X-Baton-Message-Id", "X-OpenWebUI-User-Message-Id")
-REPEATABLE = ("/inbox", "/show", "/facts", "/help", "/remember", "/preferences")
+MESSAGE_HEADERS = ("X-Baton-Message-Id", "X-OpenWebUI-User-Message-Id", "Idempotency-Key")
+MAX_COMPARED = 10
 
 # A link definition that nothing refers to: Markdown shows none of it, and clients send it back.
 _MARK = "[baton-chat]: #"
@@ -33,22 +36,35 @@ async def place(
     desk: Desk, user: User, dialogue: list[Message], headers: Mapping[str, str], control: Control | None
 ) -> Placed:
     words = attachments.required_words(dialogue[-1].text)
-    message_id = header(headers, *MESSAGE_HEADERS)
-    position = message_id or _digest(*(message.words for message in dialogue))
-
-    async def submit(chat: str) -> Submitted:
-        conversation = await desk.start_conversation(user, key=f"openai {chat}")
-        return await resending.submit(
-            desk, user, words, conversation, _digest(chat, position, words), control
-        )
-
-    if chat := header(headers, *CHAT_HEADERS):
-        return Placed(turn=(await submit(chat)).turn)
-    chat = _marked(dialogue) or _digest(next(message.words for message in dialogue if message.role == "user"))
-    submitted = await submit(chat)
-    if len(dialogue) == 1 and not message_id and await _opens_another_chat(desk, user, words, submitted):
-        submitted = await submit(chat := secrets.token_hex(8))
-    return Placed(turn=submitted.turn, mark=f"{_MARK}{chat}")
+    asked = [message.words for message in dialogue if message.role == "user"]
+    message_id, chat_id, marked = (
+        header(headers, *MESSAGE_HEADERS),
+        header(headers, *CHAT_HEADERS),
+        _marked(dialogue),
+    )
+    if not (chat := chat_id or marked):
+        if len(asked) > 1:
+            chat = await _continued(desk, user, asked, headers)
+        else:
+            chat = (
+                _digest(*asked, message_id)
+                if message_id
+                else await _opened(desk, user, *asked, headers=headers)
+            )
+    conversation = await desk.start_conversation(user, key=_key(chat))
+    key = _digest(chat, message_id or _digest(*(message.words for message in dialogue)), words)
+    submitted = await resending.submit(desk, user, words, conversation, key, control)
+    # Only an id or one of Baton's replies fixes a message's place. Without, it may be a later question.
+    is_fixed = message_id or marked or (chat_id and len(asked) > 1)
+    if submitted.is_repeat and not is_fixed:
+        had = await repeats.exchanges(desk, user, conversation)
+        if any(one.turn == submitted.turn.id and one.is_repeatable(submitted.turn) for one in had):
+            if had[-1].says(words) and had[-1].is_recent(headers):
+                submitted = Submitted(turn=await desk.turn(user, had[-1].turn), is_repeat=True)
+            else:
+                key = _digest(key, had[-1].turn)
+                submitted = await resending.submit(desk, user, words, conversation, key, control)
+    return Placed(turn=submitted.turn, mark="" if chat_id else f"{_MARK}{chat}")
 
 
 def header(headers: Mapping[str, str], *names: str) -> str | None:
@@ -57,17 +73,55 @@ def header(headers: Mapping[str, str], *names: str) -> str | None:
     return next((value for value in values if value and not value.startswith("{{")), None)
 
 
-async def _opens_another_chat(desk: Desk, user: User, words: str, submitted: Submitted) -> bool:
-    """With no ids, a new chat that opens like an earlier one looks the same as "regenerate".
+async def _opened(desk: Desk, user: User, opening: str, *, headers: Mapping[str, str]) -> str:
+    """A new chat, unless this retries the only message of the latest one that opened alike."""
+    latest = await _latest_number(desk, user, opening)
+    had = await _exchanges(desk, user, _numbered(opening, latest))
+    is_same = not had or (len(had) == 1 and await repeats.is_retry(desk, user, had[0], headers))
+    return _numbered(opening, latest if is_same else latest + 1)
 
-    It is taken as new only where that cannot make a second draft or run a decision again.
-    """
-    turn = submitted.turn
-    if not (submitted.is_repeat and turn.ended):
-        return False
-    if words.startswith("/"):
-        return words.lower().startswith(REPEATABLE)
-    return not turn.drafts and (await desk.timeline(user, turn.conversation))[-1].turn != turn.id
+
+async def _continued(desk: Desk, user: User, asked: list[str], headers: Mapping[str, str]) -> str:
+    """For a client that drops the mark: of the chats that opened alike, the latest that fits best."""
+    latest = await _latest_number(desk, user, asked[0])
+    said = [plain(words) for words in asked]
+
+    async def fit(chat: str) -> tuple[bool, bool, int]:
+        had = await _exchanges(desk, user, chat)
+        shared = len(list(takewhile(bool, map(Exchange.says, had, said))))
+        is_retry = shared == len(had) == len(said) and await repeats.is_retry(desk, user, had[-1], headers)
+        return is_retry, shared == len(had) == len(said) - 1, shared
+
+    chats = [_numbered(asked[0], number) for number in range(latest, -1, -1)[:MAX_COMPARED]]
+    fits = {chat: await fit(chat) for chat in chats}
+    return max(chats, key=fits.__getitem__)
+
+
+async def _latest_number(desk: Desk, user: User, opening: str) -> int:
+    """Found by doubling and then halving, as a script may open thousands of chats with one question."""
+
+    async def exists(number: int) -> bool:
+        return await desk.find_conversation(user, _key(_numbered(opening, number))) is not None
+
+    low, high = 0, 1
+    while await exists(high):
+        low, high = high, high * 2
+    while (middle := (low + high) // 2) > low:
+        low, high = (middle, high) if await exists(middle) else (low, middle)
+    return low
+
+
+async def _exchanges(desk: Desk, user: User, chat: str) -> list[Exchange]:
+    return await repeats.exchanges(desk, user, await desk.find_conversation(user, _key(chat)))
+
+
+def _numbered(opening: str, number: int) -> str:
+    """Chats that open alike are numbered, so that two copies of a request at once name the same chat."""
+    return _digest(opening, "chat", str(number)) if number else _digest(opening)
+
+
+def _key(chat: str) -> str:
+    return f"openai {chat}"
 
 
 def _marked(dialogue: list[Message]) -> str | None:

@@ -14,7 +14,7 @@ from baton.fronts import attachments, markdown, resending
 from baton.fronts.openai_chat import background, chats, completion
 from baton.fronts.openai_chat.completion import Answer, Progress, Reply
 from baton.fronts.openai_chat.transcript import CompletionRequest
-from baton.fronts.web import Caller, TheDesk, link, streams
+from baton.fronts.web import Caller, TheDesk, TokenHolder, link, streams
 from baton.records import Control, User
 
 CONTROLS: dict[str, Control] = {f"baton-{control}": control for control in get_args(Control)}
@@ -24,21 +24,22 @@ UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
 
 
+# Open WebUI keeps one list for all its users, so a refusal for one would empty it for the rest.
 @router.get("/models")
-async def list_models(_: Caller) -> dict[str, Any]:
+async def list_models(_: TokenHolder) -> dict[str, Any]:
     """`baton` does the work, as does `baton-CONTROL`. `baton-tasks` answers calls for titles and tags."""
     return {"object": "list", "data": [_model(name) for name in MODELS]}
 
 
 @router.get("/models/{name}")
-async def show_model(name: str, _: Caller) -> dict[str, Any]:
+async def show_model(name: str, _: TokenHolder) -> dict[str, Any]:
     _require_known(name)
     return _model(name)
 
 
 @router.post("/chat/completions")
 async def complete(body: CompletionRequest, request: Request, desk: TheDesk, user: Caller) -> Response:
-    """One turn, on the last message. The same transcript sent again gets the same turn."""
+    """One turn, on the last message. A retry gets the same turn."""
     _require_known(body.model)
     if background.is_task(body, request.headers):
         reply = _at_once(background.answer(body))

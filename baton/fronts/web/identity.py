@@ -54,6 +54,22 @@ async def _caller(
     request: Request, desk: TheDesk, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> User:
     user, again = await (_by_token(request, desk, bearer.credentials) if bearer else _by_cookie(request))
+    return _admitted(request, user, again)
+
+
+async def _holder(
+    request: Request, desk: TheDesk, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> User:
+    """The token's own holder, whoever is forwarded. Only for what is the same for every user."""
+    if not bearer:
+        return _admitted(request, *await _by_cookie(request))
+    identify = partial(desk.authenticate, bearer.credentials)
+    with sign_in_attempt(request, bearer.credentials):
+        holder = await identify()
+    return _admitted(request, holder, identify)
+
+
+def _admitted(request: Request, user: User, again: Identify) -> User:
     door: Door = request.app.state.door
     door.requests.require(user.id)
     door.requests.spend(user.id)
@@ -82,3 +98,4 @@ async def _by_cookie(request: Request) -> tuple[User, Identify]:
 
 
 Caller = Annotated[User, Depends(_caller)]
+TokenHolder = Annotated[User, Depends(_holder)]

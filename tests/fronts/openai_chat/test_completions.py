@@ -91,6 +91,32 @@ def test_a_front_lists_the_models_with_no_user_forwarded(server):
     assert models.retrieve("baton").owned_by == "baton"
 
 
+@pytest.mark.parametrize(
+    "headers",
+    [{"X-OpenWebUI-User-Email": "stranger@waymark.example"}, {"X-OpenWebUI-User-Jwt": "unreadable"}],
+)
+def test_a_front_lists_the_models_for_someone_who_may_not_chat(server, headers):
+    front = client(server, "front", **headers)
+    assert front.models.list().data[0] == front.models.retrieve("baton")
+    with pytest.raises((openai.AuthenticationError, openai.PermissionDeniedError)):
+        front.chat.completions.create(model="baton", messages=HELP)
+    with pytest.raises(openai.AuthenticationError):
+        client(server, "nobody", **headers).models.list()
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "### Task:\nComplete it.\n<chat_history></chat_history>\n<text>{}</text>  \n#### Output:\n",
+        "Your task is to reflect the speaker's likely facial expression.\n\nMessage: ```{}```",
+        'You have been provided with a set of responses from various models to: "{}"',
+    ],
+)
+def test_other_default_task_prompts_start_no_turn_without_a_task_header(server, prompt):
+    Chat(server, "operator").say(prompt.format(server.request), timeout=10)
+    assert said(server, "operator") == []
+
+
 def test_calls_for_titles_and_tags_start_no_turn(server):
     prompt = f"### Task:\nGive a title as JSON.\n<chat_history>\nUSER: {server.request}\n</chat_history>"
     by_prompt = Chat(server, "operator").say(prompt)
