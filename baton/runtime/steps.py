@@ -119,7 +119,7 @@ def worker_lost(turn: str) -> BatonError:
 def _fit_the_store(session: Session, turn: str, run: int, results: list[Result]) -> bool:
     """Whether the store has all that it had when these were recorded. One put back from a copy may not."""
     logged = select(func.count()).where(
-        EventRow.turn_id == turn, EventRow.type.not_in(("message", "turn_end"))
+        EventRow.turn_id == turn, EventRow.type.not_in(("message", "turn_end", "wait"))
     )
     saved = session.scalars(logged).one()
     if any(result.get("run", 0) >= run or result.get("saved", 0) > saved for result in results):

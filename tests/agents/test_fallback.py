@@ -2,7 +2,7 @@ import pytest
 
 from baton import InvalidInput, Settings
 from tests.support.model_server import ModelServer, reasoning, status
-from tests.support.script import behave, facts, submit, to_researcher
+from tests.support.script import ask_for, behave, facts, submit, to_researcher
 
 DOWN = status(503, retry_after=0)
 
@@ -101,7 +101,7 @@ def test_a_retried_turn_remembers_what_the_fall_back_did(open_desk, model, spare
     user = desk.identify()
     model.fallback = spare.fallback = lambda request: DOWN
     spare.script(to_researcher(site.url), facts())
-    failed = desk.chat(user, f"Write to {site.url}")
+    failed = desk.chat(user, ask_for(site))
     spare.fallback, asked = behave, len(model.requests)
     (turn,) = desk.resume(user, [failed.id]).turns
     assert (failed.status, turn.status, len(model.requests)) == ("failed", "done", asked)
