@@ -7,9 +7,12 @@ from pydantic import ValidationError
 
 from baton.errors import InvalidInput
 from baton.files import atomic_write
+from baton.settings import Settings
 from baton.settings.sections import Sender
 from baton.text import address, explain
 
+MAX_MODEL_CHARS = 500
+_BLANK_MODEL = '# model = "gpt-5-mini"\n'
 _BLANK_SENDER = """\
 # [senders.default]
 # name = "Your Name"
@@ -25,13 +28,27 @@ def has_settings(file: Path) -> bool:
     return file.exists() and file.stat().st_size > 0
 
 
-def write_settings(file: Path, sender: dict[str, str]) -> None:
+def write_settings(file: Path, sender: dict[str, str], model: str | None = None) -> None:
     """With no sender, the file shows how to set one."""
     template = Path(__file__).with_name("baton.toml").read_text("utf-8")
     text = template.replace("# SENDER\n", _table(sender) if sender else _BLANK_SENDER)
+    if model:
+        text = text.replace(_BLANK_MODEL, _model_line(model), 1)
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with atomic_write(file, private=True) as stream:
         stream.write(text.encode())
+
+
+def only_model(settings: Settings, model: str) -> Settings:
+    """Settings under which `doctor` contacts this model, and no other server."""
+    unchecked: dict[str, object] = {"models": {}, "fallback_model": None, "senders": {}, "mcp": {}}
+    return settings.model_copy(update={"model": model, **unchecked})
+
+
+def _model_line(model: str) -> str:
+    if not model.isprintable() or len(model) > MAX_MODEL_CHARS:
+        raise InvalidInput("That is not a model's name. Give one like gemini:gemini-2.5-flash.")
+    return f"model = {json.dumps(model, ensure_ascii=False)}\n"
 
 
 def _table(values: dict[str, str]) -> str:

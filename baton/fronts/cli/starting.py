@@ -4,10 +4,13 @@ from typing import Annotated
 
 import typer
 
+from baton.delivery.records import Finding
 from baton.desk import setup
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, say
+from baton.records import EXTRACTIVE
 from baton.settings import Settings
+from baton.settings.providers import BUILT_IN
 
 app = typer.Typer()
 
@@ -39,21 +42,55 @@ def init(
     company: str | None = None,
     offer: Annotated[str | None, typer.Option(help="What you offer, in one sentence.")] = None,
     postal_address: str | None = None,
+    model: Annotated[
+        str | None, typer.Option(help="The model to use and try, such as gemini:gemini-2.5-flash.")
+    ] = None,
     json: Json = False,
-) -> None:
-    """Write baton.toml and make the database. At a terminal it asks who is writing."""
-    settings = Settings()
+) -> int:
+    """Write baton.toml and make the database. At a terminal it asks who is writing, and with which model."""
+    settings, model = Settings(), (model or "").strip()
     given = dict(zip(QUESTIONS, (name, address, company, offer, postal_address), strict=True))
     if created := not setup.has_settings(settings.file):
         if output.at_terminal():
             given = {key: value or typer.prompt(QUESTIONS[key]) for key, value in given.items()}
-        setup.write_settings(settings.file, {key: value for key, value in given.items() if value})
+            model = model or _ask_for_model(settings)
+        setup.write_settings(settings.file, {key: value for key, value in given.items() if value}, model)
     with output.desk() as (desk, _):
-        senders = list(desk.settings.senders)
+        settings, senders = desk.settings, list(desk.settings.senders)
+    if not output.mode.json:
+        say(f"Wrote {settings.file}" if created else f"{settings.file} exists, and was left as it is.")
+    tried = _try_model(settings, model) if model else None
     if output.mode.json:
-        output.document({"file": str(settings.file), "created": created, "senders": senders})
-        return
-    say(f"Wrote {settings.file}" if created else f"{settings.file} exists, and was left as it is.")
-    say(
+        result = {"file": str(settings.file), "created": created, "senders": senders}
+        output.document(result | ({"model": tried.model_dump(mode="json")} if tried else {}))
+    else:
+        if model and model != (in_use := settings.model_for()):
+            where = "BATON_MODEL overrides the file" if created else "Set model in that file to change it"
+            say(f"The model in use is {in_use}, not {model}. {where}.")
+        say(_next_step(senders, tried))
+    return int(bool(tried and not tried.ok))
+
+
+def _ask_for_model(settings: Settings) -> str:
+    say(f"Name a model as PROVIDER:MODEL, such as gemini:gemini-2.5-flash. Providers: {', '.join(BUILT_IN)}.")
+    say(f"{EXTRACTIVE} needs no key: it writes with rules and a template.")
+    return str(typer.prompt("Model", default=settings.model_for())).strip()
+
+
+def _try_model(settings: Settings, model: str) -> Finding:
+    if not output.mode.json and model != EXTRACTIVE:
+        say(f"Trying {model} …", "dim")
+    with output.desk(setup.only_model(settings, model)) as (desk, user):
+        findings = [finding for finding in desk.doctor(user) if finding.check.startswith("model ")]
+    finding = min(findings, key=lambda finding: finding.ok)
+    if not output.mode.json:
+        say(finding.detail, "" if finding.ok else "red")
+    return finding
+
+
+def _next_step(senders: list[str], tried: Finding | None) -> str:
+    if tried and not tried.ok:
+        return "Next: put that right, and check with: baton doctor"
+    return (
         "Next: baton draft COMPANY-SITE --to ADDRESS" if senders else "Next: fill in [senders.default] there."
     )

@@ -70,7 +70,7 @@ async def _reply(desk: Desk, user: User, body: CompletionRequest, request: Reque
 
 async def _as_it_goes(desk: Desk, user: User, turn: str, linker: markdown.Linker, notes: list[str]) -> Reply:
     async for event in desk.follow(user, turn):
-        if event.type == "step_start":
+        if event.type in ("step_start", "wait"):
             yield Progress(text=markdown.text(f"{event.agent}: {event.data['doing']}"))
     ended = await desk.turn(user, turn)
     yield Answer(text="\n\n".join(filter(None, [markdown.turn(ended, linker), *notes])), usage=ended.usage)
