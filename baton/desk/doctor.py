@@ -8,18 +8,16 @@ from functools import partial
 from baton.delivery import holds, ledger, mailboxes, outbox
 from baton.delivery.records import Finding
 from baton.desk.wiring import Wiring
-from baton.errors import BatonError, InvalidInput, ModelError, ToolError
+from baton.errors import BatonError, InvalidInput, ToolError
 from baton.persistence import backups, state
 from baton.persistence.store import SQLITE_FILE
-from baton.records import EXTRACTIVE, User
+from baton.records import User
 from baton.review import access, senders
-
-MODEL_SECONDS = 60
 
 
 class Doctor(Wiring):
     def doctor(self, user: User) -> list[Finding]:
-        """Sends no mail. Each model on a server gets one tiny call, and each MCP server lists its tools."""
+        """Sends no mail and stores nothing. Each model on a server does an example job."""
         with self._store.read() as session:
             access.require(session, user, "operator", "reviewer")
         models = self.settings.model_names
@@ -62,27 +60,10 @@ class Doctor(Wiring):
         return f"The agents are: {', '.join(Team(self.settings).roles)}."
 
     def _check_model(self, name: str) -> str:
-        if name == EXTRACTIVE:
-            return "Rules and a template, not an LLM. Set BATON_MODEL to use one."
-        return asyncio.run(self._ask(name))
+        from baton.desk.trial import try_model
 
-    async def _ask(self, name: str) -> str:
-        from baton.models.calls import Call, ask
-        from baton.models.choice import LOCAL, open_model
-
-        model = open_model(name, self.settings)
-        if name.startswith(LOCAL):
-            return "Its engine is installed. The weights were not checked: the first turn loads them."
-        call = Call("Answer in one word.", [{"role": "user", "content": "Say OK."}], [], [])
-        seconds = min(self.settings.limits.call_seconds, MODEL_SECONDS)
-        limits = self.settings.limits.model_copy(update={"retries": 0, "call_seconds": seconds})
-        try:
-            answer = await ask(model, name, call, limits, on_text=lambda _: None)
-        finally:
-            await model.close()
-        if answer.failure:
-            raise ModelError(answer.failure.message)
-        return "It answered."
+        agents = [agent for agent in self.settings.agents if self.settings.model_for(agent) == name]
+        return try_model(self.settings, name, agents)
 
     def _check_mcp(self, server: str) -> str:
         found = asyncio.run(self._tools_of(server))

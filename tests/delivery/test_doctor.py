@@ -1,18 +1,17 @@
 from tests.support.commands import run_json
 from tests.support.mcp import child_command
-from tests.support.model_server import say
-from tests.support.script import SENDER, TO
+from tests.support.script import SENDER, TO, behave
 
 
 def failures(desk):
     return {found.check: found.detail for found in desk.doctor(desk.identify()) if not found.ok}
 
 
-def test_a_sound_set_up_passes_with_one_model_call_and_no_mail(open_desk, serve_mail, model):
+def test_a_sound_set_up_passes_and_sends_no_mail(open_desk, serve_mail, model):
     server = serve_mail("smtps", log_in=True)
-    model.script(say("OK"))
+    model.fallback = behave
     assert failures(open_desk(**server.settings(), **model.settings())) == {}
-    assert (len(model.requests), server.log_ins, server.received) == (1, ["PLAIN"], [])
+    assert (server.log_ins, server.received) == (["PLAIN"], [])
 
 
 def test_each_fault_is_named_with_its_fix(open_desk, serve_mail):
