@@ -24,10 +24,13 @@ class Ending:
 
 @dataclass(frozen=True)
 class Status:
+    """An error, in OpenAI's form unless it has a `body` of its own."""
+
     status: int
     message: str
     code: str | None = None
     headers: dict = field(default_factory=dict)
+    body: object = None
 
 
 def call(name, /, **arguments):

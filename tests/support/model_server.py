@@ -96,10 +96,15 @@ class Request:
 
 
 class ModelServer:
-    """`requests` holds those that reached the script; `rejected`, the reason for each 400 by the rules."""
+    """`requests` holds those that reached the script; `rejected`, the reason for each 400 by the rules.
 
-    def __init__(self, key="sk-loopback-0123456789", model="scripted-model"):
-        self.key, self.model = key, model
+    With a `profile` it behaves as that provider's server: `refused` then holds the reasons that are the
+    provider's own, and `bills` what it would charge for each answer.
+    """
+
+    def __init__(self, key="sk-loopback-0123456789", model="scripted-model", profile=None):
+        self.key, self.model, self.profile = key, profile.model if profile else model, profile
+        self.refused, self.bills = [], []
         self.requests, self.rejected = [], []
         self.fallback = lambda request: status(500, retry_after=0, message="The script has run out.")
         self._script = deque()
@@ -153,6 +158,11 @@ class ModelServer:
             return Status(401, f"Incorrect API key provided: {given}.", "invalid_api_key")
         if (model := request.body.get("model")) != self.model:
             return Status(404, f"The model `{model}` does not exist.", "model_not_found")
+        if self.profile and request.api not in self.profile.apis:
+            return Status(404, "Not found.")
+        if self.profile and (refused := next(self.profile.refusals(request), None)):
+            self.refused.append(refused.message)
+            return refused
         if problem := next(model_rules.problems(request.body, self._thoughts), None):
             self.rejected.append(problem)
             return Status(400, problem)
@@ -163,10 +173,18 @@ class ModelServer:
         parts = [request.translated(part) for part in reply if isinstance(part, Part)]
         ending = next((part.kind for part in reply if isinstance(part, Ending)), None)
         tokens = (len(json.dumps(body)) // 4, sum(len(part.name + part.text) // 4 + 1 for part in parts))
+        if self.profile:
+            self.bills.append(bill := self.profile.bill(*tokens))
+            tokens = bill.input, bill.output
         if request.api == "chat":
             whole = model_replies.completion(body, parts, ending, tokens)
+            if self.profile:
+                return self.profile.render(whole, body, bill)
             return model_replies.completion_chunks(whole, body, ending) if body.get("stream") else whole
         whole = model_replies.response(body, parts, ending, tokens)
+        if self.profile:
+            whole["usage"]["input_tokens_details"]["cached_tokens"] = bill.cached
+            whole["usage"]["output_tokens_details"]["reasoning_tokens"] = bill.thinking
         with self._lock:
             for item, following in pairwise([*whole["output"], {}]):
                 if item["type"] == "reasoning":
@@ -186,7 +204,8 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.owner._answer(Request(api, body, headers)) if api else Status(404, "Not found.")
         if isinstance(answer, Status):
             error = {"message": answer.message, "type": "error", "param": None, "code": answer.code}
-            self._send(answer.status, "application/json", json.dumps({"error": error}), answer.headers)
+            document = json.dumps(answer.body or {"error": error})
+            self._send(answer.status, "application/json", document, answer.headers)
         elif isinstance(answer, list):
             self._send(200, "text/event-stream", "".join(f"data: {line}\n\n" for line in answer), {})
         else:
