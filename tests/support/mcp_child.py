@@ -22,6 +22,10 @@ def text(words, **more):
 def page_of_tools(cursor):
     number = int(cursor or 0)
     schema = {"type": "object", **({"description": "x" * 30_000} if FAULT == "large schema" else {})}
+    if FAULT == "alternatives":
+        schema["anyOf"] = [
+            {"properties": {key: {"type": "string"}}, "required": [key]} for key in ("id", "name")
+        ]
     tool = {"name": f"tool{number}", "description": "Long\x1b[31m words. " * 500, "inputSchema": schema}
     last = number == 2 and FAULT != "endless list"
     return {"tools": [tool], **({} if last else {"nextCursor": str(number + 1)})}

@@ -35,7 +35,7 @@ class Bill:
 
 
 class Profile:
-    """Chat Completions as OpenAI describes it. An instance serves one server, and knows what it handed out."""
+    """Chat Completions as OpenAI describes it. Each server needs an instance of its own."""
 
     model = "scripted-model"
     apis = ("chat",)
@@ -107,8 +107,7 @@ def _combined_at_the_top(body):
 
 def _keywords(schema):
     """Every keyword of a schema and of those within it, with its value."""
-    for keyword, value in schema.items():
-        yield keyword, value
+    yield from schema.items()
     named = [inner for key in ("properties", "$defs") for inner in schema.get(key, {}).values()]
     for inner in [*named, *schema.get("anyOf", []), *([schema["items"]] if "items" in schema else [])]:
         yield from _keywords(inner)
