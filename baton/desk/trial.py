@@ -50,7 +50,8 @@ async def _try(settings: Settings, name: str, agents: Sequence[str]) -> str:
     async with AsyncExitStack() as stack:
         models = {each: open_model(each, settings) for each in (name, EXTRACTIVE)}
         mcp = McpServers(settings)
-        for opened in (*models.values(), mcp):
+        stack.push_async_callback(mcp.close)
+        for opened in models.values():
             stack.push_async_callback(opened.close)
         if isinstance(model := models[name], SlowToStart):
             await model.start()
