@@ -86,7 +86,6 @@ class Desk:
 
     identify = _threaded(BlockingDesk.identify)
     start_conversation = _threaded(BlockingDesk.start_conversation)
-    find_conversation = _threaded(BlockingDesk.find_conversation)
     latest_conversation = _threaded(BlockingDesk.latest_conversation)
     conversations = _threaded(BlockingDesk.conversations)
     tally = _threaded(BlockingDesk.tally)

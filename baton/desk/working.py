@@ -95,11 +95,6 @@ class Working(Wiring):
             known = session.scalar(select(ConversationRow.id).filter_by(key=key)) if key else None
             return known or turns.start_conversation(session, user, key)
 
-    def find_conversation(self, user: User, key: str) -> str | None:
-        """The conversation that this user started with that `key`, if there is one."""
-        with self._store.read() as session:
-            return session.scalar(select(ConversationRow.id).filter_by(key=private_key(user, key)))
-
     def latest_conversation(self, user: User) -> str | None:
         with self._store.read() as session:
             return turns.latest_conversation(session, user)

@@ -1,12 +1,13 @@
 """Which conversation a request belongs to, and whether its message has been seen before."""
 
+import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from itertools import takewhile
 
-from baton.desk import Desk
+from baton.desk import Desk, keys
 from baton.fronts import attachments, resending
 from baton.fronts.openai_chat import repeats
 from baton.fronts.openai_chat.repeats import Exchange
@@ -19,6 +20,8 @@ CHAT_HEADERS = ("X-Baton-Chat-Id", "X-OpenWebUI-Chat-Id")
 # Not X-OpenWebUI-Message-Id, which names the reply and so changes with each "regenerate".
 MESSAGE_HEADERS = ("X-Baton-Message-Id", "X-OpenWebUI-User-Message-Id", "Idempotency-Key")
 MAX_COMPARED = 10
+
+IsRetry = Callable[[Exchange], Awaitable[bool]]
 
 # A link definition that nothing refers to: Markdown shows none of it, and clients send it back.
 _MARK = "[baton-chat]: #"
@@ -42,17 +45,17 @@ async def place(
         header(headers, *CHAT_HEADERS),
         _marked(dialogue),
     )
-    if not (chat := chat_id or marked):
-        if len(asked) > 1:
-            chat = await _continued(desk, user, asked, headers)
-        else:
-            chat = (
-                _digest(*asked, message_id)
-                if message_id
-                else await _opened(desk, user, *asked, headers=headers)
-            )
+    position = message_id or _digest(*(message.words for message in dialogue))
+    if chat := chat_id or marked:
+        key = _digest(chat, position, words)
+    elif message_id:
+        # The key leaves out the chat's number, so that a retry is known before its chat is.
+        key = _digest(_digest(asked[0]), message_id, words)
+        chat = await _holding(desk, user, asked[0], key) or await _unnamed(desk, user, asked, None)
+    else:
+        chat = await _unnamed(desk, user, asked, headers)
+        key = _digest(chat, position, words)
     conversation = await desk.start_conversation(user, key=_key(chat))
-    key = _digest(chat, message_id or _digest(*(message.words for message in dialogue)), words)
     submitted = await resending.submit(desk, user, words, conversation, key, control)
     # Only an id or one of Baton's replies fixes a message's place. Without, it may be a later question.
     is_fixed = message_id or marked or (chat_id and len(asked) > 1)
@@ -73,15 +76,35 @@ def header(headers: Mapping[str, str], *names: str) -> str | None:
     return next((value for value in values if value and not value.startswith("{{")), None)
 
 
-async def _opened(desk: Desk, user: User, opening: str, *, headers: Mapping[str, str]) -> str:
+async def _holding(desk: Desk, user: User, opening: str, key: str) -> str | None:
+    """Of the chats that opened alike, the one that already has the message with this key."""
+    if conversation := await asyncio.to_thread(keys.conversation_of_message, desk.blocking, user, key):
+        for number in range(await _latest_number(desk, user, opening), -1, -1):
+            if await _conversation(desk, user, chat := _numbered(opening, number)) == conversation:
+                return chat
+    return None
+
+
+async def _unnamed(desk: Desk, user: User, asked: list[str], headers: Mapping[str, str] | None) -> str:
+    """The chat of a request with no chat id or mark. `headers` is None if it is known to be no retry."""
+
+    async def is_retry(last: Exchange) -> bool:
+        return headers is not None and await repeats.is_retry(desk, user, last, headers)
+
+    if len(asked) > 1:
+        return await _continued(desk, user, asked, is_retry)
+    return await _opened(desk, user, asked[0], is_retry)
+
+
+async def _opened(desk: Desk, user: User, opening: str, is_retry: IsRetry) -> str:
     """A new chat, unless this retries the only message of the latest one that opened alike."""
     latest = await _latest_number(desk, user, opening)
     had = await _exchanges(desk, user, _numbered(opening, latest))
-    is_same = not had or (len(had) == 1 and await repeats.is_retry(desk, user, had[0], headers))
+    is_same = not had or (len(had) == 1 and await is_retry(had[0]))
     return _numbered(opening, latest if is_same else latest + 1)
 
 
-async def _continued(desk: Desk, user: User, asked: list[str], headers: Mapping[str, str]) -> str:
+async def _continued(desk: Desk, user: User, asked: list[str], is_retry: IsRetry) -> str:
     """For a client that drops the mark: of the chats that opened alike, the latest that fits best."""
     latest = await _latest_number(desk, user, asked[0])
     said = [plain(words) for words in asked]
@@ -89,8 +112,8 @@ async def _continued(desk: Desk, user: User, asked: list[str], headers: Mapping[
     async def fit(chat: str) -> tuple[bool, bool, int]:
         had = await _exchanges(desk, user, chat)
         shared = len(list(takewhile(bool, map(Exchange.says, had, said))))
-        is_retry = shared == len(had) == len(said) and await repeats.is_retry(desk, user, had[-1], headers)
-        return is_retry, shared == len(had) == len(said) - 1, shared
+        is_same = shared == len(had) == len(said) and await is_retry(had[-1])
+        return is_same, shared == len(had) == len(said) - 1, shared
 
     chats = [_numbered(asked[0], number) for number in range(latest, -1, -1)[:MAX_COMPARED]]
     fits = {chat: await fit(chat) for chat in chats}
@@ -101,7 +124,7 @@ async def _latest_number(desk: Desk, user: User, opening: str) -> int:
     """Found by doubling and then halving, as a script may open thousands of chats with one question."""
 
     async def exists(number: int) -> bool:
-        return await desk.find_conversation(user, _key(_numbered(opening, number))) is not None
+        return await _conversation(desk, user, _numbered(opening, number)) is not None
 
     low, high = 0, 1
     while await exists(high):
@@ -112,7 +135,11 @@ async def _latest_number(desk: Desk, user: User, opening: str) -> int:
 
 
 async def _exchanges(desk: Desk, user: User, chat: str) -> list[Exchange]:
-    return await repeats.exchanges(desk, user, await desk.find_conversation(user, _key(chat)))
+    return await repeats.exchanges(desk, user, await _conversation(desk, user, chat))
+
+
+async def _conversation(desk: Desk, user: User, chat: str) -> str | None:
+    return await asyncio.to_thread(keys.conversation_named, desk.blocking, user, _key(chat))
 
 
 def _numbered(opening: str, number: int) -> str:

@@ -100,6 +100,25 @@ def test_chats_that_opened_alike_each_continue_in_their_own_conversation(server,
     assert conversations(server) == [["/help", "/facts", "/help"], ["/help", "/inbox", server.request]]
 
 
+@pytest.mark.parametrize("keeps_mark", [True, False])
+def test_a_client_with_message_ids_and_no_chat_id_keeps_each_conversation(server, after, keeps_mark):
+    first, second = Chat(server, "admin"), Chat(server, "admin")
+    steps = [(first, "/help"), (first, server.request), (second, "/help"), (second, server.request)]
+    for number, (chat, words) in enumerate(steps):
+        options = {"extra_headers": {"X-Baton-Message-Id": f"id-{number}"}}
+        reply = chat.say(words, **options)
+        after(60 * (number % 3))
+        assert chat.regenerate(**options) == reply
+        chat.messages[-1]["content"] = reply if keeps_mark else reply.partition("[baton-chat]")[0]
+    assert conversations(server) == [["/help", server.request]] * 2
+
+
+def test_a_message_id_finds_its_chat_behind_many_that_opened_alike(server):
+    replies = [Chat(server, "admin", **{"Idempotency-Key": str(n)}).say("/help") for n in [*range(12), 0]]
+    assert replies[-1] == replies[0] != replies[1]
+    assert conversations(server) == [["/help"]] * 12
+
+
 def test_with_a_chat_id_and_no_transcript_a_later_question_is_answered_afresh(server, after):
     def say(words):
         return Chat(server, "admin", **{"X-Baton-Chat-Id": "one"}).say(words)
