@@ -4,7 +4,7 @@ from rich.console import Console
 
 from baton.compare import report
 from baton.compare.summary import summarise
-from baton.fronts.cli import compare_views
+from baton.fronts.cli import controls
 from tests.support.compared import graph_wins, results, run
 
 
@@ -15,7 +15,7 @@ def page(found):
 def terminal(found):
     console = Console(width=80, color_system=None)
     with console.capture() as captured:
-        console.print(compare_views.table(summarise(found)))
+        console.print(controls.summary_view(summarise(found)))
     return captured.get()
 
 

@@ -9,7 +9,7 @@ from baton.compare.bench import Bench
 from baton.compare.running import Comparison, Plan
 from baton.compare.tasks import Task
 from baton.errors import BatonError
-from baton.fronts.cli import comparing, output
+from baton.fronts.cli import controls, output
 from baton.settings import Settings
 from tests.support import script
 
@@ -102,10 +102,10 @@ def test_a_served_model_is_priced_and_its_repairs_are_counted(tasks_file, tmp_pa
 
 def test_the_command_prints_one_document_and_writes_the_report(tasks_file, tmp_path, monkeypatch):
     monkeypatch.setattr(output.mode, "json", False)
-    result = CliRunner().invoke(comparing.app, [str(tasks_file), "--out", str(tmp_path), "--json"])
+    result = CliRunner().invoke(controls.app, [str(tasks_file), "--out", str(tmp_path), "--json"])
     document = json.loads(result.stdout)
     assert {(run["task"], run["control"], run["success"]) for run in document["runs"]} == {
-        (name, control, name == "job") for name in ("job", "hopeless") for control in comparing.CONTROLS
+        (name, control, name == "job") for name in ("job", "hopeless") for control in controls.CONTROLS
     }
     assert document == json.loads((tmp_path / "results.json").read_text())
     assert document["summary"]["model"] == "extractive"

@@ -12,13 +12,13 @@ from baton.errors import BatonError, InvalidInput
 from baton.fronts.cli import output
 
 PANELS = {
-    "Start": ("starting", "serving"),
-    "Ask": ("working", "batches", "forking", "comparing", "diagram"),
-    "Review": ("reviewing", "walking"),
+    "Start": ("quickstart", "serve"),
+    "Ask": ("turns", "batches", "fork", "controls"),
+    "Review": ("drafts",),
     "Writing": ("preferences", "prompts"),
     "Evidence": ("evidence",),
     "Mail": ("mail",),
-    "Team": ("team", "usage", "pruning", "backups"),
+    "Team": ("team", "usage", "maintenance"),
 }
 
 
@@ -34,7 +34,10 @@ def whole_app() -> typer.Typer:
 
 
 def _app_for(named: list[str]) -> typer.Typer:
-    """Loading and building every command would be a tenth of the time of `approve`, so it is found first."""
+    """An app with only the named command, or else the whole app.
+
+    Loading and building every command would be a tenth of the time of `approve`.
+    """
     for module in chain(PANELS["Review"], *PANELS.values()):
         for command in _commands(module).registered_commands:
             if command.callback and [command.name or command.callback.__name__] == named:

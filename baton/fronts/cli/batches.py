@@ -1,25 +1,38 @@
-"""Commands for lead lists."""
+"""The commands for lead lists, and their output. Rows are printed as they are read, however many."""
 
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
 
 from baton.desk import BlockingDesk
-from baton.desk.batching import Batch
-from baton.errors import InvalidInput
+from baton.desk.batches.records import NO_WEBSITE, Batch, BatchLine, Plan, PlanRow, Sweep
+from baton.errors import BatonError, InvalidInput
 from baton.files import atomic_write
 from baton.fronts import spreadsheet
-from baton.fronts.cli import batch_views, output
-from baton.fronts.cli.batch_views import follow
-from baton.fronts.cli.output import Json, err, say
-from baton.fronts.cli.working import ControlOption, Fresh, Language
-from baton.records import User
+from baton.fronts.cli import output
+from baton.fronts.cli.output import Json, err, mode, say
+from baton.fronts.cli.turns import ControlOption, Fresh, Language
+from baton.records import Usage, User
+from baton.text import counted
 
 app = typer.Typer()
 
 Export = Annotated[Path | None, typer.Option(help="Write each row's result to this CSV file.")]
 Encoding = Annotated[str | None, typer.Option(help="A CSV file's encoding, such as windows-1250.")]
+
+_STYLES = {"skipped": "dim", "failed": "red", "cancelled": "yellow"}
+_EXPLAINED = {
+    NO_WEBSITE: "no website, so it cannot be researched",
+    "suppressed": "on the suppression list",
+}
 
 
 @app.command()
@@ -67,9 +80,9 @@ def batch(
                 control=control,
                 limit=limit,
             )
-            batch_views.show_plan(plan, limit)
+            _show_plan(plan, limit)
             return 0
-        with batch_views.interruptible("Run the same command again to carry on."):
+        with _interruptible("Run the same command again to carry on."):
             started = desk.batch(
                 user,
                 file,
@@ -106,7 +119,7 @@ def batches(
     _require_writable(export)
     with output.desk() as (desk, user):
         if batch is None:
-            output.emit(desk.batches(user), batch_views.listing)
+            output.emit(desk.batches(user), _listing)
             return 0
         if carry_on:
             found = follow(desk, user, desk.continue_batch(user, batch, wait=False))
@@ -120,7 +133,7 @@ def _report(desk: BlockingDesk, user: User, batch: Batch, export: Path | None) -
     if export:
         with atomic_write(export) as stream:
             stream.writelines(map(str.encode, spreadsheet.batch_csv(desk.batch_lines(user, batch.id))))
-    batch_views.show_batch(batch, desk.batch_lines(user, batch.id))
+    _show_batch(batch, desk.batch_lines(user, batch.id))
     if export:
         say(f"The results are in {export}.", "dim", err)
 
@@ -133,10 +146,150 @@ def named_columns(given: list[str]) -> dict[str, str]:
 
 
 def _require_writable(export: Path | None, besides: Path | None = None) -> None:
-    """Checked first, so that a slip of the hand does not show only after the run."""
+    """Refuse an export path that cannot be used, before the run and not after it."""
     if export is None:
         return
     if export.is_dir() or not export.parent.is_dir():
         raise InvalidInput(f"{export} cannot be written. Name a file in a folder that exists.")
     if besides and export.resolve() == besides.resolve():
         raise InvalidInput(f"{export} is the lead list itself. Export to another file.")
+
+
+@contextmanager
+def _interruptible(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise BatonError(f"Stopped. {advice}", code="cancelled") from None
+
+
+def follow(desk: BlockingDesk, user: User, batch: Batch) -> Batch:
+    """Wait for the batch to end, with a progress bar, and return it."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    advice = (
+        "What is written is kept, and the rest stays queued for any worker.\n"
+        f"Carry on with: baton batches {batch.id} --continue\n"
+        f"Or give up with: baton batches {batch.id} --cancel"
+    )
+    columns = (TextColumn(f"Batch {batch.id}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    bar = Progress(*columns, console=err, transient=True, disable=mode.json or not err.is_terminal)
+    total = batch.counts.open + batch.revising
+    with _interruptible(advice), bar:
+        task = bar.add_task("", total=total)
+        for latest in desk.follow_batch(user, batch.id):
+            bar.update(task, completed=max(0, total - latest.counts.open - latest.revising))
+    return latest
+
+
+def _show_plan(plan: Plan, limit: int | None) -> None:
+    if mode.json:
+        unreadable = [row.number for row in plan.rows if row.reason == NO_WEBSITE]
+        about = plan.model_dump(mode="json", exclude={"rows"}) | {"no_website": unreadable}
+        _stream_json(about, map(_row_json, plan.rows))
+        return
+    say("Columns: " + "; ".join(f"{field} = {header}" for field, header in plan.columns.items()), "dim")
+    if plan.warning:
+        say(plan.warning, "yellow")
+    for row in plan.rows:
+        state = _state(row) if row.outcome != "waiting" else row.website
+        _print_row(row, " · ".join(filter(None, (row.name, row.title, row.company, state))))
+    later = plan.total - plan.skipped - plan.already - plan.to_write
+    parts = {
+        "to write": plan.to_write,
+        f"past the limit of {limit}": later,
+        "done or under way": plan.already,
+    }
+    say(f"\n{counted(plan.total, 'row')}: {_tally(parts | {'skipped': plan.skipped})}.", "bold")
+    if plan.to_write:
+        basis = f"{counted(plan.measured_on, 'recent turn')} here" if plan.measured_on else "typical turns"
+        say(f"{counted(plan.sites, 'site')}, {plan.to_research:,} to research.")
+        say(f"Going by {basis}, about {_cost(plan.estimate)}.")
+    say("Nothing was stored or fetched.", "dim")
+
+
+def _show_batch(batch: Batch, lines: Iterable[BatchLine]) -> None:
+    if mode.json:
+        _stream_json(batch.model_dump(mode="json"), map(_line_json, lines))
+        return
+    for line in lines:
+        flags = counted(len(line.flags), "flag") if line.flags else None
+        written = (line.ref, (line.delivery or line.status or "").replace("_", " "), line.subject, flags)
+        _print_row(line, " · ".join(filter(None, written)) or _state(line))
+    say(f"\nBatch {batch.id}, {counted(batch.total, 'row')}: {_progress(batch)}.", "bold")
+    if not batch.ended:
+        say(f"A `baton worker` takes what is queued. Or do it here: baton batches {batch.id} --continue")
+    elif batch.counts.left:
+        say(f"Do what is left with: baton batches {batch.id} --continue")
+    if batch.counts.drafted:
+        say("Go through the drafts with: baton review")
+
+
+def show_sweep(sweep: Sweep, did: str) -> int:
+    """Print what an action on a whole batch did, and return the exit code."""
+    if mode.json:
+        output.document(sweep.model_dump(mode="json"))
+    else:
+        for refusal in sweep.refused:
+            say(f"{refusal.ref}: {refusal.message}", "yellow")
+        refused = f" {len(sweep.refused):,} refused." if sweep.refused else ""
+        say(f"{did} {counted(len(sweep.done), 'draft')} of batch {sweep.batch.id}.{refused}", "bold")
+        if sweep.batch.counts.open:
+            say(f"More are being written. Stop them with: baton batches {sweep.batch.id} --cancel")
+    return 3 if sweep.refused else 0
+
+
+def _listing(batches: Sequence[Batch]) -> RenderableType:
+    if not batches:
+        return "No batches. Start one with: baton batch FILE"
+    table = Table("Batch", "File", "Owner", "Goal", "Rows", "Started (UTC)", box=None, pad_edge=False)
+    for batch in batches:
+        cells = (batch.name, batch.owner, batch.goal, _progress(batch), f"{batch.created_at:%b %d %H:%M}")
+        table.add_row(batch.id, *map(Text, cells))
+    return table
+
+
+def _row_json(row: PlanRow | BatchLine) -> dict[str, object]:
+    if row.outcome == "skipped" and row.reason != NO_WEBSITE:
+        return {"skip": row.reason, "detail": row.detail} if row.detail else {"skip": row.reason}
+    return {"email": row.email, "name": row.name, "company": row.company, "website": row.website}
+
+
+def _line_json(line: BatchLine) -> dict[str, object]:
+    if "skip" in (row := _row_json(line)):
+        return row
+    return row | line.model_dump(mode="json", exclude={"body", "notes"})
+
+
+def _stream_json(about: dict[str, object], rows: Iterable[dict[str, object]]) -> None:
+    write = partial(print, file=mode.documents)
+    write(json.dumps(about, indent=2).removesuffix("\n}"), end=',\n  "rows": [')
+    for place, row in enumerate(rows):
+        write("," if place else "", json.dumps(row), sep="\n    ", end="")
+    write("\n  ]\n}", flush=True)
+
+
+def _print_row(row: PlanRow | BatchLine, text: str) -> None:
+    say(f"{row.number:<4} {row.email or '-':<30}  {text}", _STYLES.get(row.outcome, ""))
+
+
+def _state(row: PlanRow | BatchLine) -> str:
+    if not row.reason:
+        return row.outcome
+    detail = f" ({row.detail})" if row.detail else ""
+    return f"{row.outcome}: {_EXPLAINED.get(row.reason, row.reason)}{detail}"
+
+
+def _progress(batch: Batch) -> str:
+    return _tally(dict(batch.counts) | {"being revised": batch.revising})
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{number:,} {what}" for what, number in counts.items() if number) or "none"
+
+
+def _cost(usage: Usage) -> str:
+    calls = f"{usage.calls:,} model calls and {usage.input_tokens + usage.output_tokens:,} tokens"
+    if usage.cost_usd is None:
+        return f"{calls}, at a price that is not known (set it under [prices] in baton.toml)"
+    return f"{calls}, for {'under $0.01' if 0 < usage.cost_usd < 0.01 else f'${usage.cost_usd:,.2f}'}"

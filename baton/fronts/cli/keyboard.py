@@ -31,7 +31,7 @@ class Keyboard:
 
     @contextmanager
     def released(self) -> Iterator[None]:
-        """The terminal as it usually is, for a line of text or an editor."""
+        """Restore the terminal's usual mode meanwhile, for a line of text or an editor."""
         self.__exit__()
         try:
             yield
@@ -57,14 +57,14 @@ class Keyboard:
             return input(question).strip()
 
     def _is_alone(self, key: str) -> bool:
-        """A key that is tapped twice, or held down, is pressed once."""
+        """Whether no other key follows this one. A double tap, or a held key, counts as one press."""
         while self._arrives_within(TYPING_SECONDS):
             if more := self._read().replace(key.encode(), b""):
                 return more == b"\n"
         return True
 
     def _settle(self, seconds: float) -> None:
-        """One flush would not do: a long paste, a sentence or a key held down goes on arriving."""
+        """Discard input until it pauses. One flush would miss the rest of a long paste or a held key."""
         while self._arrives_within(seconds):
             self._read()
             seconds = TYPING_SECONDS

@@ -1,4 +1,4 @@
-"""Commands for looking after mail."""
+"""The commands for outgoing mail and notifications, and `doctor`, which checks the set-up."""
 
 import sys
 from collections.abc import Sequence
@@ -11,12 +11,12 @@ from rich.table import Table
 from rich.text import Text
 
 from baton import replies
+from baton.delivery.notifications.records import Notification
 from baton.delivery.records import DeliveryReport, Finding, Pause, Resolution, Suppressing, Suppression
 from baton.desk.batches.records import Imported, Upload
 from baton.errors import InvalidInput, StoreError
 from baton.fronts.cli import output
 from baton.fronts.cli.batches import Encoding, named_columns
-from baton.fronts.cli.notifications import notifications
 from baton.fronts.cli.output import Json
 from baton.leads.limits import MAX_BYTES
 from baton.records import WENT_WRONG
@@ -53,7 +53,26 @@ def deliveries(
     return int(outcome == "retry" and state in WENT_WRONG)
 
 
-app.command()(notifications)
+@app.command()
+def notifications(
+    ids: Annotated[list[str] | None, typer.Argument(help="With --retry, only these.")] = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Try them again now.")] = False,
+    finished: Annotated[bool, typer.Option("--all", help="List those that arrived too.")] = False,
+    json: Json = False,
+) -> int:
+    """List the notifications that have not reached their webhook, and why, or try them again."""
+    if ids and not retry:
+        raise InvalidInput("To send a notification again: baton notifications --retry ID")
+    if retry and finished:
+        raise InvalidInput("Give --retry or --all, but not both. To repeat one that arrived, name its id.")
+    with output.desk() as (desk, user):
+        listed = (
+            desk.retry_notifications(user, ids or ())
+            if retry
+            else desk.notifications(user, finished=finished)
+        )
+        output.emit(listed, _notifications)
+    return int(retry and any(one.state in ("queued", "failed") for one in listed))
 
 
 @app.command()
@@ -162,3 +181,18 @@ def _findings(findings: Sequence[Finding]) -> RenderableType:
         verdict = Text("ok", "green") if finding.ok else Text("FAILED", "red")
         table.add_row(verdict, finding.check, Text(finding.detail, overflow="fold"))
     return table
+
+
+def _notifications(listed: Sequence[Notification]) -> RenderableType:
+    if not listed:
+        return "No notification is waiting or has failed."
+    lines = []
+    for one in listed:
+        state = (one.state, "red" if one.state == "failed" else "")
+        lines.append(Text.assemble((one.id, "bold"), "  ", state, f"  {one.webhook}  {one.type}  {one.ref}"))
+        if one.problem:
+            retry = f" Next try: {one.retry_at:%Y-%m-%d %H:%M:%S} UTC." if one.retry_at else ""
+            lines.append(Text(f"  {one.problem} Attempts: {one.attempts}.{retry}", "dim"))
+    if any(one.problem for one in listed):
+        lines.append(Text("Try again now with: baton notifications --retry [ID...]"))
+    return Text("\n").join(lines)

@@ -27,7 +27,7 @@ LEVELS = {"red": logging.ERROR, "yellow": logging.WARNING}
 
 
 class _Stderr(Console):
-    """Draws nothing among JSON logs."""
+    """A console that prints nothing while stderr carries JSON logs."""
 
     @property
     def is_terminal(self) -> bool:
@@ -86,7 +86,7 @@ def document(value: object) -> None:
 
 
 def say(text: str, style: str = "", console: Console = out) -> None:
-    """Lines are left unwrapped, so that a command or a path in them can be copied."""
+    """Print text unwrapped, so that a command or a path in it can be copied."""
     if console is err and logs.are_json():
         logs.logger.log(LEVELS.get(style, logging.INFO), "%s", text)
     else:

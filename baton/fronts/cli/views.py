@@ -160,7 +160,7 @@ def _claim(number: int, claim: Claim) -> RenderableType:
 
 
 def _mark(number: int) -> str:
-    """Raised digits, which nobody will take for part of the message."""
+    """A source's number in superscript, which nobody will take for part of the message."""
     return str(number).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
 

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from baton.errors import NotFound
-from baton.fronts.cli import itinerary
+from baton.fronts.cli import review_loop
 from baton.persistence.tables import BatchRow, LeadRow, TurnRow
 from tests.support import commands, script
 
@@ -119,20 +119,20 @@ def test_without_a_terminal_it_says_what_to_use():
 
 @pytest.mark.usefixtures("database")
 def test_a_walk_pages_through_one_batch(desk, user, monkeypatch):
-    monkeypatch.setattr(itinerary, "DRAFTS_A_PAGE", 2)
+    monkeypatch.setattr(review_loop, "DRAFTS_A_PAGE", 2)
     *listed, _ = (script.pending(desk, user) for _ in range(4))
     with desk._store.write() as session:
         session.add(BatchRow(id="b1", owner_id=user.id, key="b1", name="leads.csv", options={}))
         for number, draft in enumerate(listed, 1):
             turn = session.query(TurnRow).filter_by(conversation_id=draft.conversation).one()
             session.add(LeadRow(batch_id="b1", number=number, content={}, turn=turn))
-    route, met = itinerary.Itinerary(desk, user, "b1"), []
+    route, met = review_loop.ReviewQueue(desk, user, "b1"), []
     while ref := route.current():
         met.append((route.position, ref))
         route.forward()
     assert met == [(f"{number} of 3", draft.ref) for number, draft in enumerate(listed[::-1], 1)]
     with pytest.raises(NotFound, match="no batch 'b2'"):
-        itinerary.Itinerary(desk, user, "b2")
+        review_loop.ReviewQueue(desk, user, "b2")
 
 
 def test_a_typed_sentence_decides_nothing_and_a_double_tap_decides_one_draft(walk, desk, user):

@@ -1,6 +1,6 @@
-"""One walk through the inbox. A key acts on the version that was drawn, by its full ref."""
+"""The interactive loop of `baton review`. A key acts on the version that was shown, by its full ref."""
 
-from collections import Counter
+from collections import Counter, deque
 from contextlib import suppress
 
 from rich.text import Text
@@ -9,10 +9,11 @@ from baton import replies
 from baton.desk import BlockingDesk
 from baton.errors import InvalidInput, Refused
 from baton.fronts.cli import editor, views
-from baton.fronts.cli.itinerary import Itinerary
 from baton.fronts.cli.keyboard import Keyboard
 from baton.fronts.cli.output import out, say
 from baton.records import Draft, User, draft_id
+
+DRAFTS_A_PAGE = 25
 
 KEYS = {
     "a": ("approve", "Approve this version, and deliver it once."),
@@ -27,35 +28,76 @@ KEYS = {
 DECIDING = "ar"
 
 
-class Walk:
+class ReviewQueue:
+    """The order in which drafts are shown. It holds refs only, and fetches them a page at a time."""
+
+    def __init__(self, desk: BlockingDesk, user: User, batch: str | None) -> None:
+        self._desk, self._user, self._batch = desk, user, batch
+        self._behind: list[str] = []
+        self._ahead: deque[str] = deque()
+        self._last_fetched: str | None = None
+        self.total = desk.tally(user, batch=batch).reviews
+
+    @property
+    def position(self) -> str:
+        number = len(self._behind) + 1
+        return f"{number:,} of {max(self.total, number):,}"
+
+    def current(self) -> str | None:
+        if not self._ahead:
+            self._fetch()
+        return self._ahead[0] if self._ahead else None
+
+    def forward(self) -> None:
+        self._behind.append(self._ahead.popleft())
+
+    def back(self) -> None:
+        if self._behind:
+            self._ahead.appendleft(self._behind.pop())
+
+    def add(self, ref: str) -> None:
+        """Put a new version next, unless its draft is already ahead in the queue."""
+        if draft_id(ref) not in map(draft_id, self._ahead):
+            self._ahead.appendleft(ref)
+            self.total += 1
+
+    def _fetch(self) -> None:
+        page = self._desk.waiting(
+            self._user, limit=DRAFTS_A_PAGE, after=self._last_fetched, batch=self._batch
+        )
+        self._ahead += page
+        self._last_fetched = page[-1] if page else self._last_fetched
+
+
+class ReviewLoop:
     def __init__(self, desk: BlockingDesk, user: User, keyboard: Keyboard, batch: str | None) -> None:
         self._desk, self._user, self._keyboard, self._batch = desk, user, keyboard, batch
-        self._itinerary = Itinerary(desk, user, batch)
+        self._queue = ReviewQueue(desk, user, batch)
         self._revisions: list[str] = []
         self._outcomes: dict[str, str] = {}
 
     def run(self) -> None:
         with suppress(KeyboardInterrupt, EOFError):
-            while (ref := self._next()) and (action := self._ask(draft := self._draw(ref))) != "quit":
+            while (ref := self._next()) and (action := self._ask(draft := self._show(ref))) != "quit":
                 try:
                     self._act(action, draft)
                 except (InvalidInput, Refused) as refusal:
                     say(str(refusal), "red")
             while self._revisions:
                 self._await_revision()
-        self._sum_up()
+        self._summarise()
 
     def _next(self) -> str | None:
-        while not self._itinerary.current() and self._revisions:
+        while not self._queue.current() and self._revisions:
             self._await_revision()
-        return self._itinerary.current()
+        return self._queue.current()
 
-    def _draw(self, ref: str) -> Draft:
-        """The newest version, which after a refusal may not be the one that was listed."""
+    def _show(self, ref: str) -> Draft:
+        """Print the draft's newest version, which after a refusal may not be the one that was listed."""
         draft = self._desk.show(self._user, draft_id(ref))
         before = self._desk.show(self._user, draft.previous) if draft.previous else None
         out.line()
-        out.rule(Text(self._itinerary.position, "bold"), align="left", style="dim")
+        out.rule(Text(self._queue.position, "bold"), align="left", style="dim")
         out.print(views.draft(draft, before))
         return draft
 
@@ -65,7 +107,7 @@ class Walk:
             say(remark, "yellow")
         actions = [*choices.verdicts, *["edit"] * (draft.status == "pending"), "skip", "back", "quit", "help"]
         offered = {key: action for key, (action, _) in KEYS.items() if action in actions}
-        question = _question(self._itinerary.position, draft, offered)
+        question = _question(self._queue.position, draft, offered)
         while (action := offered[self._keyboard.key(question, "".join(offered), DECIDING)]) == "help":
             for key in offered:
                 say(f"  {key}  {KEYS[key][1]}")
@@ -85,25 +127,25 @@ class Walk:
                 self._outcomes[draft.ref] = "edited"
             case "skip":
                 self._outcomes.setdefault(draft.ref, "skipped")
-                self._go_on()
+                self._advance()
             case "back":
-                self._itinerary.back()
+                self._queue.back()
 
     def _revise(self, draft: Draft) -> None:
         if note := self._keyboard.line("What should change? (Nothing cancels.) "):
             self._revisions.append(self._desk.revise(self._user, draft.ref, note, wait=False).id)
             say(f"{draft.ref} went back to the writer.", "bold")
             self._outcomes[draft.ref] = "sent back"
-            self._go_on()
+            self._advance()
 
     def _decided(self, draft: Draft, outcome: str) -> None:
         unsent = draft.delivery and draft.delivery.went_wrong
         say(replies.state(draft), "red" if unsent else "bold")
         self._outcomes[draft.ref] = outcome
-        self._go_on()
+        self._advance()
 
-    def _go_on(self) -> None:
-        self._itinerary.forward()
+    def _advance(self) -> None:
+        self._queue.forward()
         for turn in [turn for turn in self._revisions if self._desk.turn(self._user, turn).ended]:
             self._receive(turn)
 
@@ -117,11 +159,11 @@ class Walk:
         self._revisions.remove(revision)
         for draft in turn.drafts:
             say(f"{draft.ref} is back from the writer.", "bold")
-            self._itinerary.add(draft.ref)
+            self._queue.add(draft.ref)
         if not turn.drafts:
             say(turn.reply, "red" if turn.error else "yellow")
 
-    def _sum_up(self) -> None:
+    def _summarise(self) -> None:
         done = ", ".join(
             f"{count:,} {name}" for name, count in sorted(Counter(self._outcomes.values()).items())
         )
@@ -136,7 +178,7 @@ class Walk:
 
 
 def _question(position: str, draft: Draft, offered: dict[str, str]) -> Text:
-    """It names the version and its recipient, as the top of a long draft may have scrolled away."""
+    """The key prompt. It names the version and recipient, as a long draft's top may have scrolled away."""
     keys = (Text.assemble((key, "bold cyan"), f" {action}") for key, action in offered.items())
     heading = f"\n{position} · {draft.ref} to {draft.to or 'nobody'}\n"
     return Text.assemble((heading, "bold"), Text("  ").join(keys))

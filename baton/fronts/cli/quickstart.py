@@ -1,4 +1,4 @@
-"""Commands for a first day: the demo, and a settings file of one's own."""
+"""The commands for a first run: `demo` and `init`."""
 
 from typing import Annotated
 
@@ -30,9 +30,9 @@ def demo(
     json: Json = False,
 ) -> int:
     """The whole job on an example site, in a scratch home, with no key and no network."""
-    from baton.fronts.cli import tour
+    from baton.fronts.cli.demo import run_console, run_job
 
-    return tour.serve(port) if serve else tour.run()
+    return run_console(port) if serve else run_job()
 
 
 @app.command()

@@ -1,11 +1,16 @@
-"""Measuring the controls against each other."""
+"""The commands about the controls: `compare` measures them and `diagram` draws them."""
 
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
 
 from baton.errors import BatonError, InvalidInput
 from baton.files import atomic_write
@@ -13,10 +18,14 @@ from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, err, say
 from baton.records import Control
 from baton.settings import Settings
+from baton.text import one_line
 
 if TYPE_CHECKING:
     from baton.compare.records import Results
+    from baton.compare.report import Cell, Grid
     from baton.compare.running import Comparison
+    from baton.compare.summary import Summary
+
 
 app = typer.Typer()
 
@@ -70,7 +79,7 @@ def _control(name: str) -> Control:
 
 
 def _watch(comparison: "Comparison", minutes: float | None) -> None:
-    """Ctrl-C ends the runs, and what has finished is still reported."""
+    """Run the comparison with a progress bar. After Ctrl-C, what has finished is still reported."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     columns = (
@@ -99,7 +108,6 @@ def _watch(comparison: "Comparison", minutes: float | None) -> None:
 def _report(results: "Results", folder: Path) -> None:
     from baton.compare import report
     from baton.compare.summary import summarise
-    from baton.fronts.cli import compare_views
 
     summary = summarise(results)
     document = results.model_dump(mode="json") | {"summary": summary.model_dump(mode="json")}
@@ -110,5 +118,56 @@ def _report(results: "Results", folder: Path) -> None:
     if output.mode.json:
         output.document(document)
     else:
-        output.out.print(compare_views.table(summary))
+        output.out.print(summary_view(summary))
     say(f"Report: {folder / 'report.html'}", "dim", err)
+
+
+def summary_view(summary: "Summary") -> RenderableType:
+    return Group(*_summary_parts(summary))
+
+
+def _summary_parts(summary: "Summary") -> Iterator[RenderableType]:
+    from baton.compare import report
+
+    for notice in summary.notices:
+        yield Text(notice, "bold yellow")
+    yield Text(one_line(report.setting(summary)), "dim")
+    for group in summary.groups:
+        yield Text(f"\n{report.heading(group)}", "bold underline")
+        yield from map(Text, report.findings(group))
+        for grid in report.grids(group, summary):
+            yield Text()
+            yield _grid(grid)
+    if summary.groups:
+        yield Text(f"\n{report.caution(summary)}", "dim")
+
+
+def _grid(grid: "Grid") -> Table:
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    drawn.add_column(grid.title, overflow="fold")
+    for column in grid.columns:
+        drawn.add_column(column, justify="right", overflow="fold")
+    for name, cells in grid.rows.items():
+        drawn.add_row(Text(one_line(name)), *map(_cell, cells))
+    return drawn
+
+
+def _cell(cell: "Cell") -> Text:
+    note = f"\n{cell.note}" if cell.note else ""
+    return Text.assemble((cell.text, "bold" if cell.decisive else ""), (note, "" if cell.decisive else "dim"))
+
+
+@app.command()
+def diagram(
+    control: Annotated[Control | None, typer.Option(help="By default, all of them.")] = None,
+    json: Json = False,
+) -> None:
+    """Print each control as a Mermaid flowchart, from the definitions that run."""
+    from baton.handoffs.diagrams import mermaid
+
+    settings = Settings()
+    drawn = {name: mermaid(name, settings) for name in ([control] if control else get_args(Control))}
+    if output.mode.json:
+        output.document(drawn)
+    else:
+        typer.echo("\n\n".join(f"%% {name}\n{chart}" for name, chart in drawn.items()))

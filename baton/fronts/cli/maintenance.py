@@ -1,4 +1,4 @@
-"""Backing a store up and restoring it."""
+"""The commands that maintain the store: `prune`, `backup` and `restore`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,11 +6,38 @@ from typing import Annotated
 import typer
 
 from baton.desk.backups import Restored
+from baton.desk.pruning import KEEP_DAYS, Pruned
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
 from baton.text import counted, plain
 
 app = typer.Typer()
+
+
+@app.command()
+def prune(
+    days: Annotated[
+        float, typer.Option(help="Keep newer page text and notifications. 0 keeps none.")
+    ] = KEEP_DAYS,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and drop nothing.")] = False,
+    json: Json = False,
+) -> None:
+    """Drop finished workflows, old page text and old notifications. Drafts, quotes and decisions stay."""
+    with output.desk() as (desk, user):
+        output.emit(desk.prune(user, days=days, dry_run=dry_run), _pruned)
+
+
+def _pruned(pruned: Pruned) -> str:
+    counts = {
+        "workflow": pruned.workflows,
+        "page": pruned.pages,
+        "model input": pruned.inputs,
+        "notification": pruned.notifications,
+        "dead executor": pruned.executors,
+    }
+    dropped = ", ".join(counted(count, name) for name, count in counts.items())
+    freed = "" if pruned.freed_bytes is None else f"\nThe files are {pruned.freed_bytes:,} bytes smaller."
+    return f"{'Would drop' if pruned.dry_run else 'Dropped'} {dropped}: {pruned.bytes:,} bytes.{freed}"
 
 
 @app.command()
@@ -35,10 +62,10 @@ def restore(
 ) -> None:
     """Load a backup into an empty store. Mail is then paused, and what was unsent is uncertain."""
     with output.desk() as (desk, user):
-        output.emit(desk.restore(user, file), _report)
+        output.emit(desk.restore(user, file), _restored)
 
 
-def _report(restored: Restored) -> str:
+def _restored(restored: Restored) -> str:
     lines = [f"Restored {counted(restored.rows, 'row')}, as of {restored.backed_up_at:%Y-%m-%d %H:%M} UTC."]
     if restored.uncertain:
         unsent = counted(restored.uncertain, "unsent message")

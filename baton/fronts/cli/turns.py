@@ -1,4 +1,4 @@
-"""Commands that set the agents to work."""
+"""The commands that start turns (`draft`, `chat`) or list their steps, and the live view of a turn."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,12 +7,17 @@ from importlib import import_module
 from typing import Annotated
 
 import typer
+from rich.live import Live
+from rich.padding import Padding
+from rich.spinner import Spinner
+from rich.text import Text
 
-from baton.errors import InvalidInput, Refused
+from baton.desk import BlockingDesk
+from baton.errors import BatonError, InvalidInput, Refused
 from baton.fronts.cli import output, views
-from baton.fronts.cli.output import Json, err, say
-from baton.fronts.cli.watching import conclude, watch
-from baton.records import Control
+from baton.fronts.cli.output import Json, err, mode, out, say
+from baton.records import Control, Turn, User
+from baton.text import one_line
 
 app = typer.Typer()
 
@@ -98,3 +103,39 @@ def _prompt() -> Iterator[str]:
         while (line := input("\nyou> " if interactive else "").strip()) not in ("/quit", "/exit"):
             if line:
                 yield line
+
+
+def watch(desk: BlockingDesk, user: User, turn: Turn) -> Turn:
+    """Show a turn's steps as they happen, then its outcome. Ctrl-C cancels the turn."""
+    try:
+        if not (mode.json or turn.ended):
+            show_steps(desk, user, turn)
+        turn = desk.wait(user, turn.id)
+    except KeyboardInterrupt:
+        turn = desk.cancel(user, turn.id)
+    if mode.json:
+        output.document(turn.model_dump(mode="json"))
+        return turn
+    for draft in turn.drafts:
+        out.print(views.draft(draft))
+    say(turn.reply, *(("red", err) if turn.error else ()))
+    return turn
+
+
+def conclude(turn: Turn) -> int:
+    """Print the next step and the turn's usage, and return the exit code."""
+    if not mode.json:
+        for line in filter(None, map(views.next_step, turn.drafts)):
+            say(line, "bold")
+        say(views.receipt(turn), "dim", err)
+    return output.exit_code(BatonError.named(turn.error.code)) if turn.error else 0
+
+
+def show_steps(desk: BlockingDesk, user: User, turn: Turn) -> None:
+    with Live(console=err, transient=True) as live:
+        for event in desk.follow(user, turn.id):
+            if event.type == "step_start":
+                err.print(views.step(event), soft_wrap=True)
+                live.update(Spinner("dots", f"{event.agent} is working", style="dim"))
+            elif event.type in ("branch", "wait") or (event.type == "tool_call" and event.status == "failed"):
+                err.print(Padding.indent(Text(one_line(views.summary(event)), "dim"), 12))

@@ -1,5 +1,6 @@
-"""Commands for reading drafts and deciding on them."""
+"""The commands for reading drafts and deciding on them."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,10 +9,10 @@ import typer
 from baton import replies
 from baton.desk import BlockingDesk
 from baton.errors import InvalidInput
-from baton.fronts.cli import batch_views, editor, output, views
+from baton.fronts.cli import batches, editor, output, views
 from baton.fronts.cli.output import Json, err, out, say
 from baton.fronts.cli.preferences import warn_if_unfollowed
-from baton.fronts.cli.watching import conclude, watch
+from baton.fronts.cli.turns import conclude, watch
 from baton.records import Control, Draft, User
 from baton.review.preferences import Keep
 
@@ -99,7 +100,7 @@ def reject(
     target = _one_of(ref, batch, keep)
     with output.desk() as (desk, user):
         if batch:
-            return batch_views.show_sweep(desk.reject_batch(user, batch, note), "Rejected")
+            return batches.show_sweep(desk.reject_batch(user, batch, note), "Rejected")
         draft = _report(desk.reject(user, _exact(desk, user, target, "Reject"), note, keep=keep))
         _report_note(desk, draft, note, keep)
     return 0
@@ -159,7 +160,7 @@ def withdraw(ref: OptionalRef = None, batch: WholeBatch = None, json: Json = Fal
     target = _one_of(ref, batch)
     with output.desk() as (desk, user):
         if batch:
-            return batch_views.show_sweep(desk.withdraw_batch(user, batch), "Withdrew")
+            return batches.show_sweep(desk.withdraw_batch(user, batch), "Withdrew")
         _report(desk.withdraw(user, target))
     return 0
 
@@ -176,8 +177,8 @@ def _one_of(ref: str | None, batch: str | None, keep: Keep | None = None) -> str
 
 def _revise_all(desk: BlockingDesk, user: User, batch: str, note: str, control: Control | None) -> int:
     sweep = desk.revise_batch(user, batch, note, control=control, wait=False)
-    ended = batch_views.follow(desk, user, sweep.batch)
-    code = batch_views.show_sweep(sweep.model_copy(update={"batch": ended}), "Sent back")
+    ended = batches.follow(desk, user, sweep.batch)
+    code = batches.show_sweep(sweep.model_copy(update={"batch": ended}), "Sent back")
     sent_back = set(sweep.done)
     if failed := [line for line in desk.batch_lines(user, batch) if line.ref in sent_back]:
         advice = f"See why with `baton timeline {failed[0].conversation}`, then run this again."
@@ -191,7 +192,7 @@ def _exact(desk: BlockingDesk, user: User, ref: str, verb: str) -> str:
 
 
 def _confirmed(desk: BlockingDesk, user: User, ref: str, verb: str) -> Draft | None:
-    """At a terminal a bare id will do, once its newest version has been shown."""
+    """For a bare id at a terminal, show the newest version and ask to confirm it. Otherwise None."""
     if "@" in ref or not output.at_terminal():
         return None
     draft = _display(desk, user, desk.show(user, ref))
@@ -224,3 +225,22 @@ def _report_kept(desk: BlockingDesk, keep: Keep | None) -> None:
     if keep:
         say(f"The note is kept for this {keep}. See it with: baton preferences", console=err)
         warn_if_unfollowed(desk.settings)
+
+
+@app.command()
+def review(
+    batch: Annotated[str | None, typer.Option(metavar="ID", help="Only the drafts of this batch.")] = None,
+    json: output.Json = False,
+) -> None:
+    """Walk through the drafts that wait, with one key for each decision."""
+    if sys.platform == "win32" or not output.at_terminal():
+        raise InvalidInput(
+            "`baton review` needs a POSIX terminal, and prints no JSON. Use `baton inbox` and "
+            "`baton show REF`, then `baton approve REF`, `reject`, `revise` or `edit`."
+        )
+    # Imported late: Windows has no termios.
+    from baton.fronts.cli.keyboard import Keyboard
+    from baton.fronts.cli.review_loop import ReviewLoop
+
+    with output.desk() as (desk, user), Keyboard() as keyboard:
+        ReviewLoop(desk, user, keyboard, batch).run()

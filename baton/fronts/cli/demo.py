@@ -12,13 +12,13 @@ import typer
 
 from baton import replies
 from baton.desk import Desk, example, setup
-from baton.fronts.cli import output, serving, views
+from baton.fronts.cli import output, serve, views
 from baton.fronts.cli.output import err, say
-from baton.fronts.cli.watching import watch
+from baton.fronts.cli.turns import watch
 from baton.settings import Settings
 
 
-def run() -> int:
+def run_job() -> int:
     hidden, home = _hide_environment(), Path(mkdtemp(prefix="baton-demo-"))
     with example.site() as url, output.desk(_settings(home)) as (desk, user):
         say(f"baton draft {url}/northwind/ --to {example.RECIPIENT}", "bold", err)
@@ -39,8 +39,8 @@ def run() -> int:
     return 0
 
 
-def serve(port: int) -> int:
-    """The console on example data, which is deleted when it stops."""
+def run_console(port: int) -> int:
+    """Serve the console on example data, which is deleted when it stops."""
     _hide_environment()
     with TemporaryDirectory(prefix="baton-demo-") as home, example.site() as url:
         desk = Desk(_settings(Path(home)))
@@ -52,7 +52,7 @@ def serve(port: int) -> int:
                 f"To try in the chat: Look at {url}/northwind/ and draft a note to ops@northwind.example",
                 console=err,
             )
-            serving.run(desk, user, port=port, on_ready=_open_browser if output.at_terminal() else None)
+            serve.run(desk, user, port=port, on_ready=_open_browser if output.at_terminal() else None)
     return 0
 
 
@@ -62,7 +62,7 @@ def _open_browser(link: str) -> None:
 
 
 def _hide_environment() -> list[str]:
-    """Nothing of the user's is touched: not their database, their mail server or their model."""
+    """Unset the user's variables and return their names, so that their store, mail and model go unused."""
     hidden = [name for name in os.environ if name.startswith(("BATON_", "OPENAI_"))]
     for name in hidden:
         del os.environ[name]
