@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlsplit
 
 from baton.errors import InvalidInput
 
@@ -41,6 +42,23 @@ _NOT_A_SITE = re.compile(
     r"[^/]+\.(?:js|ts|pdf|docx?|xlsx?|csv|txt|png|jpe?g|toml|json|html?"
     r"|(?!(?:Com|Org|Net|Io|Ai|Co|De|Example)$)[A-Z][a-z]+)"
 )
+_URL = re.compile(
+    r"(?:https?://(?:localhost|\[[\da-f:]+\])"
+    r"|(?:https?://)?(?:(?:[\w-]{1,63}\.){1,8}(?:[^\W\d_]{2,24}|xn--[\w-]+)\.?|\d{1,3}(?:\.\d{1,3}){3})"
+    r"|localhost(?=:))(?::\d{1,5})?(?:[/?#]\S*)?",
+    re.IGNORECASE,
+)
+_BETWEEN_SITES = re.compile(r"[\s|<>\"]+|[,;](?=\s|$|www\.|https?:)")
+_PROFILE_HOST = re.compile(
+    r"(?:^|\.)(?:linkedin|facebook|instagram|twitter|xing|tiktok|youtube|crunchbase)\.(?:com?\.)?[a-z]+$"
+    r"|^(?:x\.com|fb\.com|lnkd\.in|linktr\.ee|app\.apollo\.io|app(?:-\w+)?\.hubspot\.com)$"
+    r"|\.(?:force|my\.salesforce)\.com$"
+)
+
+
+class Site(NamedTuple):
+    host: str
+    source: str
 
 
 def plain(text: str) -> str:
@@ -123,6 +141,24 @@ def sites_in(text: str) -> list[str]:
     found = _SITE.findall(without_addresses(text))
     sites = dict.fromkeys(site.rstrip(".,;:!?)]'") for site in found)
     return [site for site in sites if not _NOT_A_SITE.fullmatch(site)]
+
+
+def company_site(cell: str) -> Site | None:
+    """The first URL or domain that could be a company's own, which a profile on a network is not."""
+    for word in _BETWEEN_SITES.split(cell):
+        url = word.lstrip("'(").rstrip(").,;")
+        host = _host(url) if _URL.fullmatch(url) else None
+        if host and not (_PROFILE_HOST.search(host) or is_free_mail(host)):
+            return Site(host, url)
+    return None
+
+
+def _host(url: str) -> str | None:
+    try:
+        host = urlsplit(url if url.lower().startswith(("http://", "https://")) else f"//{url}").hostname
+    except ValueError:
+        return None
+    return host and host.rstrip(".").removeprefix("www.")
 
 
 def explain(error: "ValidationError") -> str:

@@ -19,8 +19,8 @@ from baton.compare.expectations import Expect
 from baton.compare.fields import Address, OneOrMore, Phrase, Url, Written, known_as
 from baton.compare.pages import FrozenPage, by_url, freeze
 from baton.compare.records import RequestType
-from baton.desk.requests import checked_language, checked_message, draft_text
 from baton.errors import InvalidInput
+from baton.requests import checked_language, checked_message, draft_text
 from baton.text import explain, one_line, read_utf8
 
 SHIPPED = Path(__file__).with_name("tasks.jsonl")

@@ -5,10 +5,11 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, 
 from functools import update_wrapper, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from baton.batches.progress import Batch
 from baton.desk.accounting import Accounting
 from baton.desk.administering import Administering
 from baton.desk.backups import Backups
-from baton.desk.batching import Batch, Batching
+from baton.desk.batching import Batching
 from baton.desk.browsing import Browsing
 from baton.desk.chatting import Chatting
 from baton.desk.doctor import Doctor

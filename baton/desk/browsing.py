@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import Select, and_, func, select
 from sqlalchemy.orm import Session
 
-from baton.desk.batches import progress
+from baton.batches import progress
 from baton.desk.wiring import Wiring
 from baton.errors import NotPermitted
 from baton.persistence import drafts

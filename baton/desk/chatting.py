@@ -6,7 +6,6 @@ from sqlalchemy.exc import IntegrityError
 
 from baton import replies
 from baton.desk.preference_commands import PreferenceCommands
-from baton.desk.requests import checked_language, checked_message, private_key
 from baton.desk.researching import Researching
 from baton.desk.reviewing import Reviewing
 from baton.desk.working import Working
@@ -14,6 +13,7 @@ from baton.errors import BatonError, InvalidInput, StoreError
 from baton.persistence import turns
 from baton.persistence.turns import Ending
 from baton.records import Control, Draft, Failure, Request, Turn, User
+from baton.requests import checked_language, checked_message, private_key
 from baton.review import access
 
 MAX_COMMAND_CHARS = 200_000

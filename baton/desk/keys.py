@@ -2,10 +2,10 @@
 
 from sqlalchemy import select
 
-from baton.desk.requests import private_key
 from baton.desk.wiring import Wiring
 from baton.persistence.tables import ConversationRow, TurnRow
 from baton.records import User
+from baton.requests import private_key
 
 
 def conversation_named(desk: Wiring, user: User, key: str) -> str | None:

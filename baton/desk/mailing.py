@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from baton.batches.sheets import Upload
+from baton.batches.suppressions import Imported, read_suppressions
 from baton.delivery import claims, courier, holds, ledger, lists, opt_out, suppression
 from baton.delivery.records import DeliveryReport, Pause, Resolution, Suppressing, Suppression
-from baton.desk.batches.records import Imported, Upload
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
-from baton.leads import read_suppressions
 from baton.persistence import drafts
 from baton.records import Draft, User, now
 from baton.review import access

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from baton.persistence.store import Store
 from baton.records import User
-from baton.review import decisions, policy, users
+from baton.review import decisions, users
 from baton.settings import Settings
 from baton.telemetry import logs
 from baton.telemetry.observer import Observer
@@ -68,9 +68,4 @@ class Wiring:
                 engine.close()
 
     def _expire(self) -> None:
-        """Reviews are closed by whoever next looks, so that expiry needs no worker."""
-        with self._store.read() as session:
-            overdue = policy.overdue(session, self.settings.review)
-        for ref in overdue:
-            with self._store.write() as session:
-                decisions.expire(session, self.settings, ref)
+        decisions.expire_overdue(self._store, self.settings)

@@ -8,7 +8,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from baton import recipients, replies
-from baton.desk.requests import checked_language, checked_message, draft_text, private_key, require_reachable
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.evidence.sources import locate
@@ -16,6 +15,7 @@ from baton.persistence import drafts, events, turns
 from baton.persistence.tables import ConversationRow, TurnRow
 from baton.persistence.turns import Ending
 from baton.records import Control, Event, Failure, Request, Turn, User
+from baton.requests import checked_language, checked_message, draft_text, private_key, require_reachable
 from baton.review import access, decisions, preferences, senders
 from baton.review.own_words import own_words
 from baton.review.preferences import Keep

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from baton.desk.batches.records import BatchLine
+from baton.batches.progress import BatchLine
 from baton.review.audit import AuditEntry
 
 _VERSION = (

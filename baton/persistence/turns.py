@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, and_, bindparam, exists, select
 from sqlalchemy.orm import Session, aliased
 
+from baton import replies
 from baton.errors import NotFound
 from baton.persistence import drafts, events
 from baton.persistence.events import Entry
@@ -114,6 +115,16 @@ def end(session: Session, turn: TurnRow, ending: Ending, status: TurnStatus | No
         data={"status": turn.status, "reply": turn.reply, "refs": turn.refs},
     )
     events.append(session, turn.conversation_id, entry)
+
+
+def cancel(session: Session, user: User, turn: TurnRow) -> None:
+    """End the turn as cancelled by this user, if it is still open."""
+    if row := lock_open(session, turn.id, turn.conversation_id):
+        error = Failure(code="cancelled", message=f"Cancelled by {user.name}.")
+        lines = [f"{error.message} {replies.NOTHING_DONE}"]
+        if ref := row.request.get("revise"):
+            lines.append(replies.after_failed_revision(drafts.record(drafts.find(session, ref))))
+        end(session, row, Ending(reply="\n".join(lines), error=error), "cancelled")
 
 
 def end_key(turn: TurnRow) -> str:

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from baton.delivery import courier
 from baton.errors import AlreadyDecided, InvalidInput, NewWarning, NotPermitted
 from baton.persistence import drafts
+from baton.persistence.store import Store
 from baton.persistence.tables import DecisionRow, VersionRow
 from baton.records import DraftStatus, Flag, User, Verdict
 from baton.review import access, policy, reviews, warnings
@@ -65,6 +66,15 @@ def decide(
     if is_approved and version.recipient:
         courier.queue(session, settings, version)
     return version
+
+
+def expire_overdue(store: Store, settings: Settings) -> None:
+    """Close the reviews that are out of time. Whoever next looks does this, so expiry needs no worker."""
+    with store.read() as session:
+        overdue = policy.overdue(session, settings.review)
+    for ref in overdue:
+        with store.write() as session:
+            expire(session, settings, ref)
 
 
 def expire(session: Session, settings: Settings, ref: str) -> None:

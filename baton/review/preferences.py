@@ -11,13 +11,12 @@ from sqlalchemy.orm import Session
 
 from baton.errors import InvalidInput, NotFound, NotPermitted
 from baton.evidence.sources import MAX_URL_CHARS, host_of
-from baton.leads.cells import site_in
 from baton.persistence.ids import short_id
 from baton.persistence.tables import PreferenceRow, VersionRow
 from baton.records import EXTRACTIVE, Assignment, Record, User
 from baton.review import access, senders, versions
 from baton.settings import Settings
-from baton.text import one_line
+from baton.text import company_site, one_line
 
 Keep = Literal["sender", "company"]
 
@@ -175,7 +174,7 @@ def _checked_company(named: str | None) -> str | None:
 
 
 def _own_domain(site: str) -> str | None:
-    return host_of(found.host) if (found := site_in(site)) else None
+    return host_of(found.host) if (found := company_site(site)) else None
 
 
 def _sites(assignment: Assignment) -> list[str]:

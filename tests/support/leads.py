@@ -3,7 +3,7 @@
 import csv
 import io
 
-from baton.desk.batching import Upload
+from baton.batches.sheets import Upload
 
 HEADER = ("Email", "Website", "Name", "Title", "Notes")
 

@@ -12,8 +12,10 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from baton.batches.intake import NO_WEBSITE
+from baton.batches.plan import Plan, PlanRow
+from baton.batches.progress import Batch, BatchLine, Sweep
 from baton.desk import BlockingDesk
-from baton.desk.batches.records import NO_WEBSITE, Batch, BatchLine, Plan, PlanRow, Sweep
 from baton.errors import BatonError, InvalidInput
 from baton.files import atomic_write
 from baton.fronts import spreadsheet

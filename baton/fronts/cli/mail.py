@@ -11,14 +11,14 @@ from rich.table import Table
 from rich.text import Text
 
 from baton import replies
+from baton.batches.sheets import MAX_BYTES, Upload
+from baton.batches.suppressions import Imported
 from baton.delivery.notifications.records import Notification
 from baton.delivery.records import DeliveryReport, Finding, Pause, Resolution, Suppressing, Suppression
-from baton.desk.batches.records import Imported, Upload
 from baton.errors import InvalidInput, StoreError
 from baton.fronts.cli import output
 from baton.fronts.cli.batches import Encoding, named_columns
 from baton.fronts.cli.output import Json
-from baton.leads.limits import MAX_BYTES
 from baton.records import WENT_WRONG
 
 app = typer.Typer()

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from fastapi import Form, Query, Response
 from fastapi.responses import StreamingResponse
 
-from baton.desk.batching import Plan, Sweep
+from baton.batches.plan import Plan
+from baton.batches.progress import Sweep
 from baton.errors import BatonError, InvalidInput, Refused
 from baton.fronts import spreadsheet
 from baton.fronts.console import uploads

@@ -7,12 +7,12 @@ from typing import Annotated
 from fastapi import Depends, Request
 from starlette.datastructures import FormData, UploadFile
 
-from baton.desk.batching import Upload
+from baton.batches.sheets import Upload
+from baton.batches.table import FIELDS
 from baton.errors import InvalidInput
 from baton.fronts.console import cookies
 from baton.fronts.web import Caller
 from baton.fronts.web.limits import MAX_UPLOAD_BYTES, UPLOAD_TOO_LARGE
-from baton.leads.words import FIELDS
 
 PATH = "/batches/new"
 COLUMNS = (*FIELDS, "sheet")

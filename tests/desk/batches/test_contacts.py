@@ -1,6 +1,6 @@
 import pytest
 
-from baton.desk.batching import Upload
+from baton.batches.sheets import Upload
 from baton.records import Assignment, Contact, Fact, Research, Source, now
 from baton.review import wording
 from baton.settings.sections import Sender

@@ -1,6 +1,6 @@
 import pytest
 
-from baton.desk.batching import Upload
+from baton.batches.sheets import Upload
 from tests.support.leads import lead_list, people
 from tests.support.model_server import call, status
 from tests.support.script import TO, behave, pending

@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
-from baton.desk.batches import intake, queueing
+from baton.batches import intake, queue
+from baton.batches.leads import Lead
 from baton.errors import InvalidInput, NotFound, NotPermitted
 from baton.persistence.tables import BatchRow, LeadRow, TurnRow
 from tests.support.leads import lead_list, people
@@ -72,7 +73,7 @@ def test_a_limit_leaves_the_rest_for_the_same_list_saved_another_way(clerk, user
 
 def test_runs_at_once_of_lists_that_overlap_queue_each_person_once(database, clerk, user, monkeypatch):
     monkeypatch.setattr(intake, "CHUNK_ROWS", 4)
-    monkeypatch.setattr(queueing, "CHUNK_ROWS", 3)
+    monkeypatch.setattr(queue, "CHUNK_ROWS", 3)
     rows = people(NOWHERE, 12)
     lists = [lead_list(*rows), lead_list(*rows), lead_list(*reversed(rows[3:]))]
 
@@ -185,3 +186,14 @@ def test_a_preview_stores_and_fetches_nothing_and_learns_from_the_turns_so_far(d
     assert after.estimate.input_tokens == pytest.approx(
         2 * sum(event.input_tokens for event in second), rel=0.02
     )
+
+
+def test_a_batch_starts_from_leads_in_memory_and_only_once(desk, user, agents, site):
+    leads = [Lead(line=1, email=TO, source=site.url), Lead(line=2, email="ann@northwind.example")]
+    options = intake.checked_options(desk._store, desk.settings, user, None, None, None, False, None)
+
+    first, again = (queue.start(desk._store, desk.settings, user, "Chat", leads, options) for _ in range(2))
+
+    assert (again, count(desk, TurnRow)) == (first, 1)
+    *_, batch = desk.follow_batch(user, first)
+    assert outcomes(desk, user, batch) == [("drafted", None), ("skipped", "no website")]

@@ -1,7 +1,7 @@
 import pytest
 
+from baton.batches.leads import Lead, read_leads
 from baton.errors import InvalidInput
-from baton.leads import Lead, read_leads
 
 
 def read(text, **columns):
@@ -150,7 +150,7 @@ def test_a_file_that_cannot_be_read_says_why_before_any_lead(data, columns, caus
 
 
 def test_a_file_with_too_many_rows_is_refused(monkeypatch):
-    monkeypatch.setattr("baton.leads.limits.MAX_ROWS", 3)
+    monkeypatch.setattr("baton.batches.sheets.MAX_ROWS", 3)
     with pytest.raises(InvalidInput, match="more than 3 rows"):
         read("Email\n" + "a@acme.example\n" * 3)
 

@@ -5,9 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from baton.leads.cells import at
-from baton.leads.columns import quoted
-from baton.leads.words import meaning, pattern, says, spoken
+from baton.batches.columns import quoted
+from baton.batches.table import at, meaning, normalized, pattern, says
 
 _MAX_SHIFT = 5
 _ANSWERS = re.compile(r"\(.*|/ ?non?\b", re.IGNORECASE)
@@ -147,11 +146,11 @@ def _in_note(note: str) -> str | None:
     """The clause that objects, or the whole note if it is no more than a status."""
     if not note:
         return None
-    whole = spoken(note)
+    whole = normalized(note)
     if any(pattern(words).fullmatch(whole) for words in ("barred", "dead", "no_contact")):
         return note
     for clause in _BETWEEN_CLAUSES.split(note):
-        said = pattern("denial").sub("_", spoken(clause))
+        said = pattern("denial").sub("_", normalized(clause))
         if pattern("refusal").search(said) or pattern("request").search(said):
             return clause.strip()
     return None

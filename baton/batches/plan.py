@@ -1,16 +1,115 @@
-"""What drafts are likely to cost: by this store's latest turns or, with none, by Baton's own figures."""
+"""What a batch would do and cost, worked out without storing or fetching anything."""
 
-from typing import NamedTuple
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple, cast
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from baton.persistence.tables import EventRow, TurnRow, VersionRow
-from baton.records import Control, Usage
+from baton.batches import intake
+from baton.batches.intake import Options, Screened
+from baton.batches.leads import LeadList
+from baton.batches.progress import Outcome
+from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
+from baton.records import Control, Record, Usage, User, now
 from baton.settings import Settings
 
 SAMPLE_TURNS = 50
 SAMPLE_DRAFTS = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class PlanRow:
+    """A row as a run would find it. It is no `Record`, as a plan holds them all and these are far smaller."""
+
+    number: int
+    line: int
+    email: str | None
+    name: str | None
+    title: str | None
+    company: str | None
+    website: str | None
+    outcome: Outcome
+    reason: str | None
+    detail: str | None = None
+
+
+class Plan(Record):
+    """`to_write` rows would be queued, at `sites` sites, of which `to_research` have no stored research.
+
+    `measured_on` is the number of this store's turns behind the estimate, or 0 for the defaults.
+    """
+
+    name: str
+    columns: dict[str, str]
+    warning: str | None
+    rows: list[PlanRow]
+    total: int
+    skipped: int
+    already: int
+    to_write: int
+    sites: int
+    to_research: int
+    estimate: Usage
+    measured_on: int
+
+
+def plan(
+    session: Session,
+    settings: Settings,
+    user: User,
+    name: str,
+    leads: LeadList,
+    options: Options,
+    limit: int | None,
+) -> Plan:
+    rows: list[PlanRow] = []
+    sites: set[str] = set()
+    to_write = 0
+    for chunk in intake.chunks(leads):
+        for row in intake.screen(session, user, options, chunk):
+            rows.append(_row(row))
+            if row.source and row.outcome == "waiting" and to_write != limit:
+                sites.add(row.source)
+                to_write += 1
+    to_research = len(sites if options.fresh else sites - _researched(session, settings, options))
+    spends, measured_on = spends_by_role(session, settings, options.control)
+    outcomes = Counter(row.outcome for row in rows)
+    return Plan(
+        name=name,
+        columns=leads.columns,
+        warning=leads.warning,
+        rows=rows,
+        total=len(rows),
+        skipped=outcomes["skipped"],
+        already=len(rows) - outcomes["skipped"] - outcomes["waiting"],
+        to_write=to_write,
+        sites=len(sites),
+        to_research=to_research,
+        estimate=estimate(settings, options.control, spends, to_write, to_research),
+        measured_on=measured_on,
+    )
+
+
+def _row(row: Screened) -> PlanRow:
+    lead = row.lead
+    said = (lead.email, lead.name, lead.title, lead.company, lead.website)
+    email, name, title, company, website = (value or None for value in said)
+    outcome = cast(Outcome, row.outcome)
+    return PlanRow(
+        row.number, lead.line, email, name, title, company, website, outcome, row.skip, lead.detail
+    )
+
+
+def _researched(session: Session, settings: Settings, options: Options) -> set[str]:
+    query = select(ResearchRow.source).join(TurnRow).filter_by(model=settings.model_for())
+    query = query.where(
+        ResearchRow.created_at > now() - timedelta(hours=settings.pages.reuse_hours),
+        TurnRow.request["goal"].as_string() == options.goal,
+    )
+    return set(session.scalars(query))
 
 
 class Spend(NamedTuple):
@@ -28,14 +127,17 @@ DEFAULTS = {
     "writer": Spend(1, 566, 80),
     "approver": Spend(1, 428, 5),
 }
+
 # The single agent's calls, by the role whose work each does.
 SINGLE_DEFAULTS = DEFAULTS | {
     "triage": Spend(1, 843, 33),
     "researcher": Spend(1, 1218, 143),
     "writer": Spend(1, 1428, 80),
 }
+
 # Until a specialist has been seen at work: it is shown about as much as the writer.
 SPECIALIST = DEFAULTS["writer"]
+
 ROLE_OF_TOOL = {"read_links": "researcher", "report_facts": "researcher", "submit_draft": "writer"}
 
 

@@ -1,12 +1,14 @@
 """Checking what a turn is asked, before anything is stored."""
 
 import hashlib
+from typing import get_args
 
 from sqlalchemy.orm import Session
 
 from baton.delivery import suppression
 from baton.errors import InvalidInput, Suppressed
-from baton.records import User
+from baton.records import Control, User
+from baton.settings import Settings
 from baton.text import one_line, plain
 
 MAX_MESSAGE_CHARS = 8_000
@@ -42,3 +44,9 @@ def require_reachable(session: Session, *recipients: str | None) -> None:
             suppression.require_allowed(session, recipient)
         except Suppressed as error:
             raise Suppressed(f"{recipient}: {error}") from error
+
+
+def checked_control(settings: Settings, named: Control | None) -> Control:
+    if named not in (None, *get_args(Control)):
+        raise InvalidInput(f"The control must be one of: {', '.join(get_args(Control))}.")
+    return named or settings.control

@@ -1,29 +1,53 @@
-"""A file's rows as leads."""
+"""Reading a file's rows as leads."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Literal
 
+from baton.batches import opt_outs
+from baton.batches.columns import Columns, ambiguous, best, choose, email_columns, further, label, quoted
+from baton.batches.opt_outs import OptOuts
+from baton.batches.sheets import Upload, sheets_in
+from baton.batches.table import FIELDS, Table, at, first_text, table_in, whole_addresses
 from baton.errors import InvalidInput
-from baton.leads import opt_outs
-from baton.leads.cells import Site, at, first_text, site_in, site_of, whole_addresses
-from baton.leads.columns import Columns, ambiguous, best, choose, email_columns, further, label, quoted
-from baton.leads.opt_outs import OptOuts
-from baton.leads.records import Lead, Skip
-from baton.leads.sheets import sheets_in
-from baton.leads.table import Table, table_in
-from baton.leads.words import FIELDS
-from baton.text import addresses_in, one_line
+from baton.records import Record
+from baton.text import Site, addresses_in, company_site, is_free_mail, one_line
 
 MAX_FIELD_CHARS = 200
 MAX_NOTES_CHARS = 1000
-
+MAX_NAME_CHARS = 120
 _APOLLO_PLACEHOLDER = "email_not_unlocked@"
 _SALUTATION = re.compile(
     r"^(?:(?:Mrs?|Ms|Mx|Miss|Dr|Prof|Herrn?|Frau|Mme|Mlle|Sra?|Srta)\.? )+", re.IGNORECASE
 )
+
+
+Skip = Literal["duplicate", "opted out", "no email"]
+
+
+class Lead(Record):
+    """`website` is a bare host, to show and compare. `source` is what to fetch.
+
+    `called` is set where `name` alone would mislead a greeting. It is the first name as its own column gives
+    it, a last name with its salutation, or "" for a bare last name. `detail` says what caused the `skip`.
+    """
+
+    line: int
+    email: str | None = None
+    name: str | None = None
+    called: str | None = None
+    company: str | None = None
+    website: str | None = None
+    source: str | None = None
+    title: str | None = None
+    notes: str | None = None
+    skip: Skip | None = None
+    detail: str | None = None
+
 
 # Why an address is not to be written to, and the line of the sheet of leads that says so, if it is there.
 Refusing = dict[str, tuple[str, int | None]]
@@ -108,7 +132,9 @@ class LeadList:
         return next(_addresses(cells, self._fields["email"]), None)
 
     def _site(self, cells: list[str]) -> Site | None:
-        return next(filter(None, (site_in(at(cells, column)) for column in self._fields["website"])), None)
+        return next(
+            filter(None, (company_site(at(cells, column)) for column in self._fields["website"])), None
+        )
 
     def _name(self, cells: list[str]) -> tuple[str | None, str | None]:
         """A lead's `name` and `called`."""
@@ -133,10 +159,19 @@ class LeadList:
         return first_text(cells, self._fields[field], MAX_FIELD_CHARS)
 
 
+def read_file(
+    file: Path | Upload, columns: Mapping[str, str] | None, encoding: str | None
+) -> tuple[str, LeadList]:
+    """The file's name, fit to show, and its leads."""
+    file = Upload.of(file)
+    name = one_line(file.name)[:MAX_NAME_CHARS]
+    return name, read_leads(file.data, name, columns, encoding)
+
+
 def read_leads(
     data: bytes, name: str, columns: Mapping[str, str] | None = None, encoding: str | None = None
 ) -> LeadList:
-    """Checks the whole file, so that going through the leads raises nothing.
+    """The leads in a file. All of it is checked here, so that going through the leads raises nothing.
 
     `name` is for messages. `columns` gives a field its header or number, or "" for no column. Without an
     `encoding`, that of a file that is not Unicode is guessed.
@@ -243,3 +278,8 @@ def _refusing_elsewhere(table: Table) -> Refusing:
 def _addresses(cells: list[str], columns: list[int]) -> Iterator[str]:
     found = (email for column in columns for email in whole_addresses(at(cells, column)))
     return (email for email in found if not email.startswith(_APOLLO_PLACEHOLDER))
+
+
+def site_of(address: str) -> Site | None:
+    domain = address.rpartition("@")[2]
+    return None if is_free_mail(domain) else Site(domain, domain)

@@ -3,14 +3,13 @@
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 
+from baton.batches.table import FIELDS, Meaning, Table, at, meaning, normalized, says
 from baton.errors import InvalidInput
-from baton.leads.cells import at, site_in
-from baton.leads.table import Table
-from baton.leads.words import FIELDS, Meaning, meaning, says, spoken
-from baton.text import addresses_in
+from baton.text import addresses_in, company_site
 
 MAX_NAMED_COLUMNS = 12
 MAX_QUOTED_CHARS = 120
+
 
 Columns = dict[str, list[int]]
 
@@ -75,7 +74,7 @@ def _holding_sites(table: Table) -> list[int]:
     """LinkedIn's "URL" holds only profiles, and an empty "Website" must not hide a filled "URL"."""
     headers = list(table.headers)
     for column, header in enumerate(table.headers):
-        if best([header], "website") and not any(site_in(at(cells, column)) for cells in table):
+        if best([header], "website") and not any(company_site(at(cells, column)) for cells in table):
             headers[column] = ""
     return best(headers, "website")
 
@@ -91,7 +90,7 @@ def named_column(table: Table, field: str, header: str) -> list[int]:
     if not header:
         return []
     headers = table.headers
-    for form in (str.casefold, spoken):
+    for form in (str.casefold, normalized):
         found = [column for column, name in enumerate(headers) if name and form(name) == form(header)]
         if len(found) > 1:
             numbers = [str(column + 1) for column in found[:MAX_NAMED_COLUMNS]]
@@ -158,7 +157,7 @@ def _address(cell: str) -> str | None:
 
 
 def _host(cell: str) -> str | None:
-    return site.host if (site := site_in(cell)) else None
+    return site.host if (site := company_site(cell)) else None
 
 
 def choice(headers: list[str], column: int) -> str:

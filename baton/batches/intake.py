@@ -1,4 +1,4 @@
-"""Taking a lead list in: which rows can be written to, and storing them as a batch."""
+"""Checking what a batch is asked, screening its leads and storing them."""
 
 import hashlib
 import json
@@ -9,22 +9,37 @@ from itertools import islice
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
+from baton.batches.leads import Lead
 from baton.delivery import suppression
-from baton.desk.batches.records import NO_WEBSITE, SUPPRESSED, Options
-from baton.desk.requests import private_key
-from baton.desk.working import end_cancelled
 from baton.errors import InvalidInput
 from baton.evidence.sources import locate
-from baton.leads.records import Lead
 from baton.persistence import batches, turns
 from baton.persistence.ids import short_id
 from baton.persistence.store import Store
 from baton.persistence.tables import BatchRow, LeadRow, SuppressionRow
-from baton.records import User
+from baton.records import Control, Record, User
+from baton.requests import checked_control, checked_language, private_key
+from baton.review import access, senders
+from baton.settings import Settings
+from baton.text import one_line
 
+SUPPRESSED = "suppressed"
+NO_WEBSITE = "no website"
 CHUNK_ROWS = 200
+MAX_GOAL_CHARS = 4_000
 OPTED_OUT = "opted out"
 _FIELDS = ("line", "name", "called", "title", "company", "website", "notes", "detail")
+
+
+class Options(Record):
+    """What is asked for every row."""
+
+    sender: str
+    goal: str = ""
+    language: str | None = None
+    fresh: bool = False
+    control: Control = "handoff"
+
 
 Numbered = list[tuple[int, Lead]]
 
@@ -41,8 +56,34 @@ class Screened:
     outcome: str
 
 
+def checked_options(
+    store: Store,
+    settings: Settings,
+    user: User,
+    goal: str | None,
+    sender: str | None,
+    language: str | None,
+    fresh: bool,
+    control: Control | None,
+) -> Options:
+    """The options with their defaults filled in, if this user may ask for them."""
+    with store.read() as session:
+        access.require(session, user, "operator")
+    senders.require_usable(settings, sender := sender or senders.default_key(settings), user)
+    if len(goal := one_line(goal or "")) > MAX_GOAL_CHARS:
+        raise InvalidInput(f"The goal is longer than {MAX_GOAL_CHARS:,} characters.")
+    language, control = checked_language(language), checked_control(settings, control)
+    return Options(sender=sender, goal=goal, language=language, fresh=fresh, control=control)
+
+
+def checked_limit(limit: int | None) -> int | None:
+    if limit is not None and limit < 1:
+        raise InvalidInput("The limit must be at least 1 row.")
+    return limit
+
+
 def person_key(user: User, options: Options, email: str) -> str:
-    """Names the one conversation in which this user writes to this person, as this sender, for this goal."""
+    """The key of the one conversation for this user, person, sender and goal."""
     return private_key(user, json.dumps(["lead", options.sender, options.goal.casefold(), email])) or ""
 
 
@@ -53,6 +94,7 @@ def chunks(leads: Iterable[Lead], after: int = 0) -> Iterator[Numbered]:
 
 
 def screen(session: Session, user: User, options: Options, chunk: Numbered) -> Iterator[Screened]:
+    """Mark each lead as already served, skipped or waiting."""
     keys = {n: person_key(user, options, lead.email) for n, lead in chunk if lead.email and not lead.skip}
     served = batches.served(session, keys.values())
     suppressed = suppression.among(session, [lead.email for _, lead in chunk if lead.email and not lead.skip])
@@ -66,7 +108,7 @@ def screen(session: Session, user: User, options: Options, chunk: Numbered) -> I
 
 
 def store_batch(store: Store, user: User, name: str, leads: Iterable[Lead], options: Options) -> str:
-    """The same rows for the same sender and goal are the same batch, however the file was saved."""
+    """Store the rows, and return the batch's id. The same rows, sender and goal are the same batch."""
     key = _batch_key(user, leads, options)
     with store.write_alone() as session:
         batch = session.scalar(select(BatchRow).filter_by(key=key))
@@ -99,19 +141,19 @@ def _store_rows(session: Session, batch: str, rows: list[Screened]) -> None:
 
 
 def _stop_for(session: Session, user: User, name: str, leads: list[Lead]) -> None:
-    """Whoever has opted out on this list gets no draft from the user's earlier lists either."""
+    """Cancel the user's earlier rows for people who have opted out on this list."""
     details = {lead.email: f"{lead.detail} in {name}" for lead in leads}
     earlier = select(LeadRow).join(BatchRow).filter_by(owner_id=user.id)
     for row in session.scalars(earlier.where(LeadRow.email.in_(details), LeadRow.skip.is_(None))).all():
         if row.turn:
-            end_cancelled(session, user, row.turn)
+            turns.cancel(session, user, row.turn)
             turns.abandon(session, row.turn)
         if row.turn is None or row.turn.status == "cancelled":
             row.skip, row.content = OPTED_OUT, row.content | {"detail": details[row.email]}
 
 
 def _forgotten(session: Session, emails: list[str]) -> set[str]:
-    """An old list must not bring back what `forget` removed."""
+    """Those of the addresses that `forget` removed, which an old list must not bring back."""
     by_key = dict(zip(suppression.keys(session, emails), emails, strict=True))
     query = select(SuppressionRow.key).filter_by(reason=suppression.FORGOTTEN)
     return {by_key[key] for key in session.scalars(query.where(SuppressionRow.key.in_(by_key)))}

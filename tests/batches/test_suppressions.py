@@ -1,8 +1,8 @@
 import pytest
 
+from baton.batches.suppressions import read_suppressions
 from baton.errors import InvalidInput
-from baton.leads import read_suppressions
-from tests.leads.test_workbooks import book, saved
+from tests.batches.test_workbooks import book, saved
 
 
 def read(text, **columns):

@@ -1,33 +1,81 @@
-"""Giving a turn to each row that still needs one.
+"""Starting, resuming and cancelling a batch.
 
 A person has one conversation for each user, sender and goal, whatever list they are on. Its lock is
 what keeps a second run, or a second list, from writing to them twice.
 """
 
+import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from baton import names
+from baton.batches import intake, progress
+from baton.batches.intake import SUPPRESSED, Options
+from baton.batches.leads import Lead, LeadList
 from baton.delivery import suppression
-from baton.desk.batches import intake
-from baton.desk.batches.records import SUPPRESSED, Options
-from baton.desk.requests import draft_text
 from baton.persistence import batches, events, turns
 from baton.persistence.store import Store
 from baton.persistence.tables import ConversationRow, LeadRow, TurnRow
 from baton.records import Contact, Request, User
+from baton.requests import draft_text
+from baton.review import access, senders
+from baton.settings import Settings
 
 CHUNK_ROWS = 25
 # SQLite's writers do not stand in line, so without a pause a long list would shut a chat out.
 PAUSE_SECONDS = 0.02
 
 
+def start(
+    store: Store,
+    settings: Settings,
+    user: User,
+    name: str,
+    leads: Sequence[Lead] | LeadList,
+    options: Options,
+    limit: int | None = None,
+) -> str:
+    """Store leads as a batch, queue a turn for each that needs one, and return the batch's id.
+
+    A lead needs an `email` and a `source` to get a turn. `intake.checked_options` makes the options.
+    """
+    return resume(store, settings, user, intake.store_batch(store, user, name, leads, options), limit)
+
+
+def resume(store: Store, settings: Settings, user: User, batch: str, limit: int | None = None) -> str:
+    """Queue rows not yet tried, then those that failed or were cancelled. Returns the batch's id."""
+    with store.read() as session:
+        row = progress.own(session, user, batch)
+        access.require(session, user, "operator")
+        batch, options = row.id, Options.model_validate(row.options)
+    senders.require_usable(settings, options.sender, user)
+    _Enqueuer(
+        store, user, batch, options, settings.model_for(), intake.checked_limit(limit) or math.inf
+    ).run()
+    return batch
+
+
+def cancel(store: Store, user: User, batch: str) -> str:
+    """End every turn that is queued, running or open to a retry. Returns the batch's id."""
+    with store.read() as session:
+        find = progress.visible if access.has(user, "admin") else progress.own
+        batch = find(session, user, batch).id
+        unfinished = batches.unfinished(session, batch)
+    # The last go first: they are the ones that no worker has started on.
+    for turn in unfinished:
+        with store.write() as session:
+            turns.cancel(session, user, row := turns.find(session, turn))
+            turns.abandon(session, row)
+    return batch
+
+
 @dataclass
-class Queueing:
-    """One run over a batch. `room` is how many more rows it may queue."""
+class _Enqueuer:
+    """One pass that gives a turn to each row that needs one. `room` is how many more rows it may queue."""
 
     store: Store
     user: User
@@ -130,7 +178,7 @@ class Queueing:
 
 
 def _contact(row: LeadRow) -> Contact:
-    """A name that is not fit to greet by is left out, so no model sees it and the checks flag it."""
+    """Who the row is. A name that is not fit to greet by is left out, so no model sees it."""
     listed = Contact.model_validate(row.content)
     name = names.to_greet(
         listed.name, row.content.get("called"), company=listed.company, email=row.email or ""
@@ -139,10 +187,10 @@ def _contact(row: LeadRow) -> Contact:
 
 
 def _is_hopeless(turn: TurnRow) -> bool:
-    """The same page would be shown to the same model."""
+    """Whether another try would end alike, as the same model would be shown the same page."""
     return turn.error["code"] == "not_enough_evidence" if turn.error else turn.status == "done"
 
 
 def _hit_a_limit(turn: TurnRow) -> bool:
-    """A retry would replay the very calls that used the limit up."""
+    """Whether the turn used up a limit. A retry would replay the very calls that did."""
     return turn.error is not None and turn.error["code"] == "limit"

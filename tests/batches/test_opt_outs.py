@@ -1,6 +1,6 @@
 import pytest
 
-from baton.leads import read_leads
+from baton.batches.leads import read_leads
 
 
 def skips(text, **columns):

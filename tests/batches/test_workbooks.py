@@ -4,8 +4,8 @@ import zipfile
 import pytest
 from openpyxl import Workbook
 
+from baton.batches.leads import read_leads
 from baton.errors import InvalidInput
-from baton.leads import read_leads
 
 LEADS = [["Email"], ["a@acme.example"], ["b@acme.example"]]
 

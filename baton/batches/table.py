@@ -1,16 +1,88 @@
-"""Finding the header of a sheet, and the rows of data between it and any footer."""
+"""A sheet as a table: its header, its rows of data, and what the words in its cells mean (words.toml)."""
 
-from collections.abc import Callable, Collection, Iterator
+import re
+import tomllib
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from baton.batches.sheets import Sheet
 from baton.delimited import Row
-from baton.leads.cells import at
-from baton.leads.sheets import Sheet
-from baton.leads.words import meaning, says
-from baton.text import addresses_in
+from baton.text import addresses_in, listed_addresses, one_line
 
+FIELDS = ("email", "name", "first_name", "last_name", "company", "website", "title", "notes", "opted_out")
+MAX_CELL_CHARS = 4000
+_WORD = re.compile(r"[^\W_]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# "Contact: Email" in a Salesforce report, "Person - Email" from Pipedrive.
+_OBJECT = re.compile(r"^(?:contact|lead|person|kontakt) ?(?::| -) ", re.IGNORECASE)
+# A space or a comma in place of a dot leaves a valid address, but it is someone else's.
+_BROKEN_ADDRESS = re.compile(
+    r"(?:[a-z]+[ ,]|[^\W\d_]+(?:\. | \.))[\w.-]+@[\w.-]+|[\w.+-]+@[\w.-]+(?:,| \.|\. )[a-z]{2,3}"
+)
+_PLACEHOLDERS = frozenset({"", "-", "--", "–", "—", "n/a", "#n/a", "#nv", "null", "(no value)", "#ref!"})
 MAX_TITLE_ROWS = 100
+
+
+class Meaning(NamedTuple):
+    """The field that a header names, and how good a name it is: 0 is best."""
+
+    field: str
+    rank: int
+
+
+def normalized(text: str) -> str:
+    """Lower-case words with no accents, and one space between them."""
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text[:MAX_CELL_CHARS]))
+    return " ".join(_WORD.findall(_HUMP.sub(" ", bare).casefold()))
+
+
+@lru_cache(maxsize=1024)
+def says(name: str, text: str) -> bool:
+    return pattern(name).search(normalized(text)) is not None
+
+
+@lru_cache(maxsize=1024)
+def meaning(header: str) -> Meaning | None:
+    letters = normalized(_OBJECT.sub("", header)).replace(" ", "")
+    for field, ranked in _words()["fields"].items():
+        for rank, names in enumerate(ranked):
+            if _compiled(names).fullmatch(letters):
+                return Meaning(field, rank)
+    return None
+
+
+def pattern(name: str) -> re.Pattern[str]:
+    return _compiled(_words()["patterns"][name])
+
+
+@cache
+def _compiled(lines: str) -> re.Pattern[str]:
+    return re.compile("|".join(lines.strip().splitlines()))
+
+
+@cache
+def _words() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
+
+
+def at(cells: list[str], column: int) -> str:
+    """One line of bounded length. A short row's last cells are empty."""
+    return one_line(cells[column][:MAX_CELL_CHARS]) if column < len(cells) and cells[column] else ""
+
+
+def first_text(cells: list[str], columns: Iterable[int], limit: int) -> str | None:
+    texts = (at(cells, column) for column in columns)
+    return next((text[:limit].rstrip() for text in texts if text.lower() not in _PLACEHOLDERS), None)
+
+
+def whole_addresses(cell: str) -> Iterator[str]:
+    return iter(()) if _BROKEN_ADDRESS.fullmatch(cell) else listed_addresses(cell)
 
 
 def _has_address(cell: str) -> bool:

@@ -1,4 +1,4 @@
-"""A file's rows as addresses and domains to suppress."""
+"""Reading a file's rows as addresses and domains to suppress."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -6,20 +6,26 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from baton.batches import opt_outs
+from baton.batches.columns import (
+    MAX_NAMED_COLUMNS,
+    ambiguous,
+    best,
+    choice,
+    email_columns,
+    label,
+    named_column,
+)
+from baton.batches.leads import given_columns, naming, sheet_named
+from baton.batches.sheets import Sheet, sheets_in
+from baton.batches.table import Table, at, meaning, says, table_in, whole_addresses
 from baton.delimited import Row
 from baton.delivery.lists import domain_in
+from baton.delivery.records import Suppressing
 from baton.errors import InvalidInput
-from baton.leads import opt_outs
-from baton.leads.cells import at, whole_addresses
-from baton.leads.columns import MAX_NAMED_COLUMNS, ambiguous, best, choice, email_columns, label, named_column
-from baton.leads.reading import given_columns, naming, sheet_named
-from baton.leads.sheets import Sheet, sheets_in
-from baton.leads.table import Table, table_in
-from baton.leads.words import meaning, says
 from baton.text import one_line
 
 FIELDS = ("email", "domain", "opted_out")
-
 _PERSONAL = re.compile(r"[^\s*@]\s*@")
 
 
@@ -153,3 +159,10 @@ def _entries(cells: list[str]) -> list[str]:
     if any(map(_PERSONAL.search, cells)):
         return [found for cell in cells for found in whole_addresses(cell)]
     return [found for cell in cells if (found := domain_in(cell))]
+
+
+class Imported(Suppressing):
+    """What came of a suppression list. `unmarked` numbers the lines that say they have not opted out."""
+
+    unmarked: list[int] = []
+    warning: str | None = None
