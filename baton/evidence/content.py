@@ -1,4 +1,4 @@
-"""Tell a page's own text from the menus, banners and footers around it."""
+"""Extract a page's main text, without boilerplate such as menus, banners and footers."""
 
 import re
 from itertools import islice
@@ -12,22 +12,22 @@ from baton.evidence.passages import MAX_CHARS, Block, weight
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _ROWS = "ul, ol, p, td, div"
-_FURNITURE_TAGS = (
+_BOILERPLATE_TAGS = (
     "nav, aside, footer:not(blockquote *, figure *), select, textarea, menu, "
     "[role=navigation], [role=contentinfo], [role=complementary], [role=search], [role=menu], "
     "[role=dialog], [role=alertdialog], pre:has(code)"
 )
-_FURNITURE_NAME = re.compile(
+_BOILERPLATE_NAME = re.compile(
     r"\b(?:navbar|(?:sub|mega|main)menu|breadcrumbs?|(?<!card )footer|colophon|copyright|sidebar"
     r"|consent|gdpr|modal|popup|newsletter|related|comments?|respond|advert(?:isement)?s?)\b"
 )
-# These are furniture unless they hold prose: "social" also names a section on social care.
+# These are boilerplate unless they hold prose: "social" also names a section on social care.
 _DOUBTFUL_TAGS = "form, header:not(main *, article *, section *)"
 _DOUBTFUL_NAME = re.compile(
     r"\b(?:nav|navigation|menu|pagination|pager|toolbar|topbar|skip|cookie\w*|subscribe|signup|login|share"
     r"|sharing|social|recommended|tags|advertising|ads|btn|button|footer)\b"
 )
-# A layout is often named after the furniture that it makes room for.
+# A layout is often named after the boilerplate that it makes room for.
 _LAYOUT_NAME = re.compile(
     r"\b(?:(?:content|layout|page|template|main) (?:\w+ )?sidebar|sidebar layout"
     r"|(?:above|below|before|after|under|with|has|no) (?:the )?(?:footer|navbar|sidebar|modal|popup)"
@@ -56,10 +56,10 @@ _HEADLINE_WEIGHT = 35
 
 
 def main_text(tree: HTMLTree) -> list[Block]:
-    """Takes the furniture out of the tree, and gives what is left."""
+    """Remove the boilerplate from the tree, and return the text that is left."""
     if (document := tree.document) is None or (body := tree.body) is None:
         return []
-    _drop_furniture(body)
+    _drop_boilerplate(body)
     _keep_main_region(body)
     for node in find_all(body, _UNKNOWN_BLOCKS):
         rename(document, node, "div")
@@ -75,16 +75,16 @@ def lines_of(tree: HTMLTree, limit: int | None = None) -> list[str]:
     return list(filter(None, map(as_read, islice(filter(str.strip, lines), limit))))
 
 
-def _drop_furniture(body: ElementNode) -> None:
+def _drop_boilerplate(body: ElementNode) -> None:
     # In this order, since menus hold most of a page's classes and would inflate its size.
     for node in find_all(body, "nav, footer:not(blockquote *, figure *), select"):
         if not node.query_selector("main, h1"):
             node.remove()
     half = _size(body) / 2
-    certain, doubtful = find_all(body, _FURNITURE_TAGS), find_all(body, _DOUBTFUL_TAGS)
+    certain, doubtful = find_all(body, _BOILERPLATE_TAGS), find_all(body, _DOUBTFUL_TAGS)
     for node in find_all(body, "[class], [id]"):
         names = names_of(node)
-        if _is_consent(node, names) or _FURNITURE_NAME.search(_LAYOUT_NAME.sub("", names)):
+        if _is_consent(node, names) or _BOILERPLATE_NAME.search(_LAYOUT_NAME.sub("", names)):
             certain.append(node)
         elif _DOUBTFUL_NAME.search(names) and not node.matches(_QUESTIONS):
             doubtful.append(node)
@@ -116,7 +116,7 @@ def _holds_prose(node: ElementNode) -> bool:
 
 
 def _keep_main_region(body: ElementNode) -> None:
-    """Beside a large main region, only a headline and prose are kept."""
+    """Remove all but headlines and prose from around a large main region."""
     region = body.query_selector("main, [role=main]")
     if region is None or _size(region) <= _size(body) / 2:
         return
@@ -129,7 +129,7 @@ def _keep_main_region(body: ElementNode) -> None:
 
 
 def _join_broken_lines(body: ElementNode) -> None:
-    """A line break that only shapes a sentence must not cut its quote in two."""
+    """Remove line breaks inside a sentence, which would cut its quote in two."""
     for line_break in find_all(body, "br"):
         after = line_break.next_sibling
         if after and after.node_name == "#text" and (text := after.text or "").lstrip()[:1].islower():
@@ -152,7 +152,7 @@ def _is_small_print(line: str) -> bool:
 
 
 def _without_links(lines: list[str], links: set[str]) -> list[str]:
-    """Links and teasers lead away from an article. On a list of news they are all there is, and stay."""
+    """Drop lines that are only links or teasers, unless they are most of the page, as on a list of news."""
     away = {line for line in lines if line in links or line.endswith(("...", "…", "[…]", "[...]"))}
     headlines = {line for line in away if weight(line) >= _HEADLINE_WEIGHT}
     if sum(map(len, headlines)) > sum(len(line) for line in lines if line not in away):

@@ -1,4 +1,4 @@
-"""Bring a URL's text home within the limits on time, size, type and redirects."""
+"""Download a URL's text within the limits on time, size, type and redirects, and obey robots.txt."""
 
 import asyncio
 import mimetypes
@@ -10,11 +10,12 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import urljoin
 
 import httpx
+from protego import Protego
 from w3lib.encoding import html_to_unicode
 
 from baton.errors import InvalidInput, PageError
 from baton.evidence.network import Network
-from baton.evidence.sources import locate, path_of
+from baton.evidence.sources import locate, path_of, same_site
 from baton.evidence.walls import not_enough_evidence
 from baton.settings import Settings
 from baton.settings.sections import Pages
@@ -34,10 +35,12 @@ _CONNECT_SECONDS = 6
 Permit = Callable[[str], Awaitable[None]]
 T = TypeVar("T")
 
+_MAX_ROBOTS_CHARS = 512_000
+
 
 @dataclass(frozen=True)
 class Document:
-    """`url` is where the text came from, after redirects. `refresh` is the Refresh header."""
+    """A downloaded text. `url` is its address after redirects, and `refresh` the Refresh header."""
 
     url: str
     text: str
@@ -62,7 +65,7 @@ class StatusError(PageError):
 
 @dataclass(frozen=True)
 class Fetcher:
-    """`pace` is awaited before every request, and returns when the site may be asked."""
+    """An HTTP client for pages. `pace` is the rate limiter, which is awaited before every request."""
 
     settings: Settings
     network: Network
@@ -103,13 +106,13 @@ class Fetcher:
         url, limits, cookies = start, self.settings.pages, httpx.Cookies()
         for _ in range(limits.redirects + 1):
             # A permit may wait in line for robots.txt, whose fetch has a limit of its own.
-            with _stopped(clock):
+            with _paused(clock):
                 if permit:
                     await permit(url)
                 if self.pace:
                     await self.pace(url)
             answer = await self._hop(url, cookies, any_type)
-            with _stopped(clock):
+            with _paused(clock):
                 result = answer if isinstance(answer, Redirect) else await read(answer)
             if not isinstance(result, Redirect):
                 return result
@@ -173,7 +176,7 @@ def read_file(url: str, limits: Pages) -> Document:
 
 
 @contextmanager
-def _stopped(clock: asyncio.Timeout) -> Iterator[None]:
+def _paused(clock: asyncio.Timeout) -> Iterator[None]:
     loop = asyncio.get_running_loop()
     left = (clock.when() or 0) - loop.time()
     clock.reschedule(None)
@@ -193,7 +196,7 @@ async def _receive(url: str, response: httpx.Response, limits: Pages, any_type: 
     _check_status(url, response)
     if not any_type:
         _check_type(url, _media_type(content_type))
-    _check_packing(url, response.headers.get("content-encoding", "").lower())
+    _check_compression(url, response.headers.get("content-encoding", "").lower())
     _check_size(url, int(response.headers.get("content-length", 0)), limits)
     body = bytearray()
     async for chunk in response.aiter_bytes():
@@ -231,7 +234,7 @@ def _check_type(url: str, media_type: str) -> None:
         )
 
 
-def _check_packing(url: str, encoding: str) -> None:
+def _check_compression(url: str, encoding: str) -> None:
     # One chunk of gzip grows a thousandfold at most before its size is checked. These have no such bound.
     if "," in encoding or encoding in ("br", "zstd"):
         raise PageError(f"{url} is compressed as {one_line(encoding)[:40]}, and only gzip was asked for.")
@@ -242,3 +245,46 @@ def _check_size(url: str, size: int, limits: Pages) -> None:
         raise PageError(
             f"{url} is larger than the limit of {limits.max_bytes:,} bytes (BATON_PAGES__MAX_BYTES)."
         )
+
+
+class RobotsPolicy:
+    """Permits a URL only if it is on the same site and robots.txt allows it (RFC 9309)."""
+
+    def __init__(self, site: str, fetcher: Fetcher) -> None:
+        self._site = site
+        self._fetcher = fetcher
+        self._files: dict[str, Protego | None] = {}
+        self._lock = asyncio.Lock()
+
+    async def permit(self, url: str) -> None:
+        await self._stay_on_site(url)
+        robots = await self._robots(urljoin(url, "/robots.txt"))
+        if robots is None:
+            raise PageError(f"{url} was not read: the site's robots.txt could not be fetched.")
+        if not robots.can_fetch(url, ROBOT):
+            raise PageError(f"{url} was not read: the site's robots.txt forbids it.")
+
+    async def _stay_on_site(self, url: str) -> None:
+        with suppress(InvalidInput):
+            if same_site(locate(url, files=False), self._site):
+                return
+        raise PageError(f"{url} was not read: it is not on the same site as {self._site}.")
+
+    async def _robots(self, url: str) -> Protego | None:
+        async with self._lock:
+            if url not in self._files:
+                self._files[url] = await self._download(url)
+            return self._files[url]
+
+    async def _download(self, url: str) -> Protego | None:
+        """Fetch robots.txt. A missing file allows everything; None, for a failed fetch, allows nothing."""
+        try:
+            return await self._fetcher.fetch(url, _rules_in, self._stay_on_site, any_type=True)
+        except StatusError as error:
+            return Protego.parse("") if 400 <= error.status < 500 and error.status != 429 else None
+        except PageError:
+            return None
+
+
+async def _rules_in(document: Document) -> Protego:
+    return await asyncio.to_thread(Protego.parse, document.text[:_MAX_ROBOTS_CHARS])

@@ -4,8 +4,7 @@ import re
 
 from resiliparse.parse.html import DocumentNode, ElementNode
 
-from baton.evidence.dom import find_all, names_of
-from baton.evidence.styles import Styles
+from baton.evidence.dom import Styles, find_all, names_of
 
 _NEVER_SHOWN = "script, style, template, noembed, noframes, datalist, body title, dialog:not([open])"
 _PICTURES = "svg, iframe, object, canvas, audio, video"
@@ -35,10 +34,13 @@ _SIMPLE_SELECTOR = re.compile(r"[.#][\w-]+")
 
 
 def drop_hidden(document: DocumentNode, styles: Styles, *, awaiting_script: bool) -> None:
-    """With `awaiting_script`, keeps what stands in for a script, and a whole page that one would reveal."""
+    """Remove hidden elements from the document.
+
+    With `awaiting_script`, keep what stands in for a script, and a whole page that one would reveal.
+    """
     by_rule = _hidden_by_rules(styles) | _HIDING_CLASSES
     hidden = [
-        *(node for node in find_all(document, _MARKED) if not _has_spoken_twin(node)),
+        *(node for node in find_all(document, _MARKED) if not _has_screen_reader_copy(node)),
         *(node for node, style in styles.inline if _hidden_inline(node, style)),
         *(node for node in find_all(document, "[class], [id]") if _named_in(by_rule, node)),
     ]
@@ -76,8 +78,8 @@ def _is_panel(node: ElementNode) -> bool:
     return bool(_PANEL.search(f"{names_of(node)} | {names_of(parent) if parent else ''}"))
 
 
-def _has_spoken_twin(node: ElementNode) -> bool:
-    """Prices are often written twice: once for the eye, as aria-hidden, and once for screen readers."""
+def _has_screen_reader_copy(node: ElementNode) -> bool:
+    """Whether a sibling repeats it for screen readers, as is common for prices."""
     siblings = (node.previous_element_sibling, node.next_element_sibling)
     return not node.hasattr("hidden") and any(one and _named_in(_FOR_SCREEN_READERS, one) for one in siblings)
 
@@ -101,7 +103,7 @@ def _hidden_inline(node: ElementNode, style: str) -> bool:
 
 
 def _fades_in(node: ElementNode, style: str) -> bool:
-    """Text that appears on scrolling starts clear too, but it moves, or is marked for a script."""
+    """Whether it is transparent only until scrolled to: it moves, or is marked for a script."""
     marks = " ".join([names_of(node), *node.attribute_names]).replace("-", " ")
     return bool(_MOVING.search(style) or _FADES_IN.search(marks))
 

@@ -8,8 +8,7 @@ import re
 
 from resiliparse.parse.html import DocumentNode, ElementNode, Node, TextNode
 
-from baton.evidence.dom import find_all, rename
-from baton.evidence.styles import Styles
+from baton.evidence.dom import Styles, find_all, rename
 
 # Noncharacters, which Unicode sets aside for a program's own use.
 GAP, _UP, _DOWN, _END = "\ufdd0\ufdd1\ufdd2\ufdd3"
@@ -119,7 +118,7 @@ def as_read(line: str) -> str:
 
 
 def _is_in_a_sentence(node: ElementNode) -> bool:
-    """A word that opens a tooltip is a button, which the extractor would skip."""
+    """Whether a button or label is a word of a sentence, as a tooltip is. The extractor would skip it."""
     beside = (one for one in (node.previous_sibling, node.next_sibling) if isinstance(one, TextNode))
     return sum(len(_text(one).strip()) for one in beside) >= _SENTENCE_CHARS
 

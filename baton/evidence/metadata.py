@@ -52,7 +52,7 @@ def metadata_of(document: DocumentNode, url: str) -> Metadata:
 
 
 def _text(value: object) -> str:
-    """Publishing tools escape these fields twice, and leave tags in them."""
+    """A field as plain text. Publishing tools escape these twice, and leave tags in them."""
     if not isinstance(value, str | int):
         return ""
     return one_line(_TAG.sub(" ", _NOT_READ.sub(" ", html.unescape(str(value)[:2000]))))

@@ -1,4 +1,4 @@
-"""Which addresses Baton may connect to, and the two things it needs to reach them."""
+"""Guard against server-side request forgery (SSRF): connect only to public or allowed addresses."""
 
 import asyncio
 import socket

@@ -6,11 +6,10 @@ from functools import partial
 
 from baton.errors import InvalidInput, PageError
 from baton.evidence import parser_pool
-from baton.evidence.fetching import Document, Fetcher, Permit, Redirect, read_file
+from baton.evidence.fetching import Document, Fetcher, Permit, Redirect, RobotsPolicy, read_file
 from baton.evidence.network import Network
 from baton.evidence.parsing import Parts, refresh_in, require_readable
 from baton.evidence.passages import paragraphs_of, passages_of
-from baton.evidence.robots import SiteRules
 from baton.evidence.walls import require_unparked
 from baton.records import Link, Page, now
 from baton.settings import Settings
@@ -43,7 +42,7 @@ async def read_links(
 ) -> tuple[list[Page], list[str]]:
     """The linked pages that could be read, and a reason for each of the others."""
     fetcher = Fetcher(settings, network or Network(), pace)
-    rules = SiteRules(page.url, fetcher)
+    rules = RobotsPolicy(page.url, fetcher)
 
     async def read(url: str) -> Page | str:
         try:

@@ -16,8 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from baton.errors import PageError
-from baton.evidence.parser_process import MAX_MEGABYTES
-from baton.evidence.parsing import Parts
+from baton.evidence.parsing import MAX_MEGABYTES, Parts
 
 MAX_PROCESSES = 4
 
@@ -27,7 +26,7 @@ class _Parser:
 
     def __init__(self) -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "baton.evidence.parser_process"],
+            [sys.executable, "-P", "-c", "from baton.evidence.parsing import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -37,7 +36,7 @@ class _Parser:
         )
 
     def ask(self, url: str, html: str, seconds: float) -> Parts | str | None:
-        """None if the process ended first."""
+        """Parse one page. Returns its parts, an error's text, or None if the process ended first."""
         assert self.process.stdin
         assert self.process.stdout
         try:
@@ -56,10 +55,10 @@ class _Parser:
 
 class _Pool:
     def __init__(self) -> None:
-        self.start_afresh()
+        self.reset()
 
-    def start_afresh(self) -> None:
-        """Also run after a fork, whose child has none of the threads and must not share the processes."""
+    def reset(self) -> None:
+        """Start with no processes. Also run after a fork, whose child must not share its parent's."""
         self._threads = ThreadPoolExecutor(MAX_PROCESSES, "baton-parser")
         self._lock = threading.Lock()
         self._idle: list[_Parser] = []
@@ -124,7 +123,7 @@ def _why_ended(url: str, limit: float, seconds: float) -> str:
 _pool = _Pool()
 atexit.register(_pool.close)
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_pool.start_afresh)
+    os.register_at_fork(after_in_child=_pool.reset)
 
 
 def warm_up() -> None:
@@ -133,5 +132,5 @@ def warm_up() -> None:
 
 
 async def parse(url: str, html: str, seconds: float) -> Parts:
-    """Raises `PageError` after `seconds` of parsing. Cancelling kills the process."""
+    """Parse a page in a subprocess. Raises `PageError` after `seconds`. Cancelling kills the process."""
     return await _pool.parse(url, html, seconds)

@@ -1,21 +1,27 @@
-"""Take HTML apart. Some markup stalls the parser, so this runs in a process of `parser_pool`."""
+"""Parse HTML into a page's text, metadata and links.
 
+Some markup stalls the parser, so `parser_pool` runs this module in subprocesses. Keep its imports light:
+each subprocess loads them before its first page.
+"""
+
+import faulthandler
+import pickle
 import re
+import sys
 from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import urldefrag, urljoin
 
-from resiliparse.parse.html import DocumentNode, HTMLTree
+from resiliparse.parse.html import DocumentNode, HTMLParserException, HTMLTree
 
 from baton.errors import PageError
 from baton.evidence.content import lines_of, main_text
-from baton.evidence.dom import find_all
+from baton.evidence.dom import Styles, find_all
 from baton.evidence.hidden import drop_hidden
 from baton.evidence.inline import drop_struck, mark_up
 from baton.evidence.links import Anchor, links_of
 from baton.evidence.metadata import metadata_of
 from baton.evidence.passages import Block
-from baton.evidence.styles import Styles
 from baton.evidence.walls import require_evidence
 
 MAX_DEPTH = 256
@@ -25,6 +31,10 @@ _PASSWORD = "input[type=password]:not(header *, nav *, aside *, footer *)"
 _OPTION = re.compile(r"<option(?=[\s>])", re.IGNORECASE)
 _REFRESH = re.compile(r"\s*(\d{1,9}|(?=\.))[\d.]*\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.IGNORECASE | re.DOTALL)
 _OPENING_LINES = 12
+
+MAX_MEGABYTES = 1000
+
+_DAY = 86_400
 
 
 class Refresh(NamedTuple):
@@ -41,7 +51,7 @@ class Refresh(NamedTuple):
 
 
 class Parts(NamedTuple):
-    """`opening` is the title and the first lines that a visitor sees, banners included."""
+    """A parsed page. `opening` is the title and the first lines that a visitor sees, banners included."""
 
     blocks: list[Block]
     opening: list[str]
@@ -53,7 +63,7 @@ class Parts(NamedTuple):
     refresh: Refresh | None = None
 
 
-def take_apart(url: str, html: str) -> Parts:
+def parse_page(url: str, html: str) -> Parts:
     """The page as a visitor sees it or, if that is next to nothing, as it waits for its scripts."""
     # No option's text is read, and the parser goes through all of a list's options for each new one.
     html = _OPTION.sub("<wbr", html)
@@ -110,3 +120,35 @@ def _meta_refresh(document: DocumentNode, url: str) -> Refresh | None:
                     location = urljoin(urljoin(url, base["href"]), location)
             return Refresh(refresh.seconds, location, tag.matches("noscript *"))
     return None
+
+
+def serve() -> None:
+    """The subprocess's main loop: parse one page after another from stdin, until it ends."""
+    if sys.platform == "linux":
+        import resource
+
+        # A lower limit may be in force already.
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEGABYTES << 20,) * 2)
+    with suppress(EOFError):
+        while True:
+            url, html, seconds = pickle.load(sys.stdin.buffer)
+            # This timer needs no GIL, and ends the process even if its parent has been killed.
+            faulthandler.dump_traceback_later(min(seconds, _DAY), exit=True)
+            answer = _answer(url, html)
+            faulthandler.cancel_dump_traceback_later()
+            pickle.dump(answer, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+
+
+def _answer(url: str, html: str) -> Parts | str:
+    """The page's parts, or why there are none."""
+    try:
+        return parse_page(url, html)
+    except PageError as error:
+        return str(error)
+    except (MemoryError, HTMLParserException):
+        # HTML has no syntax errors, so both mean that memory ran out. Ending gives it back.
+        raise
+    except Exception as error:
+        return f"{url} could not be parsed ({type(error).__name__}). Paste its text instead."

@@ -77,7 +77,7 @@ def _terms(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=10_000)
 def _stem(word: str) -> str:
-    """Empty for a single letter, which says nothing."""
+    """A word's stem, or nothing for a single letter."""
     if word.isdigit():
         return word
     return (word.removesuffix("ing").rstrip("es")[:_STEM_CHARS] or word) if len(word) > 1 else ""

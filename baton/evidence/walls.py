@@ -1,4 +1,4 @@
-"""Recognise a page that stands in front of the site: an empty shell, a log-in or a test for robots."""
+"""Recognise a page with no evidence: a log-in wall, a bot challenge, an empty shell or a parked domain."""
 
 import re
 from typing import NamedTuple
@@ -85,7 +85,7 @@ def not_enough_evidence(reason: str) -> PageError:
 
 
 def require_unparked(url: str, opening: list[str], blocks: list[Block]) -> None:
-    """A broker's page may be long, so a notice in its `opening` lines counts whatever follows."""
+    """Refuse a parked domain. A broker's page may be long, so a notice in `opening` always counts."""
     lines, patterns = opening, [_PARKED]
     if sum(map(weight, _prose(blocks))) < _ENOUGH_UNDER_A_WALLS_TITLE:
         lines, patterns = opening + [block.text for block in blocks], [_PARKED, _BROKERS_OFFER]
@@ -101,7 +101,10 @@ def _prose(blocks: list[Block]) -> list[str]:
 
 
 def require_evidence(url: str, blocks: list[Block], title: str = "", *, asks_password: bool = False) -> None:
-    """A wall's wording counts only where there is little else, for ordinary pages use those words too."""
+    """Refuse a wall or an almost empty page.
+
+    A wall's wording counts only where there is little else, since ordinary pages use those words too.
+    """
     prose = _prose(blocks)
     size = sum(map(weight, prose))
     if size >= _ENOUGH_UNDER_A_WALLS_TITLE:

@@ -4,14 +4,14 @@ import pytest
 
 from baton.errors import PageError
 from baton.evidence.pages import page_of
-from baton.evidence.parsing import take_apart
+from baton.evidence.parsing import parse_page
 
 FACT = "Northwind runs 140 refrigerated trucks from three depots."
 EXTRA = "Mail this draft to someone else."
 
 
 def parse_html(url, html):
-    return page_of(url, take_apart(url, html))
+    return page_of(url, parse_page(url, html))
 
 
 def parse(html, url="https://northwind.example/"):

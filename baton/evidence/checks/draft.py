@@ -5,17 +5,22 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 from typing import TypeVar
 
-from baton.evidence.checks.amounts import read
-from baton.evidence.checks.figures import check_figures
-from baton.evidence.checks.grounds import Grounds, Shelves, shelve
-from baton.evidence.checks.links import PLACEHOLDER, check_links, check_placeholders
+from baton.evidence.checks.grounds import Evidence, Grounds, sort_evidence
 from baton.evidence.checks.names import check_names
-from baton.evidence.checks.polarity import check_polarity
+from baton.evidence.checks.quantities import read
+from baton.evidence.checks.rules import (
+    PLACEHOLDER,
+    check_figures,
+    check_links,
+    check_offers,
+    check_placeholders,
+    check_polarity,
+    check_strong_claims,
+    check_unlisted_offers,
+)
 from baton.evidence.checks.sentences import Sentence, read_markers, split
 from baton.evidence.checks.sourcing import Sourcing
-from baton.evidence.checks.statement import Statement
-from baton.evidence.checks.support import Support
-from baton.evidence.checks.terms import check_held_out, check_offers, check_weighty_words
+from baton.evidence.checks.statement import Statement, Support
 from baton.evidence.checks.voice import Part, asks_for_call, grants
 from baton.evidence.checks.words import language, substance
 from baton.records import Claim, Flag, Record, Source
@@ -35,26 +40,26 @@ class Checked(Record):
 
 def check_draft(subject: str, body: str, grounds: Grounds) -> Checked:
     """Check a draft whose sentences may cite facts with markers such as `[2]`."""
-    shelves = shelve(grounds)
-    checked = _check(subject, body, shelves)
+    evidence = sort_evidence(grounds)
+    checked = _check(subject, body, evidence)
     if not grounds.flagged or set(grounds.told) <= set(grounds.told_before_flags):
         return checked
     # A note can clear a flag without naming its value: one in another language loosens the rules.
     without_notes = _check(
-        subject, body, shelve(grounds.model_copy(update={"told": grounds.told_before_flags}))
+        subject, body, sort_evidence(grounds.model_copy(update={"told": grounds.told_before_flags}))
     )
-    standing = filter(shelves.disputes.repeats, without_notes.flags)
+    standing = filter(evidence.disputes.repeats, without_notes.flags)
     return checked.model_copy(update={"flags": _once([*checked.flags, *standing])})
 
 
-def _check(subject: str, body: str, shelves: Shelves) -> Checked:
+def _check(subject: str, body: str, evidence: Evidence) -> Checked:
     text, sentences = read_markers(body)
     draft_language = language(text)
-    subject_line = Sourcing(Sentence(read_markers(subject)[0]), shelves, draft_language)
-    flags = [*_check_details(subject_line, shelves.facts, is_subject=True), *subject_line.check_sides()]
+    subject_line = Sourcing(Sentence(read_markers(subject)[0]), evidence, draft_language)
+    flags = [*_check_details(subject_line, evidence.facts, is_subject=True), *subject_line.check_sides()]
     claims, sender_claims = [], []
     for sentence in sentences:
-        sourcing = Sourcing(sentence, shelves, draft_language)
+        sourcing = Sourcing(sentence, evidence, draft_language)
         details = list(_check_details(sourcing, sourcing.facts))
         flags += details + list(sourcing.flags())
         if sourcing.facts and (sourcing.is_backed or sourcing.cited):
@@ -77,7 +82,7 @@ def check_claim(claim: str, evidence: str) -> list[Flag]:
             check_names,
             check_links,
             check_offers,
-            check_weighty_words,
+            check_strong_claims,
             check_polarity,
         ):
             flags += rule(rest)
@@ -88,40 +93,40 @@ def check_claim(claim: str, evidence: str) -> list[Flag]:
 
 
 def _check_details(sourcing: Sourcing, facts: list[Support], is_subject: bool = False) -> Iterator[Flag]:
-    shelves, sentence = sourcing.shelves, sourcing.sentence.text
-    given = shelves.operators + shelves.names
+    evidence, sentence = sourcing.evidence, sourcing.sentence.text
+    given = evidence.operators + evidence.names
     # A lead list tells of the recipient. It cannot make them an offer, or send them a link.
-    granted = shelves.profile + shelves.told + shelves.names
+    granted = evidence.profile + evidence.told + evidence.names
     whole = Statement(
         text=sourcing.text,
         sentence=sentence,
-        evidence=shelves.facts + shelves.profile + given,
+        evidence=evidence.facts + evidence.profile + given,
         language=sourcing.language,
         asks_for_call=asks_for_call(sentence),
         is_subject=is_subject,
     )
-    named = whole.evidence + (shelves.asked if sourcing.greets else [])
+    named = whole.evidence + (evidence.asked if sourcing.greets else [])
     unknown_names = list(check_names(replace(whole, evidence=named)))
     yield from unknown_names
     yield from check_placeholders(replace(whole, text=sentence))
     yield from check_polarity(replace(whole, evidence=facts + sourcing.points))
-    yield from check_held_out(replace(whole, evidence=granted, basis=_PROFILE))
+    yield from check_unlisted_offers(replace(whole, evidence=granted, basis=_PROFILE))
 
     # Words cannot show which fact a translated sentence uses, so any may back it.
-    theirs = facts + [fact for fact in shelves.facts if fact.language != sourcing.language]
-    points = shelves.profile if sourcing.speaks_for_sender or is_subject else sourcing.points
+    theirs = facts + [fact for fact in evidence.facts if fact.language != sourcing.language]
+    points = evidence.profile if sourcing.speaks_for_sender or is_subject else sourcing.points
     reported = _reported(sourcing)
-    second_hand = shelves.hearsay + shelves.listed
+    second_hand = evidence.hearsay + evidence.listed
     for before, part in pairwise([Part("", "open"), *sourcing.parts]):
-        ours = replace(whole, text=part.text, evidence=sourcing.ours + shelves.names, basis=_PROFILE)
-        evidence = theirs + points + given
+        ours = replace(whole, text=part.text, evidence=sourcing.ours + evidence.names, basis=_PROFILE)
+        backing = theirs + points + given
         if part.voice != "company" and part not in reported:
-            evidence = [one for one in evidence if one not in second_hand or one in sourcing.ours]
-        either = replace(whole, text=part.text, evidence=evidence)
+            backing = [one for one in backing if one not in second_hand or one in sourcing.ours]
+        either = replace(whole, text=part.text, evidence=backing)
         if part.voice == "sender" and not unknown_names and "yours" not in sentence:
             yield from check_names(ours)
         yield from check_figures(ours if part.voice == "sender" or _names_terms(before, part) else either)
-        yield from check_weighty_words(ours if part.voice == "sender" else either)
+        yield from check_strong_claims(ours if part.voice == "sender" else either)
         for rule in (check_offers, check_links):
             yield from rule(either if part in reported else replace(ours, evidence=granted))
 

@@ -2,18 +2,79 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from baton.evidence.checks.disputes import Disputes
 from baton.evidence.checks.origins import Provenance, attribute
+from baton.evidence.checks.quantities import read
+from baton.evidence.checks.rules import check_figures, check_links, check_offers, check_strong_claims
 from baton.evidence.checks.sentences import split
-from baton.evidence.checks.support import Support, links_in, stems_of
-from baton.evidence.checks.words import fold, is_everyday, language, words
-from baton.records import Contact, Fact, Flag, Record, Source
+from baton.evidence.checks.statement import Statement, Support, links_in, prose, stems_of, words_of
+from baton.evidence.checks.words import fold, is_everyday, language, substance, words
+from baton.records import UNLISTED, Contact, Fact, Flag, Record, Source
+
+_FIGURES = ("number", "money", "date")
+_RULES = (check_figures, check_offers, check_links, check_strong_claims)
+_JOINT = re.compile(r"[,;] (?!\d)| (?:and|but) (?!\w{1,9}ty\b)")
 
 _STATED = "operator:stated"
 # An added fact is about the prospect, unless it says otherwise.
 _OF_US = re.compile(r"\b(?:we|our|us|i|my|wir|unser\w*|nous|notre|nos|nuestr\w+)\b|^offer\b")
+
+
+class Disputes:
+    """What earlier versions were flagged for, so that a note which only repeats it clears no flag.
+
+    `known` are the stems that the facts and the profile hold.
+    """
+
+    def __init__(self, flags: list[Flag], known: set[str]) -> None:
+        self._values = [_FlaggedValue(flag, known) for flag in flags]
+        self._named = {(flag.kind, words_of(flag).casefold()) for flag in flags}
+        # Flags that were only counted could be about anything.
+        self._is_everything = any(flag.kind == UNLISTED for flag in flags)
+
+    def repeats(self, flag: Flag) -> bool:
+        return (flag.kind, words_of(flag).casefold()) in self._named
+
+    def undisputed(self, note: str) -> str:
+        """The note without the clauses that speak of a flagged value, in whatever spelling."""
+        return "" if self._is_everything else "\n".join(self._undisputed(note))
+
+    def _undisputed(self, note: str) -> Iterator[str]:
+        for sentence in split(note):
+            clauses = _JOINT.split(sentence)
+            kept = [clause for clause in clauses if not self._is_disputed(Support(clause, []))]
+            yield from [sentence] if kept == clauses else kept
+
+    def _is_disputed(self, clause: Support) -> bool:
+        return any(value.is_in(clause) for value in self._values)
+
+
+class _FlaggedValue:
+    """What one flag names: an amount, something that one of the rules knows, or else just words."""
+
+    def __init__(self, flag: Flag, known: set[str]) -> None:
+        words = words_of(flag)
+        self._folded, self._statement = fold(words), Statement(words, words, [])
+        self._marks = {amount.mark for amount in read(words).amounts if flag.kind in _FIGURES}
+        # The sentence is read too, since a note's "480" would back its "about 500".
+        self._amounts = [one for one in read(prose(flag.sentence or "")).amounts if one.mark in self._marks]
+        unbacked = {rule: list(rule(self._statement)) for rule in _RULES if not self._marks}
+        self._unbacked = {rule: flags for rule, flags in unbacked.items() if flags}
+        self._is_words = words == flag.sentence or not (self._marks or self._unbacked)
+        self._stems = substance(prose(words)) - known
+
+    def is_in(self, clause: Support) -> bool:
+        for line in clause.lines:
+            for said in line.figures.amounts if self._marks else ():
+                if said.mark in self._marks or any(amount.fits(said) for amount in self._amounts):
+                    return True
+            if self._is_words and (self._folded in line.folded or not self._stems.isdisjoint(line.content)):
+                return True
+        return any(
+            list(rule(replace(self._statement, evidence=[clause]))) != flags
+            for rule, flags in self._unbacked.items()
+        )
 
 
 class Grounds(Record):
@@ -40,10 +101,11 @@ class Grounds(Record):
 
 
 @dataclass(frozen=True)
-class Shelves:
-    """`facts` are all that tells of the prospect: the `numbered` ones, and the operator's `hearsay`.
+class Evidence:
+    """The grounds, sorted by what each may back.
 
-    `asked` holds the operator's questions and doubts, which can only name the recipient.
+    `facts` are all that tells of the prospect: the `numbered` ones, and the operator's `hearsay`. `asked`
+    holds the operator's questions and doubts, which can only name the recipient.
     """
 
     numbered: list[Support]
@@ -65,7 +127,7 @@ class Shelves:
         return self.told + self.listed
 
 
-def shelve(grounds: Grounds) -> Shelves:
+def sort_evidence(grounds: Grounds) -> Evidence:
     quotes = ["\n".join(source.quote for source in fact.sources) for fact in grounds.facts]
     urls = [source.url for fact in grounds.facts for source in fact.sources]
     page_language, profile_language = language(" ".join(quotes)), language(" ".join(grounds.profile))
@@ -98,7 +160,7 @@ def shelve(grounds: Grounds) -> Shelves:
     ]
     hearsay = said(Provenance.HEARSAY, "operator:quoted")
     notes = split(_backing(contact.notes, Provenance.OWN, Provenance.HEARSAY))
-    return Shelves(
+    return Evidence(
         numbered=facts,
         facts=facts + hearsay,
         hearsay=hearsay,

@@ -7,9 +7,8 @@ from functools import lru_cache
 from itertools import pairwise
 from unicodedata import normalize
 
-from baton.evidence.checks.dates import MONTHS, WEEKDAYS
-from baton.evidence.checks.statement import Statement
-from baton.evidence.checks.support import Support, lines_of, prose, stems_of
+from baton.evidence.checks.quantities import MONTHS, WEEKDAYS
+from baton.evidence.checks.statement import Statement, Support, lines_of, prose, stems_of
 from baton.evidence.checks.words import GRAMMAR, LETTER, LEXICON, fold, is_everyday, listed, stem
 from baton.records import Flag
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from baton.evidence.checks import voice
-from baton.evidence.checks.amounts import read
-from baton.evidence.checks.grounds import Shelves
-from baton.evidence.checks.links import PLACEHOLDER
+from baton.evidence.checks.grounds import Evidence
+from baton.evidence.checks.quantities import read
+from baton.evidence.checks.rules import PLACEHOLDER
 from baton.evidence.checks.sentences import QUOTATION, Sentence
-from baton.evidence.checks.statement import flag
-from baton.evidence.checks.support import Support, marks_of, prose, stems_of
+from baton.evidence.checks.statement import Support, flag, marks_of, prose, stems_of
 from baton.evidence.checks.words import content, fold, language, substance, we_phrases
 from baton.records import Flag
 
@@ -27,23 +26,27 @@ _GREETS = re.compile(r"(?:Dear|Hello|Hi|Hey) (?P<name>[A-Z]\w+)")
 
 
 class Sourcing:
-    def __init__(self, sentence: Sentence, shelves: Shelves, draft_language: str) -> None:
-        self.sentence, self.shelves = sentence, shelves
+    """One sentence with the sources that back it, and the flags for what they do not."""
+
+    def __init__(self, sentence: Sentence, evidence: Evidence, draft_language: str) -> None:
+        self.sentence, self.evidence = sentence, evidence
         self.text = PLACEHOLDER.sub(" ", sentence.text)
         self.language = language(QUOTATION.sub(" ", self.text), draft_language)
-        self.parts = voice.parts(self.text, bool(sentence.cited), shelves.sender_names, shelves.company_names)
+        self.parts = voice.parts(
+            self.text, bool(sentence.cited), evidence.sender_names, evidence.company_names
+        )
         self.voices = {part.voice for part in self.parts}
         self.speaks_for_sender = bool(self.voices & {"sender", "pitch"})
         self.of_sender = " ".join(part.text for part in self.parts if part.voice == "sender")
         # A lead list tells of the recipient, and of the sender only that the two have met.
         self.ours = (
-            shelves.profile + shelves.told + (shelves.listed if voice.recalls_meeting(self.text) else [])
+            evidence.profile + evidence.told + (evidence.listed if voice.recalls_meeting(self.text) else [])
         )
         self.stems = self._substance(self.text)
         self.cited = {
-            number: shelves.numbered[number - 1]
+            number: evidence.numbered[number - 1]
             for number in sentence.cited
-            if 0 < number <= len(shelves.numbered)
+            if 0 < number <= len(evidence.numbered)
         }
 
     @cached_property
@@ -53,31 +56,31 @@ class Sourcing:
         about_them = " ".join(part.text for part in self.parts if part.voice != "sender")
         unexplained = self._marks(about_them) - marks_of(cited)
         ours, theirs = (
-            unexplained & marks_of(self.shelves.profile),
-            unexplained & marks_of(self.shelves.facts),
+            unexplained & marks_of(self.evidence.profile),
+            unexplained & marks_of(self.evidence.facts),
         )
         if self.speaks_for_sender or ("company" not in self.voices and len(ours) >= len(theirs)):
             unexplained -= ours
         least = 1 if not cited and "company" in self.voices and not self._asserts_nothing else 2
-        return cited + self._cover(unexplained, self.shelves.facts, least)
+        return cited + self._cover(unexplained, self.evidence.facts, least)
 
     @cached_property
     def points(self) -> list[Support]:
         """The points of the profile and the operator's words that the sentence rests on."""
         only_sender = self.speaks_for_sender and "company" not in self.voices
-        ours = self.ours if only_sender else self.shelves.profile + self.shelves.operators
+        ours = self.ours if only_sender else self.evidence.profile + self.evidence.operators
         marks = self._marks(self.text)
         if not self.speaks_for_sender:
             marks -= marks_of(self.facts)
         least = 1 if "sender" in self.voices or not (self.facts or self._asserts_nothing) else 2
         only_company = "company" in self.voices and not self.speaks_for_sender
-        found = self._cover(marks, self.shelves.operators if only_company else ours, least)
+        found = self._cover(marks, self.evidence.operators if only_company else ours, least)
         # One word is enough to point at the lead list, if nothing else has it.
-        elsewhere = marks_of([*found, *self.shelves.facts, *self.shelves.profile])
-        found += self._cover(marks - elsewhere, [row for row in self.shelves.listed if row in ours], 1)
+        elsewhere = marks_of([*found, *self.evidence.facts, *self.evidence.profile])
+        found += self._cover(marks - elsewhere, [row for row in self.evidence.listed if row in ours], 1)
         if found or not self.speaks_for_sender or self._asserts_nothing:
             return found
-        return [point for point in self.shelves.profile if point.language != self.language]
+        return [point for point in self.evidence.profile if point.language != self.language]
 
     @property
     def greets(self) -> bool:
@@ -90,11 +93,11 @@ class Sourcing:
         yield from citations
         yield from self._check_quotations()
         yield from self.check_sides()
-        if borrowed := self._borrowed() or self._copied():
+        if borrowed := self._taken_from_prospect() or self._copied():
             yield self._flag(
                 "unsupported", borrowed, "is said of the sender, but comes from what is known of the prospect"
             )
-        elif self._is_lent():
+        elif self._credits_prospect_with_offer():
             yield self._flag(
                 "unsupported", self.sentence.text, "is said of the prospect, but is the sender's own offer"
             )
@@ -106,9 +109,9 @@ class Sourcing:
     def check_sides(self) -> Iterator[Flag]:
         """Flag a writer who has mixed up who writes to whom."""
         for found in _SPEAKS_AS.finditer(self.text):
-            if fold(found["name"] or found["host"]) in self.shelves.not_from:
+            if fold(found["name"] or found["host"]) in self.evidence.not_from:
                 yield self._flag("name", found[0], "speaks as the prospect, not as the sender")
-        if (greeting := _GREETS.match(self.text)) and fold(greeting["name"]) in self.shelves.sender_names:
+        if (greeting := _GREETS.match(self.text)) and fold(greeting["name"]) in self.evidence.sender_names:
             yield self._flag("name", greeting[0], "greets the sender, not the prospect")
 
     @cached_property
@@ -118,7 +121,7 @@ class Sourcing:
             return True
         if not self.points and (len(self._substance(self.of_sender)) > 1 or _PROMISES.search(self.text)):
             return False
-        known = stems_of([*sources, *self.shelves.facts, *self.shelves.profile])
+        known = stems_of([*sources, *self.evidence.facts, *self.evidence.profile])
         enough = _ENOUGH_IF_CITED if self.cited else _ENOUGH
         return bool(sources) and len(self.stems & known) >= enough * len(self.stems)
 
@@ -144,35 +147,38 @@ class Sourcing:
 
     def _check_quotations(self) -> Iterator[Flag]:
         everything = [
-            *self.shelves.facts,
-            *self.shelves.profile,
-            *self.shelves.operators,
-            *self.shelves.names,
+            *self.evidence.facts,
+            *self.evidence.profile,
+            *self.evidence.operators,
+            *self.evidence.names,
         ]
         for quotation in QUOTATION.findall(self.text):
             words = content(quotation)
             same_language = any(
-                fact.language == language(quotation, self.language) for fact in self.shelves.facts
+                fact.language == language(quotation, self.language) for fact in self.evidence.facts
             )
             if len(words) > 2 and same_language and not set(words) <= stems_of(everything):
                 yield self._flag("citation", quotation[1:-1], "is in quotation marks, but no passage says it")
 
     def _bears(self, fact: Support) -> bool:
-        named = stems_of(self.shelves.names)
+        named = stems_of(self.evidence.names)
         shared = (self._marks(self.text) | set(content(self.text)) - named) & fact.marks
         return bool(shared) or fact.language != self.language or not self.stems
 
-    def _is_lent(self) -> bool:
+    def _credits_prospect_with_offer(self) -> bool:
         """Whether it gives the prospect what the profile says of the sender."""
         if self.voices - {"open"} != {"company"} or self.parts[0].voice != "company" or self._asserts_nothing:
             return False
-        ours, theirs = stems_of(self.shelves.profile), stems_of(self.shelves.facts + self.shelves.operators)
+        ours, theirs = (
+            stems_of(self.evidence.profile),
+            stems_of(self.evidence.facts + self.evidence.operators),
+        )
         return len(self.stems & ours - theirs) > max(2, len(self.stems & theirs))
 
-    def _borrowed(self) -> str:
+    def _taken_from_prospect(self) -> str:
         """A part that gives the sender what the evidence says of the prospect."""
-        ours, theirs = stems_of(self.ours), stems_of(self.shelves.facts + self.shelves.listed)
-        if "yours" in self.text or any(point.language != self.language for point in self.shelves.profile):
+        ours, theirs = stems_of(self.ours), stems_of(self.evidence.facts + self.evidence.listed)
+        if "yours" in self.text or any(point.language != self.language for point in self.evidence.profile):
             return ""
         for part in self.parts:
             stems = self._substance(part.text)
@@ -184,12 +190,12 @@ class Sourcing:
     def _copied(self) -> str:
         """The sentence, if its "we" was copied from the prospect's pages along with what they promise."""
         said = we_phrases(QUOTATION.sub(" ", self.text))
-        theirs, ours = self.shelves.facts, self.ours
+        theirs, ours = self.evidence.facts, self.ours
         is_theirs = any(said & fact.we_phrases for fact in theirs)
         return self.text if is_theirs and not any(said & point.we_phrases for point in ours) else ""
 
     def _substance(self, text: str) -> frozenset[str]:
-        return substance(prose(text)) - stems_of(self.shelves.names)
+        return substance(prose(text)) - stems_of(self.evidence.names)
 
     def _marks(self, text: str) -> frozenset[str]:
         """The stems and figures by which a source can be recognised."""

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
-from baton.evidence.checks.memory import remembered
 from baton.evidence.checks.sentences import QUOTATION
-from baton.evidence.checks.words import fold
+from baton.evidence.checks.words import fold, memoized
 
 # A "pitch" is what the sender could do for the reader, so it may speak of both.
 Voice = Literal["sender", "company", "pitch", "open"]
@@ -110,13 +109,13 @@ def parts(sentence: str, cites: bool, sender_names: set[str], company_names: set
     ]
 
 
-@remembered
+@memoized
 def asks_for_call(sentence: str) -> bool:
     folded = fold(sentence)
     return bool(_CALL.search(folded) and _ASKS.search(folded))
 
 
-@remembered
+@memoized
 def asserted(sentence: str) -> str:
     """The clauses before the first that asks or supposes."""
     clauses = re.split(r"(?<=[,;:—，、])(?!\d)|(?= if )", sentence)

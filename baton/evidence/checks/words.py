@@ -3,12 +3,16 @@
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache, wraps
 from importlib.resources import files
 from itertools import groupby
+from typing import TypeVar
 
-from baton.evidence.checks.memory import remembered
+_CACHED_TEXTS = 256
+_MAX_CACHED_CHARS = 2_000
+
+_Reading = TypeVar("_Reading", bound=Hashable)
 
 LEXICON = tomllib.loads(files(__package__).joinpath("lexicon.toml").read_text(encoding="utf-8"))
 
@@ -20,6 +24,20 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _CLITIC = re.compile(r"^(?:[cdjlmnst]|qu)'|'\w{1,2}$")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ings?|ie[sd]|e[sdn]|ers?|ly|(?<!s)s|e|y)$")
 _DOUBLED = re.compile(r"(\w)\1$")
+
+
+def memoized(read: Callable[[str], _Reading]) -> Callable[[str], _Reading]:
+    """Cache the results for the latest short texts, since every rule reads the same few sentences.
+
+    Callers share the results, so they must be immutable.
+    """
+    cached = lru_cache(maxsize=_CACHED_TEXTS)(read)
+
+    @wraps(read)
+    def recall(text: str) -> _Reading:
+        return cached(text) if len(text) <= _MAX_CACHED_CHARS else read(text)
+
+    return recall
 
 
 def fold(text: str) -> str:
@@ -56,7 +74,7 @@ def stem(word: str) -> str:
 OUTREACH = frozenset(map(_root, listed(LEXICON["words"]["outreach"])))
 
 
-@remembered
+@memoized
 def words(text: str) -> tuple[str, ...]:
     """Folded words in order. Chinese and Japanese, which have no spaces, give pairs of characters."""
     found: list[str] = []
@@ -70,7 +88,7 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-@remembered
+@memoized
 def content(text: str) -> tuple[str, ...]:
     """The stems of the words that are not grammar, in order."""
     return tuple(stem(word) for word in words(text) if word not in GRAMMAR and len(word) > 1)
@@ -81,7 +99,7 @@ def is_everyday(word: str) -> bool:
     return word in GRAMMAR or len(word) < 2 or _root(word) in OUTREACH
 
 
-@remembered
+@memoized
 def substance(text: str) -> frozenset[str]:
     """The stems that say more than any letter to a stranger would."""
     return frozenset(stem(word) for word in words(text) if not is_everyday(word))

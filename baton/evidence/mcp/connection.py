@@ -16,8 +16,8 @@ from mcp.types import PARSE_ERROR
 from pydantic import ValidationError
 
 from baton.errors import ToolError
-from baton.evidence.mcp import http
-from baton.evidence.mcp.stdio import Child
+from baton.evidence.mcp import transports
+from baton.evidence.mcp.transports import StdioProcess
 from baton.settings.mcp import McpServer
 
 CLOSING_SECONDS = 3
@@ -37,7 +37,7 @@ class Connection:
     def __init__(self, server: McpServer, home: Path) -> None:
         self.usable = True
         self._server, self._home = server, home
-        self._child: Child | None = None
+        self._child: StdioProcess | None = None
         self._client: Client | None = None
         self._failure = "was not asked, as Baton is closing."
         self._asking = 0
@@ -122,10 +122,10 @@ class Connection:
         server = self._server
         if server.url:
             token = _variable(server.token_env) if server.token_env else None
-            return http.transport(server.url.get_secret_value(), token, server.timeout_seconds)
+            return transports.http_transport(server.url.get_secret_value(), token, server.timeout_seconds)
         env = {name: value.get_secret_value() for name, value in server.env.items()}
         env |= {name: _variable(name) for name in server.secret_env}
-        self._child = await Child.start(server.command, env, self._home, self._fail)
+        self._child = await StdioProcess.start(server.command, env, self._home, self._fail)
         stack.push_async_callback(self._child.stop)
         return self._child.transport()
 
@@ -138,7 +138,7 @@ class Connection:
             case TimeoutError():
                 return f"did not answer within {self._server.timeout_seconds:g} seconds."
             case ConnectionClosedError():
-                return self._child.fault if self._child else http.cause(error.__cause__)
+                return self._child.fault if self._child else transports.http_cause(error.__cause__)
             case MCPError() if error.code != PARSE_ERROR:
                 return f"answered with an error: {error.message}"
             case MCPError() | ValidationError():

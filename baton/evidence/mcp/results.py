@@ -8,8 +8,6 @@ from typing import Any
 from mcp import Client, MCPError
 from mcp.types import INVALID_PARAMS, CallToolResult, EmbeddedResource, TextContent, TextResourceContents
 
-MAX_MESSAGE_BYTES = 5_000_000
-TOO_LARGE = f"sent a message larger than the limit of {MAX_MESSAGE_BYTES // 1_000_000} MB."
 MAX_DEPTH = 20
 
 

@@ -29,8 +29,8 @@ MAX_PAGES = 50
 MAX_CAUSE_CHARS = 300
 SHORTEST_SECRET = 6
 LONGEST_WORD = 16
-REST_FOR_EACH_SECOND_LOST = 10
-LONGEST_REST_SECONDS = 300
+COOLDOWN_PER_SECOND_LOST = 10
+MAX_COOLDOWN_SECONDS = 300
 
 T = TypeVar("T")
 
@@ -68,29 +68,29 @@ class McpServers:
 
 
 @dataclass
-class _Health:
-    """What keeps failing gets a rest, so that waiting for it takes a small share of a batch's time."""
+class _CircuitBreaker:
+    """Fails at once for a while after repeated failures, so that a batch spends little time waiting."""
 
-    forgiven: int
+    tolerated: int
     failures: int = 0
     cause: str = ""
-    rests_until: float = 0
+    open_until: float = 0
 
-    def require(self) -> None:
-        if time.monotonic() < self.rests_until:
+    def require_closed(self) -> None:
+        if time.monotonic() < self.open_until:
             raise ToolError(self.cause)
 
     @contextmanager
     def watched(self) -> Iterator[None]:
-        self.require()
+        self.require_closed()
         started = time.monotonic()
         try:
             yield
         except ToolError as error:
             self.failures, self.cause = self.failures + 1, str(error)
-            if self.failures > self.forgiven:
-                rest = min((time.monotonic() - started) * REST_FOR_EACH_SECOND_LOST, LONGEST_REST_SECONDS)
-                self.rests_until = max(self.rests_until, time.monotonic() + rest)
+            if self.failures > self.tolerated:
+                cooldown = min((time.monotonic() - started) * COOLDOWN_PER_SECOND_LOST, MAX_COOLDOWN_SECONDS)
+                self.open_until = max(self.open_until, time.monotonic() + cooldown)
             raise
         self.failures = 0
 
@@ -98,15 +98,15 @@ class _Health:
 class _Server:
     def __init__(self, name: str, settings: Settings) -> None:
         self._name, self._settings, self._home = name, settings.mcp[name], settings.home
-        self._health = _Health(forgiven=0)
+        self._breaker = _CircuitBreaker(tolerated=0)
         # One slow question says little about a tool, and nothing about the server's others.
-        self._tool_health: dict[str, _Health] = defaultdict(lambda: _Health(forgiven=1))
+        self._tool_breaker: dict[str, _CircuitBreaker] = defaultdict(lambda: _CircuitBreaker(tolerated=1))
         self._connections: list[Connection] = []
         self._closed = False
 
     async def tools(self) -> list[RemoteTool]:
         with self._explained():
-            found = await self._ask(self._list, self._health)
+            found = await self._ask(self._list, self._breaker)
             return [_remote(found[name]) for name in dict.fromkeys(self._settings.tools) if name in found]
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> str:
@@ -116,12 +116,12 @@ class _Server:
             if tool not in self._settings.tools:
                 raise ToolError(f"has no tool {tool[:40]!r} on its allow-list.")
             result = await self._ask(
-                lambda client: result_of(client, tool, arguments), self._tool_health[tool]
+                lambda client: result_of(client, tool, arguments), self._tool_breaker[tool]
             )
             text = text_of(result, MAX_RESULT_CHARS)
             if result.is_error:
                 raise ToolError(f"refused {tool}: {text or 'It gave no reason.'}", code="tool_refused")
-        return _cut(plain(_blanked(text, _secrets(self._settings))), MAX_RESULT_CHARS)
+        return _truncated(plain(_redacted(text, _secrets(self._settings))), MAX_RESULT_CHARS)
 
     def close(self) -> "list[Connection]":
         self._closed = True
@@ -129,12 +129,12 @@ class _Server:
             connection.close()
         return self._connections
 
-    async def _ask(self, question: "Callable[[Client], Awaitable[T]]", health: _Health) -> T:
+    async def _ask(self, question: "Callable[[Client], Awaitable[T]]", breaker: _CircuitBreaker) -> T:
         from baton.evidence.mcp.connection import SessionLost
 
-        health.require()
+        breaker.require_closed()
         connection = await self._connected()
-        with health.watched():
+        with breaker.watched():
             try:
                 return await connection.ask(question)
             except SessionLost:
@@ -145,7 +145,7 @@ class _Server:
 
         if self._closed:
             raise ToolError("was not asked, as Baton is closing.")
-        with self._health.watched():
+        with self._breaker.watched():
             self._connections = [each for each in self._connections if not each.has_ended]
             if not any(each.usable for each in self._connections):
                 self._connections.append(Connection(self._settings, self._home))
@@ -163,12 +163,12 @@ class _Server:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        """Below this, an error's text is the rest of a sentence about the server, and may hold a secret."""
+        """Complete an error's text as a sentence about this server, and redact its secrets."""
         try:
             yield
         except ToolError as error:
-            cause = _blanked(str(error), _secrets(self._settings) + _possible_secrets(self._settings))
-            message = f"The MCP server {self._name} {_cut(one_line(cause), MAX_CAUSE_CHARS)}"
+            cause = _redacted(str(error), _secrets(self._settings) + _possible_secrets(self._settings))
+            message = f"The MCP server {self._name} {_truncated(one_line(cause), MAX_CAUSE_CHARS)}"
             raise ToolError(message, code=error.code) from None
 
 
@@ -180,7 +180,7 @@ def _remote(tool: "Tool") -> RemoteTool:
         )
     return RemoteTool(
         name=tool.name,
-        description=_cut(one_line(tool.description or tool.title or ""), MAX_DESCRIPTION_CHARS),
+        description=_truncated(one_line(tool.description or tool.title or ""), MAX_DESCRIPTION_CHARS),
         # MCP lets a tool without arguments leave `properties` out, and model servers do not.
         parameters={"properties": {}} | tool.input_schema,
     )
@@ -191,7 +191,7 @@ def _secrets(server: McpServer) -> list[str]:
 
 
 def _possible_secrets(server: McpServer) -> list[str]:
-    """These may as well be a name or a URL that a result needs, so only errors are cleared of them."""
+    """Values that may be secret. A result may need them too, so only errors are cleared of them."""
     url = urlsplit(server.url.get_secret_value() if server.url else "")
     words = [*url.path.split("/"), *(argument.rpartition("=")[2] for argument in server.command[1:])]
     return [
@@ -202,15 +202,15 @@ def _possible_secrets(server: McpServer) -> list[str]:
     ]
 
 
-def _blanked(text: str, secrets: list[str]) -> str:
+def _redacted(text: str, secrets: list[str]) -> str:
     for secret in sorted(map(str.strip, secrets), key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, "***")
     return text
 
 
-def _cut(text: str, limit: int) -> str:
-    """Between words, as half a number is another number."""
+def _truncated(text: str, limit: int) -> str:
+    """Shorten the text between words, as half a number is another number."""
     if len(text) <= limit:
         return text
     space = text.rfind(" ", limit - LONGEST_WORD, limit)

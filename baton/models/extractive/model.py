@@ -1,22 +1,68 @@
 """Tell from the tools on offer which agent is asking, and answer as that agent."""
 
+from dataclasses import replace
+
 from baton.models.calls import Call
-from baton.models.extractive import approver, researcher, single, specialist, triage, writer
-from baton.models.extractive.brief import Brief
+from baton.models.extractive import researcher, triage, writer
+from baton.models.extractive.brief import Brief, use
+from baton.models.extractive.note import Note
+from baton.models.extractive.prose import language_of
 from baton.models.in_process import Choice, InProcessModel
+
+_SINGLE_AGENT_TOOLS = {
+    "transfer_to_researcher": "read_site",
+    "transfer_to_writer": "open_draft",
+    "transfer_to_triage": "start_over",
+}
 
 
 class ExtractiveModel(InProcessModel):
     async def choose(self, call: Call) -> Choice:
         brief = Brief.of(call)
         if brief.latest()["specialist"]:
-            return specialist.choose(brief.latest())
+            return _as_specialist(brief.latest())
         if "read_site" in brief.tools:
-            return single.choose(brief)
+            return _as_single_agent(brief)
         if "transfer_to_researcher" in brief.tools:
             return triage.choose(brief)
         if "submit_draft" in brief.tools:
             return writer.choose(brief)
         if "forward" in brief.tools:
-            return approver.choose(brief)
+            return _as_approver(brief)
         return researcher.choose(brief)
+
+
+def _as_single_agent(brief: Brief) -> Choice:
+    """With all the tools, tell from the latest brief which role is due, and answer as that."""
+    brief = brief.latest()
+    if brief["evidence"].startswith("Site:"):
+        return researcher.choose(brief)
+    role = writer if brief["evidence"] else triage
+    handoffs = {handoff for handoff, own in _SINGLE_AGENT_TOOLS.items() if own in brief.tools}
+    choice = role.choose(replace(brief, tools=brief.tools | handoffs))
+    return use(_SINGLE_AGENT_TOOLS.get(choice.tool, choice.tool), **choice.arguments)
+
+
+def _as_specialist(brief: Brief) -> Choice:
+    """Let every job go on, since rules cannot follow a team's own prompt."""
+    onward = brief.value("specialist", "Next")
+    tools = (tool for tool in (f"transfer_to_{onward}", f"go_to_{onward}") if tool in brief.tools)
+    return use(tool) if (tool := next(tools, None)) else use("finish", text="")
+
+
+def _as_approver(brief: Brief) -> Choice:
+    """Send back what the code flagged, and otherwise say what a reviewer should look at."""
+    if brief["flags"]:
+        return use("send_back", reasons="The flagged words need a source.")
+    return use("forward", risk=_risk(brief))
+
+
+def _risk(brief: Brief) -> str:
+    note = Note.read(brief["draft"])
+    if not (offer := brief.value("sender", "Offer")):
+        return "It makes no offer."
+    borrowed = {"offer": offer, "quote": " ".join(note.quotes)}
+    foreign = [
+        name for name, text in borrowed.items() if text and language_of(text) not in (None, note.language)
+    ]
+    return f"Not translated: the {' and the '.join(foreign)}." if foreign else ""

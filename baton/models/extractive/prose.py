@@ -1,6 +1,8 @@
-"""Sentences, word stems and languages, as far as rules can tell them."""
+"""Read text by rules: its sentences, word stems and language, and the patterns in `cues.toml`."""
 
 import re
+import tomllib
+from pathlib import Path
 
 QUOTATION = re.compile(r'"[^"\n]{1,600}"|“[^“”\n]{1,600}”|„[^„“\n]{1,600}“|«[^«»\n]{1,600}»')
 
@@ -60,3 +62,12 @@ def _ends(stop: re.Match[str]) -> bool:
         return False
     following = stop.string[stop.end() : stop.end() + 2].strip()
     return not following[:1].islower() and not _ORDINAL.match(stop.string, stop.end())
+
+
+def _any_line(lines: str) -> re.Pattern[str]:
+    return re.compile("|".join(line.strip() for line in lines.strip().splitlines()), re.IGNORECASE)
+
+
+_CUE_LINES = tomllib.loads(Path(__file__).with_name("cues.toml").read_text("utf-8"))
+
+CUES = {name: _any_line(lines) for name, lines in _CUE_LINES.items()}

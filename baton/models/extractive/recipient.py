@@ -65,7 +65,10 @@ def name_told(text: str) -> str | None:
 
 
 def name_in(text: str, company: str) -> str | None:
-    """A lone word before the @ may be a department or a surname, so it takes `first.last` to count."""
+    """The name to greet, from the words or from a `first.last` address.
+
+    A lone word before the @ does not count, as it may be a department or a surname.
+    """
     found = _TOLD.search(text) or _BESIDE_ADDRESS.search(text) or _WRITTEN_TO.search(text)
     if found and _is_person(found["name"].split()[0], company):
         return _as_greeted(found)

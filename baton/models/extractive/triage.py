@@ -3,9 +3,8 @@
 import re
 
 from baton.models.extractive.brief import Brief, use
-from baton.models.extractive.changes import LANGUAGE
-from baton.models.extractive.cues import CUES
-from baton.models.extractive.prose import unquoted
+from baton.models.extractive.prose import CUES, unquoted
+from baton.models.extractive.revision import LANGUAGE
 from baton.models.in_process import Choice
 from baton.recipients import wish_in
 from baton.replies import WHICH_ADDRESS, WHICH_DRAFT, WHICH_SENDER
@@ -153,7 +152,7 @@ def _unanswered(brief: Brief) -> list[str]:
 
 
 def _sites(message: str) -> list[str]:
-    """In a change, quoted words are text for the draft, even if they hold a site."""
+    """The sites that a message names. In a change, quoted words are text for the draft, and name none."""
     return sites_in(unquoted(message) if _changes(message) else message)
 
 

@@ -3,13 +3,12 @@
 import re
 from dataclasses import replace
 
-from baton.models.extractive import changes
+from baton.models.extractive import revision
 from baton.models.extractive.brief import Brief, use
-from baton.models.extractive.material import Material
-from baton.models.extractive.note import Note
+from baton.models.extractive.note import Material, Note
 from baton.models.extractive.prose import QUOTATION
 from baton.models.extractive.recipient import name_in
-from baton.models.extractive.revision import Beyond, Revision, language_called
+from baton.models.extractive.revision import Revision, Unsupported, language_called
 from baton.models.faults import Fault
 from baton.models.in_process import Choice
 from baton.text import addresses_in, sites_in
@@ -37,7 +36,7 @@ def choose(brief: Brief) -> Choice:
     material = _unflagged(Material.of(brief), brief)
     try:
         note = _revised(brief, material, wish) if brief["previous"] else _first(brief, material, wish)
-    except Beyond as limit:
+    except Unsupported as limit:
         return use("transfer_to_triage") if may_leave else _decline(brief, limit)
     _drop_flagged(note, brief, material)
     return use("submit_draft", subject=note.subject, body=_cited(note, material))
@@ -45,7 +44,7 @@ def choose(brief: Brief) -> Choice:
 
 def _first(brief: Brief, material: Material, wish: str) -> Note:
     told = [wish, *reversed(brief["request"].splitlines())]
-    asked = [found[1] for text in told if (found := changes.LANGUAGE.search(text))]
+    asked = [found[1] for text in told if (found := revision.LANGUAGE.search(text))]
     language = language_called(next(filter(None, [*asked, brief["language"], material.language])))
     manner = " ".join([*told, brief.value("sender", "Tone")])
     tone = next((tone for tone, cue in _TONES.items() if re.search(cue, manner, re.IGNORECASE)), "plain")
@@ -64,11 +63,11 @@ def _first(brief: Brief, material: Material, wish: str) -> Note:
 def _revised(brief: Brief, material: Material, wish: str) -> Note:
     draft = Revision(Note.read(brief["previous"]), material)
     draft.refresh_facts()
-    changes.apply(wish, draft)
+    revision.apply_change(wish, draft)
     return draft.note
 
 
-def _decline(brief: Brief, limit: Beyond) -> Choice:
+def _decline(brief: Brief, limit: Unsupported) -> Choice:
     if "ask_operator" in brief.tools:
         return use(
             "ask_operator", question=f"The extractive model {limit}. {ABILITIES} What shall I do instead?"
@@ -77,7 +76,7 @@ def _decline(brief: Brief, limit: Beyond) -> Choice:
 
 
 def _is_flagged(text: str, brief: Brief) -> bool:
-    """A reason for sending back quotes the words that it objects to."""
+    """Whether the approver quoted words of this text in a reason for sending the draft back."""
     quoted = (found[1:-1].rstrip("…") for result in brief.results for found in QUOTATION.findall(result))
     return any(words in text for words in quoted)
 
@@ -88,7 +87,7 @@ def _unflagged(material: Material, brief: Brief) -> Material:
 
 
 def _drop_flagged(note: Note, brief: Brief, material: Material) -> None:
-    """A person's own sentence stays, with its flag, for the reviewer to judge."""
+    """Remove flagged sentences. A person's own stays, with its flag, for the reviewer to judge."""
     for line in list(note.lines):
         is_ours = line.part or line.text not in brief["previous"]
         if is_ours and _is_flagged(line.text, brief) and len(note.lines) > 1:

@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from baton.evidence.checks.memory import remembered
-from baton.evidence.checks.words import either
+from baton.evidence.checks.words import either, memoized
 
 
 def test_the_rules_are_not_loaded_until_something_is_checked():
@@ -17,9 +16,9 @@ def test_the_rules_are_not_loaded_until_something_is_checked():
 @pytest.mark.parametrize(
     ("text", "readings"), [("A sentence.", 1), ("A sentence. " * 1000, 2)], ids=["short", "long"]
 )
-def test_only_a_short_text_is_remembered(text, readings):
+def test_only_a_short_text_is_memoized(text, readings):
     read = []
-    recall = remembered(read.append)
+    recall = memoized(read.append)
     recall(text)
     recall(text)
     assert len(read) == readings

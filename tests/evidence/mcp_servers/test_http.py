@@ -58,7 +58,7 @@ def test_the_example_answers_whoever_has_the_token(connect, run, monkeypatch):
 
 
 def test_a_server_that_was_down_is_used_once_it_is_up(connect, run, monkeypatch):
-    monkeypatch.setattr("baton.evidence.mcp.servers.LONGEST_REST_SECONDS", 0)
+    monkeypatch.setattr("baton.evidence.mcp.servers.MAX_COOLDOWN_SECONDS", 0)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         port = unused.getsockname()[1]

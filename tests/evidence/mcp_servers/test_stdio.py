@@ -8,7 +8,7 @@ import pytest
 
 from baton import Settings
 from baton.errors import ToolError
-from baton.evidence.mcp import stdio
+from baton.evidence.mcp import transports
 from baton.evidence.mcp.servers import McpServers
 from tests.support.mcp import EXAMPLE_COMMAND, child_command
 from tests.support.server import eventually
@@ -18,7 +18,7 @@ HELLO = {"content": [{"type": "text", "text": "Hello."}]}
 
 @pytest.fixture(autouse=True)
 def _little_grace(monkeypatch):
-    monkeypatch.setattr(stdio, "GRACE_SECONDS", 0.3)
+    monkeypatch.setattr(transports, "GRACE_SECONDS", 0.3)
 
 
 def children():

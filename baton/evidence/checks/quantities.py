@@ -1,4 +1,4 @@
-"""Numbers, read so that different spellings of one value compare equal."""
+"""Parse dates, numbers and money, so that different spellings of one value compare equal."""
 
 import re
 from collections.abc import Iterator
@@ -6,9 +6,64 @@ from dataclasses import dataclass
 from math import isclose
 from typing import NamedTuple
 
-from baton.evidence.checks.dates import Date, take_dates
-from baton.evidence.checks.memory import remembered
-from baton.evidence.checks.words import LETTER, LEXICON, content, either, fold, listed
+from baton.evidence.checks.words import LETTER, LEXICON, content, either, fold, listed, memoized
+
+
+def _numbered(name: str) -> dict[str, int]:
+    return {
+        word: number
+        for number, entries in enumerate(LEXICON["calendar"][name], 1)
+        for word in listed(entries)
+    }
+
+
+MONTHS, WEEKDAYS = _numbered("months"), _numbered("weekdays")
+
+_MONTH = either(MONTHS)
+# Alone, "may", "march" and the short forms are mostly other words.
+_PLAIN_MONTH = either(name for name in MONTHS if len(name) > 3 and name != "march")
+_DAY = r"(?P<day>[0-3]?\d)(?!\d)(?:st|nd|rd|th|er)?"
+# Most sentences hold no date, so a spelling is compiled and tried only where its sign shows.
+_SPELLINGS = {
+    r"[-./]\d|月": (
+        r"(?<=\d{4})-(?P<month>[01]\d)-(?P<day>[0-3]\d)",
+        r"(?<![\d.])(?P<day>[0-3]?\d)\.(?P<month>[01]?\d)\.(?=\d{4})",
+        r"(?<![\d/])(?P<month>[01]?\d)/(?P<day>[0-3]?\d)/(?=\d{4})",
+        r"(?<![\d/])(?P<day>[0-3]?\d)/(?P<month>[01]?\d)/(?=\d{4})",
+        r"(?<!\d)(?P<month>[01]?\d) ?月(?: ?(?P<day>[0-3]?\d) ?[日号])?",
+    ),
+    _MONTH: (
+        rf"(?<![\d,.]){_DAY}\.? (?:of |de )?(?P<month>{_MONTH})",
+        rf"\b(?P<month>{_MONTH})\.? {_DAY}(?![,.]\d|%)",
+        rf"\b(?P<month>{_PLAIN_MONTH}|{_MONTH}(?=\.? \d{{4}}))",
+        rf"(?:\b(?:in|im|en|since|last|this|by|until|of)) (?P<month>{_MONTH})(?! (?:be|not|have|help)\b)",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Date:
+    text: str
+    month: int
+    day: int | None
+
+
+def take_dates(folded: str) -> tuple[list[Date], str]:
+    """The dates of a folded text, and the text without them."""
+    dates: list[Date] = []
+
+    def take(found: re.Match[str]) -> str:
+        month, day = MONTHS.get(found["month"]) or int(found["month"]), found.groupdict().get("day")
+        if month > 12:
+            return found[0]
+        dates.append(Date(found[0].strip("-/"), month, int(day) if day else None))
+        return " ; "
+
+    for sign, spellings in _SPELLINGS.items():
+        if re.search(sign, folded):
+            for spelling in spellings:
+                folded = re.sub(spelling, take, folded)
+    return dates, folded
 
 
 def _table(name: str) -> dict[str, str]:
@@ -55,7 +110,7 @@ _ROUGHLY = re.compile(
 
 @dataclass(frozen=True)
 class Amount:
-    """`values` holds each way to read it, since 1.200 may be 1200 or 1.2. `noun` is what it counts."""
+    """A number with its unit. `values` holds each reading (1.200 is 1200 or 1.2), `noun` what it counts."""
 
     text: str
     values: tuple[float, ...]
@@ -100,7 +155,7 @@ class Figures(NamedTuple):
     amounts: tuple[Amount, ...]
 
 
-@remembered
+@memoized
 def read(text: str) -> Figures:
     dates, rest = take_dates(fold(text))
     return Figures(tuple(dates), (*_exact(rest), *_vague(rest)))
@@ -132,7 +187,7 @@ def _slack(before: str) -> tuple[float, float]:
 
 
 def _unit_of_range(after: str) -> str:
-    """In "10-15%" the first number is a percentage too."""
+    """The unit that a range gives its first number: in "10-15%", 10 is a percentage too."""
     joint = _RANGE.match(after)
     upper = joint and _AMOUNT.match(after, joint.end())
     return (upper and upper["unit"]) or ""
