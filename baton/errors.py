@@ -13,10 +13,25 @@ class BatonError(Exception):
     @classmethod
     def named(cls, code: str) -> "type[BatonError]":
         """The class that a stored failure's code stands for."""
+        return next((member for member in cls._family() if member.code == code), cls)
+
+    def stored(self) -> dict[str, str]:
+        """The error as JSON, from which `restored` makes one of the same class."""
+        kind = next(parent for parent in type(self).__mro__ if parent.__module__ == __name__)
+        return {"class": kind.__name__, "code": self.code, "message": str(self)}
+
+    @classmethod
+    def restored(cls, stored: dict[str, str]) -> "BatonError":
+        """Without a class, as in format 0005, the code decides."""
+        kinds = (member for member in cls._family() if member.__name__ == stored.get("class"))
+        return next(kinds, cls.named(stored["code"]))(stored["message"], code=stored["code"])
+
+    @classmethod
+    def _family(cls) -> "list[type[BatonError]]":
         family = [cls]
         for member in family:
             family += member.__subclasses__()
-        return next((member for member in family if member.code == code), cls)
+        return [member for member in family if member.__module__ == __name__]
 
 
 class InvalidInput(BatonError):

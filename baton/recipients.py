@@ -9,7 +9,7 @@ from typing import Literal
 
 from baton.errors import InvalidInput
 from baton.records import Record
-from baton.text import address, addresses_in, company_domain, without_addresses
+from baton.text import OwnWords, address, addresses_in, company_domain, without_addresses
 
 Intent = Literal["instead", "also", "content", "unclear"]
 
@@ -97,7 +97,7 @@ class Wish(Record):
     named: list[str]
 
 
-def wish_in(words: str, known: Collection[str | None] = ()) -> Wish:
+def wish_in(words: OwnWords, known: Collection[str | None] = ()) -> Wish:
     """`known` holds the addresses that are no news, such as the draft's recipient."""
     named = [found for found in addresses_in(words) if found not in known]
     marked = without_addresses(words, "@").casefold()
@@ -116,7 +116,7 @@ def wish_in(words: str, known: Collection[str | None] = ()) -> Wish:
     return Wish(intent=intent, named=named)
 
 
-def named_in_note(note: str, known: Collection[str | None]) -> str | None:
+def named_in_note(note: OwnWords, known: Collection[str | None]) -> str | None:
     """The new recipient that a reviewer's note asks for, if any. An unclear one is refused."""
     wish = wish_in(note, known)
     if wish.intent == "content":

@@ -7,12 +7,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from baton.text import one_line
+
 EXTRACTIVE = "extractive"
 UNLISTED = "unlisted"
 MAX_FLAGS = 50
 MAX_SENTENCE_CHARS = 1_000
 MAX_CLAIMS_CHARS = 50_000
 
+Line = Annotated[str, AfterValidator(one_line)]
 Control = Literal["handoff", "graph", "single"]
 Role = Literal["operator", "reviewer", "admin", "front"]
 Origin = Literal["page", "operator", "tool"]
@@ -35,6 +38,8 @@ EventType = Literal[
     "turn_end",
     "wait",
 ]
+# What a question to the operator is about.
+Topic = Literal["draft", "address", "sender", "other"]
 EventStatus = Literal["ok", "failed", "blocked"]
 # The kinds of flag that depend on the rest of the store, and so come and go while a review is open.
 WARNINGS = ("recent_contact", "other_draft", "suppressed", "opted_out", "struck_fact", "revising", "restored")

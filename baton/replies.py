@@ -12,6 +12,7 @@ NOTE_NOT_KEPT = "Your note was not recorded, as this answer made no new decision
 WHICH_ADDRESS = "Which address should it go to?"
 WHICH_DRAFT = "Which draft do you mean?"
 WHICH_SENDER = "Whom is it from?"
+QUESTIONS = {"address": WHICH_ADDRESS, "draft": WHICH_DRAFT, "sender": WHICH_SENDER}
 LISTED_DRAFTS = 10
 MAX_WORDS_CHARS = 600
 

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, NewType
 from urllib.parse import urlsplit
 
 from baton.errors import InvalidInput
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+# An operator's message less what it quotes. Only such text may name a site, a recipient or a sender.
+OwnWords = NewType("OwnWords", str)
 
 # Controls could drive a terminal; direction overrides and zero-width marks hide text from a reviewer.
 _UNSEEN = re.compile(

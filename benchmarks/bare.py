@@ -13,15 +13,14 @@ from agents import (
 from openai import AsyncOpenAI
 
 from baton import Settings
-from baton.agents.approver import APPROVER
-from baton.agents.researcher import RESEARCHER, Findings, ResearchBrief
-from baton.agents.triage import TRIAGE
-from baton.agents.writer import WRITER
+from baton.agents.findings import Findings
+from baton.agents.prompts import built_in
 from baton.evidence.checks import check_claim
 from baton.evidence.pages import read_page
 from baton.evidence.ranking import select
 from baton.records import Assignment, Fact, Research, Source, now
 from baton.review import wording
+from baton.turn.intake import ResearchBrief
 
 State = dict[str, object]
 
@@ -67,14 +66,14 @@ def agents(settings: Settings) -> tuple[Agent[State], RunConfig]:
         return screened.final_output
 
     stopping = {"tool_use_behavior": "stop_on_first_tool"}
-    approver = Agent("approver", instructions=APPROVER.prompt, tools=[forward], **stopping)
-    writer = Agent("writer", instructions=WRITER.prompt, tools=[submit_draft], **stopping)
+    approver = Agent("approver", instructions=built_in("approver"), tools=[forward], **stopping)
+    writer = Agent("writer", instructions=built_in("writer"), tools=[submit_draft], **stopping)
     to_writer = handoff(writer, on_handoff=report, input_type=Findings, input_filter=only_the_brief)
-    researcher = Agent("researcher", instructions=RESEARCHER.prompt, handoffs=[to_writer])
+    researcher = Agent("researcher", instructions=built_in("researcher"), handoffs=[to_writer])
     to_researcher = handoff(
         researcher, on_handoff=read, input_type=ResearchBrief, input_filter=only_the_brief
     )
-    return Agent("triage", instructions=TRIAGE.prompt, handoffs=[to_researcher]), config
+    return Agent("triage", instructions=built_in("triage"), handoffs=[to_researcher]), config
 
 
 def _numbered(texts: list[str]) -> str:

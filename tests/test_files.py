@@ -5,7 +5,8 @@ import stat
 import pytest
 
 from baton import InvalidInput, Settings
-from baton.desk import prompts, setup
+from baton.agents import prompts
+from baton.desk import setup
 from baton.files import atomic_write
 from tests.support.commands import run_json
 

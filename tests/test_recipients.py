@@ -1,8 +1,8 @@
 import pytest
 
 from baton.recipients import wish_in
-from baton.review.own_words import own_words
 from baton.text import addresses_in
+from baton.turn.request import own_words
 
 OLD, NEW = "hello@acme.example", "ops@acme.example"
 

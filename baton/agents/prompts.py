@@ -1,8 +1,73 @@
-"""Baton's own prompts, which can be read without loading the SDK."""
+"""What an agent is told: its prompt, wherever that comes from, and the marked sections of its brief.
+
+Prompts can be read without loading the SDK.
+"""
 
 import hashlib
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from baton.errors import InvalidInput
+from baton.files import atomic_write
+from baton.records import Record, Research
+from baton.settings import Settings
+from baton.settings.prompts import read_prompts
+from baton.text import one_line
+
+if TYPE_CHECKING:
+    from agents import Agent, RunContextWrapper
+
+    from baton.turn.context import TurnContext
+
+EARLIER_CHARS = 400
+
+
+class Prompt(Record):
+    """`origin` is `built-in`, `specialist`, `settings`, or a file such as `prompts/writer.md`."""
+
+    agent: str
+    origin: str
+    text: str
+
+
+def instructions(context: "RunContextWrapper[TurnContext]", agent: "Agent[TurnContext]") -> str:
+    """An agent's `instructions`."""
+    return for_turn(context.context, agent.name)
+
+
+def for_turn(turn: "TurnContext", agent: str) -> str:
+    """A fork's prompt outranks the home folder's, which outranks the agent's own."""
+    settings, forked = turn.settings, turn.request.fork.prompts if turn.request.fork else {}
+    prompt = forked.get(agent) or settings.prompts.get(agent) or _own(settings, agent).text
+    if agent != "single":
+        return prompt
+    parts = {"Researching": "researcher", "Writing": "writer"}
+    parts |= {f"As the {name}": name for name in settings.specialists}
+    return "\n\n".join([prompt, *(f"# {title}\n{for_turn(turn, role)}" for title, role in parts.items())])
+
+
+def section(tag: str, *lines: str | None, then: str = "") -> str:
+    """Marked text that cannot close its own mark, followed by `then`. Empty if there are no lines."""
+    body = "\n".join(filter(None, lines)).replace("<", "‹")
+    return f"<{tag}>\n{body}\n</{tag}>\n{then}" if body else ""
+
+
+def quotes(found: Research) -> list[str]:
+    """All that an agent past the researcher sees of a page."""
+    cited = (" ".join(source.quote for source in fact.sources) for fact in found.facts)
+    return [f"Company: {found.company}", *(f"[{number}] {text}" for number, text in enumerate(cited, 1))]
+
+
+def conversation(turn: "TurnContext") -> str:
+    """The conversation so far, with none of a page's words in it."""
+    window, made, assignment = turn.opening.window, turn.opening.drafts, turn.work.assignment
+    earlier = (f"operator: {one_line(past.text)[:EARLIER_CHARS]}\ndesk: {past.gist}" for past in window)
+    return (
+        section("earlier", *earlier)
+        + section("research_on_file", assignment.source if assignment.research else None)
+        + section("drafts", *(f"{draft.ref} {draft.status}, to {draft.to or 'nobody'}" for draft in made))
+    )
 
 
 @cache
@@ -13,3 +78,40 @@ def built_in(agent: str) -> str:
 def digest(prompt: str) -> str:
     """What a version records of the prompt that wrote it."""
     return hashlib.sha256(prompt.encode()).hexdigest()[:12]
+
+
+def in_use(settings: Settings, agent: str) -> Prompt:
+    if not (text := settings.prompts.get(agent)):
+        return _own(settings, agent)
+    from_file = read_prompts(settings.prompts_folder, settings.agents).get(agent) == text
+    return Prompt(agent=agent, origin=f"prompts/{agent}.md" if from_file else "settings", text=text)
+
+
+def writers_origins(settings: Settings) -> dict[str, str]:
+    """By the hash that a version records."""
+    known = (_own(settings, "writer"), in_use(settings, "writer"))
+    return {digest(prompt.text): prompt.origin for prompt in known}
+
+
+def copy(settings: Settings, agent: str) -> Path:
+    """Put an agent's own prompt where it can be edited."""
+    prompt, file = in_use(settings, agent), settings.prompts_folder / f"{agent}.md"
+    if agent in settings.prompts:
+        raise InvalidInput(
+            f"The {agent}'s prompt is already replaced, in {prompt.origin}. Edit that, or remove it first."
+        )
+    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    settings.prompts_folder.mkdir(exist_ok=True)
+    if file.exists():
+        raise InvalidInput(f"{file} exists already. Edit that, or remove it first.")
+    with atomic_write(file) as new:
+        new.write(f"{prompt.text}\n".encode())
+    return file
+
+
+def _own(settings: Settings, agent: str) -> Prompt:
+    if agent not in settings.agents:
+        raise InvalidInput(f"There is no agent {agent[:40]!r}. The agents are: {', '.join(settings.agents)}.")
+    if specialist := settings.specialists.get(agent):
+        return Prompt(agent=agent, origin="specialist", text=specialist.prompt)
+    return Prompt(agent=agent, origin="built-in", text=built_in(agent))

@@ -18,7 +18,7 @@ from baton.models.choice import open_model
 from baton.models.extractive import ExtractiveModel
 from baton.persistence.tables import ExecutorRow, PaceRow, Row, SpendingRow, StateRow, UserRow
 from baton.records import Control, Draft, Turn
-from baton.runtime.surroundings import Surroundings
+from baton.runtime.runs import Outside
 from baton.settings import Settings
 from baton.settings.sections import Mail, Review, Sender, Workers
 from baton.settings.telemetry import Telemetry
@@ -67,7 +67,7 @@ class Bench(BlockingDesk):
         self._saboteur = Saboteur(0, "")
         self._stand_in: Model | None = None
         self._misbehaving = cache(partial(Misbehaving, spoil=lambda answer: self._saboteur.spoil(answer)))
-        self._surroundings = Surroundings(self._web.network, self._model)
+        self._outside = Outside(self._web.network, self._model)
 
     def prepare(self, controls: list[Control]) -> None:
         """Pay for loading, imports and the first connection before anything is timed."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from baton.agents.metering import NUDGE
 from baton.compare.expectations import Route
 from baton.compare.tasks import Message
 from baton.records import Control, Draft, Event, Record, Turn
+from baton.turn.metering import NUDGE
 
 _SDK_UNKNOWN_TOOL = "Tool '"
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from sqlalchemy.orm import Session
 
-from baton.desk import prompts
+from baton.agents import prompts
 from baton.desk.tending import Tending
 from baton.errors import InvalidInput, NotFound
 from baton.persistence import batches, first_texts, spending, usage

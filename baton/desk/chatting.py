@@ -52,7 +52,7 @@ class Chatting(Reviewing, Researching, PreferenceCommands, Working):
             except IntegrityError:
                 if not (turn := self._keyed(user, key)):
                     raise
-        self._mind(turn)
+        self._adopt(turn)
         return self._outcome(user, turn, wait)
 
     def _keyed(self, user: User, key: str | None) -> str | None:

@@ -55,8 +55,9 @@ class Doctor(Wiring):
         )
 
     def _check_specialists(self) -> str:
-        from baton.handoffs.team import Team
+        from baton.handoffs.team import Team, check_tools
 
+        check_tools(self.settings)
         return f"The agents are: {', '.join(Team(self.settings).roles)}."
 
     def _check_model(self, name: str) -> str:

@@ -150,4 +150,4 @@ class Streaming(Wiring):
     def warm_up(self) -> None:
         """Start the engine now, so that the first turn does not wait some seconds for it."""
         if self._started_engine():
-            import_module("baton.handoffs.by_model")
+            import_module("baton.handoffs.controls")

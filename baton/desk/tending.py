@@ -72,7 +72,7 @@ class Tending(Notifying, Working):
                         f"Turn {turn} cannot go on: it was cancelled, it would end the same way, "
                         "or its conversation has moved on. Ask again instead."
                     )
-            self._mind(turn)
+            self._adopt(turn)
         return [self._outcome(user, turn, wait=True) for turn in named]
 
     def _retry_recent(self, user: User) -> None:

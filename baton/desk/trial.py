@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,21 +12,23 @@ from typing import Any
 import httpx
 from agents import Model
 
-from baton.agents.job import Job
 from baton.desk import example
 from baton.errors import ModelError
 from baton.evidence.mcp.servers import McpServers
 from baton.evidence.network import Network
+from baton.handoffs import controls
 from baton.models.calls import SlowToStart
 from baton.models.choice import open_model
 from baton.persistence import drafts, turns
 from baton.persistence.store import Store
 from baton.records import EXTRACTIVE, Control, Request
 from baton.review import users
-from baton.runtime import opening, turn
 from baton.settings import Settings
 from baton.settings.sections import Sender
 from baton.text import one_line
+from baton.turn import opening
+from baton.turn.context import Services, TurnContext
+from baton.turn.journal import Journal
 
 HOST = "northwind.example"
 REQUEST = Request(text=f"Look at {HOST} and draft a note to {example.RECIPIENT}")
@@ -117,21 +120,12 @@ class _Trial:
         with self.store.write() as session:
             conversation = turns.start_conversation(session, user)
             row = turns.add(session, user, conversation, REQUEST, self.settings.control, self.name)
-            opened, row.run = opening.begin(session, row.id), 1
+            opened = opening.take(session, row, executor=None)
         assert opened
-        self._job = Job(
-            opened,
-            self.settings,
-            self.store,
-            run=1,
-            run_step=self._step,
-            model_named=models.__getitem__,
-            network=Network(_loopback, lambda: httpx.MockTransport(_example_page)),
-            mcp=mcp,
-            on_text=None,
-            assignment=opened.assignment,
-        )
-        await turn.run(self._job)
+        network = Network(_loopback, lambda: httpx.MockTransport(_example_page))
+        services = Services(self.settings, self.store, models.__getitem__, network, mcp)
+        self._turn = TurnContext(opened, services, Journal(self.store, opened, opened.run, self._step))
+        await controls.run(self._turn)
         self._require_a_checked_draft(opened.turn, conversation)
         return self.calls
 
@@ -142,7 +136,7 @@ class _Trial:
             return await work()
         self.calls[agent] += 1
         streamed, first = self.calls[agent] % 2 == 1, self.calls[agent] == 1
-        self._job.on_text = (lambda _: None) if streamed else None
+        self._turn.services = replace(self._turn.services, on_text=(lambda _: None) if streamed else None)
         self._latest_call = (
             f"the {agent} agent's call {self.calls[agent]}, {'' if streamed else 'not '}streamed"
         )

@@ -13,7 +13,7 @@ from baton.telemetry.observer import Observer
 
 if TYPE_CHECKING:
     from baton.runtime.engine import Engine
-    from baton.runtime.surroundings import Surroundings
+    from baton.runtime.runs import Outside
 
 
 class Wiring:
@@ -26,7 +26,7 @@ class Wiring:
         self._observer = Observer(self._store, self.settings)
         self._worker = worker
         self._engine: Engine | None = None
-        self._surroundings: Surroundings | None = None
+        self._outside: Outside | None = None
         self._starting = threading.Lock()
         self._on_text: Callable[[str, str], None] | None = None
 
@@ -58,7 +58,7 @@ class Wiring:
                 # Imported late: the SDK and DBOS take longer to load than deciding takes in all.
                 from baton.runtime.engine import Engine
 
-                self._engine = Engine(self._store, self.settings, self._on_text, self._surroundings)
+                self._engine = Engine(self._store, self.settings, self._on_text, self._outside)
         return self._engine
 
     def _stop_engine(self) -> None:

@@ -17,9 +17,9 @@ from baton.persistence.turns import Ending
 from baton.records import Control, Event, Failure, Request, Turn, User
 from baton.requests import checked_language, checked_message, draft_text, private_key, require_reachable
 from baton.review import access, decisions, preferences, senders
-from baton.review.own_words import own_words
 from baton.review.preferences import Keep
 from baton.text import address, addresses_in, one_line, plain
+from baton.turn.request import own_words
 
 POLL_SECONDS = 0.03
 
@@ -84,7 +84,7 @@ class Working(Wiring):
         if engine and turn.executor == engine.id:
             engine.start(turn.id)
         else:
-            self._mind(turn.id)
+            self._adopt(turn.id)
         return self._outcome(user, turn.id, wait)
 
     def start_conversation(self, user: User, key: str | None = None) -> str:
@@ -200,10 +200,10 @@ class Working(Wiring):
             raise InvalidInput(f"The control must be one of: {', '.join(get_args(Control))}.")
         return named or self.settings.control
 
-    def _mind(self, turn: str) -> None:
+    def _adopt(self, turn: str) -> None:
         """A request that is repeated may find its turn with a process that has died."""
         if not self._has_ended(turn) and (engine := self._started_engine()):
-            engine.mind(turn)
+            engine.adopt(turn)
 
     def _outcome(self, user: User, turn: str, wait: bool) -> Turn:
         return self.wait(user, turn) if wait and self._worker else self.turn(user, turn)

@@ -1,165 +1,193 @@
-"""Who may pass work to whom. Every control follows this one table."""
+"""All routing, in one table that every control follows: where a turn starts, and who may pass it to whom."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Protocol
 
+from agents import Agent, Handoff
 from pydantic import BaseModel
 
-from baton.agents import forks, mentions, researcher, writer
-from baton.agents.job import Job, TurnOver
-from baton.agents.metering import HANDOFF_PREFIX
-from baton.agents.researcher import RESEARCHER, Findings, ResearchBrief
-from baton.agents.roles import Action, always
-from baton.agents.triage import TRIAGE
-from baton.agents.writer import WRITER, WritingBrief
-from baton.records import draft_id
-from baton.review.own_words import own_words
-from baton.text import address, addresses_in
+from baton.agents import findings, researcher, specialist, triage, writer
+from baton.agents.findings import Findings
+from baton.agents.specialist import Advice
+from baton.agents.tools import Condition, Handler, always, in_chat
+from baton.settings import Settings
+from baton.turn import forks, intake
+from baton.turn.context import TurnContext
+from baton.turn.intake import ResearchBrief, WritingBrief
+from baton.turn.request import Command, Revision
+
+GO_PREFIX = "go_to_"
 
 
-class Nothing(BaseModel):
-    pass
+class Role(Protocol):
+    """An agent that can hold the work: one of the modules in `baton.agents`, or a team's specialist."""
+
+    def build(self, handoffs: list[Handoff[TurnContext]]) -> Agent[TurnContext]:
+        """The SDK agent."""
+
+    def doing(self, turn: TurnContext) -> str:
+        """What a person is shown while it works."""
+
+    async def brief(self, turn: TurnContext) -> str:
+        """All that it is shown as it takes over, besides its prompt."""
 
 
 @dataclass(frozen=True)
-class Route:
-    """`accept` validates the typed brief and records it in the job. The route is offered only `when`.
+class Start:
+    """A turn starts at the first of these whose `when` holds, or else at triage.
 
-    `tool` is its name for the single agent, which has nobody to transfer to.
+    One with a `reason` stands in for a choice of triage's: it is logged, and detours and skips apply.
+    """
+
+    target: str
+    when: Condition
+    accept: Callable[[TurnContext], Awaitable[None]]
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """A handoff that `source` is offered `when` it holds. `accept` checks its typed input and records it.
+
+    `tool` is its name for the single agent, which has nobody to hand off to.
     """
 
     source: str
     target: str
     tool: str
     description: str
-    brief: type[BaseModel]
-    accept: Callable[[Job, Any], Awaitable[None]]
-    when: Callable[[Job], bool] = always
-
-    def action(self) -> Action:
-        """The route as a tool, whose result is the name of the agent that goes next."""
-        return Action(f"{HANDOFF_PREFIX}{self.target}", self.description, self.brief, self._cross, self.when)
-
-    async def _cross(self, job: Job, brief: BaseModel) -> str:
-        await self.accept(job, brief)
-        target = first_in_the_way(job, self.target)
-        await job.log("handoff", data={"from": self.source, "to": target})
-        return await next_agent(job, target)
+    input_type: type[BaseModel]
+    accept: Handler
+    when: Condition = always
 
 
-def has_material(job: Job) -> bool:
-    return job.in_chat and bool(job.assignment.research or job.opening.drafts)
+@dataclass(frozen=True)
+class Detour:
+    """Work on its way to `target` goes to `via` first, `when` it holds."""
+
+    target: str
+    via: str
+    when: Condition
 
 
-def _awaits_answer(job: Job) -> bool:
-    """What follows a specialist's question may not be an answer at all."""
-    question = job.opening.question
-    started_anew = job.assignment.research != job.opening.assignment.research
-    return question is not None and question.agent == job.role and not (started_anew or job.submission)
+@dataclass(frozen=True)
+class Skip:
+    """Work on its way to `target` goes straight on `to` another agent, if `reuse` finds its result stored."""
+
+    target: str
+    to: str
+    reuse: Callable[[TurnContext], Awaitable[bool]]
 
 
-async def _let_go(job: Job, _: Nothing) -> None:
-    job.assignment, job.parent, job.bound_for = job.opening.assignment, None, None
+Route = Start | Transfer | Detour | Skip
 
 
-ROLES = {role.name: role for role in (TRIAGE, RESEARCHER, WRITER)}
+class Nothing(BaseModel):
+    pass
 
-ROUTES = (
-    Route(
-        "triage", "researcher", "read_site", "Research a company's site.", ResearchBrief, researcher.accept
-    ),
-    Route(
-        "triage",
-        "writer",
-        "open_draft",
-        "Write or change a draft.",
-        WritingBrief,
-        writer.accept,
-        has_material,
-    ),
-    Route(
-        "researcher",
-        "writer",
-        "report_facts",
-        "Pass on the facts.",
-        Findings,
-        researcher.report,
-        lambda job: job.assignment.write,
-    ),
-    Route(
-        "researcher",
-        "triage",
-        "start_over",
-        "The operator wants something else.",
-        Nothing,
-        _let_go,
-        _awaits_answer,
-    ),
-    Route(
-        "writer",
-        "triage",
-        "start_over",
-        "The operator wants something else.",
-        Nothing,
-        _let_go,
-        _awaits_answer,
-    ),
+
+class AdviceAndDraft(Advice, WritingBrief):
+    pass
+
+
+def forks_from_research(turn: TurnContext) -> bool:
+    return bool(turn.request.fork and turn.request.fork.research)
+
+
+def is_revision(turn: TurnContext) -> bool:
+    return isinstance(turn.request, Revision)
+
+
+def is_command_under_graph(turn: TurnContext) -> bool:
+    return isinstance(turn.request, Command) and turn.opening.control == "graph"
+
+
+def answers(agent: str) -> Condition:
+    """Whether the message follows a question of this agent's."""
+    return lambda turn: turn.in_chat and bool(turn.opening.question and turn.opening.question.agent == agent)
+
+
+def has_material(turn: TurnContext) -> bool:
+    return turn.in_chat and bool(turn.work.assignment.research or turn.opening.drafts)
+
+
+def wants_draft(turn: TurnContext) -> bool:
+    return turn.work.assignment.write
+
+
+def has_only_resumed(turn: TurnContext) -> bool:
+    """Whether this agent has just been given the message as its answer, which it may not be."""
+    question, work = turn.opening.question, turn.work
+    has_moved_on = work.assignment.research != turn.opening.assignment.research or work.submitted
+    return question is not None and question.agent == turn.position.role and not has_moved_on
+
+
+async def start_over(turn: TurnContext, _: Nothing) -> None:
+    intake.undo_resume(turn)
+
+
+ROLES: dict[str, Role] = {"triage": triage, "researcher": researcher, "writer": writer}
+
+RESEARCH = "read_site", "Research a company's site.", ResearchBrief, intake.start_research
+WRITE = "open_draft", "Write or change a draft.", WritingBrief, intake.start_writing
+REPORT = "report_facts", "Pass on the facts.", Findings, findings.save
+GO_BACK = "start_over", "The operator wants something else.", Nothing, start_over
+
+ROUTES: tuple[Route, ...] = (
+    Start("writer", forks_from_research, forks.start_from_research),
+    Start("writer", is_revision, intake.start_revision),
+    Start("writer", answers("writer"), intake.resume),
+    Start("researcher", answers("researcher"), intake.resume),
+    Start("researcher", is_command_under_graph, intake.start_command, "The request names its source."),
+    Transfer("triage", "researcher", *RESEARCH),
+    Transfer("triage", "writer", *WRITE, when=has_material),
+    Transfer("researcher", "writer", *REPORT, when=wants_draft),
+    Transfer("researcher", "triage", *GO_BACK, when=has_only_resumed),
+    Transfer("writer", "triage", *GO_BACK, when=has_only_resumed),
+    Skip("researcher", "writer", findings.reuse),
 )
 
-# An agent is passed over, for the one named here, when the store already holds its result.
-SHORTCUTS = {"researcher": (researcher.recall, "writer")}
 
+def of_specialist(settings: Settings, name: str) -> Iterator[Route]:
+    """The rows that a team's specialist adds to the table."""
+    declared, pass_on = settings.specialists[name], partial(specialist.pass_on, name)
 
-def first_in_the_way(job: Job, target: str) -> str:
-    """A specialist that stands before an agent gets each new job or recipient first."""
-    if job.parent and job.parent.to == job.assignment.to:
-        return target
-    for name, specialist in job.settings.specialists.items():
-        if specialist.before == target and not job.has_passed(name):
-            job.bound_for = target
-            return name
-    return target
+    def is_due(turn: TurnContext) -> bool:
+        """It sees each new job or recipient once, and no mere revision."""
+        parent, assignment = turn.work.parent, turn.work.assignment
+        return not (parent and parent.to == assignment.to) and not turn.position.has_passed(name, assignment)
 
+    def can_write(turn: TurnContext) -> bool:
+        return turn.position.bound_for == "writer" or has_material(turn)
 
-async def next_agent(job: Job, target: str) -> str:
-    target = first_in_the_way(job, target)
-    if target in SHORTCUTS and not job.request.fork:
-        recall, beyond = SHORTCUTS[target]
-        if await recall(job):
-            reasons, target = [f"The {target}'s result is stored."], first_in_the_way(job, beyond)
-            await job.log("branch", data={"to": job.agent_for(target), "reasons": reasons})
-    if job.done:
-        raise TurnOver
-    return target
+    async def to_writer(turn: TurnContext, given: AdviceAndDraft) -> None:
+        if turn.position.bound_for != "writer":
+            await intake.start_writing(turn, given)
+        await pass_on(turn, given)
 
+    async def ignore_note(turn: TurnContext, _: Advice) -> None:
+        """The specialist reads the operator's own words, and not triage's."""
 
-async def first_agent(job: Job) -> str:
-    """A turn starts at triage, unless it brings an answer, a reviewer's note or a past turn's facts."""
-    if job.request.fork and job.request.fork.research:
-        await writer.take_up(job, partial(forks.writers_work, job))
-        return WRITER.name
-    if job.request.revise:
-        await writer.continue_draft(job, job.request.revise)
-        writer.address_to(job, job.request.to)
-        writer.hear(job, job.request.text)
-        return WRITER.name
-    question = job.opening.question
-    if question is None or question.agent not in (*ROLES, *job.settings.specialists) or not job.in_chat:
-        return TRIAGE.name
-    if job.assignment.parent and (question.agent in ROLES or question.bound_for):
-        await writer.continue_draft(job, draft_id(job.assignment.parent))
-        job.assign(to=job.opening.assignment.to, told=job.opening.assignment.told)
-    if len(named := addresses_in(own_words(job.request.text))) == 1 and job.assignment.to is None:
-        job.assign(to=address(named[0]))
-    elif (wish := mentions.wish(job)).intent == "instead" and len(wish.named) == 1:
-        writer.address_to(job, address(wish.named[0]))
-    job.bound_for = question.bound_for
-    for specialist in question.passed:
-        job.note_passed(specialist)
-    writer.hear(job, job.request.text)
-    job.assign(
-        feedback=f"{job.opening.assignment.feedback}\nYou asked: {question.text}\nAnswer: {job.request.text}"
-    )
-    return question.agent
+    yield Start(name, answers(name), intake.resume)
+    if declared.before:
+        yield Detour(declared.before, name, is_due)
+    else:
+        yield Transfer(
+            "triage", name, f"{GO_PREFIX}{name}", declared.description, Advice, ignore_note, in_chat
+        )
+    for target in dict.fromkeys(filter(None, (declared.before, *declared.routes, "triage"))):
+        if target == "triage":
+            yield Transfer(
+                name, target, *GO_BACK, when=in_chat if target in declared.routes else has_only_resumed
+            )
+        elif target == "researcher" != declared.before:
+            yield Transfer(name, target, *RESEARCH)
+        elif target == "writer" != declared.before:
+            write = Transfer(name, target, *WRITE, when=can_write)
+            yield replace(write, tool=f"{GO_PREFIX}draft", input_type=AdviceAndDraft, accept=to_writer)
+        else:
+            other = settings.specialists.get(target)
+            about = other.description if other else "Let the job go on."
+            yield Transfer(name, target, f"{GO_PREFIX}{target}", about, Advice, pass_on)

@@ -1,95 +1,115 @@
-"""The agents and routes of one desk: Baton's own, and those of the specialists in its settings."""
+"""One desk's agents and routes, and how work moves along those routes under any control."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
+from typing import TypeVar
 
-from baton.agents import gate, remote, specialist, writer
-from baton.agents.job import Job
-from baton.agents.metering import HANDOFF_PREFIX
-from baton.agents.roles import Role
-from baton.agents.specialist import Passing
-from baton.agents.writer import WritingBrief
+from agents import Agent, Handoff
+from pydantic import BaseModel
+
+from baton.agents import findings, mcp, specialist
+from baton.agents.specialist import SpecialistRole
+from baton.delivery import suppression
 from baton.errors import InvalidInput
-from baton.handoffs.routes import ROLES, ROUTES, SHORTCUTS, Route, has_material
+from baton.handoffs import routes
+from baton.handoffs.routes import GO_PREFIX, Detour, Role, Skip, Start, Transfer
 from baton.settings import Settings
-from baton.settings.specialists import Specialist
+from baton.turn.context import TurnContext
+from baton.turn.metering import HANDOFF_PREFIX, MeteredModel
+from baton.turn.outcome import EarlyOutcome
 
-GO_PREFIX = "go_to_"
-_TOOL_NAME = re.compile(rf"(?!{HANDOFF_PREFIX}|{GO_PREFIX}|{remote.PREFIX})\w{{1,64}}", re.ASCII)
+_TOOL_NAME = re.compile(rf"(?!{HANDOFF_PREFIX}|{GO_PREFIX}|{mcp.PREFIX})\w{{1,64}}", re.ASCII)
 
-
-class ToWriter(Passing, WritingBrief):
-    pass
+R = TypeVar("R")
 
 
 class Team:
-    """Making one refuses a tool that cannot work."""
+    """Baton's own agents and the specialists in the settings."""
 
     def __init__(self, settings: Settings) -> None:
-        self._specialists = specialists = settings.specialists
-        self.roles: dict[str, Role] = ROLES | {
-            name: specialist.role(name, declared) for name, declared in specialists.items()
+        specialists = settings.specialists
+        self.roles: dict[str, Role] = routes.ROLES | {
+            name: SpecialistRole(name, declared) for name, declared in specialists.items()
         }
-        self.routes = [*ROUTES, *(route for name in specialists for route in self._routes_of(name))]
-        self._check_tools()
+        added = (route for name in specialists for route in routes.of_specialist(settings, name))
+        self._routes = [*routes.ROUTES, *added]
 
-    def routes_from(self, agent: str) -> list[Route]:
-        return [route for route in self.routes if route.source == agent]
+    def transfers(self, source: str | None = None) -> list[Transfer]:
+        return [route for route in self._rows(Transfer) if source in (None, route.source)]
 
     def onward(self, agent: str) -> tuple[str, ...]:
-        """Every agent that may come next, counting those that code passes over or puts in the way."""
-        targets = [route.target for route in self.routes_from(agent)]
-        targets += [SHORTCUTS[target][1] for target in targets if target in SHORTCUTS]
-        targets += [name for name, one in self._specialists.items() if one.before in targets]
+        """Every agent that may come after this one, counting skips and detours."""
+        targets = [route.target for route in self.transfers(agent)]
+        targets += [skip.to for skip in self._rows(Skip) if skip.target in targets]
+        targets += [detour.via for detour in self._rows(Detour) if detour.target in targets]
         return tuple(dict.fromkeys(targets))
 
-    def _check_tools(self) -> None:
-        """The single agent has every tool, so a name must mean one thing in the whole team."""
-        own = {gate.TOOL, specialist.FINISH.name, *(route.tool for route in ROUTES)}
-        own |= {action.name for role in ROLES.values() for action in role.actions}
-        named: dict[str, object] = {}
-        for agent, declared in self._specialists.items():
-            for tool, action in zip(declared.tools, self.roles[agent].actions, strict=False):
-                name = action.name
-                if name in own or not _TOOL_NAME.fullmatch(name) or named.setdefault(name, tool) != tool:
-                    raise InvalidInput(f"specialists.{agent} cannot have a tool called {name}. Rename it.")
+    async def start(self, turn: TurnContext) -> str:
+        """Take the request in, and name the agent that works first."""
+        if not (start := next((one for one in self._rows(Start) if one.when(turn)), None)):
+            return "triage"
+        await start.accept(turn)
+        if not start.reason:
+            return start.target
+        target = self.detour(turn, start.target)
+        turn.journal.log("branch", data={"to": target, "reasons": [start.reason]})
+        return await self.skip(turn, target)
 
-    def _routes_of(self, name: str) -> Iterator[Route]:
-        declared = self._specialists[name]
-        if declared.before is None:
-            tool, about = f"{GO_PREFIX}{name}", declared.description
-            yield Route("triage", name, tool, about, Passing, _unheard, lambda job: job.in_chat)
-        for target in dict.fromkeys(filter(None, (declared.before, *declared.routes, "triage"))):
-            yield self._route(name, declared, target)
+    async def transfer(self, route: Transfer, turn: TurnContext, given: BaseModel) -> str:
+        """Accept a handoff's input, and name the agent that works next."""
+        await route.accept(turn, given)
+        target = self.detour(turn, route.target)
+        turn.journal.log("handoff", data={"from": route.source, "to": target})
+        return await self.skip(turn, target)
 
-    def _route(self, name: str, declared: Specialist, target: str) -> Route:
-        if target == "triage":
-            back = replace(_built_in("writer", "triage"), source=name)
-            return replace(back, when=lambda job: job.in_chat) if target in declared.routes else back
-        if target == "researcher" != declared.before:
-            return replace(_built_in("triage", "researcher"), source=name)
-        if target == "writer" != declared.before:
-            accept, about = partial(_to_writer, name), _built_in("triage", "writer").description
-            return Route(name, target, f"{GO_PREFIX}draft", about, ToWriter, accept, _can_write)
-        about = self._specialists[target].description if target in self._specialists else "Let the job go on."
-        return Route(name, target, f"{GO_PREFIX}{target}", about, Passing, partial(specialist.pass_on, name))
+    def detour(self, turn: TurnContext, target: str) -> str:
+        """The specialist that must see the work before the target does, or else the target."""
+        for detour in self._rows(Detour):
+            if detour.target == target and detour.when(turn):
+                turn.position.bound_for = target
+                return detour.via
+        return target
+
+    async def skip(self, turn: TurnContext, target: str) -> str:
+        """The agent after the target if the target's result is stored, or else the target."""
+        for skip in self._rows(Skip):
+            if skip.target == target and await skip.reuse(turn):
+                reasons, beyond = [f"The {target}'s result is stored."], self.detour(turn, skip.to)
+                turn.journal.log("branch", data={"to": turn.agent_for(beyond), "reasons": reasons})
+                if not turn.work.assignment.write and not turn.work.parent:
+                    raise EarlyOutcome(findings.listed(turn))
+                return beyond
+        return target
+
+    async def take_over(
+        self, turn: TurnContext, name: str, handoffs: list[Handoff[TurnContext]]
+    ) -> tuple[Agent[TurnContext], str]:
+        """Give an agent the work. Returns it, with its model and MCP tools, and its brief."""
+        role = self.roles[name]
+        await self.enter(turn, name)
+        revising = turn.work.assignment.parent if name == "writer" else None
+        turn.journal.begin(name, role.doing(turn), revising=revising)
+        brief, agent = await role.brief(turn), role.build(handoffs)
+        return agent.clone(model=MeteredModel(turn, name), tools=[*mcp.tools(turn), *agent.tools]), brief
+
+    async def enter(self, turn: TurnContext, name: str) -> None:
+        """Make it this role's turn to work. No work is done for a suppressed recipient."""
+        to = turn.work.assignment.to
+        if name != "triage" and to and to != turn.position.allowed_recipient:
+            await turn.store.aread(lambda session: suppression.require_allowed(session, to))
+            turn.position.allowed_recipient = to
+        turn.position.role = name
+
+    def _rows(self, kind: type[R]) -> list[R]:
+        return [route for route in self._routes if isinstance(route, kind)]
 
 
-def _built_in(source: str, target: str) -> Route:
-    return next(route for route in ROUTES if (route.source, route.target) == (source, target))
-
-
-async def _unheard(job: Job, _: Passing) -> None:
-    """The specialist reads the operator's own words, and not triage's."""
-
-
-def _can_write(job: Job) -> bool:
-    return job.bound_for == "writer" or has_material(job)
-
-
-async def _to_writer(name: str, job: Job, passing: ToWriter) -> None:
-    if job.bound_for != "writer":
-        await writer.accept(job, passing)
-    await specialist.pass_on(name, job, passing)
+def check_tools(settings: Settings) -> None:
+    """Refuse a specialist's tool that cannot work. Names are unique, as the single agent has them all."""
+    own = {specialist.finish.name, *(route.tool for route in routes.ROUTES if isinstance(route, Transfer))}
+    own |= {tool.name for role in routes.ROLES.values() for tool in role.build([]).tools}
+    named: dict[str, object] = {}
+    for agent, declared in settings.specialists.items():
+        for function in declared.tools:
+            name = specialist.tool_of(function).name
+            if name in own or not _TOOL_NAME.fullmatch(name) or named.setdefault(name, function) != function:
+                raise InvalidInput(f"specialists.{agent} cannot have a tool called {name}. Rename it.")

@@ -1,11 +1,12 @@
 """The database connection, and the two kinds of transaction."""
 
+import asyncio
 import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
@@ -24,12 +25,14 @@ SQLITE_FILE = "baton.sqlite"
 
 # Entered around each writing transaction, with the list that will hold the events that it appends.
 Watcher = Callable[[list[Appended]], AbstractContextManager[object]]
+T = TypeVar("T")
 
 
 class Store:
     """Each of its sessions carries the settings, as `session.info["settings"]`."""
 
     def __init__(self, settings: Settings) -> None:
+        self.settings = settings
         self._info = {"settings": settings}
         self.watcher: Watcher = nullcontext
         self.url = _database_url(settings)
@@ -80,6 +83,13 @@ class Store:
             schema.lock(session.connection())
             yield session
 
+    async def aread(self, query: Callable[[Session], T]) -> T:
+        """`read`, in a thread, for code on an event loop."""
+        return await asyncio.to_thread(_within, self.read, query)
+
+    async def awrite(self, change: Callable[[Session], T]) -> T:
+        return await asyncio.to_thread(_within, self.write, change)
+
     def compact(self) -> None:
         schema.compact(self._reader)
 
@@ -98,6 +108,11 @@ def explained(url: URL) -> Iterator[None]:
     except DBAPIError as error:
         cause = one_line(str(error.orig).partition("\n")[0])
         raise StoreError(f"The database at {url} cannot be used: {cause}") from error
+
+
+def _within(transaction: Callable[[], AbstractContextManager[Session]], work: Callable[[Session], T]) -> T:
+    with transaction() as session:
+        return work(session)
 
 
 def is_disk_full(error: StoreError) -> bool:

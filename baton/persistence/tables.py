@@ -28,6 +28,7 @@ from baton.records import (
     EventStatus,
     EventType,
     Origin,
+    Topic,
     TurnStatus,
     Verdict,
     now,
@@ -148,6 +149,7 @@ class TurnRow(Row):
     forked_from_id: Mapped[str | None] = mapped_column(index=True)
     reply: Mapped[str] = mapped_column(default="")
     gist: Mapped[str | None] = mapped_column(doc="The reply as triage may see it: without page text.")
+    asked: Mapped[Topic | None] = mapped_column(Text, doc="What the question that it ended on is about.")
     refs: Mapped[list[str]] = mapped_column(default=list)
     error: Mapped[Json | None]
     created_at: Mapped[datetime] = mapped_column(default=now)

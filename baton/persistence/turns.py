@@ -11,7 +11,7 @@ from baton.persistence import drafts, events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id, short_id
 from baton.persistence.tables import ConversationRow, EventRow, TurnRow
-from baton.records import Control, Event, Failure, Record, Request, Turn, TurnStatus, Usage, User
+from baton.records import Control, Event, Failure, Record, Request, Topic, Turn, TurnStatus, Usage, User
 
 OPEN: tuple[TurnStatus, ...] = ("queued", "running")
 PASSING = ("page_failed", "store_failed", "limit", "budget", "internal", "worker_lost")
@@ -23,6 +23,7 @@ class Ending(Record):
 
     reply: str
     gist: str | None = None
+    asked: Topic | None = None
     refs: list[str] = []
     error: Failure | None = None
 
@@ -90,6 +91,20 @@ def find(session: Session, turn: str) -> TurnRow:
     raise NotFound(f"There is no turn {turn[:40]!r}.")
 
 
+def before(session: Session, turn: TurnRow, limit: int) -> list[TurnRow]:
+    """The conversation's last turns before this one that triage may see, oldest first."""
+    query = select(TurnRow).filter_by(conversation_id=turn.conversation_id)
+    query = query.where(TurnRow.seq < turn.seq, TurnRow.gist.is_not(None))
+    return list(session.scalars(query.order_by(TurnRow.seq.desc()).limit(limit)))[::-1]
+
+
+def ahead_of(session: Session, turn: TurnRow) -> TurnRow | None:
+    """The first turn of the same conversation that must end before this one starts."""
+    query = select(TurnRow).filter_by(conversation_id=turn.conversation_id)
+    query = query.where(TurnRow.seq < turn.seq, TurnRow.status.in_(OPEN))
+    return session.scalar(query.order_by(TurnRow.seq).limit(1))
+
+
 def lock_open(session: Session, turn: str, conversation: str) -> TurnRow | None:
     """The turn, unless it has ended. It cannot end elsewhere before this transaction does."""
     events.lock_conversation(session, conversation)
@@ -105,7 +120,7 @@ def open_run(session: Session, turn: str) -> int | None:
 
 def end(session: Session, turn: TurnRow, ending: Ending, status: TurnStatus | None = None) -> None:
     turn.status = status or ("failed" if ending.error else "done")
-    turn.reply, turn.gist, turn.refs = ending.reply, ending.gist, ending.refs
+    turn.reply, turn.gist, turn.asked, turn.refs = ending.reply, ending.gist, ending.asked, ending.refs
     turn.error = ending.error.model_dump() if ending.error else None
     entry = Entry(
         step_id=end_key(turn),
@@ -143,7 +158,7 @@ def retry(session: Session, turn: TurnRow) -> bool:
             return False
     session.refresh(turn)
     turn.status, turn.executor, turn.run = "queued", None, turn.run + 1
-    turn.reply, turn.gist, turn.error = "", None, None
+    turn.reply, turn.gist, turn.asked, turn.error = "", None, None, None
     return True
 
 

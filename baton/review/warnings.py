@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from baton.delivery import history, suppression
 from baton.persistence import drafts, state, turns
 from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
-from baton.records import Claim, Draft, Fact, Flag, Turn, now
+from baton.records import Claim, Draft, Fact, Flag, Turn, draft_id, now
 from baton.review import policy
 from baton.settings import Settings
 from baton.text import is_free_mail
@@ -177,21 +177,21 @@ def _revising(session: Session, versions: Sequence[VersionRow]) -> Found:
     for some in history.chunks({version.draft.conversation_id for version in versions}):
         for conversation, turn in session.execute(chats.where(TurnRow.conversation_id.in_(some))):
             open_turns[conversation].append(turn)
-    doing = _doing(session, [turn for some in open_turns.values() for turn in some])
+    revising = _being_revised_by(session, [turn for some in open_turns.values() for turn in some])
     for version in versions:
         later = [turn for turn in open_turns[version.draft.conversation_id] if turn != version.turn_id]
-        if any(f" {version.draft_id}@" in doing.get(turn, "") for turn in later):
+        if any(draft_id(revising.get(turn, "")) == version.draft_id for turn in later):
             yield version, _being_revised()
-        elif any(turn not in doing for turn in later):
+        elif any(turn not in revising for turn in later):
             text = "A message in this draft's conversation is being answered, and may lead to a new version."
             yield version, Flag(kind="revising", text=text)
 
 
-def _doing(session: Session, open_turns: list[str]) -> dict[str | None, str]:
-    """By turn, what its researcher or writer last began. The writer names a version that it revises."""
-    steps = select(EventRow.turn_id, EventRow.agent, EventRow.type, EventRow.data).order_by(EventRow.seq)
+def _being_revised_by(session: Session, open_turns: list[str]) -> dict[str | None, str]:
+    """For each turn whose researcher or writer has begun, the ref that it revises, or an empty string."""
+    steps = select(EventRow.turn_id, EventRow.agent, EventRow.type, EventRow.detail).order_by(EventRow.seq)
     return {
-        step.turn_id: step.data["doing"]
+        step.turn_id: step.detail.get("revising", "")
         for some in history.chunks(open_turns)
         for step in session.execute(steps.where(EventRow.turn_id.in_(some)))
         if step.type == "step_start" and step.agent in ("researcher", "writer")

@@ -14,15 +14,15 @@ from typing import Any
 
 from dbos import DBOS, SetWorkflowID, WorkflowStatus
 from dbos import error as dbos_error
-from dbos._utils import INTERNAL_QUEUE_NAME
 
 from baton.errors import StoreError
 from baton.persistence import executors
 from baton.persistence.executors import OpenTurn
 from baton.persistence.store import Store, explained
 from baton.records import now
+from baton.runtime.dbos_adapter import INTERNAL_QUEUE
+from baton.runtime.runs import give_up
 from baton.runtime.steps import worker_lost
-from baton.runtime.turn import give_up
 from baton.settings.sections import Workers
 
 # Two queues, so that a chat's turn is never behind a batch. Only workers listen to them, so a turn that
@@ -40,7 +40,7 @@ class Dispatcher:
     settings: Workers
     executor: str
     workflow: Callable[[str], Any]
-    minded: set[str] = field(default_factory=set)
+    adopted: set[str] = field(default_factory=set)
     batches: set[str] = field(default_factory=set)
     wake: threading.Event = field(default_factory=threading.Event)
 
@@ -71,7 +71,7 @@ class Dispatcher:
         idle = {workflow.workflow_id for workflow in own if workflow.workflow_id not in running}
         for turn in idle & self._idle:
             DBOS.cancel_workflow(turn)
-            self.minded.add(turn)
+            self.adopted.add(turn)
         self._idle, self._idle_at = idle - self._idle, time.monotonic()
 
     def feed(self) -> None:
@@ -99,23 +99,23 @@ class Dispatcher:
                 turns = [
                     turn for turn in executors.handed_over(session) if as_worker or turn.batch in self.batches
                 ]
-            self._tend(turns, awaited=not as_worker)
+            self._reconcile(turns, awaited=not as_worker)
 
-    def hurry(self) -> None:
+    def run_adopted(self) -> None:
         """See that the turns which someone here waits for are run, even if there is no worker."""
-        if minded := set(self.minded):
+        if adopted := set(self.adopted):
             with self.store.read() as session:
-                turns = executors.open_turns(session, minded)
-            self.minded -= minded - {turn.id for turn in turns}
-            self._tend(turns, awaited=True)
+                turns = executors.open_turns(session, adopted)
+            self.adopted -= adopted - {turn.id for turn in turns}
+            self._reconcile(turns, awaited=True)
 
     def _hand_over(self, turns: list[OpenTurn], *, awaited: bool) -> None:
         if turns:
-            self._tend(turns, awaited=awaited)
+            self._reconcile(turns, awaited=awaited)
             with self.store.write() as session:
                 executors.hand_over(session, [turn.id for turn in turns], self.executor)
 
-    def _tend(self, turns: list[OpenTurn], *, awaited: bool) -> None:
+    def _reconcile(self, turns: list[OpenTurn], *, awaited: bool) -> None:
         if not turns:
             return
         listed = DBOS.list_workflows(workflow_ids=[turn.id for turn in turns], load_input=False)
@@ -136,9 +136,9 @@ class Dispatcher:
                 if workflow.executor_id not in alive:
                     dead.add(str(workflow.executor_id))
             elif workflow.status == "ENQUEUED":
-                stranded = turn.id in self.minded or turn.executor not in alive
+                stranded = turn.id in self.adopted or turn.executor not in alive
                 if awaited and stranded and workflow.queue_name in (CHAT, BATCH):
-                    DBOS.resume_workflow(turn.id, queue_name=INTERNAL_QUEUE_NAME)
+                    DBOS.resume_workflow(turn.id, queue_name=INTERNAL_QUEUE)
             else:
                 self._rewind(turn, workflow, queue)
         if dead:
@@ -159,7 +159,7 @@ class Dispatcher:
         step = workflow.output or _first_to_redo(turn)
         # Refused if another process has just rewound it.
         with suppress(dbos_error.DBOSException):
-            DBOS.rewind_workflow(turn.id, start_step=step, queue_name=queue or INTERNAL_QUEUE_NAME)
+            DBOS.rewind_workflow(turn.id, start_step=step, queue_name=queue or INTERNAL_QUEUE)
         return None
 
 

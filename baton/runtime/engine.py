@@ -10,14 +10,13 @@ from typing import ClassVar
 from dbos import DBOS, DBOSPortableJSONSerializer
 
 from baton.errors import BatonError, StoreError
-from baton.handoffs.team import Team
+from baton.handoffs.team import check_tools
 from baton.persistence import executors
 from baton.persistence.ids import random_id
 from baton.persistence.store import STALL_SECONDS, Store, explained
-from baton.runtime import workflows
+from baton.runtime import dbos_adapter, workflows
 from baton.runtime.dispatch import BATCH, CHAT, Dispatcher
-from baton.runtime.runs import Runs
-from baton.runtime.surroundings import Surroundings
+from baton.runtime.runs import Outside, Runs
 from baton.settings import Settings
 
 # DBOS strands the workflows of any other version, so this never changes. See `Diverged`.
@@ -40,20 +39,18 @@ class Engine:
         store: Store,
         settings: Settings,
         on_text: Callable[[str, str], None] | None,
-        surroundings: Surroundings | None,
+        outside: Outside | None,
     ) -> None:
         if Engine.running:
             raise BatonError("Another Desk in this process runs turns. Close it, or pass worker=False.")
-        Team(settings)  # A wrong specialist is refused now, and not by each turn.
+        check_tools(settings)  # A wrong specialist is refused now, and not by each turn.
         self.store, self.settings = store, settings
         self.id = random_id()
         self._dispatcher = Dispatcher(store, settings.workers, self.id, run_turn)
         self._in_flight: list[str] = []
         self._listening = False
         self._closing, self._closed = threading.Event(), threading.Event()
-        self._runs = Runs(
-            store, settings, self.id, surroundings or Surroundings(), on_text, self.mind, self._closing
-        )
+        self._runs = Runs(store, settings, self.id, outside or Outside(), on_text, self.adopt, self._closing)
         # Set first: DBOS may run a recovered workflow as soon as it is launched.
         Engine.running = self
         try:
@@ -63,15 +60,15 @@ class Engine:
             DBOS.destroy()
             Engine.running = None
             raise
-        self._heart, self._tender = _in_background(self._beat), _in_background(self._dispatch)
+        self._heartbeat, self._dispatching = _in_background(self._beat), _in_background(self._dispatch)
 
     def start(self, turn_id: str) -> None:
         """Run a turn that names this executor."""
         self._dispatcher.start(turn_id)
 
-    def mind(self, turn_id: str) -> None:
+    def adopt(self, turn_id: str) -> None:
         """Run another process's turn here, if that process dies."""
-        self._dispatcher.minded.add(turn_id)
+        self._dispatcher.adopted.add(turn_id)
 
     def take_on(self, batches: set[str]) -> None:
         """Run these batches' turns, alongside any workers."""
@@ -84,8 +81,7 @@ class Engine:
             workers = self.settings.workers
             DBOS.register_queue(CHAT, worker_concurrency=workers.turns)
             DBOS.register_queue(BATCH, worker_concurrency=workers.batch_turns)
-            # `listen_queues` is refused after the launch, though DBOS reads this list anew every second.
-            self._dbos._listening_queues = [CHAT, BATCH]
+            dbos_adapter.listen_to(self._dbos, [CHAT, BATCH])
             self._listening = True
         self._dispatcher.wake.set()
 
@@ -93,7 +89,7 @@ class Engine:
         """A worker takes nothing more and lets its turns end. What is cut short is left for others."""
         self._closing.set()
         self._dispatcher.wake.set()
-        self._tender.join()
+        self._dispatching.join()
         drain = self.settings.workers.drain_seconds if self._listening and self._in_flight else 0
         try:
             DBOS.destroy(workflow_completion_timeout_sec=drain)
@@ -101,7 +97,7 @@ class Engine:
             DBOS.destroy()
         Engine.running = None
         self._closed.set()
-        self._heart.join()
+        self._heartbeat.join()
         # If it cannot say so, it is missed by its heartbeat.
         with suppress(StoreError), self.store.write() as session:
             executors.leave(session, self.id)
@@ -159,7 +155,7 @@ class Engine:
                 if time.monotonic() - looked_at >= DISPATCH_SECONDS:
                     looked_at = time.monotonic()
                     dispatcher.free_stranded(self._in_flight)
-                    dispatcher.hurry()
+                    dispatcher.run_adopted()
                     dispatcher.recover(as_worker=self._listening)
                 if self._listening:
                     dispatcher.feed()

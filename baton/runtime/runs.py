@@ -12,18 +12,24 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from agents import Model
+from pydantic import ValidationError
 
-from baton.agents.job import Diverged, Job, Opening, Superseded
 from baton.errors import StoreError
 from baton.evidence.mcp.servers import McpServers
+from baton.evidence.network import Network
+from baton.handoffs import controls
 from baton.models.choice import open_model
 from baton.persistence import executors, turns
 from baton.persistence.store import Store, is_disk_full
 from baton.persistence.tables import TurnRow
-from baton.runtime import opening, turn
+from baton.persistence.turns import Ending
 from baton.runtime.steps import Result, Steps
-from baton.runtime.surroundings import Surroundings
 from baton.settings import Settings
+from baton.telemetry import logs
+from baton.turn import forks, opening
+from baton.turn.context import Services, TurnContext
+from baton.turn.journal import Diverged, Journal, Superseded
+from baton.turn.opening import Opening
 
 MAX_STORE_FAULTS = 3
 WAIT_IN_LINE_SECONDS = 0.1
@@ -33,22 +39,33 @@ WAIT_FOR_ROOM_SECONDS = 3
 logger = logging.getLogger("baton")
 
 
+@dataclass(frozen=True)
+class Outside:
+    """What turns reach outside the process, so that a comparison can hand in its own.
+
+    `wrap` is given the opened model before each call, and returns the one to ask.
+    """
+
+    network: Network = field(default_factory=Network)
+    wrap: Callable[[Model], Model] = lambda model: model
+
+
 @dataclass
 class Runs:
-    """`mind` is given a turn that must be run, or run again, even if there is no worker."""
+    """Runs this process's turns. `adopt` is given a turn that must be run even if there is no worker."""
 
     store: Store
     settings: Settings
     executor: str
-    surroundings: Surroundings
+    outside: Outside
     on_text: Callable[[str, str], None] | None
-    mind: Callable[[str], None]
+    adopt: Callable[[str], None]
     closing: threading.Event
 
     _store_faults: Counter[str] = field(default_factory=Counter)
     _models: dict[str, Model] = field(default_factory=dict)
     _one_suspect: asyncio.Lock = field(default_factory=asyncio.Lock)
-    _keeper: asyncio.Task[None] | None = None
+    _closer: asyncio.Task[None] | None = None
 
     def __post_init__(self) -> None:
         self._mcp = McpServers(self.settings)
@@ -60,10 +77,10 @@ class Runs:
             run, opened = await self._take(turn_id)
             if opened:
                 steps = Steps(self.store, turn_id, run, self._one_suspect)
-                steps.job = await self._job(steps, opened)
-                await turn.run(steps.job)
+                steps.context = await self._context(steps, opened)
+                await controls.run(steps.context)
         except Diverged as diverged:
-            self.mind(turn_id)
+            self.adopt(turn_id)
             return diverged.step
         except Superseded:
             return None
@@ -86,34 +103,32 @@ class Runs:
         with self.store.write() as session:
             if (row := session.get(TurnRow, turn_id)) is None:
                 return 0, None  # Another store left this workflow in the queue.
-            if row.status in turns.OPEN and row.seq > 1 and (ahead := opening.ahead_of(session, turn_id)):
-                self.mind(ahead.id)
+            if row.status in turns.OPEN and row.seq > 1 and (ahead := turns.ahead_of(session, row)):
+                self.adopt(ahead.id)
                 return None
-            if opened := opening.begin(session, turn_id):
-                row.executor, row.run = self.executor, row.run + 1
+            opened = opening.take(session, row, self.executor)
             return row.run, opened
 
-    async def _job(self, steps: Steps, today: Opening) -> Job:
-        turn_id, run = steps.turn, steps.run
+    async def _context(self, steps: Steps, current: Opening) -> TurnContext:
+        """The opening is the first step, so a replay finds the conversation as the first run did."""
 
         async def first_opening() -> Result:
-            return today.model_copy(update={"run": run}).model_dump(mode="json")
+            return current.model_dump(mode="json")
 
-        self._keeper = self._keeper or asyncio.create_task(self._keep_connections(), context=Context())
-        opened = Opening.model_validate(await steps.step("open", first_opening))
-        model = opened.request.fork and opened.request.fork.model
-        return Job(
-            opened,
-            self.settings.model_copy(update={"model": model, "models": {}}) if model else self.settings,
-            self.store,
-            run=run,
-            run_step=steps.step,
-            model_named=self._model,
-            network=self.surroundings.network,
+        self._closer = self._closer or asyncio.create_task(self._close_at_exit(), context=Context())
+        try:
+            opened = Opening.model_validate(await steps.step("open", first_opening))
+        except ValidationError as error:
+            raise Diverged(1) from error
+        services = Services(
+            settings=forks.settings_for(self.settings, opened.request.fork),
+            store=self.store,
+            model=self._model,
+            network=self.outside.network,
             mcp=self._mcp,
-            on_text=partial(self.on_text, turn_id) if self.on_text and not opened.batch else None,
-            assignment=opened.assignment,
+            on_text=partial(self.on_text, steps.turn) if self.on_text and not opened.batch else None,
         )
+        return TurnContext(opened, services, Journal(self.store, opened, steps.run, steps.step))
 
     async def _give_up(self, turn_id: str, run: int | None, error: Exception) -> None:
         """A database that restarts or fills up costs no turn: it goes on from its last step, a few times."""
@@ -124,9 +139,9 @@ class Runs:
                 await self._pause(WAIT_FOR_ROOM_SECONDS * 2 ** self._store_faults[turn_id])
             self._store_faults[turn_id] += 1
             await self._when_writable(self._beat)
-            self.mind(turn_id)
+            self.adopt(turn_id)
         else:
-            await self._when_writable(partial(turn.give_up, self.store, turn_id, error, run))
+            await self._when_writable(partial(give_up, self.store, turn_id, error, run))
             del self._store_faults[turn_id]
 
     async def _when_writable(self, write: Callable[[], None]) -> None:
@@ -149,13 +164,23 @@ class Runs:
     def _model(self, name: str) -> Model:
         if name not in self._models:
             self._models[name] = open_model(name, self.settings)
-        return self.surroundings.wrap(self._models[name])
+        return self.outside.wrap(self._models[name])
 
-    async def _keep_connections(self) -> None:
-        """They must be closed on DBOS's loop, whose last act is to cancel its tasks."""
+    async def _close_at_exit(self) -> None:
+        """Connections must be closed on DBOS's loop, whose last act is to cancel its tasks."""
         try:
             await asyncio.Event().wait()
         finally:
             await self._mcp.close()
             for model in self._models.values():
                 await model.close()
+
+
+def give_up(store: Store, turn: str, error: Exception, run: int | None = None) -> None:
+    """End a turn that could not end itself, unless a later run has it."""
+    with store.write() as session:
+        row = turns.lock_open(session, turn, turns.find(session, turn).conversation_id)
+        if row and run in (None, row.run):
+            with logs.during(row.conversation_id, turn):
+                failure = controls.failure_of(error)
+            turns.end(session, row, Ending(reply=failure.message, error=failure))

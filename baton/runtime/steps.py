@@ -13,11 +13,13 @@ from dbos import error as dbos_error
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from baton.agents.job import Diverged, Job
 from baton.errors import BatonError, StoreError
 from baton.persistence import executors
 from baton.persistence.store import Store, explained
 from baton.persistence.tables import EventRow, ResearchRow
+from baton.runtime import dbos_adapter
+from baton.turn.context import TurnContext
+from baton.turn.journal import Diverged
 
 # Unrelated crashes rarely stop a turn this often in a row at one step, however frequent they are.
 MAX_TAKEOVERS = 6
@@ -30,13 +32,13 @@ Result = dict[str, Any]
 
 @dataclass
 class Steps:
-    """Those of one run. `one_suspect` is shared by the process, and `job` is set once the turn is open."""
+    """One run's steps. `one_suspect` is shared by the process; `context` is set once the turn is open."""
 
     store: Store
     turn: str
     run: int
     one_suspect: asyncio.Lock
-    job: Job | None = None
+    context: TurnContext | None = None
 
     _done: int = 0
     _recorded: int = 0
@@ -50,14 +52,14 @@ class Steps:
         async def noted() -> Result:
             nonlocal replayed
             replayed = False
-            saved = self.job.logged - len(self.job.unsaved) if self.job else 0
+            saved = self.context.journal.saved_events if self.context else 0
             return await work() | {"saved": saved}
 
         try:
             with explained(self.store.url):
                 result: Result = await DBOS.run_step_async({"name": name}, noted)
         except dbos_error.DBOSUnexpectedStepError as error:
-            raise Diverged(error.inputs[1]) from error
+            raise Diverged(dbos_adapter.step_of(error)) from error
         self._done += 1
         self.release()
         if replayed and self._done == 1:
@@ -103,7 +105,7 @@ class Steps:
 
         if self._takeovers >= SUSPECT_TAKEOVERS:
             while self.one_suspect.locked():
-                await (self.job.wait if self.job else asyncio.sleep)(WAIT_FOR_SUSPECT_SECONDS)
+                await (self.context.pacer.pause if self.context else asyncio.sleep)(WAIT_FOR_SUSPECT_SECONDS)
             self._holds_lock = await self.one_suspect.acquire()
         await asyncio.to_thread(count)
 

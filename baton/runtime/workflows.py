@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer
-from sqlalchemy import URL, Engine, column, create_engine, func, inspect, select, table
+from sqlalchemy import URL, Engine, create_engine, func, inspect, select
 from sqlalchemy.orm import Session
 
 from baton.persistence import events, schema, turns
@@ -13,6 +13,7 @@ from baton.persistence.pruning import CHUNK, Dropped
 from baton.persistence.store import WAIT_SECONDS, Store
 from baton.persistence.tables import TurnRow
 from baton.records import now
+from baton.runtime.dbos_adapter import steps_table, workflows_table
 
 SCHEMA = "baton_dbos"
 
@@ -32,7 +33,7 @@ def drop_finished(store: Store, *, retryable_before: datetime, dry_run: bool = F
     """Drop the workflows of ended turns. A turn that can be retried keeps its own until it is that old."""
     dropped = Dropped()
     with _opened(store.url) as engine:
-        if not inspect(engine).has_table("workflow_status", _schema(engine)):
+        if not inspect(engine).has_table(workflows_table(None).name, _schema(engine)):
             return dropped
         client = DBOSClient(
             system_database_url=engine.url.render_as_string(hide_password=False),
@@ -70,7 +71,7 @@ def _finished(session: Session, ids: Sequence[str], retryable_before: datetime, 
 
 def _chunks(engine: Engine) -> Iterator[Sequence[str]]:
     """The ids that DBOS still holds, so that what was pruned before costs nothing."""
-    key = table("workflow_status", column("workflow_uuid"), schema=_schema(engine)).c.workflow_uuid
+    key = workflows_table(_schema(engine)).c.workflow_uuid
     last = ""
     while True:
         with engine.connect() as connection:
@@ -82,7 +83,7 @@ def _chunks(engine: Engine) -> Iterator[Sequence[str]]:
 
 
 def _size(engine: Engine, ids: Sequence[str]) -> int:
-    steps = table("operation_outputs", column("workflow_uuid"), column("output"), schema=_schema(engine)).c
+    steps = steps_table(_schema(engine)).c
     with engine.connect() as connection:
         total = select(func.sum(func.length(steps.output))).where(steps.workflow_uuid.in_(ids))
         return connection.scalar(total) or 0

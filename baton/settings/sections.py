@@ -23,13 +23,13 @@ from pydantic_settings import (
     NoDecode,
 )
 
+from baton.records import Line
 from baton.settings import schedule
 from baton.settings.schedule import DAYS, Day
-from baton.text import one_line, plain
+from baton.text import plain
 
 SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 
-Line = Annotated[str, AfterValidator(one_line)]
 Prose = Annotated[str, AfterValidator(plain)]
 
 

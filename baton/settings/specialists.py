@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 
+from baton.records import Line
 from baton.settings.hooks import loaded
 from baton.settings.prompts import MAX_PROMPT_CHARS
-from baton.settings.sections import Line, Prose, Section
+from baton.settings.sections import Prose, Section
 
 ROUTED = ("triage", "researcher", "writer")
 BUILT_IN = (*ROUTED, "approver", "single")

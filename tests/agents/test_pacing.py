@@ -4,12 +4,12 @@ import time
 import pytest
 
 from baton import Settings
-from baton.agents import pacing
 from baton.evidence.pages import read_links, read_page
 from baton.models import local
 from baton.models.extractive import ExtractiveModel
 from baton.persistence import paces
 from baton.persistence.paces import Pace
+from baton.turn import pacing
 from tests.support.load import in_two_processes, start_batch
 from tests.support.model_server import status
 from tests.support.script import PAGES, behave

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from baton import Settings
 from baton.fronts.cli import output, whole_app
-from baton.handoffs import by_graph, routes
+from baton.handoffs import graph, routes
 from baton.handoffs.team import Team
 from baton.persistence import drafts
 from baton.records import Control
@@ -35,9 +35,10 @@ TOUR = ["handoff", "graph", "single", "handoff", "single", "graph", "handoff"]
 
 
 def test_the_graph_has_an_edge_for_every_route_and_no_other_between_agents():
-    edges = {(edge.source, edge.target) for edge in by_graph.graph(Team(Settings())).get_graph().edges}
+    edges = {(edge.source, edge.target) for edge in graph.build(Team(Settings())).get_graph().edges}
     between_agents = {edge for edge in edges if set(edge) <= set(routes.ROLES)}
-    assert between_agents == {(route.source, route.target) for route in routes.ROUTES}
+    transfers = [route for route in routes.ROUTES if isinstance(route, routes.Transfer)]
+    assert between_agents == {(route.source, route.target) for route in transfers}
 
 
 def test_under_the_graph_only_free_text_costs_a_routing_call(desk, user, model, site, tmp_path):

@@ -1,12 +1,16 @@
+import asyncio
+import json
 import threading
 
 import pytest
 from dbos import DBOS
 
 from baton import Refused
-from baton.agents import job
+from baton.errors import BatonError, NotFound, PageError, ToolError
 from baton.persistence import turns
 from baton.records import Request
+from baton.turn.journal import Journal
+from baton.turn.opening import Opening
 from tests.support.model_server import call, status
 from tests.support.script import (
     FACT,
@@ -69,12 +73,12 @@ def test_a_turn_is_not_retried_if_it_was_asked_for_again(desk, user, model, site
 
 
 def test_a_turn_survives_an_upgrade_that_changed_its_steps(desk, user, model, site, database, monkeypatch):
-    failed, step = fail_at_the_writer(desk, user, model, site), job.Job._step
+    failed, step = fail_at_the_writer(desk, user, model, site), Journal._step
 
     def renamed(self, name, *rest):
         return step(self, name.replace("facts", "findings"), *rest)
 
-    monkeypatch.setattr(job.Job, "_step", renamed)
+    monkeypatch.setattr(Journal, "_step", renamed)
     model.script(submit(), forward())
     (turn,) = desk.resume(user).turns
     assert (turn.drafts[0].claims[0].sources[0].quote, len(model.requests)) == (FACT, 7)
@@ -100,3 +104,32 @@ def test_a_chat_never_waits_behind_a_batch(open_desk, model, site, database):
     assert len(desk.inbox(user)) == 1
     model.fallback = behave
     release.set()
+
+
+def test_a_turn_whose_stored_opening_no_longer_fits_starts_again(desk, user, model, site, monkeypatch):
+    dump, validate = Opening.model_dump, Opening.model_validate
+    with monkeypatch.context() as older:
+        older.setattr(Opening, "model_dump", lambda self, **_: dump(self, mode="json") | {"old": True})
+        fail_at_the_writer(desk, user, model, site)
+
+    def refusing_old(stored):
+        return validate({} if "old" in stored else stored)
+
+    monkeypatch.setattr(Opening, "model_validate", refusing_old)
+    model.script(to_researcher(site.url), submit(), forward())
+    (turn,) = desk.resume(user).turns
+    assert (turn.status, len(turn.drafts)) == ("done", 1)
+
+
+@pytest.mark.parametrize("error", [PageError("Gone.", code="dead"), NotFound("Who?"), ToolError("Slow.")])
+def test_a_replayed_step_raises_the_class_that_it_raised_at_first(desk, error):
+    async def fail():
+        raise error
+
+    async def through_json(name, work):
+        return json.loads(json.dumps(await work()))
+
+    journal = Journal(desk._store, Opening.model_construct(), 1, through_json)
+    with pytest.raises(BatonError) as replayed:
+        asyncio.run(journal.step("read_page", str, fail))
+    assert (type(replayed.value), replayed.value.code) == (type(error), error.code)

@@ -23,7 +23,7 @@ from pathlib import Path
 
 PRELOADED = [
     *("baton.fronts.cli", "baton.fronts.server", "baton.fronts.web.running", "baton.runtime.engine"),
-    *("baton.handoffs.by_graph", "baton.handoffs.by_model", "baton.models.extractive", "baton.delivery.smtp"),
+    *("baton.handoffs.graph", "baton.handoffs.controls", "baton.models.extractive", "baton.delivery.smtp"),
     *("anyio._backends._asyncio", "httpcore", "httpcore2", "truststore"),
     *("openai.resources.chat.completions", "openai.resources.responses.responses"),
     *("psycopg", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite"),

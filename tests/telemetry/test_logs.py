@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from baton.runtime.surroundings import Surroundings
+from baton.runtime.runs import Outside
 from tests.support import commands, script
 from tests.support.script import TO
 
@@ -41,7 +41,7 @@ def test_an_unexpected_failure_has_its_traceback_and_its_turn_but_no_secret(line
         raise RuntimeError(f"Bad key {model.key}")
 
     desk = open_desk(**model.settings(), telemetry=JSON_LOGS | {"log_level": "WARNING"})
-    desk._surroundings = Surroundings(wrap=broken)
+    desk._outside = Outside(wrap=broken)
     script.pending(desk, desk.identify())
     turn = desk.draft(desk.identify(), f"{site.url}/", to=TO)
     desk.close()

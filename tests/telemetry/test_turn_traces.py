@@ -8,7 +8,7 @@ from opentelemetry.semconv._incubating.attributes import gen_ai_attributes as co
 from baton.persistence import events, turns
 from baton.persistence.events import Entry
 from baton.records import Request
-from baton.runtime.turn import give_up
+from baton.runtime.runs import give_up
 from tests.support import commands, script
 from tests.support.model_server import status
 from tests.support.script import TO

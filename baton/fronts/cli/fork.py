@@ -11,13 +11,12 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from baton import replies
-from baton.desk.forking import Attempt, Comparison
 from baton.errors import InvalidInput
 from baton.fronts.cli import output, turns
 from baton.fronts.cli.output import Json, err, mode, out, say
 from baton.records import Control
-from baton.review.forking import Start
 from baton.text import plain
+from baton.turn.forks import Attempt, Comparison, Start
 
 app = typer.Typer()
 

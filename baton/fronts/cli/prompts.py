@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from baton.desk.prompts import Prompt, copy, in_use
+from baton.agents.prompts import Prompt, copy, in_use
 from baton.errors import InvalidInput
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, say

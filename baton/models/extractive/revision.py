@@ -11,7 +11,7 @@ from baton.models.extractive.note import LANGUAGES, PARAGRAPH, Line, Material, N
 from baton.models.extractive.prose import QUOTATION, sentences, stems, unquoted
 from baton.models.extractive.recipient import name_in, name_told
 from baton.recipients import wish_in
-from baton.text import addresses_in
+from baton.text import OwnWords, addresses_in
 
 _OFFERS = ("we_offer", "noun_offer", "other_offer")
 _REWORDED = ("greeting", "named_greeting", "fact", "more", "tie", "role", "met", "question", "open_question")
@@ -288,7 +288,7 @@ def _apply_clause(clause: str, draft: Revision, done: list[Edit]) -> bool:
                 edit(draft, found)
                 done.append(edit)
             return True
-    other_people = readdressed or _OTHER_SENDER.search(said) or wish_in(said).intent == "instead"
+    other_people = readdressed or _OTHER_SENDER.search(said) or wish_in(OwnWords(said)).intent == "instead"
     return bool(language or name or other_people)
 
 

@@ -8,7 +8,7 @@ from baton.models.extractive.revision import LANGUAGE
 from baton.models.in_process import Choice
 from baton.recipients import wish_in
 from baton.replies import WHICH_ADDRESS, WHICH_DRAFT, WHICH_SENDER
-from baton.text import addresses_in, company_domain, one_line, sites_in, without_addresses
+from baton.text import OwnWords, addresses_in, company_domain, one_line, sites_in, without_addresses
 
 WHICH_SITE = "Which company's website should I read?"
 ABILITIES = (
@@ -82,7 +82,7 @@ def _starts_anew(brief: Brief, message: str) -> bool:
 
 
 def _redirects(brief: Brief, message: str) -> bool:
-    intent = wish_in(message, dict(_DRAFT.findall(brief["drafts"])).values()).intent
+    intent = wish_in(OwnWords(message), dict(_DRAFT.findall(brief["drafts"])).values()).intent
     return intent == "instead" or (intent == "unclear" and brief["earlier"].endswith(WHICH_ADDRESS))
 
 

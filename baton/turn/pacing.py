@@ -1,22 +1,25 @@
-"""Waiting one's turn for a model or a site. A chat turn goes before any of a batch."""
+"""Rate limits for models and sites, and the turn's time limit, which stops while it waits for them."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import count
 from typing import NamedTuple
 
-from baton.agents.job import Job, TurnOver
 from baton.evidence.sources import host_of
 from baton.persistence import paces, turns
 from baton.persistence.paces import Pace
+from baton.persistence.store import Store
 from baton.settings import Settings
+from baton.turn.journal import TurnCancelled
+from baton.turn.opening import Opening
 
 # A second is added, so that requests which are held up on their way still keep to the limit.
 MINUTE = 61
 POLITE_GAP_SECONDS = 1
 POLITE_BURST = 10
-GLANCE_SECONDS = 0.05
+POLL_SECONDS = 0.05
 CHECK_SECONDS = 1
 
 
@@ -46,22 +49,27 @@ def site_pace(settings: Settings, url: str) -> Pace | None:
     return None if is_own else Pace(f"site:{host}", POLITE_GAP_SECONDS, POLITE_BURST)
 
 
-class Waiter:
-    """Waits with the turn's clock stopped, and raises `TurnOver` once the turn is cancelled."""
+class Pacer:
+    """Does one turn's waiting. A chat turn goes before any of a batch. Raises once the turn is cancelled."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, store: Store, settings: Settings, opening: Opening) -> None:
+        self._store, self._settings, self._opening = store, settings, opening
+        self._clock: asyncio.Timeout | None = None
         self._checked_at = time.monotonic()
 
+    def time_limit(self) -> asyncio.Timeout:
+        """The limit on the turn's work. Time spent in `pause` does not count against it."""
+        self._clock = asyncio.timeout(self._settings.limits.seconds)
+        return self._clock
+
     async def for_site(self, url: str) -> None:
-        if pace := site_pace(self._job.settings, url):
+        if pace := site_pace(self._settings, url):
             await self.for_slot(pace)
 
     async def for_slot(self, pace: Pace) -> None:
         """A chat turn books the next slot. A batch's never books ahead, so it cannot be in the way."""
-        job = self._job
-        if job.opening.batch is None:
-            await self.pause(await job.write(lambda session: paces.book(session, pace)))
+        if self._opening.batch is None:
+            await self.pause(await self._store.awrite(lambda session: paces.book(session, pace)))
         elif await self._take(pace) is not None:
             # Only the first in line keeps asking the database.
             async with self.first_in_line(pace.name):
@@ -71,11 +79,11 @@ class Waiter:
     @asynccontextmanager
     async def first_in_line(self, line: str) -> AsyncIterator[None]:
         """One turn of this process at a time."""
-        place = _Place(line, self._job.opening.batch is not None, next(_tickets))
+        place = _Place(line, self._opening.batch is not None, next(_tickets))
         _waiting.add(place)
         try:
             while not _is_next(place) or _served.setdefault(line, place) != place:
-                await self.pause(GLANCE_SECONDS)
+                await self.pause(POLL_SECONDS)
         finally:
             _waiting.remove(place)
         try:
@@ -86,17 +94,20 @@ class Waiter:
     async def pause(self, seconds: float) -> None:
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
-            await self._job.wait(min(left, CHECK_SECONDS))
+            wait = min(left, CHECK_SECONDS)
+            if self._clock and (deadline := self._clock.when()):
+                self._clock.reschedule(deadline + wait)
+            await asyncio.sleep(wait)
             if time.monotonic() - self._checked_at >= CHECK_SECONDS:
                 await self._require_open()
 
     async def _take(self, pace: Pace) -> float | None:
-        return await self._job.write(lambda session: paces.take(session, pace))
+        return await self._store.awrite(lambda session: paces.take(session, pace))
 
     async def _require_open(self) -> None:
-        turn = self._job.opening.turn
-        if await self._job.read(lambda session: turns.find(session, turn).status) not in turns.OPEN:
-            raise TurnOver
+        turn = self._opening.turn
+        if await self._store.aread(lambda session: turns.find(session, turn).status) not in turns.OPEN:
+            raise TurnCancelled
         self._checked_at = time.monotonic()
 
 

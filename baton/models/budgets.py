@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy.orm import Session
 
-from baton.agents.job import Job
 from baton.errors import BatonError
 from baton.persistence import spending
 from baton.persistence.spending import Amount, Scope
@@ -30,12 +29,11 @@ class _Shared:
     budgets: list[Budget]
 
 
-class Purse:
+class Budgets:
     """The budgets that one attempt at a call falls under. With none set, it makes no query."""
 
-    def __init__(self, job: Job) -> None:
-        self._job, self._turn = job, job.opening.turn
-        budgets, batch = job.settings.budgets, job.opening.batch
+    def __init__(self, store: Store, settings: Settings, turn: str, batch: str | None) -> None:
+        self._store, self._settings, self._turn, budgets = store, settings, turn, settings.budgets
         self._own = budgets.of("turn")
         shared = [_Shared(Scope.of_batch(batch), budgets.of("batch"))] if batch else []
         shared.append(_Shared(Scope.of_day(now().date()), budgets.of("day")))
@@ -51,30 +49,30 @@ class Purse:
         if not every:
             return
         if in_dollars := next((budget for budget in every if budget.unit == "usd"), None):
-            await asyncio.to_thread(_require_prices, self._job.settings, in_dollars)
+            await asyncio.to_thread(_require_prices, self._settings, in_dollars)
         await self._catch_up()
-        await self._job.read(lambda session: self._require_left(session, unlogged or Amount()))
+        await self._store.aread(lambda session: self._require_left(session, unlogged or Amount()))
 
     async def reserve(self, amount: Amount) -> bool:
         """False while calls in flight may use all that is left. Call `require_left` first."""
-        return await self._job.write(lambda session: self._reserve(session, amount))
+        return await self._store.awrite(lambda session: self._reserve(session, amount))
 
     async def settle(self, amount: Amount) -> None:
         def settle(session: Session) -> None:
             for one in self._shared:
                 spending.settle(session, one.scope, self._turn, amount)
 
-        await self._job.write(settle)
+        await self._store.awrite(settle)
 
     async def _catch_up(self) -> None:
-        done = _caught_up.setdefault(self._job.store, set())
+        done = _caught_up.setdefault(self._store, set())
 
         def catch_up(session: Session) -> None:
             for one in self._shared:
                 spending.catch_up(session, one.scope)
 
         if behind := {one.scope.name for one in self._shared} - done:
-            await self._job.write(catch_up)
+            await self._store.awrite(catch_up)
             done |= behind
 
     def _require_left(self, session: Session, unlogged: Amount) -> None:
@@ -88,7 +86,7 @@ class Purse:
             spent = spending.spent(session, one.scope, lock=True)
             if _used_up(one.budgets, spent + spending.reserved(session, one.scope, self._turn)):
                 return False
-        seconds = self._job.settings.limits.call_seconds + GRACE_SECONDS
+        seconds = self._settings.limits.call_seconds + GRACE_SECONDS
         for one in self._shared:
             spending.reserve(session, one.scope, self._turn, amount, seconds)
         return True

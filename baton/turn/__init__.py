@@ -1,0 +1,1 @@
+"""A turn: its request, the state of its work, its journal and its outcome."""

@@ -1,0 +1,260 @@
+"""Taking work in: a handoff's input or a request becomes the assignment, once code has checked it."""
+
+from functools import partial
+
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from baton import replies
+from baton.evidence.sources import host_of
+from baton.persistence import drafts
+from baton.recipients import Wish
+from baton.records import Assignment, Draft, Line, draft_id
+from baton.review import preferences, reviews, senders, versions
+from baton.text import address, addresses_in, company_domain, one_line, sites_in
+from baton.turn import forks, mentions, references
+from baton.turn.context import TurnContext
+from baton.turn.forks import Loaded
+from baton.turn.outcome import InvalidCall
+from baton.turn.request import Command, Revision, own_words
+
+REMEMBERED_REQUESTS = 6
+
+
+class ResearchBrief(BaseModel):
+    site: Line
+    to: Line | None = Field(default=None, description="Recipient's email")
+    goal: Line | None = None
+    sender: Line | None = None
+    write: bool = Field(default=True, description="false: research only")
+
+
+class WritingBrief(BaseModel):
+    draft: Line | None = Field(default=None, description="Ref of the draft to change")
+    to: Line | None = Field(default=None, description="Recipient's email, if newly given")
+
+
+async def start_research(turn: TurnContext, brief: ResearchBrief) -> None:
+    """Start on a company. Whatever a command states outranks what the model made of it."""
+    if isinstance(turn.request, Command):
+        if _contradicts(brief, turn.request):
+            turn.journal.log_repair("overruled")
+        await start_command(turn)
+    elif _only_readdresses(turn, brief):
+        await start_writing(turn, WritingBrief(to=brief.to))
+    else:
+        _start_anew(
+            turn,
+            source=mentions.site(turn, brief.site),
+            to=mentions.recipient(turn, brief.to),
+            sender=mentions.sender(turn, brief.sender),
+            goal=brief.goal or "",
+            write=brief.write or not turn.in_chat,
+        )
+
+
+async def start_command(turn: TurnContext) -> None:
+    command = turn.request
+    assert isinstance(command, Command)
+    sender = command.sender or senders.default_key(turn.settings)
+    _start_anew(
+        turn,
+        source=command.source,
+        to=command.to,
+        sender=sender,
+        goal=command.goal or "",
+        contact=command.contact,
+    )
+
+
+async def start_writing(turn: TurnContext, brief: WritingBrief) -> None:
+    """Change a draft, or begin one from research in hand.
+
+    The feedback is the operator's message itself, so that no model can put words in their mouth.
+    """
+    work, change, wish = turn.work, mentions.change_asked(turn), mentions.wish(turn)
+    to = _recipient_meant(turn, wish, mentions.recipient(turn, brief.to))
+    if ref := _draft_meant(turn, wish, brief.draft, to):
+        if wish.intent == "instead" and to is None:
+            mentions.ask("address", *map(replies.listed, _among(turn, [ref])))
+        await _load_draft(turn, ref)
+        if work.assignment.to and not any(to in addresses_in(said) for said in mentions.request_so_far(turn)):
+            # The model took it from an earlier message, perhaps from before the draft was readdressed.
+            to = None
+        work.assign(sender=mentions.new_sender(turn, own_words(change)) or work.assignment.sender)
+    else:
+        await _start_draft(turn, to)
+    if to and not _works_there(to, work.assignment):
+        work.notices.append(
+            f"It is about {work.assignment.source}. If {to} is at another company, name its site."
+        )
+    _address_to(turn, to)
+    work.assign(write=True, language=turn.request.language or work.assignment.language)
+    _add_feedback(turn, change)
+
+
+async def start_revision(turn: TurnContext) -> None:
+    revision = turn.request
+    assert isinstance(revision, Revision)
+    await _load_draft(turn, revision.ref)
+    _address_to(turn, revision.to)
+    _add_feedback(turn, revision.text)
+
+
+async def resume(turn: TurnContext) -> None:
+    """Go on with the work that an agent left to ask a question. The message is the answer."""
+    work, question, before, answer = (
+        turn.work,
+        turn.opening.question,
+        turn.opening.assignment,
+        turn.request.text,
+    )
+    assert question
+    if before.parent and (question.agent not in turn.settings.specialists or question.bound_for):
+        await _load_draft(turn, draft_id(before.parent))
+        work.assign(to=before.to, told=before.told)
+    if len(named := addresses_in(own_words(answer))) == 1 and work.assignment.to is None:
+        work.assign(to=address(named[0]))
+    elif (wish := mentions.wish(turn)).intent == "instead" and len(wish.named) == 1:
+        _address_to(turn, address(wish.named[0]))
+    turn.position.bound_for = question.bound_for
+    for specialist in question.passed:
+        turn.position.note_passed(specialist, work.assignment)
+    _add_feedback(turn, answer)
+    work.assign(feedback=f"{before.feedback}\nYou asked: {question.text}\nAnswer: {answer}")
+
+
+def undo_resume(turn: TurnContext) -> None:
+    """Put the work back as the turn found it, as the message was no answer."""
+    turn.work.assignment, turn.work.parent, turn.position.bound_for = turn.opening.assignment, None, None
+
+
+def _start_anew(turn: TurnContext, **given: object) -> None:
+    work, told = turn.work, mentions.request_so_far(turn)
+    work.assignment = Assignment(language=turn.request.language, told=told, **given)
+    work.research = work.parent = None
+    senders.require_usable(turn.settings, work.assignment.sender, turn.opening.user)
+
+
+async def _start_draft(turn: TurnContext, to: str | None) -> None:
+    work = turn.work
+    if ref := _same_company(turn, to):
+        work.assignment = await turn.journal.read_step("load_research", Assignment, partial(_behind, ref))
+    elif work.assignment.research is None:
+        raise InvalidCall("There is no research to write from. Have a site researched, or ask for one.")
+    work.assign(parent=None, sender=mentions.sender(turn, None, work.assignment.sender))
+    senders.require_usable(turn.settings, work.assignment.sender, turn.opening.user)
+    # A note that was kept as a preference backs the draft that it was about, and no other.
+    kept = await turn.store.aread(lambda session: preferences.applying(session, work.assignment))
+    work.assign(told=[said for said in work.assignment.told if one_line(said) not in kept])
+
+
+async def _load_draft(turn: TurnContext, ref: str) -> None:
+    def load(session: Session) -> Loaded:
+        version = drafts.find(session, ref)
+        reviews.require_changeable(version)
+        return drafts.record(version), versions.assignment_of(version)
+
+    if turn.request.fork:
+        await forks.load_draft(turn, ref)
+    else:
+        turn.work.parent, turn.work.assignment = await turn.journal.read_step("load_draft", Loaded, load)
+
+
+def _address_to(turn: TurnContext, to: str | None) -> None:
+    if to not in (None, turn.work.assignment.to):
+        # What a lead list says of one person is not for a colleague's note.
+        turn.work.assign(to=to, contact=None)
+
+
+def _add_feedback(turn: TurnContext, feedback: str) -> None:
+    told = turn.work.assignment.told
+    turn.work.assign(feedback=feedback, told=[*told[:1], *told[1:][-REMEMBERED_REQUESTS:], feedback])
+
+
+def _contradicts(brief: ResearchBrief, command: Command) -> bool:
+    """Leaving out what the command states does not contradict it."""
+    host, to = host_of(command.source), (brief.to or "").lower()
+    other_site = bool(host and brief.site) and host_of(brief.site) != host
+    other_recipient = "@" in to and to != (command.to or "").lower()
+    return other_site or other_recipient or not brief.write
+
+
+def _only_readdresses(turn: TurnContext, brief: ResearchBrief) -> bool:
+    """Whether the operator wants the draft in hand to go to someone else, which takes no research."""
+    assignment, wish = turn.work.assignment, mentions.wish(turn)
+    source = (assignment.source or "").rstrip("/")
+    if wish.intent != "instead" or assignment.parent is None:
+        return False
+    if not all(source.endswith(site.rstrip("/")) for site in sites_in(own_words(turn.request.text))):
+        return False
+    elsewhere = (company_domain(to) and not _works_there(to, assignment) for to in wish.named)
+    return host_of(brief.site) == host_of(source) or not any(elsewhere)
+
+
+def _recipient_meant(turn: TurnContext, wish: Wish, chosen: str | None) -> str | None:
+    if wish.intent == "content":
+        return None if chosen in wish.named else chosen
+    if wish.intent == "unclear" or chosen in wish.named:
+        return chosen
+    return mentions.recipient(turn, wish.named[0]) if len(wish.named) == 1 else None
+
+
+def _draft_meant(turn: TurnContext, wish: Wish, named: str | None, to: str | None) -> str | None:
+    """The id of the draft to change, or None for a new one. Where code cannot tell, the turn asks."""
+    opening, assignment = turn.opening, turn.work.assignment
+    found, known = opening.references, [draft.id for draft in opening.drafts]
+    chosen = draft_id(named).lower() if named else None
+    if chosen and chosen not in known:
+        if len(known) > 1 and not found.picked:
+            raise InvalidCall(f"There is no draft {named!r} here. The drafts are: {', '.join(known)}.")
+        chosen = None
+    in_hand = draft_id(assignment.parent) if assignment.parent else None
+    if not known:
+        return in_hand
+    if wish.intent == "also" and to:
+        return in_hand if assignment.to is None else None
+    if (
+        chosen is None
+        and wish.intent != "instead"
+        and to
+        and (not in_hand or assignment.to not in (None, to))
+    ):
+        return None
+    if not (chosen or in_hand or found.picked):
+        return None
+    if turn.request.fork:
+        return chosen or in_hand
+    meant = references.candidates(found, mentions.change_asked(turn), opening.drafts, chosen, in_hand)
+    if len(meant) != 1:
+        mentions.ask("draft", *map(replies.listed, _among(turn, meant or known)))
+    return meant[0]
+
+
+def _among(turn: TurnContext, ids: list[str]) -> list[Draft]:
+    return [draft for draft in turn.opening.drafts if draft.id in ids]
+
+
+def _same_company(turn: TurnContext, to: str | None) -> str | None:
+    """An earlier draft whose research a new one takes: one that is named, or one to a colleague."""
+    if to is None:
+        return None
+    named = [draft for draft in _among(turn, turn.opening.references.picked) if draft.to != to]
+    if len(named) == 1:
+        return named[0].ref
+    if _works_there(to, turn.work.assignment):
+        return None
+    return next((draft.ref for draft in turn.opening.drafts if _domain(draft.to) == _domain(to) != ""), None)
+
+
+def _behind(ref: str, session: Session) -> Assignment:
+    return versions.assignment_of(drafts.find(session, ref)).model_copy(update={"parent": None})
+
+
+def _works_there(to: str, assignment: Assignment) -> bool:
+    domains = _domain(assignment.to), host_of(assignment.source or "")
+    return to == assignment.to or "" != _domain(to) in domains
+
+
+def _domain(address: str | None) -> str:
+    return host_of(company_domain(address) or "")

@@ -1,0 +1,159 @@
+"""A model may pick a site, a recipient or a sender, but only from those that the operator has named."""
+
+import re
+from typing import NoReturn
+
+from baton import recipients, replies
+from baton.errors import InvalidInput
+from baton.evidence.sources import host_of, locate
+from baton.records import Topic
+from baton.review import senders
+from baton.settings import Settings
+from baton.settings.sections import Sender
+from baton.text import OwnWords, address, addresses_in, company_domain, sites_in
+from baton.turn.context import TurnContext
+from baton.turn.outcome import Asked, EarlyOutcome, InvalidCall
+from baton.turn.request import own_words
+
+_FILE = re.compile(r"\bfile:/|(?:^|\s)[~.]{0,2}/[\w.-]+/\S")
+# The places in a sentence where a name is the sender's.
+_BEFORE = (
+    r"\b(?:from|as|by|using|use|behalf of|sender(?: is| to| should be|:)?|von|als|de la part de) (?:the )?"
+)
+_AFTER = (
+    r"(?=$|[,;:!?)]|\.(?!\w)|['’]s|\n| (?:to|about|and|at|for|please|instead|write|draft|this|sender|an|à)\b)"
+)
+_ITS_OWN = r"(?:['’]s)? (?:account|mailbox|profile|is (?:the sender|sending|writing))\b"
+# "A referral from Maria" and "as suggested by Maria" name no sender.
+_HEARSAY = (
+    r"\b(?:referral|intro\w*|tip|lead|quote|heard|name|\w+ed(?<!signed)"
+    r"|(?:got|received|had|answer|(?:reply|respond) to) (?:an?|the|this) [\w-]+) (?:from|by) \w+"
+)
+_CHANGE = (
+    r"\b(?:(?:send|write|sign|make) (?:it|this|that)|should (?:be|come|go out)) (?:from|as)\b|\bsender\b"
+)
+
+
+def site(turn: TurnContext, chosen: str) -> str:
+    """The operator's own URL for the chosen host, so that a model cannot write a path or a query."""
+    host = host_of(chosen)
+    for text in _operator_said(turn):
+        named = [found for found in sites_in(text) if host_of(found) == host]
+        if not named and _FILE.search(text):
+            raise InvalidInput(
+                "A chat never reads files. Name the company's site, or give the text with /paste."
+            )
+        named += [host for found in addresses_in(text) if host_of(company_domain(found) or "") == host]
+        if host and named:
+            return locate(chosen if chosen in named else named[0], files=False)
+    raise InvalidCall(f"The operator did not name {chosen!r}. Use a site from their words, or ask for one.")
+
+
+def recipient(turn: TurnContext, chosen: str | None) -> str | None:
+    if not chosen or "@" not in chosen:
+        return None
+    named = {found for text in _operator_said(turn) for found in addresses_in(text)}
+    named |= {draft.to for draft in turn.opening.drafts if draft.to}
+    if addresses_in(chosen) not in [[found] for found in named]:
+        raise InvalidCall(f"The operator did not name {chosen!r}. Use an address from their words, or null.")
+    try:
+        return address(addresses_in(chosen)[0])
+    except InvalidInput as error:
+        raise InvalidCall(str(error)) from error
+
+
+def wish(turn: TurnContext) -> recipients.Wish:
+    """What this message asks about the recipient, or the one before if this says which draft that meant."""
+    found = recipients.wish_in(own_words(change_asked(turn)), [draft.to for draft in turn.opening.drafts])
+    if found.intent == "unclear" and _answers(turn, "address"):
+        return found.model_copy(update={"intent": "instead"})
+    return found
+
+
+def change_asked(turn: TurnContext) -> str:
+    if _answers(turn, "draft") and turn.opening.references.only_names:
+        return turn.opening.window[-1].text
+    return turn.request.text
+
+
+def request_so_far(turn: TurnContext) -> list[str]:
+    """A request may have been spread over several messages by questions in between."""
+    told = [turn.request.text]
+    for past in reversed(turn.opening.window):
+        if not past.asked:
+            break
+        told.insert(0, past.text)
+    return told
+
+
+def sender(turn: TurnContext, chosen: str | None, usual: str | None = None) -> str:
+    """The sender that the operator named, or else the usual one. Where there is none, the turn asks."""
+    settings, user, message = turn.settings, turn.opening.user, own_words(turn.request.text)
+    answered = _answers(turn, "sender")
+    named = _senders_in(settings, message, anywhere=answered)
+    for text in reversed(request_so_far(turn)[:-1]):
+        named = named or _senders_in(settings, own_words(text))
+    if not named and any(chosen in _senders_in(settings, text) for text in _operator_said(turn)):
+        named = [str(chosen)]
+    usable = [key for key, one in settings.senders.items() if senders.is_open_to(one, user)]
+    if not named and chosen not in _senders_in(settings, message, anywhere=True):
+        default = next((key for key in (usual, "default") if key in usable), None)
+        named = [default] if default else usable or [senders.default_key(settings)]
+    if len(choices := named or usable) > 1:
+        ask("sender", *(f"- {key} ({settings.senders[key].address})" for key in choices))
+    return choices[0] if choices else senders.default_key(settings)
+
+
+def new_sender(turn: TurnContext, words: OwnWords) -> str | None:
+    """The sender that a change to a draft asks for, as "send it from Maria instead" does."""
+    if len(named := _senders_in(turn.settings, words)) != 1 or not re.search(_CHANGE, words.casefold()):
+        return None
+    senders.require_usable(turn.settings, named[0], turn.opening.user)
+    return named[0]
+
+
+def ask(topic: Topic, *choices: str) -> NoReturn:
+    """End the turn with a question from code. Triage later sees the question, but not the choices."""
+    question = replies.QUESTIONS[topic]
+    raise EarlyOutcome(Asked("\n".join([question, *choices]), gist=question, topic=topic))
+
+
+def other_sites(turn: TurnContext) -> list[str]:
+    """Sites in this message that the turn did not work on, the senders' own aside."""
+    own = [sender.address.rpartition("@")[2] for sender in turn.settings.senders.values()]
+    done = {host_of(name) for name in own}
+    source = turn.work.assignment.source or ""
+    named = [found for found in sites_in(own_words(turn.request.text)) if host_of(found) not in done]
+    same = [found for found in named if host_of(found) == host_of(source)]
+    read = next(
+        (found for found in same if source.rstrip("/").endswith(found.rstrip("/"))), same[0] if same else None
+    )
+    return [found for found in named if found != read]
+
+
+def _answers(turn: TurnContext, topic: Topic) -> bool:
+    return turn.in_chat and [past.asked for past in turn.opening.window[-1:]] == [topic]
+
+
+def _operator_said(turn: TurnContext) -> list[OwnWords]:
+    said = [turn.request.text, *(exchange.text for exchange in reversed(turn.opening.window))]
+    return list(map(own_words, said))
+
+
+def _senders_in(settings: Settings, words: OwnWords, *, anywhere: bool = False) -> list[str]:
+    """The keys of the senders that the words say to write as or, with `anywhere`, merely hold."""
+    said = re.sub(_HEARSAY, "", words.casefold())
+
+    def longest(key: str, sender: Sender) -> int:
+        names = filter(
+            None, (key, sender.address, sender.name, sender.name.partition(" ")[0], sender.company)
+        )
+        return max((len(name) for name in names if _holds(said, name.casefold(), anywhere)), default=0)
+
+    lengths = {key: longest(key, sender) for key, sender in settings.senders.items()}
+    return [key for key, length in lengths.items() if 0 < length == max(lengths.values())]
+
+
+def _holds(said: str, name: str, anywhere: bool) -> bool:
+    whole = rf"(?<![\w@./-]){re.escape(name)}(?![\w@-]|\.\w)"
+    return re.search(whole if anywhere else f"{_BEFORE}{whole}{_AFTER}|{whole}{_ITS_OWN}", said) is not None

@@ -1,0 +1,92 @@
+"""The start of a turn: the conversation as it then stands."""
+
+from sqlalchemy.orm import Session
+
+from baton.persistence import drafts, past, turns
+from baton.persistence.tables import ConversationRow, TurnRow, UserRow
+from baton.records import Assignment, Control, Draft, Question, Record, Request, Topic, User
+from baton.review import users
+from baton.turn import references
+from baton.turn.references import References
+
+WINDOW_TURNS = 4
+WINDOW_DRAFTS = 8
+
+
+class Exchange(Record):
+    """An earlier turn. `asked` is the topic of the question that it ended on, if any."""
+
+    text: str
+    gist: str
+    asked: Topic | None
+
+
+class Opening(Record):
+    """The conversation as the turn found it. A replay starts from this and not from the store."""
+
+    turn: str
+    run: int = 1
+    conversation: str
+    control: Control
+    batch: str | None = None
+    user: User
+    request: Request
+    window: list[Exchange]
+    drafts: list[Draft]
+    assignment: Assignment
+    question: Question | None
+    references: References = References()
+
+
+def take(session: Session, turn: TurnRow, executor: str | None) -> Opening | None:
+    """Mark the turn as running here, and read its opening. None if it has ended meanwhile."""
+    if not turns.lock_open(session, turn.id, turn.conversation_id):
+        return None
+    turn.status, turn.executor, turn.run = "running", executor, turn.run + 1
+    return _read(session, turn)
+
+
+def _read(session: Session, turn: TurnRow) -> Opening:
+    """A fork finds the conversation as its original did."""
+    original = past.root(session, turn)
+    earlier = turns.before(session, original, WINDOW_TURNS) if original.seq > 1 else []
+    window = [Exchange(text=_said(before), gist=before.gist, asked=before.asked) for before in earlier]
+    if turn.forked_from_id:
+        then = past.circumstances(session, original)
+        seen, named = past.drafts_seen(session, original, WINDOW_DRAFTS), References()
+    else:
+        conversation = session.get_one(ConversationRow, turn.conversation_id)
+        then = past.Circumstances(in_hand=conversation.assignment, question=conversation.question)
+        seen = drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS) if turn.seq > 1 else []
+        named = references.find(session, conversation.id, _naming(turn, window)) if seen else References()
+        older = {*named.picked[:WINDOW_DRAFTS], *named.mentioned[:WINDOW_DRAFTS]} - {one.id for one in seen}
+        seen += [drafts.record(drafts.find(session, draft)) for draft in sorted(older)]
+    return Opening(
+        turn=turn.id,
+        run=turn.run,
+        conversation=turn.conversation_id,
+        control=turn.control,
+        batch=turn.batch_id,
+        user=users.record(session.get_one(UserRow, turn.user_id), turn.request.get("auth", "os")),
+        request=turn.request,
+        window=window,
+        drafts=seen,
+        assignment=then.in_hand,
+        question=then.question,
+        references=named,
+    )
+
+
+def _naming(turn: TurnRow, window: list[Exchange]) -> str:
+    """The words that say which draft is meant. An address that was asked for is for the one named before."""
+    before = [exchange.text for exchange in window[-1:] if exchange.asked == "address"]
+    return "\n".join([*before, turn.request["text"]])
+
+
+def _said(turn: TurnRow) -> str:
+    """Of a slash command only its name: pasted text is evidence, and names no site or recipient."""
+    if turn.forked_from_id:
+        # Its text names the original's recipient, whom no model may then give to the fork.
+        return "Run an earlier turn again."
+    text: str = turn.request["text"]
+    return text.split()[0] if text.startswith("/") else text

@@ -1,0 +1,52 @@
+"""The four ways in which a turn ends."""
+
+from dataclasses import dataclass
+
+from baton.records import Failure, Question, Topic
+from baton.review.wording import Wording
+
+
+@dataclass(frozen=True)
+class Replied:
+    """`gist` is what triage later sees of the reply. `by_model` is false of words that code wrote."""
+
+    text: str
+    gist: str
+    by_model: bool = False
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A question for the operator. With `resume`, the answer goes straight to the agent that asked."""
+
+    text: str
+    gist: str
+    topic: Topic = "other"
+    by_model: bool = False
+    resume: Question | None = None
+
+
+@dataclass(frozen=True)
+class Drafted:
+    """A text that is ready for a person's review."""
+
+    wording: Wording
+
+
+@dataclass(frozen=True)
+class Failed:
+    failure: Failure
+
+
+Outcome = Replied | Asked | Drafted | Failed
+
+
+class EarlyOutcome(Exception):
+    """Ends the turn from code that runs between two agents, where no tool's result can carry an outcome."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+class InvalidCall(Exception):
+    """The model got a tool call wrong. It is told why, and may try again."""

@@ -1,0 +1,78 @@
+"""What a turn is asked to do, and which of the operator's words are their own."""
+
+import re
+from dataclasses import dataclass
+
+from baton.evidence import checks
+from baton.records import Contact, Fork, Request
+from baton.text import OwnWords
+
+_QUOTED_NAME = re.compile(
+    r"(?<![^\s=(\[:])[\"“„«`'‘]((?:(?:[\w.'’-]{1,30} ){1,4}(?=<))?[^\s\"“„«`]{1,200}\.[^\s\"”“»`]{2,200}?)"
+    r"[\"”“»`'’](?!\w)"
+)
+_CLOSING_ORDER = re.compile(
+    r"(?:^|(?<=[.!?] ))(?:please )?(?:draft|answer|read|look at|write an?)\b[^\n\"”»’']{0,300}\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnRequest:
+    """What all requests have. A fork is a past request run again, and says how in `fork`."""
+
+    text: str
+    language: str | None
+    fresh: bool
+    fork: Fork | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chat(TurnRequest):
+    """Free text, from someone who is there to answer a question."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command(TurnRequest):
+    """`baton draft` or a batch's row. It states all that is needed, and outranks any model's reading."""
+
+    source: str
+    to: str | None
+    sender: str | None
+    goal: str | None
+    contact: Contact | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Revision(TurnRequest):
+    """A reviewer's note on a version. `to` is a new recipient that the note names."""
+
+    ref: str
+    to: str | None
+
+
+def resolve(stored: Request) -> Chat | Command | Revision:
+    """Give a stored request its type."""
+    common = {name: getattr(stored, name) for name in ("text", "language", "fresh", "fork")}
+    if stored.revise:
+        return Revision(ref=stored.revise, to=stored.to, **common)
+    if stored.source is None:
+        return Chat(**common)
+    return Command(
+        source=stored.source,
+        to=stored.to,
+        sender=stored.sender,
+        goal=stored.goal,
+        contact=stored.contact,
+        **common,
+    )
+
+
+def own_words(message: str) -> OwnWords:
+    """Remove from a message what it quotes from someone else.
+
+    Nothing marks the end of a pasted mail, so a closing order is taken to be the operator's.
+    """
+    bare = _QUOTED_NAME.sub(r" \1 ", message)
+    own, order = checks.without_quotes(bare), _CLOSING_ORDER.search(bare)
+    return OwnWords(own[: order.start()] + order[0] if order else own)
