@@ -16,12 +16,14 @@ from sqlalchemy.orm import Session
 from baton.delivery import opt_out
 from baton.delivery.addresses import on_the_wire
 from baton.delivery.records import Message
+from baton.errors import Refused
 from baton.persistence import state
 from baton.persistence.tables import VersionRow
 from baton.records import now
 from baton.settings import Settings
 from baton.settings.sections import Sender
 
+# The scheme under which new versions are hashed.
 HASH_SCHEME = 1
 # Headers are written as given. Python's own folding breaks a long List-Unsubscribe, and its parser
 # would decode a subject that looks like =?utf-8?q?...?= into something that nobody reviewed.
@@ -38,6 +40,16 @@ def footer(session: Session, settings: Settings, sender: Sender, recipient: str 
 
 
 def digest(version: VersionRow) -> str:
+    """The version's hash under its own scheme, so that a later scheme leaves its approvals standing."""
+    if (scheme := _HASH_SCHEMES.get(version.hash_scheme)) is None:
+        raise Refused(
+            f"It was hashed under scheme {version.hash_scheme}, which this Baton does not know. "
+            "Upgrade Baton, then edit the draft and approve it again."
+        )
+    return scheme(version)
+
+
+def _hash_1(version: VersionRow) -> str:
     covered = (
         version.action,
         version.sender_name,
@@ -47,6 +59,10 @@ def digest(version: VersionRow) -> str:
         version.body,
     )
     return hashlib.sha256(json.dumps(covered).encode()).hexdigest()
+
+
+# A scheme never changes once versions are stored under it. Add another, and raise `HASH_SCHEME`.
+_HASH_SCHEMES = {1: _hash_1}
 
 
 def of(session: Session, version: VersionRow) -> Message:

@@ -51,6 +51,26 @@ def test_what_changed_after_approval_is_not_sent(desk, user, server, held, one_p
     )
 
 
+def test_mail_approved_under_an_earlier_hash_scheme_is_still_sent(desk, user, held, one_pass, monkeypatch):
+    earlier = held(desk)
+    monkeypatch.setattr(message, "HASH_SCHEME", 2)
+    monkeypatch.setitem(message._HASH_SCHEMES, 2, lambda version: "2" * 64)
+    later = held(desk, "ops@northwind.example")
+    one_pass(desk)
+    assert earlier.hash != later.hash == "2" * 64
+    assert [desk.show(user, draft.ref).delivery.state for draft in (earlier, later)] == ["sent", "sent"]
+
+
+def test_an_unknown_hash_scheme_is_refused_by_name(desk, user, server, held, one_pass):
+    draft = held(desk)
+    with desk._store.write() as session:
+        session.execute(update(VersionRow).values(hash_scheme=7))
+    one_pass(desk)
+    delivery = desk.show(user, draft.ref).delivery
+    assert (delivery.state, server.connections) == ("cancelled", 0)
+    assert "scheme 7, which this Baton does not know" in delivery.receipt
+
+
 def test_an_address_suppressed_after_approval_is_not_written_to(desk, user, server, held, one_pass):
     draft = held(desk)
     desk.suppress(user, ["northwind.example"], "A customer.")
