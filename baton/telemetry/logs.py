@@ -1,5 +1,6 @@
 """A process's logging as one JSON object a line on stderr."""
 
+import hashlib
 import json
 import logging
 import threading
@@ -9,31 +10,30 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 
 from baton.settings import Settings
-from baton.telemetry import ids
 from baton.telemetry.redaction import Redactor
 
 # Below a warning, other libraries write out whole requests, with their pages and headers.
-HEARD_IN_FULL = ("baton", "uvicorn")
+VERBOSE_LOGGERS = ("baton", "uvicorn")
 
 logger = logging.getLogger("baton")
 _turn: ContextVar[tuple[str, str] | None] = ContextVar("turn", default=None)
 
 
 class JsonLines(logging.StreamHandler):  # type: ignore[type-arg]
-    """A record's `baton` attribute, given as `extra`, holds further fields for its line."""
+    """Writes each record as a redacted JSON line, with the further fields of `extra={"baton": ...}`."""
 
     def __init__(self) -> None:
         super().__init__()
         self.redactor = Redactor()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        return record.levelno >= logging.WARNING or record.name.partition(".")[0] in HEARD_IN_FULL
+        return record.levelno >= logging.WARNING or record.name.partition(".")[0] in VERBOSE_LOGGERS
 
     def format(self, record: logging.LogRecord) -> str:
         turn = _turn.get()
         said = {
             "message": _message(record),
-            **(naming(*turn) if turn else {}),
+            **(turn_fields(*turn) if turn else {}),
             **getattr(record, "baton", {}),
         }
         if record.exc_info:
@@ -44,7 +44,7 @@ class JsonLines(logging.StreamHandler):  # type: ignore[type-arg]
 
 
 def start(settings: Settings) -> None:
-    """For the rest of the process, so that what goes wrong as a desk closes is a line too."""
+    """Switch to JSON logs for the rest of the process, so that errors as a desk closes are JSON too."""
     handler = _handler() or JsonLines()
     handler.redactor.learn(settings)
     handler.setLevel(settings.telemetry.log_level.upper())
@@ -52,28 +52,28 @@ def start(settings: Settings) -> None:
     logging.root.addHandler(handler)
     logging.captureWarnings(True)
     threading.excepthook = _thread_failed
-    take_over("dbos")
+    adopt_loggers("dbos")
 
 
 def are_json() -> bool:
     return _handler() is not None
 
 
-def take_over(*names: str) -> None:
-    """Bring in the loggers of a library that gives them handlers of its own."""
+def adopt_loggers(*names: str) -> None:
+    """Send these loggers' records to the JSON handler, in place of their library's own handlers."""
     for library in map(logging.getLogger, names):
         # With none at all, DBOS would add its own again.
         library.handlers, library.propagate = [logging.NullHandler()], True
         library.setLevel(logger.level)
 
 
-def naming(conversation: str, turn: str) -> dict[str, str]:
-    return {"conversation": conversation, "turn": turn, "trace_id": ids.trace_id(turn)}
+def turn_fields(conversation: str, turn: str) -> dict[str, str]:
+    return {"conversation": conversation, "turn": turn, "trace_id": trace_id(turn)}
 
 
 @contextmanager
 def during(conversation: str, turn: str) -> Iterator[None]:
-    """Whatever is logged meanwhile, by any library, names this turn."""
+    """Add this turn's ids to whatever any library logs meanwhile."""
     token = _turn.set((conversation, turn))
     try:
         yield
@@ -96,3 +96,8 @@ def _message(record: logging.LogRecord) -> str:
 def _thread_failed(failure: threading.ExceptHookArgs) -> None:
     if failure.exc_type is not SystemExit:
         logger.error("A thread failed", exc_info=failure.exc_value)
+
+
+def trace_id(turn: str) -> str:
+    """The turn's trace id. Any process can work it out, so a decision days later can link to it."""
+    return hashlib.sha256(turn.encode()).hexdigest()[:32]

@@ -1,4 +1,4 @@
-"""What is worth a trace and a line: a turn's end, and what later becomes of the version that it wrote."""
+"""The events that are logged and traced: a turn's end, a step of a review, and a delivery's end."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ DELIVERY_ENDS = ("sent", "failed", "uncertain", "cancelled")
 
 
 class TurnEnd(Record):
-    """A failed turn that is retried ends again. `earlier` is then its log up to the previous end."""
+    """A turn that has ended. For a retry of a failed turn, `earlier` is its log up to the previous end."""
 
     conversation: str
     turn: str
@@ -32,8 +32,8 @@ class TurnEnd(Record):
         return min(map(events.started_at, self.events))
 
 
-class Sequel(Record):
-    """`turn` wrote the version, or the text that was edited into it, and `turn_end` is the key of its end."""
+class VersionEvent(Record):
+    """A later event about a version. `turn` wrote its text, and `turn_end` is the key of that turn's end."""
 
     conversation: str
     turn: str
@@ -41,11 +41,11 @@ class Sequel(Record):
     entry: Entry
 
 
-class ReviewStep(Sequel):
+class ReviewStep(VersionEvent):
     waited_seconds: float
 
 
-class DeliveryEnd(Sequel):
+class DeliveryEnd(VersionEvent):
     transport: str
     attempts: int
     started_at: datetime
@@ -54,7 +54,7 @@ class DeliveryEnd(Sequel):
 Milestone = TurnEnd | ReviewStep | DeliveryEnd
 
 
-def is_one(entry: Entry) -> bool:
+def is_milestone(entry: Entry) -> bool:
     if entry.type == "delivery":
         return entry.data["state"] in DELIVERY_ENDS
     # The review that a turn opens is part of that turn's end.
@@ -67,14 +67,14 @@ def read(session: Session, appended: Appended, *, full: bool) -> Milestone:
         return _turn_end(session, entry, full)
     version = drafts.find(session, entry.data["ref"])
     turn = past.writer_of(session, version)
-    sequel = {"conversation": conversation, "turn": turn.id, "turn_end": turns.end_key(turn), "entry": entry}
+    common = {"conversation": conversation, "turn": turn.id, "turn_end": turns.end_key(turn), "entry": entry}
     if entry.type == "human_approval":
-        return ReviewStep(**sequel, waited_seconds=(entry.created_at - version.created_at).total_seconds())
+        return ReviewStep(**common, waited_seconds=(entry.created_at - version.created_at).total_seconds())
     delivery = version.delivery
     assert delivery
     ends_an_attempt = entry.data["state"] != "cancelled" and "user" not in entry.data
     return DeliveryEnd(
-        **sequel,
+        **common,
         transport=delivery.transport,
         attempts=delivery.attempts,
         started_at=min((ends_an_attempt and delivery.claimed_at) or entry.created_at, entry.created_at),

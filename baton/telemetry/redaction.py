@@ -60,7 +60,7 @@ class Redactor:
         return text
 
     def within(self, value: Any) -> Any:
-        """Applied before a value is written as JSON, which then stays valid."""
+        """Redact every string in a value, before it is written as JSON, which then stays valid."""
         if isinstance(value, dict):
             return {key: self.within(inner) for key, inner in value.items()}
         if isinstance(value, list):
@@ -81,7 +81,7 @@ def _leaves(value: object, field: str = "") -> Iterator[tuple[str, object]]:
 
 
 def _passwords(url: str) -> Iterator[str]:
-    """Not by `urlsplit`, which a database's password defeats with a slash."""
+    """The passwords in a URL. `urlsplit` would miss a database's password that holds a slash."""
     log_in, _, _ = url.partition("://")[2].rpartition("@")
     in_query = re.findall(rf"{_SECRET_PARAMETER}([^&]+)", url, re.IGNORECASE)
     for password in (log_in.partition(":")[2], *in_query):

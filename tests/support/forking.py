@@ -22,7 +22,7 @@ from importlib import import_module
 from pathlib import Path
 
 PRELOADED = [
-    *("baton.fronts.cli", "baton.fronts.server", "baton.fronts.web.running", "baton.runtime.engine"),
+    *("baton.fronts.cli", "baton.fronts.server", "baton.runtime.engine"),
     *("baton.handoffs.graph", "baton.handoffs.controls", "baton.models.extractive", "baton.delivery.smtp"),
     *("anyio._backends._asyncio", "httpcore", "httpcore2", "truststore"),
     *("openai.resources.chat.completions", "openai.resources.responses.responses"),

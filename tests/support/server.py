@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from baton import Desk, Settings, create_app
-from baton.fronts.web import running
+from baton.fronts.server import Server, listen, url_of
 from tests.support import script, web
 
 ROLES = ("operator", "reviewer", "admin", "front")
@@ -65,8 +65,8 @@ class Served:
 def hosted(app, port=0):
     """Runs any app that has `state.closing`, and gives its URL."""
     ready = threading.Event()
-    with running.listen("127.0.0.1", port) as listener:
-        url, server = running.url_of(listener), running.Server(app, ready.set)
+    with listen("127.0.0.1", port) as listener:
+        url, server = url_of(listener), Server(app, ready.set)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:

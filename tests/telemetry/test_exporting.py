@@ -10,7 +10,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from baton.errors import InvalidInput
-from baton.telemetry import lines as log_lines
+from baton.telemetry import observer
 from tests.support import commands, script
 from tests.support.mail_server import MailServer
 from tests.support.script import TO
@@ -127,7 +127,7 @@ def test_a_fault_in_reporting_does_not_undo_or_fail_a_decision(open_desk, monkey
     caplog.set_level("INFO", "baton")
     desk = open_desk()
     ref = script.pending(desk, user := desk.identify()).ref
-    monkeypatch.setattr(log_lines, "write", lambda _: 1 / 0)
+    monkeypatch.setattr(observer, "_log_line", lambda _: 1 / 0)
 
     assert desk.approve(user, ref).delivery.state == "sent"
     assert "was not reported: ZeroDivisionError" in caplog.text
@@ -143,7 +143,7 @@ def test_the_standard_sampler_is_obeyed(traced, collector, monkeypatch):
 
 
 def test_traces_without_the_extra_say_how_to_install_it(traced, monkeypatch):
-    monkeypatch.delitem(sys.modules, "baton.telemetry.exporting", raising=False)
+    monkeypatch.delitem(sys.modules, "baton.telemetry.exporter", raising=False)
     monkeypatch.setitem(sys.modules, "opentelemetry.sdk.resources", None)
     with pytest.raises(InvalidInput, match=r"pip install '\.\[otel\]'"):
         traced()

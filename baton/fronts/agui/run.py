@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from ag_ui.core import (
     BaseEvent,
+    CustomEvent,
     ResumeEntry,
     RunAgentInput,
     RunErrorEvent,
@@ -15,6 +16,11 @@ from ag_ui.core import (
     RunFinishedInterruptOutcome,
     RunFinishedSuccessOutcome,
     RunStartedEvent,
+    StepFinishedEvent,
+    StepStartedEvent,
+    SubagentErrorEvent,
+    SubagentFinishedEvent,
+    SubagentStartedEvent,
     TextMessageContentEvent,
     TextMessageEndEvent,
     TextMessageStartEvent,
@@ -26,9 +32,8 @@ from baton import replies
 from baton.desk import Desk
 from baton.errors import BatonError, InvalidInput, NewWarning, Refused, StoreError
 from baton.fronts import attachments, markdown, resending
-from baton.fronts.agui import decisions, interrupts
-from baton.fronts.agui.steps import Steps
-from baton.records import Draft, Turn, User
+from baton.fronts.agui import interrupts
+from baton.records import Draft, Event, Turn, User
 
 MAX_RESUMES = 20
 APPROVAL_NOT_RUN = "Your /approve was not run, as it may be an old message. Send it again by itself."
@@ -105,12 +110,12 @@ class Run:
     async def _resume(self, entry: ResumeEntry, *, alone: bool) -> AsyncIterator[BaseEvent]:
         seen = interrupts.warnings_shown(entry.interrupt_id, self.asked.messages)
         try:
-            outcome = await decisions.answer(self.desk, self.user, entry, seen)
+            outcome = await interrupts.apply_answer(self.desk, self.user, entry, seen)
         except (InvalidInput, Refused) as refusal:
             if alone:
                 raise
             # RUN_ERROR would say that nothing changed, though the other answers, or the message, count.
-            outcome = await decisions.refused(self.desk, self.user, entry, refusal)
+            outcome = await interrupts.refused(self.desk, self.user, entry, refusal)
             self._shown.add(entry.interrupt_id)
         yield interrupts.result(entry.interrupt_id, outcome, self.asked.messages)
         parts = [markdown.text(outcome.error.message)] if outcome.error else []
@@ -120,13 +125,13 @@ class Run:
                 self._shown.add(draft.ref)
                 parts.append(markdown.draft(draft, self.link))
             parts.append(markdown.text(replies.state(draft)))
-        if decisions.loses_note(entry, outcome):
+        if interrupts.loses_note(entry, outcome):
             parts.append(replies.NOTE_NOT_KEPT)
         for event in _say(parts):
             yield event
 
     async def _turn(self, turn: Turn, notes: list[str]) -> AsyncIterator[BaseEvent]:
-        steps = Steps()
+        steps = StepTranslator()
         async for logged in self.desk.follow(self.user, turn.id):
             for event in steps.translate(logged):
                 yield event
@@ -186,3 +191,44 @@ def _text(message: UserMessage) -> str:
 def _has_attachments(message: UserMessage) -> bool:
     parts = [] if isinstance(message.content, str) else message.content
     return attachments.found_in(_text(message)) or not all(isinstance(part, TextPart) for part in parts)
+
+
+class StepTranslator:
+    """A turn's log as AG-UI events: an agent is a step, and one that is called as a tool a subagent.
+
+    The log says only when an agent starts, so this keeps track of what is still to be closed.
+    """
+
+    def __init__(self) -> None:
+        self.holder: str | None = None
+        self._subagent: str | None = None
+
+    def translate(self, event: Event) -> Iterator[BaseEvent]:
+        if event.type == "step_start" and event.parent_step_id:
+            yield from self._close_subagent()
+            self._subagent = event.step_id
+            doing = markdown.text(event.data["doing"])
+            yield SubagentStartedEvent(subagent_run_id=event.step_id, name=event.agent, description=doing)
+        elif event.type == "step_start":
+            yield from self._close()
+            self.holder = event.agent
+            yield StepStartedEvent(step_name=event.agent)
+        elif event.type == "wait":
+            yield CustomEvent(name="wait", value={"doing": markdown.text(event.data["doing"])})
+        elif event.type == "llm_call" and "passed_to" in event.data:
+            return
+        elif event.type == "llm_call" and event.status == "failed" and self._subagent:
+            failed, self._subagent = self._subagent, None
+            yield SubagentErrorEvent(subagent_run_id=failed, message=markdown.text(event.data["error"]))
+        elif event.type == "turn_end":
+            yield from self._close()
+
+    def _close(self) -> Iterator[BaseEvent]:
+        yield from self._close_subagent()
+        if self.holder:
+            yield StepFinishedEvent(step_name=self.holder)
+
+    def _close_subagent(self) -> Iterator[BaseEvent]:
+        if self._subagent:
+            yield SubagentFinishedEvent(subagent_run_id=self._subagent)
+            self._subagent = None

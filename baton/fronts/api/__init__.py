@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from baton.fronts.api import conversations, drafts, events, public, reference
-from baton.fronts.web.failures import ERROR_CONTENT, ErrorBody
+from baton.fronts.api import conversations, drafts, public
+from baton.fronts.web.errors import ERROR_CONTENT, ErrorBody
 
 REFUSALS = {
     401: "No token, or one that is unknown, expired or disabled",
@@ -17,14 +17,13 @@ REFUSALS = {
 
 router = APIRouter()
 for part, body in (
-    (conversations, {"model": ErrorBody}),
-    (events, {"content": ERROR_CONTENT}),
-    (drafts, {"model": ErrorBody}),
+    (conversations.router, {"model": ErrorBody}),
+    (conversations.stream_router, {"content": ERROR_CONTENT}),
+    (drafts.router, {"model": ErrorBody}),
 ):
     router.include_router(
-        part.router,
+        part,
         prefix="/api",
         responses={status: {"description": text, **body} for status, text in REFUSALS.items()},
     )
 router.include_router(public.router)
-router.include_router(reference.router)

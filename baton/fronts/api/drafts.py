@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BeforeValidator
 
-from baton.fronts.api.bodies import DraftPage, Edit, Ruling
-from baton.fronts.web import Caller, TheDesk, link
+from baton.fronts.api.schemas import DraftPage, Edit, Ruling
+from baton.fronts.web import TheDesk, link
+from baton.fronts.web.auth import Caller
 from baton.records import Draft, DraftStatus
 
 router = APIRouter(tags=["Drafts"])

@@ -39,13 +39,12 @@ def run(
 ) -> None:
     """Serve until stopped. The link that signs `user` in is printed, and given to `on_ready`."""
     # Imported late: no other command needs FastAPI.
-    from baton.fronts.server import create_app
-    from baton.fronts.web import running
+    from baton.fronts.server import Server, create_app, listen, url_of
 
-    with running.listen(host, port) as listener:
+    with listen(host, port) as listener:
 
         def ready() -> None:
-            url = running.url_of(listener)
+            url = url_of(listener)
             sign_in = f"{desk.settings.public_url or url}/signin?code={desk.blocking.sign_in_code(user)}"
             _announce(url, sign_in, user)
             if on_ready:
@@ -56,10 +55,10 @@ def run(
         with suppress(KeyboardInterrupt):
             # Before Uvicorn starts, where a failure would be a traceback.
             desk.blocking.warm_up()
-            server = running.Server(create_app(desk), ready)
+            server = Server(create_app(desk), ready)
             if logs.are_json():
                 # Requests are logged only here, where the secrets in their URLs are taken out.
-                logs.take_over("uvicorn", "uvicorn.error", "uvicorn.access")
+                logs.adopt_loggers("uvicorn", "uvicorn.error", "uvicorn.access")
             server.run([listener])
 
 

@@ -1,19 +1,31 @@
-"""Lead lists: the upload and its preview, a batch's progress, and what is done to all its drafts."""
+"""The screens for lead lists: upload, preview, progress, and actions on all of a batch's drafts.
 
+The preview's form carries the file back, so no server has to keep it.
+"""
+
+import base64
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from fastapi import Form, Query, Response
+from fastapi import Depends, Form, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.datastructures import FormData, UploadFile
 
 from baton.batches.plan import Plan
 from baton.batches.progress import Sweep
+from baton.batches.sheets import Upload
+from baton.batches.table import FIELDS
 from baton.errors import BatonError, InvalidInput, Refused
 from baton.fronts import spreadsheet
-from baton.fronts.console import uploads
-from baton.fronts.console.pages import Visit, Visiting, page_router
-from baton.fronts.console.uploads import Order, Ordered
-from baton.fronts.web.limits import MAX_UPLOAD_BYTES
+from baton.fronts.console.pages import CurrentVisit, Visit, page_router
+from baton.fronts.web import cookies
+from baton.fronts.web.auth import Caller
+from baton.fronts.web.limits import MAX_UPLOAD_BYTES, UPLOAD_TOO_LARGE
 from baton.review.senders import is_open_to
+
+UPLOAD_PATH = "/batches/new"
+COLUMNS = (*FIELDS, "sheet")
+NO_COLUMN = "-"
 
 BATCHES_LISTED = 25
 ROWS_A_PAGE = 50
@@ -24,14 +36,77 @@ Action = Literal["revise", "reject", "withdraw"]
 router = page_router()
 
 
+@dataclass(frozen=True)
+class UploadForm:
+    """What the form says. `typed` holds the columns that were named, by field."""
+
+    file: Upload | None = None
+    goal: str = ""
+    sender: str = ""
+    typed: dict[str, str] = field(default_factory=dict)
+    step: str = "preview"
+    encoding: str = ""
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {name: "" if header == NO_COLUMN else header for name, header in self.typed.items()}
+
+    @property
+    def carried(self) -> str:
+        return base64.b64encode(self.file.data).decode() if self.file else ""
+
+
+async def _read_form(request: Request, _: Caller) -> UploadForm:
+    """Read the form after the caller is known. FastAPI would read a declared one first, for anyone."""
+    form = await cookies.form(request)
+    try:
+        typed = {name: header for name in COLUMNS if (header := _text(form, f"column-{name}"))}
+        return UploadForm(
+            await _file(form),
+            _text(form, "goal"),
+            _text(form, "sender"),
+            typed,
+            _text(form, "step"),
+            _text(form, "encoding"),
+        )
+    finally:
+        await form.close()
+
+
+Submitted = Annotated[UploadForm, Depends(_read_form)]
+
+
+async def _file(form: FormData) -> Upload | None:
+    if isinstance(chosen := form.get("file"), UploadFile) and chosen.filename:
+        file = Upload(chosen.filename, await chosen.read())
+    elif carried := _text(form, "carried"):
+        file = Upload(_text(form, "name"), _decoded(carried))
+    else:
+        return None
+    if len(file.data) > MAX_UPLOAD_BYTES:
+        raise InvalidInput(UPLOAD_TOO_LARGE)
+    return file
+
+
+def _decoded(carried: str) -> bytes:
+    try:
+        return base64.b64decode(carried, validate=True)
+    except ValueError as error:
+        raise InvalidInput("The file did not come back whole. Choose it again.") from error
+
+
+def _text(form: FormData, name: str) -> str:
+    return value.strip() if isinstance(value := form.get(name), str) else ""
+
+
 @router.get("/batches")
-@router.get(uploads.PATH)
-def batches(visit: Visiting) -> Response:
-    return _batches(visit, Order())
+@router.get(UPLOAD_PATH)
+def batches(visit: CurrentVisit) -> Response:
+    return _batches(visit, UploadForm())
 
 
-@router.post(uploads.PATH)
-def upload(visit: Visiting, order: Ordered) -> Response:
+@router.post(UPLOAD_PATH)
+def upload(visit: CurrentVisit, order: Submitted) -> Response:
     desk, user, file = visit.desk, visit.user, order.file
     if file is None:
         return _batches(visit, order, InvalidInput("Choose a CSV or xlsx file."))
@@ -55,12 +130,12 @@ def upload(visit: Visiting, order: Ordered) -> Response:
 
 
 @router.get("/batches/{batch}")
-def progress(visit: Visiting, batch: str, after: Annotated[int, Query(ge=0, le=10**9)] = 0) -> Response:
+def progress(visit: CurrentVisit, batch: str, after: Annotated[int, Query(ge=0, le=10**9)] = 0) -> Response:
     return _progress(visit, batch, after)
 
 
 @router.get("/batches/{batch}/results.csv")
-def results(visit: Visiting, batch: str) -> Response:
+def results(visit: CurrentVisit, batch: str) -> Response:
     batch = visit.desk.show_batch(visit.user, batch).id
     return StreamingResponse(
         spreadsheet.batch_csv(visit.desk.batch_lines(visit.user, batch)),
@@ -70,18 +145,18 @@ def results(visit: Visiting, batch: str) -> Response:
 
 
 @router.post("/batches/{batch}/continue")
-def carry_on(visit: Visiting, batch: str) -> Response:
+def continue_batch(visit: CurrentVisit, batch: str) -> Response:
     return visit.redirect(f"/batches/{visit.desk.continue_batch(visit.user, batch, wait=False).id}")
 
 
 @router.post("/batches/{batch}/cancel")
-def cancel(visit: Visiting, batch: str) -> Response:
+def cancel(visit: CurrentVisit, batch: str) -> Response:
     return visit.redirect(f"/batches/{visit.desk.cancel_batch(visit.user, batch).id}")
 
 
 @router.post("/batches/{batch}")
 def sweep(
-    visit: Visiting, batch: str, action: Annotated[Action, Form()], note: Annotated[str, Form()] = ""
+    visit: CurrentVisit, batch: str, action: Annotated[Action, Form()], note: Annotated[str, Form()] = ""
 ) -> Response:
     try:
         return _progress(visit, batch, action=action, swept=_sweep(visit, batch, action, note))
@@ -97,21 +172,23 @@ def _sweep(visit: Visit, batch: str, action: Action, note: str) -> Sweep:
     return visit.desk.withdraw_batch(visit.user, batch)
 
 
-def _batches(visit: Visit, order: Order, problem: BatonError | None = None) -> Response:
+def _batches(visit: Visit, order: UploadForm, problem: BatonError | None = None) -> Response:
     listed = visit.desk.batches(visit.user, BATCHES_LISTED)
     return visit.page(
-        "batches.html", problem, listed=listed, max_bytes=MAX_UPLOAD_BYTES, **_form(visit, order)
+        "batches.html", problem, listed=listed, max_bytes=MAX_UPLOAD_BYTES, **_form_context(visit, order)
     )
 
 
-def _preview(visit: Visit, order: Order, plan: Plan | None, problem: BatonError | None = None) -> Response:
+def _preview(
+    visit: Visit, order: UploadForm, plan: Plan | None, problem: BatonError | None = None
+) -> Response:
     sizes = {"shown": ROWS_A_PAGE, "trial": TRIAL_ROWS}
     return visit.page(
-        "preview.html", problem, plan=plan, fields=uploads.COLUMNS, **sizes, **_form(visit, order)
+        "preview.html", problem, plan=plan, fields=COLUMNS, **sizes, **_form_context(visit, order)
     )
 
 
-def _form(visit: Visit, order: Order) -> dict[str, object]:
+def _form_context(visit: Visit, order: UploadForm) -> dict[str, object]:
     senders = visit.desk.settings.senders.items()
     usable = {key: one for key, one in senders if is_open_to(one, visit.user)}
     return {"order": order, "senders": usable}

@@ -1,13 +1,19 @@
-"""The two views of a conversation: the chat, and the timeline of its steps."""
+"""The two screens of a conversation, the chat and the timeline, and its events grouped by turn for them."""
 
 import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Annotated
 
 from fastapi import Form, Query, Response
 
+from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, Refused
-from baton.fronts.console import exchanges
-from baton.fronts.console.pages import Visit, Visiting, page_router
+from baton.fronts.console.pages import CurrentVisit, Visit, page_router
+from baton.records import Event, Turn, User
+
+TURNS_A_PAGE = 20
 
 CONVERSATIONS_A_PAGE = 30
 
@@ -17,15 +23,113 @@ Skip = Annotated[int, Query(ge=0, le=1_000_000)]
 router = page_router()
 
 
+@dataclass(frozen=True)
+class Bar:
+    """One row of the waterfall. `start` and `width` are percentages of the turn."""
+
+    event: Event
+    milliseconds: float
+    start: float
+    width: float
+
+
+@dataclass(frozen=True)
+class TurnLog:
+    """A turn with its events, and what people and the mail did between it and the next."""
+
+    turn: Turn
+    events: list[Event]
+    afterwards: list[Event]
+
+    @property
+    def message(self) -> Event:
+        return self.events[0]
+
+    @property
+    def steps(self) -> list[Event]:
+        return [event for event in self.events if event.type == "step_start"]
+
+    @property
+    def doing(self) -> str | None:
+        """What a running turn is at. A wait lasts until the next event."""
+        current = self.events[-1:] if self.events[-1].type == "wait" else self.steps
+        return current[-1].data["doing"] if current else None
+
+    @property
+    def milliseconds(self) -> float:
+        return self._at(self.events[-1])
+
+    def bars(self) -> list[Bar]:
+        # An agent holds the baton until the next takes it. Any other event is logged as it ends.
+        ends = dict(zip((step.seq for step in self.steps), [*self.steps[1:], self.events[-1]], strict=False))
+        scale, bars = 100 / max(self.milliseconds, 1), []
+        for event in self.events:
+            if event.type not in ("message", "turn_end"):
+                start = max(self._at(event) - event.elapsed_ms, 0)
+                length = self._at(ends[event.seq]) - start if event.seq in ends else event.elapsed_ms
+                bars.append(Bar(event, length, round(start * scale, 2), round(length * scale, 2)))
+        return bars
+
+    def _at(self, event: Event) -> float:
+        return (event.created_at - self.message.created_at) / timedelta(milliseconds=1)
+
+
+@dataclass(frozen=True)
+class ConversationPage:
+    """A page of a conversation. `earlier` is the `before` of the page that precedes it."""
+
+    exchanges: list[TurnLog]
+    earlier: int | None
+    last_seq: int
+    owner: str | None
+
+
+def _read_page(
+    desk: BlockingDesk, user: User, conversation: str, before: int | None, full: bool = False
+) -> ConversationPage:
+    events = desk.timeline(user, conversation)
+    starts = [
+        event.seq for event in events if event.type == "message" and not (before and event.seq >= before)
+    ]
+    first = min(starts[-TURNS_A_PAGE:], default=1)
+    owner = owner_of(events)
+    if full:
+        events = desk.timeline(user, conversation, full=True, after=first - 1)
+    return ConversationPage(
+        exchanges=_by_turn(desk, user, events, starts[-TURNS_A_PAGE:]),
+        earlier=first if len(starts) > TURNS_A_PAGE else None,
+        last_seq=events[-1].seq if events else 0,
+        owner=owner,
+    )
+
+
+def owner_of(events: Sequence[Event]) -> str | None:
+    """The conversation's owner, who is the sender of its first message."""
+    return events[0].data.get("user") if events else None
+
+
+def _by_turn(desk: BlockingDesk, user: User, events: Sequence[Event], starts: Sequence[int]) -> list[TurnLog]:
+    exchanges: dict[str | None, TurnLog] = {}
+    latest = None
+    for event in events:
+        if event.type == "message":
+            latest = event.turn
+            if event.turn and event.seq in starts:
+                exchanges[event.turn] = TurnLog(desk.turn(user, event.turn), [], [])
+        if exchange := exchanges.get(event.turn or latest):
+            (exchange.events if event.turn else exchange.afterwards).append(event)
+    return list(exchanges.values())
+
+
 @router.get("/chat")
 @router.get("/chat/{conversation}")
-def chat(visit: Visiting, conversation: str = "", before: int | None = None, skip: Skip = 0) -> Response:
+def chat(visit: CurrentVisit, conversation: str = "", before: int | None = None, skip: Skip = 0) -> Response:
     return _chat(visit, conversation, before, skip)
 
 
 @router.post("/chat")
 @router.post("/chat/{conversation}")
-def say(visit: Visiting, conversation: str = "", text: Text = "", key: Text = "") -> Response:
+def say(visit: CurrentVisit, conversation: str = "", text: Text = "", key: Text = "") -> Response:
     # After a lost response, or the Back button, the form's key comes again with whatever was typed next.
     once = f"{key} {text}" if key else None
     try:
@@ -36,20 +140,20 @@ def say(visit: Visiting, conversation: str = "", text: Text = "", key: Text = ""
 
 
 @router.post("/turns/{turn}/cancel")
-def cancel(visit: Visiting, turn: str) -> Response:
+def cancel(visit: CurrentVisit, turn: str) -> Response:
     return visit.redirect(f"/chat/{visit.desk.cancel(visit.user, turn).conversation}")
 
 
 @router.get("/timeline")
-def latest_timeline(visit: Visiting) -> Response:
+def latest_timeline(visit: CurrentVisit) -> Response:
     if conversation := visit.desk.latest_conversation(visit.user):
         return visit.redirect(f"/timeline/{conversation}")
     return visit.page("timeline.html", conversation="", thread=None, **_past(visit, 0))
 
 
 @router.get("/timeline/{conversation}")
-def timeline(visit: Visiting, conversation: str, before: int | None = None, skip: Skip = 0) -> Response:
-    thread = exchanges.read(visit.desk, visit.user, conversation, before, full=True)
+def timeline(visit: CurrentVisit, conversation: str, before: int | None = None, skip: Skip = 0) -> Response:
+    thread = _read_page(visit.desk, visit.user, conversation, before, full=True)
     return visit.page("timeline.html", conversation=conversation, thread=thread, **_past(visit, skip))
 
 
@@ -65,7 +169,7 @@ def _chat(
         "chat.html",
         problem,
         conversation=conversation,
-        thread=exchanges.read(visit.desk, visit.user, conversation, before) if conversation else None,
+        thread=_read_page(visit.desk, visit.user, conversation, before) if conversation else None,
         before=before,
         typed=typed,
         key=secrets.token_urlsafe(),

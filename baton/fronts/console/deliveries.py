@@ -6,7 +6,7 @@ from fastapi import Form, Response
 
 from baton import replies
 from baton.delivery.records import Resolution
-from baton.fronts.console.pages import Visiting, page_router
+from baton.fronts.console.pages import CurrentVisit, page_router
 
 LISTED = 25
 
@@ -14,7 +14,7 @@ router = page_router()
 
 
 @router.get("/deliveries")
-def deliveries(visit: Visiting, done: str | None = None) -> Response:
+def deliveries(visit: CurrentVisit, done: str | None = None) -> Response:
     desk, user = visit.desk, visit.user
     unfinished, recent = desk.deliveries(user), desk.deliveries(user, finished=True, limit=LISTED)
     return visit.page(
@@ -31,7 +31,7 @@ def deliveries(visit: Visiting, done: str | None = None) -> Response:
 
 @router.post("/deliveries/{ref}")
 def resolve(
-    visit: Visiting,
+    visit: CurrentVisit,
     ref: str,
     outcome: Annotated[Resolution, Form()],
     attempt: Annotated[int | None, Form()] = None,

@@ -18,10 +18,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from baton import replies
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, NotIdentified, StoreError
-from baton.fronts.console import cookies, formats
-from baton.fronts.console.margin import Margin
-from baton.fronts.web import Caller, TheDesk
-from baton.fronts.web.failures import status_of
+from baton.fronts.console import formats
+from baton.fronts.console.formats import Margin
+from baton.fronts.web import TheDesk, cookies
+from baton.fronts.web.auth import Caller
+from baton.fronts.web.errors import status_of
 from baton.records import User
 from baton.review import access
 
@@ -95,7 +96,7 @@ async def _visit(request: Request, desk: TheDesk, user: Caller) -> Visit:
     return Visit(request, desk.blocking, user)
 
 
-Visiting = Annotated[Visit, Depends(_visit)]
+CurrentVisit = Annotated[Visit, Depends(_visit)]
 
 
 class _PageRoute(APIRoute):

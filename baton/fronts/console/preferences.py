@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from baton.fronts.console.pages import Visiting, page_router
+from baton.fronts.console.pages import CurrentVisit, page_router
 from baton.review.preferences import caveats, may_delete
 
 PREFERENCES_A_PAGE = 50
@@ -15,7 +15,7 @@ router = page_router()
 
 @router.get("/preferences")
 def preferences(
-    visit: Visiting, skip: Annotated[int, Query(ge=0, le=1_000_000)] = 0, deleted: bool = False
+    visit: CurrentVisit, skip: Annotated[int, Query(ge=0, le=1_000_000)] = 0, deleted: bool = False
 ) -> Response:
     found = visit.desk.preferences(visit.user, limit=PREFERENCES_A_PAGE + 1, offset=skip)
     return visit.page(
@@ -30,6 +30,6 @@ def preferences(
 
 
 @router.post("/preferences/{preference}/delete")
-def delete(visit: Visiting, preference: str) -> Response:
+def delete(visit: CurrentVisit, preference: str) -> Response:
     visit.desk.delete_preference(visit.user, preference)
     return visit.redirect("/preferences", deleted=1)

@@ -7,8 +7,8 @@ from fastapi import Depends, Form, Response
 
 from baton import differences, replies
 from baton.errors import AlreadyDecided, BatonError, InvalidInput, NotFound, Refused
-from baton.fronts.console import exchanges
-from baton.fronts.console.pages import Visit, Visiting, page_router
+from baton.fronts.console.chat import owner_of
+from baton.fronts.console.pages import CurrentVisit, Visit, page_router
 from baton.records import Draft, DraftStatus, Verdict
 from baton.review.preferences import Keep
 
@@ -20,7 +20,7 @@ router = page_router()
 
 
 @dataclass(frozen=True)
-class Place:
+class InboxPosition:
     """Where in the inbox the reader is. They have just decided `done`, and perhaps `kept` their note."""
 
     status: DraftStatus | Literal["all"] = "pending"
@@ -30,22 +30,22 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Typed:
+class EditForm:
     to: str
     subject: str
     body: str
 
 
-Placed = Annotated[Place, Depends()]
+Position = Annotated[InboxPosition, Depends()]
 
 
 @router.get("/review")
-def inbox(visit: Visiting, place: Placed) -> Response:
+def inbox(visit: CurrentVisit, place: Position) -> Response:
     return visit.page("inbox.html", **_listing(visit, place))
 
 
 @router.get("/review/{ref}")
-def review(visit: Visiting, ref: str, place: Placed, since: int | None = None) -> Response:
+def review(visit: CurrentVisit, ref: str, place: Position, since: int | None = None) -> Response:
     draft = visit.desk.show(visit.user, ref)
     if ref != draft.ref:
         return visit.redirect(f"/review/{draft.ref}")
@@ -57,7 +57,7 @@ def review(visit: Visiting, ref: str, place: Placed, since: int | None = None) -
 
 @router.post("/review/{ref}/decision")
 def decide(
-    visit: Visiting,
+    visit: CurrentVisit,
     ref: str,
     verdict: Annotated[Verdict, Form()],
     note: Text = "",
@@ -65,10 +65,12 @@ def decide(
     chat: Text = "",
     seen: Annotated[list[str] | None, Form()] = None,
 ) -> Response:
-    """From a card, `chat` is the conversation to go back to. From the inbox, the next draft follows."""
+    """Record a decision, then go back to `chat` if it came from there, or else to the next draft."""
     try:
         if verdict == "revise":
-            visit.desk.revise(visit.user, ref, note, keep=keep, conversation=_own(visit, chat), wait=False)
+            visit.desk.revise(
+                visit.user, ref, note, keep=keep, conversation=_own_conversation(visit, chat), wait=False
+            )
         else:
             decided = (
                 visit.desk.approve(visit.user, ref, note, keep=keep, seen=seen)
@@ -78,7 +80,7 @@ def decide(
             if not keep and replies.loses_note(decided, note):
                 raise AlreadyDecided(f"{replies.state(decided)}\n{replies.NOTE_NOT_KEPT}")
     except (InvalidInput, Refused) as error:
-        return _review(visit, visit.desk.show(visit.user, ref), Place(), error, note=note, keep=keep)
+        return _review(visit, visit.desk.show(visit.user, ref), InboxPosition(), error, note=note, keep=keep)
     if chat:
         return visit.redirect(f"/chat/{chat}")
     following = _next_to_decide(visit, ref)
@@ -86,35 +88,35 @@ def decide(
 
 
 @router.get("/review/{ref}/edit")
-def editor(visit: Visiting, ref: str, place: Placed) -> Response:
+def editor(visit: CurrentVisit, ref: str, place: Position) -> Response:
     draft = visit.desk.show(visit.user, ref)
-    return _review(visit, draft, place, typed=Typed(draft.to or "", draft.subject, draft.text))
+    return _review(visit, draft, place, typed=EditForm(draft.to or "", draft.subject, draft.text))
 
 
 @router.post("/review/{ref}/edit")
-def edit(visit: Visiting, ref: str, to: Text = "", subject: Text = "", body: Text = "") -> Response:
+def edit(visit: CurrentVisit, ref: str, to: Text = "", subject: Text = "", body: Text = "") -> Response:
     draft = visit.desk.show(visit.user, ref)
     try:
         edited = visit.desk.edit(
             visit.user, ref, to=to if to or draft.to else None, subject=subject, body=body
         )
     except (InvalidInput, Refused) as error:
-        return _review(visit, draft, Place(), error, typed=Typed(to, subject, body))
+        return _review(visit, draft, InboxPosition(), error, typed=EditForm(to, subject, body))
     return visit.redirect(f"/review/{edited.ref}")
 
 
 @router.post("/review/{ref}/withdraw")
-def withdraw(visit: Visiting, ref: str) -> Response:
+def withdraw(visit: CurrentVisit, ref: str) -> Response:
     return visit.redirect(f"/review/{visit.desk.withdraw(visit.user, ref).ref}")
 
 
 @router.post("/review/{ref}/reopen")
-def reopen(visit: Visiting, ref: str) -> Response:
+def reopen(visit: CurrentVisit, ref: str) -> Response:
     return visit.redirect(f"/review/{visit.desk.reopen(visit.user, ref).ref}")
 
 
 def _review(
-    visit: Visit, draft: Draft, place: Place, problem: BatonError | None = None, **view: object
+    visit: Visit, draft: Draft, place: InboxPosition, problem: BatonError | None = None, **view: object
 ) -> Response:
     desk, user = visit.desk, visit.user
     context = {
@@ -137,7 +139,7 @@ def _original(visit: Visit, fork: Draft) -> Draft | None:
         return None
 
 
-def _listing(visit: Visit, place: Place) -> dict[str, object]:
+def _listing(visit: Visit, place: InboxPosition) -> dict[str, object]:
     status = None if place.status == "all" else place.status
     found = visit.desk.inbox(visit.user, status, limit=DRAFTS_A_PAGE + 1, after=place.after)
     return {
@@ -154,7 +156,7 @@ def _outcome(visit: Visit, ref: str, kept: Keep | None) -> str:
 
 
 def _next_to_decide(visit: Visit, ref: str) -> Draft | None:
-    """Down the inbox and then from its top, past those that only wait for someone else."""
+    """The next draft that this user may approve: further down the inbox, or else from its top."""
     for after in (ref, None):
         while page := visit.desk.inbox(visit.user, limit=DRAFTS_A_PAGE, after=after):
             for draft in page:
@@ -164,7 +166,7 @@ def _next_to_decide(visit: Visit, ref: str) -> Draft | None:
     return None
 
 
-def _own(visit: Visit, conversation: str) -> str | None:
-    """A revision is shown in the chat that asked for it, if that is the reviewer's own."""
+def _own_conversation(visit: Visit, conversation: str) -> str | None:
+    """The conversation if it is the reviewer's own, so that a revision shows in the chat that asked."""
     events = visit.desk.timeline(visit.user, conversation) if conversation else []
-    return conversation if exchanges.owner_of(events) == visit.user.name else None
+    return conversation if owner_of(events) == visit.user.name else None

@@ -8,9 +8,9 @@ from fastapi import Form, Request, Response
 
 from baton.desk import Desk
 from baton.errors import BatonError, Refused
-from baton.fronts.console import cookies
 from baton.fronts.console.pages import page_router, redirect, render
-from baton.fronts.web import TheDesk, sign_in_attempt
+from baton.fronts.web import TheDesk, cookies
+from baton.fronts.web.auth import sign_in_attempt
 
 _OWN_PATH = re.compile(r"(?:/[\w@-]+)+", re.ASCII)
 
@@ -18,12 +18,12 @@ router = page_router()
 
 
 @router.get("/signin")
-async def arrive(request: Request, desk: TheDesk, code: str = "", next: str = "") -> Response:
+async def sign_in_page(request: Request, desk: TheDesk, code: str = "", next: str = "") -> Response:
     if not code:
         return _form(request, next)
     try:
         with sign_in_attempt(request, code):
-            return await _enter(request, desk, await desk.sign_in(code=code), next)
+            return await _start_session(request, desk, await desk.sign_in(code=code), next)
     except Refused as error:
         return redirect(request, "/") if await _is_signed_in(request) else _form(request, next, error)
 
@@ -35,7 +35,7 @@ async def sign_in(
     try:
         await cookies.require_csrf(request)
         with sign_in_attempt(request, token):
-            return await _enter(request, desk, await desk.sign_in(token=token), next)
+            return await _start_session(request, desk, await desk.sign_in(token=token), next)
     except Refused as error:
         return _form(request, next, error)
 
@@ -44,7 +44,7 @@ async def sign_in(
 async def sign_out(request: Request, desk: TheDesk) -> Response:
     await cookies.require_csrf(request)
     await desk.sign_out(cookies.session_key(request))
-    cookies.keep(request, response := redirect(request, "/signin"), "")
+    cookies.set_session(request, response := redirect(request, "/signin"), "")
     return response
 
 
@@ -52,13 +52,15 @@ def _form(request: Request, next: str, problem: BatonError | None = None) -> Res
     # A cookie that is no session's yet, so that this form too can prove where it came from.
     key = cookies.session_key(request) or secrets.token_urlsafe()
     response = render(request, "signin.html", problem, next=next, csrf=cookies.csrf_token(key))
-    cookies.keep(request, response, key)
+    cookies.set_session(request, response, key)
     return response
 
 
-async def _enter(request: Request, desk: Desk, key: str, next: str) -> Response:
+async def _start_session(request: Request, desk: Desk, key: str, next: str) -> Response:
     await desk.sign_out(cookies.session_key(request))
-    cookies.keep(request, response := redirect(request, next if _OWN_PATH.fullmatch(next) else "/"), key)
+    cookies.set_session(
+        request, response := redirect(request, next if _OWN_PATH.fullmatch(next) else "/"), key
+    )
     return response
 
 

@@ -11,7 +11,7 @@ from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 
 from baton.errors import Refused
 from baton.fronts.openai_chat.transcript import CompletionRequest
-from baton.fronts.web.failures import ErrorBody
+from baton.fronts.web.errors import ErrorBody
 from baton.records import Failure, Record, Usage
 
 PING_SECONDS = 15

@@ -14,7 +14,8 @@ from baton.fronts import attachments, markdown, resending
 from baton.fronts.openai_chat import background, chats, completion
 from baton.fronts.openai_chat.completion import Answer, Progress, Reply
 from baton.fronts.openai_chat.transcript import CompletionRequest
-from baton.fronts.web import Caller, TheDesk, TokenHolder, link, streams
+from baton.fronts.web import TheDesk, link, streams
+from baton.fronts.web.auth import Caller, TokenHolder
 from baton.records import Control, User
 
 CONTROLS: dict[str, Control] = {f"baton-{control}": control for control in get_args(Control)}
@@ -46,7 +47,7 @@ async def complete(body: CompletionRequest, request: Request, desk: TheDesk, use
     else:
         reply = await _reply(desk, user, body, request)
     if body.stream:
-        streams.when_cut(request, completion.failed)
+        streams.on_abort(request, completion.failed)
         return StreamingResponse(completion.streamed(body, reply), 200, UNBUFFERED, "text/event-stream")
     return JSONResponse(await completion.whole(body, reply))
 

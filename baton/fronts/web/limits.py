@@ -1,4 +1,4 @@
-"""How much a caller may send, and how often. Each process counts for itself."""
+"""Limits on the size and the rate of requests. Each process counts for itself."""
 
 import math
 import time
@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from baton.fronts.web import failures
+from baton.fronts.web import errors
 
 MINUTE = 60
 MAX_COUNTED = 50_000
@@ -19,7 +19,7 @@ MAX_UPLOAD_BODY_BYTES = MAX_UPLOAD_BYTES * 3 // 2
 UPLOAD_TOO_LARGE = f"The file is larger than {MAX_UPLOAD_BYTES // 10**6} MB. Split it, or use `baton batch`."
 
 
-class Rate:
+class RateLimiter:
     """A token bucket for each key. It holds a minute's allowance, which may be spent at once."""
 
     def __init__(self, per_minute: int, refusal: str, clock: Callable[[], float] = time.monotonic) -> None:
@@ -28,7 +28,7 @@ class Rate:
 
     def require(self, key: Hashable) -> None:
         if (wait := round(self._owed(key) + self._cost - MINUTE, 6)) > 0:
-            raise failures.TooManyRequests(self._refusal, math.ceil(wait))
+            raise errors.TooManyRequests(self._refusal, math.ceil(wait))
 
     def spend(self, key: Hashable) -> None:
         self._full_at[key] = self._clock() + self._owed(key) + self._cost
@@ -41,7 +41,7 @@ class Rate:
 
 
 class BodyLimit:
-    """Starlette's own limit answers in plain text, which no client of the API can parse.
+    """Refuses a large body with a JSON error, where Starlette's own limit answers in plain text.
 
     The route at `upload_path` may read more, so it must identify its caller before it reads.
     """
@@ -54,7 +54,7 @@ class BodyLimit:
             return await self.app(scope, receive, send)
         max_bytes, refusal = self._limit(scope)
         if int(Headers(scope=scope).get("content-length", 0)) > max_bytes:
-            return await failures.response(413, "too_large", refusal)(scope, receive, send)
+            return await errors.response(413, "too_large", refusal)(scope, receive, send)
         received = 0
 
         async def counted() -> Message:

@@ -1,4 +1,4 @@
-"""An event stream outlives the check that let it in. Here it is ended, on any front, when it must be."""
+"""Ends event streams at shutdown or when access changes, as a stream outlives its first access check."""
 
 import asyncio
 from collections.abc import Callable
@@ -21,12 +21,12 @@ ACCESS_CHANGED = Failure(
 UNCHECKED = Failure(code=StoreError.code, message="The database cannot be used just now. Send this again.")
 
 
-def when_cut(request: Request, last_words: Callable[[Failure], bytes]) -> None:
-    """How this request's stream says why it was ended, for clients that take any end for a success."""
-    request.state.last_words = last_words
+def on_abort(request: Request, final_event: Callable[[Failure], bytes]) -> None:
+    """Set the event that says why this stream was ended early, as clients take any end for a success."""
+    request.state.final_event = final_event
 
 
-class EndingStreams:
+class StreamGuard:
     """Ends a stream cleanly when `closing` is set, or when its caller's credential or roles change."""
 
     def __init__(self, app: ASGIApp, closing: asyncio.Event) -> None:
@@ -50,9 +50,9 @@ class EndingStreams:
                 if guard:
                     guard.cancel()
         if guard and serving.cancel_called and unfinished:
-            last_words = state.get("last_words")
+            final_event = state.get("final_event")
             await send(
-                {"type": "http.response.body", "body": last_words(guard.result()) if last_words else b""}
+                {"type": "http.response.body", "body": final_event(guard.result()) if final_event else b""}
             )
 
     async def _guard(self, state: dict[str, Any], serving: anyio.CancelScope) -> Failure:

@@ -1,8 +1,8 @@
 import pytest
 
 from baton import InvalidInput, Settings
-from baton.fronts.web.failures import TooManyRequests
-from baton.fronts.web.limits import Rate
+from baton.fronts.web.errors import TooManyRequests
+from baton.fronts.web.limits import RateLimiter
 from tests.support.server import served
 from tests.support.streams import start
 
@@ -54,7 +54,7 @@ def test_a_client_that_keeps_failing_is_held_off_but_not_those_who_were_already_
 
 def test_an_allowance_comes_back_evenly_and_is_not_saved_up():
     now = 0
-    rate = Rate(6, "Too many.", lambda: now)
+    rate = RateLimiter(6, "Too many.", lambda: now)
 
     def allowed():
         for count in range(100):

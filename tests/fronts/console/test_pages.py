@@ -1,7 +1,7 @@
 import pytest
 
 from baton.delivery import ledger
-from baton.fronts.console import chat, exchanges, review
+from baton.fronts.console import chat, review
 from baton.persistence import drafts
 from tests.support import script
 from tests.support.drivers.console import Visitor, parsed, problem
@@ -126,7 +126,7 @@ def test_a_person_says_what_became_of_an_uncertain_delivery(server, outcome, sta
 
 def test_conversations_and_their_turns_are_paged(database, server, monkeypatch):
     monkeypatch.setattr(chat, "CONVERSATIONS_A_PAGE", 1)
-    monkeypatch.setattr(exchanges, "TURNS_A_PAGE", 2)
+    monkeypatch.setattr(chat, "TURNS_A_PAGE", 2)
     operator, visitor = server.user("operator"), Visitor(server, "operator")
     long = server.desk.chat(operator, "/help").conversation
     server.desk.chat(operator, "/inbox")

@@ -1,4 +1,4 @@
-"""Handing spans to OpenTelemetry, on a thread of its own, so that no turn or decision waits for it."""
+"""Exports spans through OpenTelemetry on its own thread, so that no turn or decision waits for it."""
 
 import copy
 import json
@@ -19,7 +19,7 @@ from opentelemetry.sdk.trace.id_generator import IdGenerator
 
 from baton.errors import InvalidInput
 from baton.settings import Settings
-from baton.telemetry import genai, spans
+from baton.telemetry import spans
 from baton.telemetry.logs import logger
 from baton.telemetry.milestones import DeliveryEnd, Milestone, ReviewStep, TurnEnd
 from baton.telemetry.redaction import Redactor
@@ -72,14 +72,14 @@ class Exporter:
     def _span(self, milestone: Milestone) -> Span:
         match milestone:
             case TurnEnd():
-                return genai.of_turn(milestone, self._settings)
+                return spans.of_turn(milestone, self._settings)
             case ReviewStep():
                 return spans.of_review(milestone)
             case DeliveryEnd():
                 return spans.of_delivery(milestone)
 
     def _record(self, tracer: trace.Tracer, span: Span, parent: Context) -> None:
-        starter, parent = _giving(span.identity, tracer) if span.identity else (tracer, parent)
+        starter, parent = _with_ids(span.identity, tracer) if span.identity else (tracer, parent)
         started = starter.start_span(
             span.name,
             parent,
@@ -107,7 +107,7 @@ class Exporter:
 
 
 @dataclass
-class _Given(IdGenerator):
+class _FixedIds(IdGenerator):
     identity: Identity
 
     def generate_trace_id(self) -> int:
@@ -117,12 +117,12 @@ class _Given(IdGenerator):
         return int(self.identity.span_id, 16)
 
 
-def _giving(identity: Identity, tracer: trace.Tracer) -> tuple[trace.Tracer, Context]:
-    """The API cannot choose a span's ids. The SDK can, and any other tracer takes them as a parent's."""
+def _with_ids(identity: Identity, tracer: trace.Tracer) -> tuple[trace.Tracer, Context]:
+    """A tracer and context that give a span these ids. Only the SDK's can; any other gets a parent."""
     if not isinstance(tracer, Tracer):
         return tracer, trace.set_span_in_context(trace.NonRecordingSpan(_context(identity)), Context())
     tracer = copy.copy(tracer)
-    tracer.id_generator = _Given(identity)
+    tracer.id_generator = _FixedIds(identity)
     return tracer, Context()
 
 

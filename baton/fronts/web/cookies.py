@@ -1,4 +1,4 @@
-"""The console's cookie, and the proof that a request came from one of the console's own pages."""
+"""The console's session cookie, and its CSRF token."""
 
 import hmac
 from urllib.parse import urlsplit
@@ -43,7 +43,7 @@ async def require_csrf(request: Request) -> None:
 
 
 async def form(request: Request) -> FormData:
-    """It is parsed once, by whoever asks first, and a field may hold all of an upload."""
+    """The request's form, parsed once for all who ask, with room for a whole upload in one field."""
     return await request.form(max_files=1, max_part_size=MAX_UPLOAD_BODY_BYTES)
 
 
@@ -53,8 +53,8 @@ def prefix(request: Request) -> str:
     return urlsplit(public).path if public else str(request.scope.get("root_path", "")).rstrip("/")
 
 
-def keep(request: Request, response: Response, key: str) -> None:
-    """An empty key removes the cookie."""
+def set_session(request: Request, response: Response, key: str) -> None:
+    """Set the session cookie, or remove it if `key` is empty."""
     response.set_cookie(
         NAME,
         key,

@@ -1,4 +1,4 @@
-"""What the API takes, and the few things it returns that are not records of the desk."""
+"""The API's request bodies, and its few responses that are not records of the desk."""
 
 from typing import Literal
 

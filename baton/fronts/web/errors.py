@@ -1,4 +1,4 @@
-"""Every error leaves as `{"error": {"code", "message"}}`, with the status that its kind stands for."""
+"""Turns every error into `{"error": {"code", "message"}}`, with the HTTP status of its kind."""
 
 import logging
 from collections.abc import Mapping
@@ -52,15 +52,15 @@ def response(status: int, code: str, message: str, headers: Mapping[str, str] | 
     return JSONResponse(body.model_dump(), status, headers)
 
 
-def handle_in(app: FastAPI) -> None:
-    app.exception_handler(BatonError)(_on_purpose)
+def add_handlers(app: FastAPI) -> None:
+    app.exception_handler(BatonError)(_baton_error)
     app.exception_handler(StoreError)(_store_failed)
-    app.exception_handler(RequestValidationError)(_wrong_request)
-    app.exception_handler(HTTPException)(_plain_http)
+    app.exception_handler(RequestValidationError)(_invalid_request)
+    app.exception_handler(HTTPException)(_http_error)
     app.exception_handler(Exception)(_unexpected)
 
 
-async def _on_purpose(_: Request, error: BatonError) -> JSONResponse:
+async def _baton_error(_: Request, error: BatonError) -> JSONResponse:
     headers = {}
     if isinstance(error, NotIdentified):
         headers["WWW-Authenticate"] = "Bearer"
@@ -75,14 +75,14 @@ async def _store_failed(_: Request, error: StoreError) -> JSONResponse:
     return response(503, error.code, "The database cannot be used just now. The server's log says why.")
 
 
-async def _wrong_request(_: Request, error: RequestValidationError) -> JSONResponse:
+async def _invalid_request(_: Request, error: RequestValidationError) -> JSONResponse:
     if isinstance(error.body, bytes):
         return response(422, InvalidInput.code, "Send the body as JSON, with Content-Type: application/json.")
     problems = (f"{'.'.join(map(str, found['loc']))[:80]}: {found['msg']}" for found in error.errors()[:5])
     return response(422, InvalidInput.code, "; ".join(problems))
 
 
-async def _plain_http(_: Request, error: HTTPException) -> JSONResponse:
+async def _http_error(_: Request, error: HTTPException) -> JSONResponse:
     if error.status_code == 400:
         return response(422, InvalidInput.code, f"The body cannot be read. {error.detail}")
     code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name.lower()
