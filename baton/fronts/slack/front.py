@@ -13,10 +13,10 @@ from slack_bolt.adapter.starlette.handler import to_bolt_request, to_starlette_r
 from slack_sdk.signature import SignatureVerifier
 
 from baton.desk import BlockingDesk
-from baton.desk.slack import SlackDesk
 from baton.errors import InvalidInput, NotIdentified
 from baton.fronts.slack.listening import Listener
 from baton.fronts.slack.posting import Poster
+from baton.fronts.slack.state import SlackState
 from baton.fronts.slack.workspace import UNREACHABLE, SlackError, Workspace, explained
 from baton.fronts.web import link
 from baton.settings.sections import Slack
@@ -38,7 +38,7 @@ class Front:
             )
         workspace = Workspace(settings.api_url, bot_token)
         _check_tokens(workspace, self._app_token)
-        slack = SlackDesk(desk, settings.review_channel)
+        slack = SlackState(desk, settings.review_channel)
         self._listener = Listener(desk, slack, workspace)
         self._poster = Poster(slack, workspace, desk.settings.public_url or DEFAULT_SITE)
         self.router = APIRouter(lifespan=self._running, include_in_schema=False)

@@ -11,11 +11,11 @@ from slack_bolt import Ack, App
 
 from baton import replies
 from baton.desk import BlockingDesk
-from baton.desk.slack import SlackDesk
-from baton.desk.slack.records import Place
 from baton.errors import BatonError, NewWarning, NotFound, Refused, StoreError
 from baton.fronts import attachments
 from baton.fronts.slack import commands, markup, messages
+from baton.fronts.slack.state import SlackState
+from baton.fronts.slack.watches import Place
 from baton.fronts.slack.workspace import SlackError, Workspace
 from baton.records import Draft, Record, Turn, User
 
@@ -61,7 +61,7 @@ class Form(Record):
 
 
 class Listener:
-    def __init__(self, desk: BlockingDesk, slack: SlackDesk, workspace: Workspace) -> None:
+    def __init__(self, desk: BlockingDesk, slack: SlackState, workspace: Workspace) -> None:
         self._desk, self._slack, self._workspace = desk, slack, workspace
         self._pool = ThreadPoolExecutor(WORKERS, thread_name_prefix="slack")
         self.app = App(

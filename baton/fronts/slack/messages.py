@@ -4,8 +4,8 @@ import hashlib
 from typing import Any
 
 from baton import replies
-from baton.desk.slack.records import Notice
 from baton.fronts.slack import commands, markup
+from baton.fronts.slack.cards import Notice
 from baton.records import Draft, Record, Turn, Verdict
 
 Block = dict[str, Any]

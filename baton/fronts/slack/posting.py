@@ -7,9 +7,10 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from baton.desk.slack import SlackDesk
-from baton.desk.slack.records import Answer, Card, Notice, Place, Posted, Update
 from baton.fronts.slack import messages
+from baton.fronts.slack.cards import Card, Notice, Posted, Update
+from baton.fronts.slack.state import Answer, SlackState
+from baton.fronts.slack.watches import Place
 from baton.fronts.slack.workspace import SlackError, Workspace
 from baton.records import Draft
 
@@ -17,7 +18,7 @@ logger = logging.getLogger("baton")
 
 
 class Poster:
-    def __init__(self, desk: SlackDesk, workspace: Workspace, site: str) -> None:
+    def __init__(self, desk: SlackState, workspace: Workspace, site: str) -> None:
         self._desk, self._workspace, self.site = desk, workspace, site
         self._quiet_until = 0.0
 

@@ -8,9 +8,10 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 
-from baton.desk.slack.records import Place, Posted
 from baton.errors import BatonError
+from baton.fronts.slack.cards import Posted
 from baton.fronts.slack.messages import Block, Message
+from baton.fronts.slack.watches import Place
 
 TIMEOUT_SECONDS = 10
 UNREACHABLE = "unreachable"

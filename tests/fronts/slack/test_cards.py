@@ -8,12 +8,10 @@ from functools import partial
 import pytest
 from sqlalchemy import event, select
 
-from baton.desk import slack as slack_desk
-from baton.desk.slack import SlackDesk, heard, watches
-from baton.desk.slack.arrivals import Cursor
-from baton.desk.slack.records import Place
-from baton.fronts.slack import messages
+from baton.fronts.slack import messages, state, watches
 from baton.fronts.slack.posting import Poster
+from baton.fronts.slack.state import Cursor, SlackState
+from baton.fronts.slack.watches import Place
 from baton.fronts.slack.workspace import Workspace
 from baton.persistence.tables import StateRow, VersionRow
 from baton.records import EXTRACTIVE, now
@@ -46,7 +44,7 @@ def author(desk, user):
 def poster(desk, slack, channel="#reviews"):
     """What one server does in a pass."""
     workspace = Workspace(slack.settings()["api_url"], BOT_TOKEN)
-    return partial(Poster(SlackDesk(desk, channel), workspace, SITE).catch_up, threading.Event())
+    return partial(Poster(SlackState(desk, channel), workspace, SITE).catch_up, threading.Event())
 
 
 @pytest.fixture
@@ -175,7 +173,7 @@ def test_two_servers_post_each_thing_once(database, desk, user, author, slack, n
 
 def test_work_claimed_by_a_server_that_died_is_taken_over(desk, user, slack, post, monkeypatch):
     pending(desk, user)
-    dying = SlackDesk(desk, REVIEWS)
+    dying = SlackState(desk, REVIEWS)
     assert dying.claim(dying.due()[0])
     post()
     assert slack.messages == []
@@ -185,7 +183,7 @@ def test_work_claimed_by_a_server_that_died_is_taken_over(desk, user, slack, pos
 
 
 def test_an_answer_survives_a_restart(desk, user, slack, new_poster):
-    SlackDesk(desk, None).answer_in(Place(channel=GENERAL, thread="1.1"), desk.chat(user, "/inbox"))
+    SlackState(desk, None).answer_in(Place(channel=GENERAL, thread="1.1"), desk.chat(user, "/inbox"))
     new_poster()()
     new_poster()()
     assert [message.text for message in slack.answers("1.1")] == ["Nothing is waiting for review."]
@@ -276,8 +274,8 @@ def test_a_card_says_that_the_extractive_model_is_no_llm(desk, user):
 
 def test_an_event_is_remembered_for_two_days_and_then_its_row_is_deleted(database, desk, monkeypatch):
     def is_new(key, days):
-        monkeypatch.setattr(heard, "now", lambda: today + timedelta(days=days))
-        return SlackDesk(desk, None).is_new(key)
+        monkeypatch.setattr(state, "now", lambda: today + timedelta(days=days))
+        return SlackState(desk, None).is_new(key)
 
     today = now()
     assert [is_new("C1:1.1", days) for days in (0, 0, -1, 2)] == [True, False, False, False]
@@ -285,7 +283,7 @@ def test_an_event_is_remembered_for_two_days_and_then_its_row_is_deleted(databas
     with desk._store.read() as session:
         names = session.scalars(select(StateRow.name)).all()
     assert [name[-6:] for name in names if "heard" in name] == ["C1:2.2"]
-    assert slack_desk.CURSORS in names
+    assert state.CURSORS in names
 
 
 def idle_cost(desk, post):
@@ -303,7 +301,7 @@ def idle_cost(desk, post):
 
 
 def test_an_idle_pass_costs_no_more_as_drafts_pile_up(desk, user, slack, post, monkeypatch):
-    monkeypatch.setattr(slack_desk, "WATCHES_PER_PASS", 2)
+    monkeypatch.setattr(state, "WATCHES_PER_PASS", 2)
     costs = []
     for count in (2, 12):
         refs = [pending(desk, user).ref for _ in range(2 * count)]

@@ -1,13 +1,55 @@
-"""Where each version is shown in Slack, and what its author should hear."""
+"""Where each version is shown in Slack, and what its author should be told."""
 
 from sqlalchemy.orm import Session
 
-from baton.desk.slack import watches
-from baton.desk.slack.records import Card, Notice, Place, Shown, Update, Watch
+from baton.fronts.slack import watches
+from baton.fronts.slack.watches import Place, Watch
 from baton.persistence import drafts, state
 from baton.persistence.tables import StateRow, VersionRow
-from baton.records import WENT_WRONG, Draft
+from baton.records import WENT_WRONG, Draft, Record
 from baton.review import warnings
+
+
+class Posted(Record):
+    """Slack's name for a message, and a hash of what it says."""
+
+    channel: str
+    ts: str
+    digest: str
+
+
+class Card(Record):
+    """A place where a version is to be shown, and the message there once it exists."""
+
+    place: Place
+    posted: Posted | None = None
+
+    def serves(self, place: Place) -> bool:
+        heads_it = self.posted and (self.posted.channel, self.posted.ts) == (place.channel, place.thread)
+        return self.place == place or bool(heads_it)
+
+
+class Shown(Record):
+    """A version's cards, and the notices that its author has had."""
+
+    cards: list[Card] = []
+    told: list[str] = []
+
+
+class Notice(Record):
+    """Bad news for a draft's author. `key` tells it from other news of the same version."""
+
+    key: str
+    slack_id: str
+    will_retry: bool
+
+
+class Update(Record):
+    """A version as it now stands, where it is shown, and what its author has yet to hear."""
+
+    draft: Draft
+    cards: list[Card]
+    notice: Notice | None
 
 
 def shown(session: Session, ref: str) -> Shown:
@@ -50,8 +92,8 @@ def update(session: Session, ref: str) -> Update:
         card for card in known.cards if card.posted or card.place.thread or version.review.status == "pending"
     ]
     notice = _notice(version)
-    unheard = notice if notice and notice.key not in known.told else None
-    return Update(draft=warnings.record(session, version), cards=cards, notice=unheard)
+    unsent = notice if notice and notice.key not in known.told else None
+    return Update(draft=warnings.record(session, version), cards=cards, notice=unsent)
 
 
 def is_settled(draft: Draft) -> bool:

@@ -1,18 +1,41 @@
 """The turns and versions that Slack is waiting on, each a named value that one server at a time claims."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Literal
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from baton.desk.slack.records import Kind, Watch
 from baton.persistence.tables import ConversationRow, StateRow
-from baton.records import now
+from baton.records import Record, now
 
 CLAIM = timedelta(seconds=60)
 LONGEST_BACK_OFF_SECONDS = 600
 # About a day of tries, after which only a change brings another.
 MAX_FAILURES = 150
+
+
+Kind = Literal["turn", "version"]
+
+
+class Place(Record):
+    """A thread or, without `thread`, a channel's top level."""
+
+    channel: str
+    thread: str | None = None
+
+
+class Watch(Record):
+    """A turn or a version that may yet change. `seen` is its conversation's last event at the last look."""
+
+    kind: Kind
+    subject: str
+    conversation: str
+    place: Place | None = None
+    seen: int | None = None
+    claimed_until: datetime | None = None
+    retry_at: datetime | None = None
+    failures: int = 0
 
 
 def page(session: Session, kind: Kind, after: str, limit: int) -> list[Watch]:

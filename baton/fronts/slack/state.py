@@ -1,26 +1,73 @@
-"""What the Slack front needs of the store. It is no part of the Python API.
-
-All of it is in named values, so that it outlives a restart and several servers share the work.
-"""
+"""What the Slack front keeps in the store, so that it outlives a restart and servers share the work."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Self
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from baton.desk.slack import heard, versions, watches
-from baton.desk.slack.arrivals import Cursor
-from baton.desk.slack.records import Answer, Card, Kind, Notice, Place, Posted, Update, Watch
-from baton.desk.wiring import Wiring
+from baton.desk import BlockingDesk
 from baton.errors import NotPermitted
+from baton.fronts.slack import cards, watches
+from baton.fronts.slack.cards import Card, Notice, Posted, Update
+from baton.fronts.slack.watches import Kind, Place, Watch
 from baton.persistence import drafts, state, turns
 from baton.persistence.tables import DecisionRow, DeliveryRow, StateRow, VersionRow
-from baton.records import Record, Turn, User
+from baton.records import Record, Turn, User, now
 from baton.review import users
 
+BATCH = 100
+GAP_TIMEOUT = timedelta(minutes=10)
+KEPT_DAYS = 2
+_EVENT_PREFIX = "slack:heard:"
 CURSORS = "slack:cursors"
 WATCHES_PER_PASS = 200
+
+
+class Cursor(Record):
+    """How far a table has been read. PostgreSQL's ids commit out of order, so gaps are rechecked."""
+
+    last: int
+    gaps: dict[int, datetime] = {}
+
+    @classmethod
+    def at_end(cls, session: Session, ids: InstrumentedAttribute[int]) -> Self:
+        return cls(last=session.scalar(select(func.max(ids))) or 0)
+
+    def unread(self, session: Session, ids: InstrumentedAttribute[int]) -> list[int]:
+        late = session.scalars(select(ids).where(ids.in_(self.gaps))).all() if self.gaps else []
+        new = session.scalars(select(ids).where(ids > self.last).order_by(ids).limit(BATCH))
+        return sorted([*late, *new])
+
+    def past(self, read: list[int]) -> "Cursor":
+        last = max([self.last, *read])
+        gaps = self.gaps | dict.fromkeys(
+            range(max(self.last + 1, last - 2 * BATCH), last), now() + GAP_TIMEOUT
+        )
+        return Cursor(
+            last=last, gaps={gap: until for gap, until in gaps.items() if gap not in read and until > now()}
+        )
+
+
+class Answer(Record):
+    """A turn that was asked for in this thread."""
+
+    turn: Turn
+    place: Place
+
+
+def _record_event(session: Session, key: str) -> bool:
+    """Store an event's key, and say whether it is new. Keys are named by day, so old ones go as a range."""
+    # Tomorrow too, as another server's clock may have passed midnight.
+    days = [f"{_EVENT_PREFIX}{now() + timedelta(days=offset):%Y%m%d}" for offset in range(-KEPT_DAYS, 2)]
+    oldest, today = days[0], days[KEPT_DAYS]
+    session.execute(delete(StateRow).where(StateRow.name > _EVENT_PREFIX, StateRow.name < oldest))
+    if session.scalar(select(StateRow.name).where(StateRow.name.in_(f"{day}:{key}" for day in days))):
+        return False
+    session.add(StateRow(name=f"{today}:{key}", value={}))
+    return True
 
 
 class Cursors(Record):
@@ -28,8 +75,8 @@ class Cursors(Record):
     decisions: Cursor
 
 
-class SlackDesk:
-    def __init__(self, desk: Wiring, review_channel: str | None) -> None:
+class SlackState:
+    def __init__(self, desk: BlockingDesk, review_channel: str | None) -> None:
         self._store = desk._store
         self._review_channel = review_channel
         self._looked_up_to: dict[Kind, str] = {"turn": "", "version": ""}
@@ -50,7 +97,7 @@ class SlackDesk:
     def is_new(self, key: str) -> bool:
         """True only the first time that any server asks."""
         with self._write() as session:
-            return heard.is_new(session, key)
+            return _record_event(session, key)
 
     def answer_in(self, place: Place, turn: Turn) -> None:
         with self._write() as session:
@@ -71,7 +118,7 @@ class SlackDesk:
             if (claimed := watches.claim(session, watch)) is None:
                 return None
             if claimed.place is None:
-                return versions.update(session, claimed.subject)
+                return cards.update(session, claimed.subject)
             turn = turns.find(session, claimed.subject)
             if turn.status not in turns.OPEN:
                 return Answer(turn=turns.record(session, turn), place=claimed.place)
@@ -81,29 +128,29 @@ class SlackDesk:
     def release(self, watch: Watch, work: Answer | Update, *, failed: bool) -> list[Watch]:
         """After an answer come its drafts' cards, whose watches are returned."""
         with self._write() as session:
-            final = isinstance(work, Answer) or versions.is_settled(work.draft)
+            final = isinstance(work, Answer) or cards.is_settled(work.draft)
             watches.release(session, watch, failed=failed, final=final)
             if failed or isinstance(work, Update):
                 return []
             written = [drafts.find(session, draft.ref) for draft in work.turn.drafts]
-            return [woken for version in written for woken in versions.show(session, version, [work.place])]
+            return [woken for version in written for woken in cards.show(session, version, [work.place])]
 
     def note_card(self, ref: str, place: Place, posted: Posted | None) -> None:
         """None says that someone deleted the message."""
         with self._write() as session:
-            others = [card for card in versions.shown(session, ref).cards if card.place != place]
+            others = [card for card in cards.shown(session, ref).cards if card.place != place]
             here = [Card(place=place, posted=posted)] if posted else []
-            versions.remember(session, ref, cards=others + here)
+            cards.remember(session, ref, cards=others + here)
             watches.renew(session, "version", ref)
 
     def refresh(self, ref: str) -> None:
         """Have a version's cards looked at again. A warning comes and goes with no event in its log."""
         with self._write() as session:
-            versions.show(session, drafts.find(session, ref), [])
+            cards.show(session, drafts.find(session, ref), [])
 
     def note_told(self, ref: str, notice: Notice) -> None:
         with self._write() as session:
-            versions.remember(session, ref, told=[*versions.shown(session, ref).told, notice.key])
+            cards.remember(session, ref, told=[*cards.shown(session, ref).told, notice.key])
 
     @contextmanager
     def _write(self) -> Iterator[Session]:
@@ -123,10 +170,10 @@ class SlackDesk:
         with self._write() as session:
             cursors, (opened, decided) = _cursors(session), _unread(session)
             for version in opened:
-                woken += versions.opened(session, session.get_one(VersionRow, version), self._review_channel)
+                woken += cards.opened(session, session.get_one(VersionRow, version), self._review_channel)
             for decision in decided:
                 version = session.get_one(DecisionRow, decision).version_id
-                woken += versions.show(session, session.get_one(VersionRow, version), [])
+                woken += cards.show(session, session.get_one(VersionRow, version), [])
             _move(session, cursors.versions.past(opened), cursors.decisions.past(decided))
         return woken
 
@@ -136,7 +183,7 @@ def _start_from_now(session: Session) -> None:
     _move(session, Cursor.at_end(session, VersionRow.id), Cursor.at_end(session, DecisionRow.id))
     leaving = select(VersionRow).join(VersionRow.delivery).where(DeliveryRow.state.in_(("queued", "sending")))
     for version in session.scalars(leaving).all():
-        versions.show(session, version, [])
+        cards.show(session, version, [])
 
 
 def _cursors(session: Session) -> Cursors:
