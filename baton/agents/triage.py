@@ -8,11 +8,11 @@ from agents import Agent, Handoff
 from sqlalchemy.orm import Session
 
 from baton import replies
+from baton.accounts import access
 from baton.agents.prompts import conversation, instructions, section
 from baton.agents.sdk import stop_at_result
 from baton.agents.tools import in_chat, tool
 from baton.persistence import drafts, research
-from baton.review import access
 from baton.text import one_line
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Asked, Replied

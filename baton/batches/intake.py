@@ -9,6 +9,7 @@ from itertools import islice
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.batches.leads import Lead
 from baton.delivery import suppression
 from baton.errors import InvalidInput
@@ -19,7 +20,7 @@ from baton.persistence.store import Store
 from baton.persistence.tables import BatchRow, LeadRow, SuppressionRow
 from baton.records import Control, Record, User
 from baton.requests import checked_control, checked_language, private_key
-from baton.review import access, senders
+from baton.review import senders
 from baton.settings import Settings
 from baton.text import one_line
 

@@ -6,13 +6,14 @@ from typing import Literal
 
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.batches.intake import Options
 from baton.errors import NotFound, NotPermitted, Refused
 from baton.persistence import batches
 from baton.persistence.store import Store
 from baton.persistence.tables import BatchRow, LeadRow, UserRow
 from baton.records import DeliveryState, Draft, DraftStatus, Flags, Record, User
-from baton.review import access, decisions, warnings
+from baton.review import decisions, warnings
 from baton.settings import Settings
 from baton.text import one_line
 

@@ -13,6 +13,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from baton import names
+from baton.accounts import access
 from baton.batches import intake, progress
 from baton.batches.intake import SUPPRESSED, Options
 from baton.batches.leads import Lead, LeadList
@@ -22,7 +23,7 @@ from baton.persistence.store import Store
 from baton.persistence.tables import ConversationRow, LeadRow, TurnRow
 from baton.records import Contact, Request, User
 from baton.requests import draft_text
-from baton.review import access, senders
+from baton.review import senders
 from baton.settings import Settings
 
 CHUNK_ROWS = 25

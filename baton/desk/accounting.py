@@ -6,6 +6,7 @@ from typing import get_args
 
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.agents import prompts
 from baton.desk.tending import Tending
 from baton.errors import InvalidInput, NotFound
@@ -14,7 +15,6 @@ from baton.persistence.first_texts import PromptShare
 from baton.persistence.spending import Scope
 from baton.persistence.usage import Breakdown, Calls, Share, Sum
 from baton.records import Record, User, now
-from baton.review import access
 from baton.settings.budgets import Budget, Unit
 
 BREAKDOWNS: tuple[Breakdown, ...] = get_args(Breakdown)

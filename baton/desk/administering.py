@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from baton.accounts import access, users
 from baton.delivery import outbox
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.records import Account, Role, User
-from baton.review import access, accounts, audit, forgetting
+from baton.review import audit, erasure
 from baton.review.audit import AuditEntry
-from baton.review.forgetting import Forgotten
+from baton.review.erasure import Forgotten
 from baton.text import address
 
 
@@ -27,7 +28,7 @@ class Administering(Wiring):
         """The result holds the token, which is not stored and cannot be shown again."""
         with self._store.write_alone() as session:
             access.require(session, user, "admin")
-            return accounts.add(session, name, roles, email, slack_id, expires_days)
+            return users.add(session, name, roles, email, slack_id, expires_days)
 
     def change_user(
         self,
@@ -40,17 +41,17 @@ class Administering(Wiring):
     ) -> Account:
         with self._store.write_alone() as session:
             access.require(session, user, "admin")
-            return accounts.change(session, name, roles, email, slack_id)
+            return users.change(session, name, roles, email, slack_id)
 
     def rotate_token(self, user: User, name: str, *, expires_days: float | None = None) -> Account:
         with self._store.write() as session:
             access.require(session, user, "admin")
-            return accounts.rotate(session, name, expires_days)
+            return users.rotate(session, name, expires_days)
 
     def disable_user(self, user: User, name: str) -> Account:
         with self._store.write() as session:
             access.require(session, user, "admin")
-            account = accounts.disable(session, name)
+            account = users.disable(session, name)
             if account.name == user.name:
                 raise InvalidInput("You cannot disable yourself. Ask another admin.")
             return account
@@ -58,7 +59,7 @@ class Administering(Wiring):
     def users(self, user: User) -> list[Account]:
         with self._store.read() as session:
             access.require(session, user, "admin")
-            return accounts.listing(session)
+            return users.listing(session)
 
     def audit(
         self,
@@ -84,7 +85,7 @@ class Administering(Wiring):
             raise InvalidInput(f"{email} is a sender in {self.settings.file}. Take it out of there first.")
         with self._store.write_alone() as session:
             access.require(session, user, "admin")
-            forgotten = forgetting.forget(session, user, email)
+            forgotten = erasure.forget(session, user, email)
             for ref in forgotten.refs:
                 outbox.remove(self.settings.outbox, ref)
         # Any finished turn may have read a page that names them.

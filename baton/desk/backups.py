@@ -6,13 +6,13 @@ from pathlib import Path
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.delivery import holds, ledger
 from baton.delivery.records import Pause
 from baton.desk.wiring import Wiring
 from baton.persistence import backups, state
 from baton.persistence.tables import GONE, DeliveryRow, ReviewRow, VersionRow
 from baton.records import Record, User, now
-from baton.review import access
 
 
 class Backup(Record):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.batches import intake, plan, progress, queue
 from baton.batches.leads import read_file
 from baton.batches.plan import Plan
@@ -17,7 +18,7 @@ from baton.errors import Refused
 from baton.persistence import batches, drafts
 from baton.records import Control, Request, User
 from baton.requests import require_reachable
-from baton.review import access, decisions
+from baton.review import decisions
 from baton.text import plain
 
 POLL_SECONDS = 0.4

@@ -5,13 +5,14 @@ from datetime import datetime
 from sqlalchemy import Select, and_, func, select
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.batches import progress
 from baton.desk.wiring import Wiring
 from baton.errors import NotPermitted
 from baton.persistence import drafts
 from baton.persistence.tables import ConversationRow, DeliveryRow, EventRow, ReviewRow, VersionRow
 from baton.records import Record, User, Verdict
-from baton.review import access, policy, warnings
+from baton.review import policy, warnings
 
 
 class Conversation(Record):

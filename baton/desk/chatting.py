@@ -5,6 +5,7 @@ import re
 from sqlalchemy.exc import IntegrityError
 
 from baton import replies
+from baton.accounts import access
 from baton.desk.preference_commands import PreferenceCommands
 from baton.desk.researching import Researching
 from baton.desk.reviewing import Reviewing
@@ -14,7 +15,6 @@ from baton.persistence import turns
 from baton.persistence.turns import Ending
 from baton.records import Control, Draft, Failure, Request, Turn, User
 from baton.requests import checked_language, checked_message, private_key
-from baton.review import access
 
 MAX_COMMAND_CHARS = 200_000
 _TERMINAL_COMMAND = re.compile(r"baton (?=show|reopen|withdraw|inbox|preferences)")

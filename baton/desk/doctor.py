@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
+from baton.accounts import access
 from baton.delivery import holds, ledger, mailboxes, outbox
 from baton.delivery.records import Finding
 from baton.desk.wiring import Wiring
@@ -12,7 +13,7 @@ from baton.errors import BatonError, InvalidInput, ToolError
 from baton.persistence import backups, state
 from baton.persistence.store import SQLITE_FILE
 from baton.records import User
-from baton.review import access, senders
+from baton.review import senders
 
 
 class Doctor(Wiring):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from baton.accounts import access
 from baton.batches.sheets import Upload
 from baton.batches.suppressions import Imported, read_suppressions
 from baton.delivery import claims, courier, holds, ledger, lists, opt_out, suppression
@@ -11,7 +12,6 @@ from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.persistence import drafts
 from baton.records import Draft, User, now
-from baton.review import access
 from baton.text import one_line
 
 MAX_REASON_CHARS = 200

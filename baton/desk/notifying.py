@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Sequence
 
+from baton.accounts import access
 from baton.delivery.notifications import backlog
 from baton.delivery.notifications.notifier import Notifier
 from baton.delivery.notifications.records import Notification
 from baton.desk import chores
 from baton.desk.wiring import Wiring
 from baton.records import User
-from baton.review import access, reminders
+from baton.review import reviews
 from baton.settings import Settings
 
 
@@ -53,10 +54,10 @@ class Notifying(Wiring):
 
     def _notify(self) -> None:
         """One whole pass for each webhook, side by side."""
-        reminders.remind(self._store, self.settings)
+        reviews.remind(self._store, self.settings)
         for thread in [chores.start(notifier.send_due) for notifier in self._notifiers]:
             thread.join()
 
     def _watch_expiry(self) -> None:
         self._expire()
-        reminders.remind(self._store, self.settings)
+        reviews.remind(self._store, self.settings)

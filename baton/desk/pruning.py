@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
+from baton.accounts import access
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.persistence import pruning
 from baton.persistence.pruning import Dropped
 from baton.records import Record, User, now
-from baton.review import access
 
 KEEP_DAYS = 30
 MAX_DAYS = 10_000

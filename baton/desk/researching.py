@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.evidence.sources import locate
 from baton.persistence import research
 from baton.records import Fact, Page, Research, Source, User
-from baton.review import access, facts
+from baton.review import facts
 from baton.review.facts import Amendment
 
 PASTE_BUDGET_TOKENS = 500

@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from typing import get_args
 
+from baton.accounts import access
 from baton.delivery import courier
 from baton.desk.working import Working
 from baton.errors import InvalidInput
 from baton.persistence import drafts
 from baton.records import Draft, DraftStatus, Turn, User, Verdict
-from baton.review import access, decisions, preferences, versions, warnings
+from baton.review import decisions, preferences, versions, warnings
 from baton.review.preferences import Keep
 
 

@@ -1,8 +1,8 @@
 """The desk's methods for signing in to the console, and out of it."""
 
+from baton.accounts import sessions, users
 from baton.desk.wiring import Wiring
 from baton.records import User
-from baton.review import sessions, users
 
 
 class SigningIn(Wiring):

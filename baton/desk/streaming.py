@@ -15,13 +15,13 @@ from operator import attrgetter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.desk.wiring import Wiring
 from baton.desk.working import POLL_SECONDS
 from baton.persistence import events, turns
 from baton.persistence.store import Store
 from baton.persistence.tables import ConversationRow
 from baton.records import Event, Record, User, now
-from baton.review import access
 from baton.settings import Settings
 
 PAUSE_AFTER_FAULT_SECONDS = 1

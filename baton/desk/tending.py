@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from datetime import timedelta
 
+from baton.accounts import access
 from baton.delivery import courier
 from baton.desk import chores
 from baton.desk.notifying import Notifying
@@ -12,7 +13,6 @@ from baton.desk.working import Working
 from baton.errors import Refused
 from baton.persistence import drafts, executors, turns
 from baton.records import Draft, Record, Turn, User, now
-from baton.review import access
 
 RETRIED_WITHIN = timedelta(days=3)
 

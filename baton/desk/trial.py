@@ -12,6 +12,7 @@ from typing import Any
 import httpx
 from agents import Model
 
+from baton.accounts import users
 from baton.desk import example
 from baton.errors import ModelError
 from baton.evidence.mcp.servers import McpServers
@@ -22,7 +23,6 @@ from baton.models.choice import open_model
 from baton.persistence import drafts, turns
 from baton.persistence.store import Store
 from baton.records import EXTRACTIVE, Control, Request
-from baton.review import users
 from baton.settings import Settings
 from baton.settings.sections import Sender
 from baton.text import one_line

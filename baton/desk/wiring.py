@@ -4,9 +4,10 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
+from baton.accounts import users
 from baton.persistence.store import Store
 from baton.records import User
-from baton.review import decisions, users
+from baton.review import decisions
 from baton.settings import Settings
 from baton.telemetry import logs
 from baton.telemetry.observer import Observer

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from baton import recipients, replies
+from baton.accounts import access
 from baton.desk.wiring import Wiring
 from baton.errors import InvalidInput
 from baton.evidence.sources import locate
@@ -16,7 +17,7 @@ from baton.persistence.tables import ConversationRow, TurnRow
 from baton.persistence.turns import Ending
 from baton.records import Control, Event, Failure, Request, Turn, User
 from baton.requests import checked_language, checked_message, draft_text, private_key, require_reachable
-from baton.review import access, decisions, preferences, senders
+from baton.review import decisions, preferences, senders
 from baton.review.preferences import Keep
 from baton.text import address, addresses_in, one_line, plain
 from baton.turn.request import own_words

@@ -1,1 +1,1 @@
-"""Users, versions and decisions: everything between a written text and its release."""
+"""Versions, policy and decisions: everything between a written text and its release."""

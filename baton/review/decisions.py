@@ -4,13 +4,14 @@ from collections.abc import Collection
 
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.delivery import courier
 from baton.errors import AlreadyDecided, InvalidInput, NewWarning, NotPermitted
 from baton.persistence import drafts
 from baton.persistence.store import Store
 from baton.persistence.tables import DecisionRow, VersionRow
 from baton.records import DraftStatus, Flag, User, Verdict
-from baton.review import access, policy, reviews, warnings
+from baton.review import policy, reviews, warnings
 from baton.settings import Settings
 from baton.text import plain
 

@@ -7,11 +7,11 @@ from itertools import pairwise
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
+from baton.accounts.users import LOCAL_AUTH
 from baton.errors import NotPermitted
 from baton.persistence import drafts
 from baton.persistence.tables import ReviewRow, VersionRow
 from baton.records import Flag, User, now
-from baton.review.users import LOCAL_AUTH
 from baton.settings.sections import Review
 
 

@@ -9,12 +9,13 @@ from typing import Literal, get_args
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.errors import InvalidInput, NotFound, NotPermitted
 from baton.evidence.sources import MAX_URL_CHARS, host_of
 from baton.persistence.ids import short_id
 from baton.persistence.tables import PreferenceRow, VersionRow
 from baton.records import EXTRACTIVE, Assignment, Record, User
-from baton.review import access, senders, versions
+from baton.review import senders, versions
 from baton.settings import Settings
 from baton.text import company_site, one_line
 

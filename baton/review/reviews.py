@@ -1,16 +1,21 @@
-"""What the state of a review allows. Callers hold the draft's lock."""
+"""What a review's state allows, and logging and announcing its changes, under the draft's lock."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
+from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session, object_session
 
 from baton.delivery.notifications import news
 from baton.errors import AlreadyDecided, AlreadySent, Expired, Refused, StaleVersion
-from baton.persistence import events
+from baton.persistence import drafts, events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id
-from baton.persistence.tables import GONE, VersionRow
+from baton.persistence.store import Store
+from baton.persistence.tables import GONE, NotificationRow, ReviewRow, VersionRow
 from baton.records import DraftStatus, Flag, User, now
+from baton.review import policy, warnings
+from baton.settings import Settings
 
 
 def require_newest(version: VersionRow) -> None:
@@ -84,3 +89,34 @@ def log(
 
 def _closer(version: VersionRow) -> str:
     return version.review.closed_by.name if version.review.closed_by else "nobody"
+
+
+def remind(store: Store, settings: Settings) -> None:
+    """Tell each webhook, once, of each review that is about to expire."""
+    for name, webhook in settings.webhooks.items():
+        if "review.expiring" not in webhook.types:
+            continue
+        soon = now() + timedelta(hours=webhook.expiring_hours)
+        with store.read() as session:
+            refs = policy.expiring(session, settings.review, soon, _not_reminded(name))
+        for ref in refs:
+            with store.write() as session:
+                _remind(session, settings, name, ref)
+
+
+def _remind(session: Session, settings: Settings, webhook: str, ref: str) -> None:
+    version = drafts.find(session, ref, lock=True)
+    if session.scalar(
+        select(ReviewRow).filter_by(version_id=version.id, status="pending").where(_not_reminded(webhook))
+    ):
+        policy.tighten(version, settings.review, warnings.of(session, version))
+        if not policy.is_overdue(version):
+            news.tell(session, version, "review.expiring", only=webhook)
+
+
+def _not_reminded(webhook: str) -> ColumnElement[bool]:
+    return ~exists().where(
+        NotificationRow.version_id == ReviewRow.version_id,
+        NotificationRow.webhook == webhook,
+        NotificationRow.type == "review.expiring",
+    )

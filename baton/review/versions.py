@@ -2,13 +2,14 @@
 
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.delivery import courier, message, opt_out, suppression
 from baton.errors import InvalidInput
 from baton.persistence import drafts, past, research
 from baton.persistence.ids import short_id
 from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
 from baton.records import Assignment, Flag, User, now
-from baton.review import access, policy, reviews, senders, warnings, wording
+from baton.review import policy, reviews, senders, warnings, wording
 from baton.review.wording import Wording
 from baton.settings import Settings
 from baton.text import address, plain

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.errors import InvalidInput, NotFound, NotPermitted, Refused
 from baton.persistence import drafts, past, research, turns
 from baton.persistence.tables import DraftRow, TurnRow
 from baton.records import Assignment, Draft, Fork, Page, Record, Request, Turn, User
-from baton.review import access, forgetting, senders
+from baton.review import erasure, senders
 from baton.settings import Settings
 from baton.settings.prompts import checked_prompt
 from baton.text import one_line
@@ -165,7 +166,7 @@ def _named(session: Session, user: User, target: str) -> TurnRow:
 def _is_forgotten(session: Session, turn: TurnRow) -> bool:
     written, revised = past.version_of(session, turn.id), turn.request.get("revise")
     versions = filter(None, (written, revised and drafts.find(session, revised)))
-    return forgetting.BLANK in (turn.request["text"], *(version.body for version in versions))
+    return erasure.BLANK in (turn.request["text"], *(version.body for version in versions))
 
 
 def _research(session: Session, turn: TurnRow) -> int:

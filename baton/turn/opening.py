@@ -2,10 +2,10 @@
 
 from sqlalchemy.orm import Session
 
+from baton.accounts import users
 from baton.persistence import drafts, past, turns
 from baton.persistence.tables import ConversationRow, TurnRow, UserRow
 from baton.records import Assignment, Control, Draft, Question, Record, Request, Topic, User
-from baton.review import users
 from baton.turn import references
 from baton.turn.references import References
 

@@ -3,10 +3,10 @@
 from fastapi import Response
 from fastapi.responses import FileResponse
 
+from baton.accounts import access
 from baton.errors import NotFound
 from baton.fronts.console import batches, chat, deliveries, preferences, review, signin
 from baton.fronts.console.pages import STATIC, CurrentVisit, page_router
-from baton.review import access
 
 # Named here, as some systems' own tables call a script plain text, which a browser will not run.
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

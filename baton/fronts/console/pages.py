@@ -16,6 +16,7 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from baton import replies
+from baton.accounts import access
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, NotIdentified, StoreError
 from baton.fronts.console import formats
@@ -24,7 +25,6 @@ from baton.fronts.web import TheDesk, cookies
 from baton.fronts.web.auth import Caller
 from baton.fronts.web.errors import status_of
 from baton.records import User
-from baton.review import access
 
 STATIC = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
 HEADERS = {

@@ -8,6 +8,7 @@ from typing import Self
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
+from baton.accounts import users
 from baton.desk import BlockingDesk
 from baton.errors import NotPermitted
 from baton.fronts.slack import cards, watches
@@ -16,7 +17,6 @@ from baton.fronts.slack.watches import Kind, Place, Watch
 from baton.persistence import drafts, state, turns
 from baton.persistence.tables import DecisionRow, DeliveryRow, StateRow, VersionRow
 from baton.records import Record, Turn, User, now
-from baton.review import users
 
 BATCH = 100
 GAP_TIMEOUT = timedelta(minutes=10)

@@ -10,12 +10,12 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import Headers
 
+from baton.accounts.users import token_hash
 from baton.desk import Desk
 from baton.errors import NotIdentified, NotPermitted
 from baton.fronts.web import TheDesk, cookies
 from baton.fronts.web.limits import RateLimiter
 from baton.records import User
-from baton.review.users import token_hash
 from baton.settings.sections import Server
 
 Identify = Callable[[], Awaitable[User]]

@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 from fastapi import Request, Response
 from starlette.datastructures import FormData
 
+from baton.accounts.sessions import LIFETIMES
 from baton.desk import Desk
 from baton.errors import NotIdentified, NotPermitted
 from baton.fronts.web.limits import MAX_UPLOAD_BODY_BYTES
 from baton.records import User
-from baton.review.sessions import LIFETIMES
 
 NAME = "baton_session"
 FORM_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data")

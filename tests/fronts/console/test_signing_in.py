@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
+from baton.accounts import sessions, users
 from baton.errors import NotIdentified
 from baton.records import now
-from baton.review import sessions, users
 from tests.support.drivers.console import Visitor, problem
 from tests.support.server import served
 

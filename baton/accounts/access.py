@@ -13,7 +13,7 @@ def has(user: User, *roles: Role) -> bool:
 
 
 def require(session: Session, user: User, *roles: Role) -> None:
-    """One of the roles will do, or admin. A user disabled since they were identified is refused."""
+    """Raise unless the user has one of the roles, or admin, and has not been disabled meanwhile."""
     row = session.get(UserRow, user.id)
     if row is None or row.name != user.name:
         # A restore brings the backup's users, under their own ids.
@@ -25,7 +25,7 @@ def require(session: Session, user: User, *roles: Role) -> None:
 
 
 def author_filter(user: User) -> int | None:
-    """Reviewers see every draft; operators, their own."""
+    """The author whose drafts this user may see, or None for everyone's."""
     return None if has(user, "reviewer") else user.id
 
 
@@ -38,7 +38,7 @@ def version(session: Session, user: User, ref: str, *, lock: bool = False) -> Ve
 
 
 def conversation(session: Session, user: User, wanted: str, *, speak: bool = False) -> ConversationRow:
-    """Only its owner speaks in a conversation. A reviewer may read one that produced a draft."""
+    """The conversation, if allowed. Only its owner speaks; a reviewer may read one that has a draft."""
     require(session, user, "operator", "reviewer")
     found = turns.find_conversation(session, wanted)
     if found.owner_id == user.id:

@@ -7,11 +7,11 @@ from typing import Literal
 
 from sqlalchemy.orm import Session
 
+from baton.accounts import access, users
 from baton.errors import NotIdentified
 from baton.persistence import state
 from baton.persistence.tables import Json, UserRow
 from baton.records import User, now
-from baton.review import access, users
 
 Kind = Literal["code", "session"]
 
@@ -26,7 +26,7 @@ _ENDED = {
 
 
 def issue(session: Session, kind: Kind, user: User) -> str:
-    """A link gives an admin's rights, so only someone who has them through this machine signs in as one."""
+    """Make a key for this user. It gives an admin's rights only to one who has them through this machine."""
     key = f"{user.id}.{secrets.token_urlsafe(32)}"
     grant = {
         "auth": "link" if user.auth in users.LOCAL_AUTH else user.auth,
@@ -44,7 +44,7 @@ def start(session: Session, user: User) -> str:
 
 
 def holder(session: Session, kind: Kind, key: str) -> User:
-    """A key dies with the token that its user had when it was issued."""
+    """Whose key this is. It ends with the token that they had when it was issued."""
     grant = _grant(session, kind, key)
     row = session.get_one(UserRow, _user_id(key)) if grant else None
     if row is None or grant["until"] <= now().timestamp() or grant["token_hash"] != row.token_hash:

@@ -1,0 +1,1 @@
+"""Users, what each may do, and their console sessions."""
