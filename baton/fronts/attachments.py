@@ -1,4 +1,4 @@
-"""Chat fronts paste attached files into a person's message. This takes them out again."""
+"""Separates a person's own words from the attached files that a chat front pastes into their message."""
 
 import re
 
@@ -42,7 +42,7 @@ def required_words(message: str) -> str:
 
 
 def _last_closing(text: str) -> int:
-    """Where it ends, or 0."""
+    """Where the last closing tag ends, or 0."""
     closings = [f"</{tag}>" for tag in _TAGS] + (["\n```"] if _LIBRECHAT in text else [])
     return max((text.rfind(closing) + len(closing) for closing in closings if closing in text), default=0)
 

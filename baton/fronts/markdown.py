@@ -46,7 +46,7 @@ def review_url(shown: Draft, link: Linker) -> str:
 
 
 def _reply(ended: Turn) -> str:
-    """A reply may be shown again after its draft was decided, so what it says of that is renewed."""
+    """The turn's reply, with each draft's state brought up to date, as it may be shown again later."""
     lines = ended.reply.split("\n")
     for shown in ended.drafts:
         lines = [replies.state(shown) if line.startswith(f"{shown.ref} ") else line for line in lines]

@@ -31,7 +31,7 @@ from ag_ui.core import (
 from baton import replies
 from baton.desk import Desk
 from baton.errors import BatonError, InvalidInput, NewWarning, Refused, StoreError
-from baton.fronts import attachments, markdown, resending
+from baton.fronts import attachments, markdown, retries
 from baton.fronts.agui import interrupts
 from baton.records import Draft, Event, Turn, User
 
@@ -86,7 +86,7 @@ class Run:
 
     async def _any_unread(self, messages: list[UserMessage]) -> bool:
         words = [attachments.own_words(_text(message)) for message in messages]
-        return await resending.any_unread(self.desk, self.user, self.conversation, words)
+        return await retries.any_unread(self.desk, self.user, self.conversation, words)
 
     async def _message(self, message: UserMessage, before: list[UserMessage]) -> AsyncIterator[BaseEvent]:
         words = attachments.required_words(_text(message))
@@ -99,11 +99,11 @@ class Run:
                     yield event
             return
         key = json.dumps([self.conversation, message.id, words])
-        submitted = await resending.submit(self.desk, self.user, words, self.conversation, key)
+        submitted = await retries.submit(self.desk, self.user, words, self.conversation, key)
         if may_be_old and submitted.is_repeat and _led_to(submitted.turn, answered):
             return
         notes = [attachments.NOT_READ] if _has_attachments(message) else []
-        notes += [resending.ONLY_THE_LAST] if await self._any_unread(before) else []
+        notes += [retries.ONLY_THE_LAST] if await self._any_unread(before) else []
         async for event in self._turn(submitted.turn, notes):
             yield event
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from baton.evidence.sources import host_of
 from baton.fronts.openai_chat.chats import header
-from baton.fronts.openai_chat.transcript import CompletionRequest
+from baton.fronts.openai_chat.protocol import CompletionRequest
 from baton.text import sites_in
 
 MODEL = "baton-tasks"
@@ -29,7 +29,7 @@ def is_task(request: CompletionRequest, headers: Mapping[str, str]) -> bool:
 
 
 def answer(request: CompletionRequest) -> str:
-    """Open WebUI asks for JSON, and takes the key that it wants. LibreChat takes the reply as the title."""
+    """A title as plain text for LibreChat, or JSON with every key that Open WebUI may ask for."""
     prompt = request.messages[-1].text
     instructions, _, chat = prompt.rpartition("<chat_history>")
     host = next(filter(None, map(host_of, sites_in(chat[:MAX_READ_CHARS]))), None)

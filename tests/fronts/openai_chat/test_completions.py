@@ -7,7 +7,7 @@ from pathlib import Path
 import openai
 import pytest
 
-from baton.fronts.openai_chat import completion
+from baton.fronts.openai_chat import protocol
 from tests.support.chats import Chat, client, said
 from tests.support.script import TO
 from tests.support.server import served
@@ -66,7 +66,7 @@ def test_a_stream_gives_progress_then_the_draft_then_usage():
 
 
 def test_a_silent_turn_is_pinged_and_a_client_that_left_finds_it_again(server, monkeypatch):
-    monkeypatch.setattr(completion, "PING_SECONDS", 0.01)
+    monkeypatch.setattr(protocol, "PING_SECONDS", 0.01)
     body = {"model": "baton", "stream": True, "messages": [{"role": "user", "content": server.request}]}
     http, user = server.client("operator"), server.user("operator")
     with http.stream("POST", "/v1/chat/completions", json=body) as response:

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from baton.fronts.openai_chat import repeats
+from baton.fronts.openai_chat import chats
 from baton.records import now
 from tests.support.chats import Chat, said
 from tests.support.server import served
@@ -20,7 +20,7 @@ def server():
 
 @pytest.fixture
 def after(monkeypatch):
-    return lambda minutes: monkeypatch.setattr(repeats, "now", lambda: now() + timedelta(minutes=minutes))
+    return lambda minutes: monkeypatch.setattr(chats, "now", lambda: now() + timedelta(minutes=minutes))
 
 
 def drafts(server):

@@ -1,4 +1,4 @@
-"""A reply in OpenAI's two shapes: one object, or a stream of chunks."""
+"""OpenAI's wire format: the request, which holds the whole chat, and a reply as one object or as chunks."""
 
 import asyncio
 import json
@@ -8,13 +8,60 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
+from pydantic import BaseModel, Field
 
-from baton.errors import Refused
-from baton.fronts.openai_chat.transcript import CompletionRequest
+from baton.errors import InvalidInput, Refused
+from baton.fronts import attachments
 from baton.fronts.web.errors import ErrorBody
 from baton.records import Failure, Record, Usage
 
 PING_SECONDS = 15
+
+
+class Part(BaseModel):
+    type: str
+    text: str = ""
+
+
+class Message(BaseModel):
+    role: str
+    content: str | list[Part] | None = None
+
+    @property
+    def parts(self) -> list[Part]:
+        return [Part(type="text", text=self.content)] if isinstance(self.content, str) else self.content or []
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.parts if part.type == "text")
+
+    @property
+    def words(self) -> str:
+        return attachments.own_words(self.text)
+
+    @property
+    def has_attachments(self) -> bool:
+        return attachments.found_in(self.text) or any(part.type != "text" for part in self.parts)
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool | None = None
+
+
+class CompletionRequest(BaseModel):
+    """Other fields, such as `temperature` and `tools`, are accepted and have no effect."""
+
+    model: str
+    messages: list[Message] = Field(min_length=1)
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+
+    def dialogue(self) -> list[Message]:
+        """The messages without the front's own instructions. The last is the person's."""
+        spoken = [message for message in self.messages if message.role not in ("system", "developer")]
+        if not spoken or spoken[-1].role != "user":
+            raise InvalidInput("The last message must have the role user. Baton does not continue a reply.")
+        return spoken
 
 
 class Progress(Record):
@@ -36,7 +83,10 @@ async def whole(request: CompletionRequest, reply: Reply) -> dict[str, Any]:
 
 
 async def streamed(request: CompletionRequest, reply: Reply) -> AsyncIterator[bytes]:
-    """FastAPI pings only for a route that always streams, and a proxy drops a line that is silent."""
+    """The reply as server-sent events.
+
+    It adds its own keep-alives for proxies, which FastAPI sends only if a route always streams.
+    """
     chunks = _chunks(request, reply)
     coming = asyncio.ensure_future(anext(chunks, None))
     try:

@@ -1,4 +1,4 @@
-"""Chat fronts send a message again to retry or regenerate. It is acted on once, unless the agents failed."""
+"""Acts once on a message that a chat front sends again to retry or regenerate, unless its turn failed."""
 
 from collections.abc import Sequence
 
