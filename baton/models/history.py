@@ -1,38 +1,67 @@
 """Mends a run's history so that a strict server takes it."""
 
+import re
+from hashlib import sha256
 from itertools import groupby
+from string import ascii_letters, digits
 from typing import Any, cast
+from uuid import uuid4
 
 from agents import TResponseInputItem
 from pydantic_core import from_json
 
 Item = dict[str, Any]
 
+# Mistral takes no other form of id, and every other server takes this one.
+_ID_LENGTH, _ID_ALPHABET = 9, ascii_letters + digits
+_ID = re.compile(f"[{_ID_ALPHABET}]{{{_ID_LENGTH}}}")
+
+
+def new_call_id() -> str:
+    return _call_id(uuid4().hex)
+
+
+def _call_id(given: str) -> str:
+    if _ID.fullmatch(given):
+        return given
+    digest = sha256(given.encode()).digest()[:_ID_LENGTH]
+    return "".join(_ID_ALPHABET[byte % len(_ID_ALPHABET)] for byte in digest)
+
 
 def sendable(history: list[TResponseInputItem]) -> list[TResponseInputItem]:
-    items: list[Item] = []
-    for by_model, run in groupby(cast(list[Item], history), _by_model):
-        group = list(run)
-        items += _mended(group) if by_model else group
+    """With arguments that are JSON, and call ids of the one form, whatever an earlier release stored."""
+    items = [
+        _with_valid_arguments(item) | ({"call_id": _call_id(item["call_id"])} if "call_id" in item else {})
+        for item in cast(list[Item], history)
+    ]
     return cast(list[TResponseInputItem], items)
 
 
-def _by_model(item: Item) -> bool:
+def by_model(item: Item) -> bool:
     return item.get("type") in ("reasoning", "function_call") or item.get("role") == "assistant"
 
 
-def _mended(answer: list[Item]) -> list[Item]:
-    """Reasoning goes back whole and with the item that it led to, or not at all."""
-    answer = [_with_valid_arguments(item) for item in answer]
+def given_by(source: str, item: Item) -> Item:
+    """What was kept with the item for the model that gave it, if that is the one `source` stands for."""
+    kept = item.get("provider_data") or {}
+    return kept if kept.get("source") == source else {}
+
+
+def for_responses(history: list[Item], source: str) -> list[Item]:
+    items: list[Item] = []
+    for answered, run in groupby(history, by_model):
+        group = list(run)
+        items += _mended(group, source) if answered else group
+    return [{k: v for k, v in item.items() if k != "provider_data" and v is not None} for item in items]
+
+
+def _mended(answer: list[Item], source: str) -> list[Item]:
+    """Reasoning goes back to its own model, whole and with the item that it led to, or not at all."""
     thoughts = [item for item in answer if item.get("type") == "reasoning"]
-    if thoughts and answer[-1] is not thoughts[-1] and all(map(_self_contained, thoughts)):
+    usable = all(thought.get("encrypted_content") and given_by(source, thought) for thought in thoughts)
+    if thoughts and answer[-1] is not thoughts[-1] and usable:
         return answer
     return [_without_id(item) for item in answer if item.get("type") != "reasoning"]
-
-
-def _self_contained(thought: Item) -> bool:
-    # `provider_data` marks reasoning that came as plain text, through Chat Completions.
-    return bool(thought.get("encrypted_content") or thought.get("provider_data"))
 
 
 def _without_id(item: Item) -> Item:

@@ -85,7 +85,9 @@ def test_one_tool_call_is_asked_for_and_nothing_is_stored(server, asking):
     server.script(NOTE)
     asking()
     body = server.requests[0].body
-    assert (body["tool_choice"], body["parallel_tool_calls"], body["store"]) == ("required", False, False)
+    assert (body["tool_choice"], body["parallel_tool_calls"]) == ("required", False)
+    # Only Responses stores a conversation unasked.
+    assert body.get("store") is (False if "input" in body else None)
 
 
 def test_a_call_with_no_tools_may_be_answered_in_prose(server, asking):
@@ -254,6 +256,6 @@ def test_half_of_a_reasoned_answer_is_still_sendable(server, asking, lost):
 @pytest.mark.parametrize("api", ["responses"])
 def test_a_model_without_encrypted_reasoning_still_works(server, asking):
     refused = status(400, message="Encrypted content is not supported with this model.")
-    server.fallback = lambda request: refused if request.body["include"] else [reasoning(), NOTE]
+    server.fallback = lambda request: refused if "include" in request.body else [reasoning(), NOTE]
     assert asking(after(asking())).failure is None
     assert server.requests[-1].body["store"] is False

@@ -5,7 +5,6 @@ import pytest
 from baton.errors import InvalidInput
 from baton.models.calls import Call, ask
 from baton.models.choice import open_model
-from baton.models.servers import ChatModel, ResponsesModel
 from baton.settings import Settings
 from baton.settings.sections import Limits
 from tests.support.model_server import ModelServer, say
@@ -20,17 +19,17 @@ def settings(tmp_path):
 @pytest.mark.parametrize(
     ("url", "api", "kind"),
     [
-        (None, None, ResponsesModel),
-        ("https://api.openai.com/v1/", None, ResponsesModel),
-        ("https://eu.api.openai.com/v1", None, ResponsesModel),
-        ("https://api.openai.com.example/v1", None, ChatModel),
-        ("https://gateway.example/v1", "responses", ResponsesModel),
-        (None, "chat", ChatModel),
+        (None, None, "responses"),
+        ("https://api.openai.com/v1/", None, "responses"),
+        ("https://eu.api.openai.com/v1", None, "responses"),
+        ("https://api.openai.com.example/v1", None, "chat"),
+        ("https://gateway.example/v1", "responses", "responses"),
+        (None, "chat", "chat"),
     ],
 )
 def test_the_address_picks_the_wire_format_unless_a_setting_does(settings, url, api, kind):
     model = open_model("meta-llama/x", settings(openai_base_url=url, openai_api=api, openai_api_key="k"))
-    assert type(model) is kind
+    assert model.api == kind
 
 
 @pytest.mark.parametrize("key", [None, " ", "sk-“pasted”", "sk-two\nlines"])
