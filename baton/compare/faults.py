@@ -11,8 +11,8 @@ from agents import Model
 from agents.items import TResponseStreamEvent
 from openai.types.responses import Response
 
-from baton.models.calls import Events, SlowToStart
-from baton.models.servers import Served, unchecked_response
+from baton.models.calls import SlowToStart
+from baton.models.servers import Events, Served, unchecked_response
 
 Item = dict[str, Any]
 # Given the call that the model made, the fields of the response that stands in for it.

@@ -2,22 +2,19 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, cast
-from uuid import uuid4
 
 from agents import Handoff, Model, ModelResponse, ModelSettings, ModelTracing, Tool, TResponseInputItem, Usage
-from agents.items import TResponseStreamEvent
 from openai.types.responses import Response, ResponseFunctionToolCall, ResponseOutputItem
 from pydantic_core import from_json
 
 from baton.errors import BatonError, StoreError
 from baton.models import faults
-from baton.models.history import sendable
-from baton.models.options import drop_refused_option, options_for
-from baton.models.servers import Served, unchecked_response
+from baton.models.history import new_call_id, sendable
+from baton.models.servers import Events, Served, unchecked_response
 from baton.records import Failure, Record
 from baton.settings.sections import Limits
 
@@ -26,7 +23,6 @@ LONGEST_WAIT_SECONDS = 30
 LONGEST_ANSWER = 50_000  # characters
 
 OnText = Callable[[str], None]
-Events = AsyncGenerator[TResponseStreamEvent, None]
 
 
 @dataclass(frozen=True)
@@ -115,24 +111,20 @@ async def ask(
     attempts: list[Spent] = []
     retries = 0
     while True:
-        options, spent = options_for(model, has_tools=bool(call.tools or call.handoffs)), Spent()
-        if call.body:
-            options = replace(
-                options, extra_body={**cast(dict[str, Any], options.extra_body or {}), **call.body}
-            )
+        spent = Spent()
         try:
             async with admit(spent):
                 attempts.append(spent)
-                outcome = await _attempt(model, call, options, limits.call_seconds, on_text, spent)
+                outcome = await _attempt(model, call, limits.call_seconds, on_text, spent)
         except BatonError as refusal:
             if not attempts or isinstance(refusal, StoreError):
                 raise
             return _answer(attempts, [], Failure(code=refusal.code, message=str(refusal)))
         if not isinstance(outcome, Exception):
             return _answer(attempts, outcome)
-        if drop_refused_option(model, outcome, options):
-            continue
         fault = faults.diagnose(outcome)
+        if fault.amended:
+            continue
         if wait_out and fault.passing and fault.code == "model_rate_limit":
             if (lasting := await wait_out(fault)) is None:
                 spent.rate_limited = True
@@ -147,14 +139,17 @@ async def ask(
 
 
 async def _attempt(
-    model: Model, call: Call, options: ModelSettings, seconds: float, on_text: OnText | None, spent: Spent
+    model: Model, call: Call, seconds: float, on_text: OnText | None, spent: Spent
 ) -> list[dict[str, Any]] | Exception:
     try:
         if isinstance(model, SlowToStart):
             await model.start()
-        response = await _in_time(_respond(model, call, options, on_text), seconds)
+        response = await _in_time(_respond(model, call, on_text), seconds)
         spent.note(response)
         faults.check(response)
+        said = (item for item in response.output if item.type != "reasoning")
+        if sum(len(item.model_dump_json(exclude={"provider_data"})) for item in said) > LONGEST_ANSWER:
+            raise faults.too_long()
         return [_stored(item) for item in response.output]
     except Exception as error:  # A server that breaks the protocol can make the client raise anything.
         return error
@@ -173,15 +168,12 @@ def _answer(attempts: list[Spent], output: list[dict[str, Any]], failure: Failur
     )
 
 
-async def _respond(model: Model, call: Call, options: ModelSettings, on_text: OnText | None) -> Response:
+async def _respond(model: Model, call: Call, on_text: OnText | None) -> Response:
+    options = ModelSettings(extra_body=dict(call.body))
     request = call.instructions, sendable(call.input), options, call.tools, None, call.handoffs
     # Reading a stream token by token takes more CPU than all the rest of a call.
-    if on_text is None and isinstance(model, Served):
-        response = await model.respond(*request)
-        said = (item for item in response.output if item.type != "reasoning")
-        if sum(len(item.model_dump_json()) for item in said) > LONGEST_ANSWER:
-            raise faults.too_long()
-        return response
+    if on_text is None and isinstance(model, Served) and not model.streams_only:
+        return await model.respond(*request)
     events = model.stream_response(
         *request, ModelTracing.DISABLED, previous_response_id=None, conversation_id=None, prompt=None
     )
@@ -205,8 +197,6 @@ async def _follow(events: Events, on_text: OnText | None) -> Response:
         match event.type:
             case "response.completed" | "response.incomplete" | "response.failed":
                 return event.response
-            case "error":
-                raise faults.reported(event.code, event.message)
             case "response.output_text.delta":
                 length += len(event.delta)
             case "response.function_call_arguments.delta":
@@ -236,4 +226,4 @@ def _item(fields: dict[str, Any]) -> ResponseOutputItem:
 def _stored(item: ResponseOutputItem) -> dict[str, Any]:
     fields = item.model_dump(mode="json", by_alias=True, exclude_unset=True)
     # Some models number their calls afresh in every answer, and the SDK aborts on a reused id.
-    return fields | {"call_id": f"call_{uuid4().hex}"} if item.type == "function_call" else fields
+    return fields | {"call_id": new_call_id()} if item.type == "function_call" else fields

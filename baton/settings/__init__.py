@@ -213,7 +213,8 @@ class Settings(BaseSettings):
         if declared.url:
             return replace(endpoint_at(provider, declared, model), key=default.key)
         body = {**default.body, **declared.body}
-        return replace(default, provider=provider, api=declared.api or default.api, body=body)
+        api, pinned = declared.api or default.api, bool(declared.api) or default.api_pinned
+        return replace(default, provider=provider, api=api, api_pinned=pinned, body=body)
 
     def _at_default_server(self, model: str) -> Endpoint:
         url = self.openai_base_url or OPENAI_URL
@@ -222,6 +223,7 @@ class Settings(BaseSettings):
             url=url,
             key=self.openai_api_key.get_secret_value().strip() if self.openai_api_key else "",
             api=self.openai_api or ("responses" if is_openai(url) else "chat"),
+            api_pinned=bool(self.openai_api),
             body=self.openai_body,
             needs_key=is_openai(url),
         )

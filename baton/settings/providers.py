@@ -72,6 +72,7 @@ class Endpoint:
     key: str = field(default="", repr=False)
     key_variable: str = "OPENAI_API_KEY"
     api: Api = "chat"
+    api_pinned: bool = False
     body: Mapping[str, JsonValue] = field(default_factory=dict)
     provider: str = ""
     url_setting: str = "OPENAI_BASE_URL"
@@ -132,6 +133,7 @@ def endpoint_at(name: str, declared: Provider, model: str) -> Endpoint:
         key=os.environ.get(variable, "").strip(),
         key_variable=variable or f"providers.{name}.key_env",
         api=declared.api or known.api,
+        api_pinned=bool(declared.api),
         body=declared.body,
         provider=name,
         url_setting=url_setting,
