@@ -12,7 +12,8 @@ from agents.items import TResponseStreamEvent
 from openai.types.responses import Response
 
 from baton.models.calls import SlowToStart
-from baton.models.servers import Events, Served, unchecked_response
+from baton.models.sdk import unchecked_response
+from baton.models.servers import Events, Served
 
 Item = dict[str, Any]
 # Given the call that the model made, the fields of the response that stands in for it.

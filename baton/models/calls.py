@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 from agents import Handoff, Model, ModelResponse, ModelSettings, ModelTracing, Tool, TResponseInputItem, Usage
-from openai.types.responses import Response, ResponseFunctionToolCall, ResponseOutputItem
+from openai.types.responses import Response, ResponseOutputItem
 from pydantic_core import from_json
 
 from baton.errors import BatonError, StoreError
 from baton.models import faults
 from baton.models.history import new_call_id, sendable
-from baton.models.servers import Events, Served, unchecked_response
+from baton.models.sdk import KEPT_FIELD, unchecked_item
+from baton.models.servers import Events, Served
 from baton.records import Failure, Record
 from baton.settings.sections import Limits
 
@@ -60,7 +61,7 @@ class Answer(Record):
             output_tokens=self.output_tokens,
             total_tokens=self.input_tokens + self.output_tokens,
         )
-        return ModelResponse(list(map(_item, self.output)), usage, response_id=None)
+        return ModelResponse(list(map(unchecked_item, self.output)), usage, response_id=None)
 
 
 class SlowToStart(Model):
@@ -148,7 +149,7 @@ async def _attempt(
         spent.note(response)
         faults.check(response)
         said = (item for item in response.output if item.type != "reasoning")
-        if sum(len(item.model_dump_json(exclude={"provider_data"})) for item in said) > LONGEST_ANSWER:
+        if sum(len(item.model_dump_json(exclude={KEPT_FIELD})) for item in said) > LONGEST_ANSWER:
             raise faults.too_long()
         return [_stored(item) for item in response.output]
     except Exception as error:  # A server that breaks the protocol can make the client raise anything.
@@ -215,12 +216,6 @@ def _body_so_far(arguments: str) -> str | None:
             case {"body": str(body)}:
                 return body
     return None
-
-
-def _item(fields: dict[str, Any]) -> ResponseOutputItem:
-    if fields["type"] == "function_call":
-        return ResponseFunctionToolCall.model_construct(**fields)  # Much quicker than finding its type.
-    return unchecked_response(output=[fields]).output[0]
 
 
 def _stored(item: ResponseOutputItem) -> dict[str, Any]:

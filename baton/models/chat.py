@@ -13,6 +13,7 @@ from typing import Any
 from baton.models import faults
 from baton.models.dialect import Dialect, Quirk
 from baton.models.history import Item, by_model, given_by
+from baton.models.sdk import KEPT_FIELD
 
 Message = dict[str, Any]
 
@@ -225,7 +226,7 @@ class Reply:
             parts.append({"type": "output_text", "text": text, "annotations": []})
         if parts:
             message = {"type": "message", "id": "msg_0", "role": "assistant", "status": "completed"}
-            yield message | {"content": parts, "provider_data": given}
+            yield message | {"content": parts, KEPT_FIELD: given}
         details = self._reasoning.get("reasoning_details")
         cited = [one.get("id") for one in details if isinstance(one, dict)] if details else []
         for call in (call for call in self._calls if call.name):
@@ -242,7 +243,7 @@ class Reply:
                 "arguments": text
                 if isinstance(text := faults.parsed(call.arguments), str)
                 else call.arguments,
-                "provider_data": given | {key: value for key, value in own.items() if value},
+                KEPT_FIELD: given | {key: value for key, value in own.items() if value},
             }
 
 

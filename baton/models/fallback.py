@@ -2,10 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from itertools import groupby
-from typing import Any, cast
-
-from agents import TResponseInputItem
 
 from baton.errors import BatonError, StoreError
 from baton.models.calls import Answer, Call
@@ -22,7 +18,6 @@ DOWN = {
     "model_rate_limit": "stayed over its rate limit",
 }
 
-Item = dict[str, Any]
 Ask = Callable[[str, Call], Awaitable[Answer]]
 
 
@@ -33,7 +28,6 @@ class Failover:
     notices: list[str] = field(default_factory=list)
     latest: dict[str, str] = field(default_factory=dict)
     _down: dict[str, str] = field(default_factory=dict)
-    _made_by: dict[str, str] = field(default_factory=dict)
 
     async def ask(self, own: str, fallback: str | None, call: Call, ask: Ask) -> Answer:
         """Ask one model and, if that is down, the other. A model that was down in this turn goes second."""
@@ -41,11 +35,11 @@ class Failover:
             return await ask(own, call)
         assert fallback
         first, second = (fallback, own) if own in self._down else (own, fallback)
-        answer = await ask(first, self._for(first, own, call))
+        answer = await ask(first, _for(first, own, call))
         if not answer.failure or answer.failure.code not in DOWN:
             return answer
         try:
-            other = await ask(second, self._for(second, own, call))
+            other = await ask(second, _for(second, own, call))
         except StoreError:
             raise
         except BatonError as refusal:
@@ -62,20 +56,14 @@ class Failover:
             return
         self._down.pop(model, None)
         self.latest[agent] = model
-        self._made_by |= {item["call_id"]: model for item in answer.output if "call_id" in item}
         if model != own:
             why = DOWN.get(self._down.get(own, ""), "was down")
             self.notices.append(f"The model {own} {why}, so the fall-back model {model} took over.")
 
-    def _for(self, model: str, own: str, call: Call) -> Call:
-        """The call without what only the other model takes: its reasoning, and its body fields."""
-        items: list[Item] = []
-        for _, run in groupby(cast(list[Item], call.input), _by_a_model):
-            group = list(run)
-            makers = {self._made_by.get(item["call_id"], model) for item in group if _is_call(item)}
-            items += group if makers <= {model} else [_plain(item) for item in group if _is_said(item)]
-        body = call.body if model == own else {}
-        return replace(call, input=cast(list[TResponseInputItem], items), body=body)
+
+def _for(model: str, own: str, call: Call) -> Call:
+    """An agent's extra body fields are meant for its own model."""
+    return call if model == own else replace(call, body={})
 
 
 def failure_of(answer: Answer) -> Failure | None:
@@ -87,23 +75,3 @@ def failure_of(answer: Answer) -> Failure | None:
     return Failure(
         code=code, message=f"{before.message} The other model did not help: {answer.failure.message}"
     )
-
-
-def _is_call(item: Item) -> bool:
-    return item.get("type") == "function_call"
-
-
-def _is_said(item: Item) -> bool:
-    return _is_call(item) or item.get("role") == "assistant"
-
-
-def _by_a_model(item: Item) -> bool:
-    return _is_said(item) or item.get("type") == "reasoning"
-
-
-def _plain(item: Item) -> Item:
-    if _is_call(item):
-        return {key: item[key] for key in ("type", "call_id", "name", "arguments")}
-    content = item["content"]
-    text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-    return {"role": "assistant", "content": text}

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from urllib.parse import urlsplit
 
 from openai.types.responses import Response
 
@@ -160,13 +159,13 @@ def context_full(reason: str = "") -> Fault:
 
 def unreachable(endpoint: Endpoint) -> Fault:
     advice = f"Check that the server is running, and {endpoint.url_setting}."
-    return Fault("model_unreachable", f"cannot be reached at {_server(endpoint)}", advice, passing=True)
+    return Fault("model_unreachable", f"cannot be reached at {endpoint.server}", advice, passing=True)
 
 
 def no_api(endpoint: Endpoint) -> Fault:
     advice = f"Check that {endpoint.url_setting} {_THE_ROOT}."
     return Fault(
-        "model_failed", f"gave an answer from {_server(endpoint)} that is not JSON", advice, passing=True
+        "model_failed", f"gave an answer from {endpoint.server} that is not JSON", advice, passing=True
     )
 
 
@@ -233,7 +232,7 @@ def reported(code: str | None, message: str, status: int | None = None) -> Fault
 
 def from_refusal(refused: Refused, endpoint: Endpoint) -> Fault:
     """The fault, with the server's reason and the setting that helps."""
-    said, server, status = refused.reason, _server(endpoint), refused.status
+    said, server, status = refused.reason, endpoint.server, refused.status
     words, check_key = f"{refused.code} {said[:LONGEST_REASON]}", f"Check {endpoint.key_variable}."
     fault = reported(refused.code, said, status)
     fault.retry_after = refused.retry_after
@@ -258,7 +257,3 @@ def from_refusal(refused: Refused, endpoint: Endpoint) -> Fault:
             fault.code, fault.what, f"Check {named} in {endpoint.body_setting}." if named else advice
         )
     return fault
-
-
-def _server(endpoint: Endpoint) -> str:
-    return urlsplit(endpoint.url).netloc.rpartition("@")[2]

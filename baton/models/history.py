@@ -10,6 +10,8 @@ from uuid import uuid4
 from agents import TResponseInputItem
 from pydantic_core import from_json
 
+from baton.models.sdk import KEPT_FIELD
+
 Item = dict[str, Any]
 
 # Mistral takes no other form of id, and every other server takes this one.
@@ -43,7 +45,7 @@ def by_model(item: Item) -> bool:
 
 def given_by(source: str, item: Item) -> Item:
     """What was kept with the item for the model that gave it, if that is the one `source` stands for."""
-    kept = item.get("provider_data") or {}
+    kept = item.get(KEPT_FIELD) or {}
     return kept if kept.get("source") == source else {}
 
 
@@ -52,7 +54,7 @@ def for_responses(history: list[Item], source: str) -> list[Item]:
     for answered, run in groupby(history, by_model):
         group = list(run)
         items += _mended(group, source) if answered else group
-    return [{k: v for k, v in item.items() if k != "provider_data" and v is not None} for item in items]
+    return [{k: v for k, v in item.items() if k != KEPT_FIELD and v is not None} for item in items]
 
 
 def _mended(answer: list[Item], source: str) -> list[Item]:

@@ -18,14 +18,10 @@ from agents import (
     Usage,
 )
 from agents.items import TResponseStreamEvent
-from openai.types.responses import (
-    ResponseCompletedEvent,
-    ResponseFunctionCallArgumentsDeltaEvent,
-    ResponseFunctionToolCall,
-)
+from openai.types.responses import ResponseFunctionToolCall
 
 from baton.models.calls import Call, SlowToStart
-from baton.models.servers import unchecked_response
+from baton.models.sdk import completed_event, delta_event, unchecked_response
 from baton.records import Record
 
 
@@ -88,12 +84,6 @@ class InProcessModel(SlowToStart):
         answer = await self.get_response(*args, **kwargs)
         (item,) = answer.output
         assert item.type == "function_call"
-        yield ResponseFunctionCallArgumentsDeltaEvent(
-            type="response.function_call_arguments.delta",
-            item_id=item.call_id,
-            output_index=0,
-            delta=item.arguments,
-            sequence_number=0,
-        )
+        yield delta_event(0, item.arguments)
         response = unchecked_response(output=answer.output, status="completed", usage=vars(answer.usage))
-        yield ResponseCompletedEvent(type="response.completed", response=response, sequence_number=1)
+        yield completed_event(response)

@@ -4,7 +4,6 @@ Requests and replies pass through the client as plain JSON. The SDK's own models
 and the client's types do not hold what other servers send.
 """
 
-import logging
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, contextmanager
@@ -13,33 +12,20 @@ from typing import Any, cast
 
 from agents import FunctionTool, Handoff, ItemHelpers, Model, ModelResponse, ModelSettings, Tool, Usage
 from agents.items import TResponseStreamEvent
-from openai import APIConnectionError, APIError, APIStatusError, AsyncOpenAI, AsyncStream, Timeout
-from openai.types.responses import (
-    Response,
-    ResponseCompletedEvent,
-    ResponseFunctionCallArgumentsDeltaEvent,
-    ResponseTextDeltaEvent,
-)
+from openai import APIConnectionError, APIError, APIStatusError
+from openai.types.responses import Response
 
 from baton.models import chat, faults
 from baton.models.dialect import Body, Dialect, Quirk, quirks_in, usage_in
 from baton.models.history import Item, for_responses
 from baton.models.schemas import portable
+from baton.models.sdk import KEPT_FIELD, Chunks, JsonClient, completed_event, delta_event, unchecked_response
 from baton.settings import Settings
 from baton.settings.providers import Endpoint
 
-CONNECT_SECONDS = 10
 MAX_TOKENS = 8192  # Only for a server that insists on being told.
 
 Events = AsyncGenerator[TResponseStreamEvent, None]
-
-# Without a handler, Python prints the SDK's own line about a failure beside Baton's.
-logging.getLogger("openai.agents").addHandler(logging.NullHandler())
-
-
-def unchecked_response(**fields: Any) -> Response:
-    """Built without validation, as the client builds one, since only OpenAI fills in every field."""
-    return Response.model_construct(**fields)
 
 
 class Served(Model):
@@ -70,15 +56,7 @@ class ServerModel(Served):
         self._dialect: Dialect = frozenset([Quirk.RESPONSES_ONLY] if endpoint.api == "responses" else [])
         # Marks reasoning as this model's. Hashed, as it is stored, and a URL may hold a password.
         self._source = sha256(f"{endpoint.url} {endpoint.model}".encode()).hexdigest()[:12]
-        self._client = AsyncOpenAI(
-            base_url=endpoint.url,
-            # The client insists on a key, and servers that need none ignore it.
-            api_key=endpoint.key or "no-key-set",
-            max_retries=0,
-            timeout=Timeout(None, connect=CONNECT_SECONDS),
-        )
-        # The client fills these in from the environment, and would show them to any server.
-        self._client.organization = self._client.project = self._client.admin_api_key = None
+        self._client = JsonClient(endpoint.url, endpoint.key)
 
     @property
     def key(self) -> str:
@@ -98,7 +76,7 @@ class ServerModel(Served):
     async def respond(self, *request: Any) -> Response:
         body, dialect = self._body(*request), self._dialect
         with self._learning(body, dialect):
-            return self._whole(body, await self._client.post(_path(body), body=body, cast_to=object))
+            return self._whole(body, await self._client.post(_path(body), body))
 
     async def get_response(  # type: ignore[override]
         self,
@@ -120,20 +98,17 @@ class ServerModel(Served):
     async def stream_response(self, *request: Any, **_: Any) -> AsyncIterator[TResponseStreamEvent]:
         dialect = self._dialect
         if Quirk.NEVER_STREAMS in dialect:
-            yield _completed(await self.respond(*request))
+            yield completed_event(await self.respond(*request))
             return
         body = self._body(*request) | {"stream": True}
         if "messages" in body and Quirk.NO_STREAM_OPTIONS not in dialect:
             body.setdefault("stream_options", {"include_usage": True})
         with self._learning(body, dialect):
-            chunks = await self._client.post(
-                _path(body), body=body, cast_to=object, stream=True, stream_cls=AsyncStream[Any]
-            )
-            async with chunks:
+            async with await self._client.stream(_path(body), body) as chunks:
                 kind = chunks.response.headers.get("content-type", "")
                 if kind.startswith(("application/json", "text/html")):
                     await chunks.response.aread()
-                    yield _completed(self._whole(body, faults.parsed(chunks.response.text)))
+                    yield completed_event(self._whole(body, faults.parsed(chunks.response.text)))
                     return
                 read = self._chat_events if "messages" in body else self._responses_events
                 async with aclosing(read(chunks)) as events:
@@ -218,35 +193,35 @@ class ServerModel(Served):
 
     def _response(self, fields: Body) -> Response:
         output = [
-            item | {"provider_data": {"source": self._source}} if item.get("type") == "reasoning" else item
+            item | {KEPT_FIELD: {"source": self._source}} if item.get("type") == "reasoning" else item
             for item in fields.get("output") or []
         ]
         ending = {name: fields.get(name) for name in ("status", "error", "incomplete_details")}
         return unchecked_response(output=output, usage=usage_in(fields.get("usage")), **ending)
 
-    async def _chat_events(self, chunks: AsyncStream[Any]) -> Events:
+    async def _chat_events(self, chunks: Chunks) -> Events:
         reply = chat.Reply(self._source)
         async for chunk in chunks:
             if isinstance(chunk, list) or (chunk and chunk.get("object") == "error"):
                 raise faults.Refused(chunk)
             for number, piece in reply.add(chunk or {}):
-                yield _delta(number, piece)
-        yield _completed(self._response(reply.response()))
+                yield delta_event(number, piece)
+        yield completed_event(self._response(reply.response()))
 
-    async def _responses_events(self, chunks: AsyncStream[Any]) -> Events:
+    async def _responses_events(self, chunks: Chunks) -> Events:
         done: list[Item] = []
         async for event in chunks:
             match event.get("type"):
                 case "response.output_text.delta":
-                    yield _delta(None, event["delta"])
+                    yield delta_event(None, event["delta"])
                 case "response.function_call_arguments.delta":
-                    yield _delta(event.get("output_index", 0), event["delta"])
+                    yield delta_event(event.get("output_index", 0), event["delta"])
                 case "response.output_item.done":
                     done.append(event["item"])
                 case "response.completed" | "response.incomplete" | "response.failed":
                     # Some servers do not repeat the items at the end.
                     fields = {"status": event["type"].removeprefix("response.")} | event["response"]
-                    yield _completed(self._response(fields | {"output": fields.get("output") or done}))
+                    yield completed_event(self._response(fields | {"output": fields.get("output") or done}))
                 case "error":
                     raise faults.Refused(event)
 
@@ -270,18 +245,6 @@ def _functions(tools: list[Tool], handoffs: list[Handoff[Any, Any]], dialect: Di
             "strict": strict and not basic and Quirk.NO_STRICT not in dialect,
         }
         yield {key: value for key, value in function.items() if value}
-
-
-def _delta(call: int | None, piece: str) -> TResponseStreamEvent:
-    if call is None:
-        return ResponseTextDeltaEvent.model_construct(type="response.output_text.delta", delta=piece)
-    return ResponseFunctionCallArgumentsDeltaEvent.model_construct(
-        type="response.function_call_arguments.delta", output_index=call, delta=piece
-    )
-
-
-def _completed(response: Response) -> TResponseStreamEvent:
-    return ResponseCompletedEvent(type="response.completed", response=response, sequence_number=0)
 
 
 def open_server(name: str, settings: Settings) -> Model:

@@ -7,7 +7,7 @@ from baton.compare import grading, tasks
 from baton.compare.bench import Bench
 from baton.compare.faults import Saboteur
 from baton.compare.tasks import Task
-from baton.models.servers import unchecked_response
+from baton.models.sdk import unchecked_response
 from baton.records import Control
 from baton.settings import Settings
 

@@ -4,122 +4,46 @@ import asyncio
 import json
 import re
 import threading
-from dataclasses import dataclass, field, replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from dataclasses import replace
 
 import pytest
-from agents import FunctionTool
 
-from baton.models import calls, faults
-from baton.models.calls import Answer, Call, ask
-from baton.models.servers import ServerModel
+from baton.models import faults
+from baton.models.calls import Answer, ask
 from baton.settings.providers import Endpoint
 from baton.settings.sections import Limits
-
-KEY = "sk-canned-0123456789"
-SCHEMA = {"type": "object", "properties": {"body": {"type": "string"}}}
-CALL = Call("Write.", [{"role": "user", "content": "Go."}], [FunctionTool("note", "", SCHEMA, None)], [])
-A, B = '{"body": "a"}', '{"body": "b"}'
-SIGNED = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
-
-
-@dataclass
-class Sent:
-    body: object
-    status: int = 200
-    headers: dict = field(default_factory=dict)
-
-
-def made(arguments=A, name="note", **fields):
-    return {"function": {"name": name, "arguments": arguments}} | fields
+from tests.support.canned_server import (
+    CALL,
+    KEY,
+    SIGNED,
+    A,
+    B,
+    Sent,
+    after,
+    error,
+    made,
+    stream,
+    whole,
+)
 
 
-def whole(finish="tool_calls", usage=None, **message):
-    message = {"role": "assistant", "tool_calls": [made(id="x")]} | message
-    return Sent({"choices": [{"message": message, "finish_reason": finish}], "usage": usage})
-
-
-def stream(*deltas, finish="stop", then=()):
-    chunks = [{"choices": [{"delta": delta}]} for delta in deltas]
-    chunks += [{"choices": [{"delta": {}, "finish_reason": finish}]}, *then]
-    text = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
-    return Sent(text, headers={"Content-Type": "text/event-stream"})
-
-
-def error(message, status=400, **fields):
-    return Sent({"error": {"message": message} | fields}, status)
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        sent = self.server.replies.pop(0)
-        sent = sent() if callable(sent) else sent
-        self.send_response(sent.status)
-        for name, value in ({"Content-Type": "application/json"} | sent.headers).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write((sent.body if isinstance(sent.body, str) else json.dumps(sent.body)).encode())
-
-    def log_message(self, *arguments):
-        pass
-
-
-class Canned(ThreadingHTTPServer):
-    def __init__(self, loop):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.loop, self.bodies, self.models = loop, [], {}
-
-    def ask(self, *replies, call=CALL, on_text=None, retries=0, model="alias", **endpoint):
-        """The answer as a replayed step has it. A model keeps what it has learnt from one call to the next."""
-        self.replies = list(replies)
-        if model not in self.models:
-            url = f"http://127.0.0.1:{self.server_port}/v1"
-            self.models[model] = ServerModel(Endpoint(model, url, KEY, **endpoint))
-        answer = self.loop.run(ask(self.models[model], model, call, Limits(retries=retries), on_text))
-        return Answer.model_validate_json(answer.model_dump_json())
-
-    def sent_back(self, answer, *replies, **options):
-        """The assistant's message in the request that follows the answer."""
-        assert self.ask(*replies, whole(), call=after(answer), **options).failure is None
-        return self.bodies[-1]["messages"][2]
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr(calls, "FIRST_WAIT_SECONDS", 0)
-    with asyncio.Runner() as loop, Canned(loop) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-        for model in server.models.values():
-            loop.run(model.close())
-
-
-def after(answer):
-    items = answer.response().to_input_items()
-    ids = [item["call_id"] for item in items if item["type"] == "function_call"]
-    results = [{"type": "function_call_output", "call_id": id, "output": ""} for id in ids]
-    return replace(CALL, input=[*CALL.input, *items, *results])
-
-
-def test_a_request_holds_nothing_that_is_empty_or_not_needed(server):
-    message = server.sent_back(server.ask(whole(content=None)))
-    body = server.bodies[-1]
+def test_a_request_holds_nothing_that_is_empty_or_not_needed(canned):
+    message = canned.sent_back(canned.ask(whole(content=None)))
+    body = canned.bodies[-1]
     assert body.keys() == {"model", "messages", "tools", "tool_choice", "parallel_tool_calls"}
     assert message.keys() == {"role", "tool_calls"}
     assert not re.search(r': (null|""|\[\]|\{\})', json.dumps(body))
 
 
-def test_call_ids_are_nine_letters_or_digits_even_from_an_earlier_release(server):
+def test_call_ids_are_nine_letters_or_digits_even_from_an_earlier_release(canned):
     old = {"type": "function_call", "call_id": "call_d3aa076b11fb4394", "name": "note", "arguments": A}
     old |= {"id": "__fake_id__", "provider_data": {"model": "alias"}}
-    fresh = server.ask(whole(tool_calls=[made(id="0"), made(id="0"), made()]))
-    message = server.sent_back(Answer(output=[old, *fresh.output], attempts=1))
+    fresh = canned.ask(whole(tool_calls=[made(id="0"), made(id="0"), made()]))
+    message = canned.sent_back(Answer(output=[old, *fresh.output], attempts=1))
     ids = [call["id"] for call in message["tool_calls"]]
     assert len(set(ids)) == 4
     assert all(re.fullmatch("[a-zA-Z0-9]{9}", id) for id in ids)
-    assert [result["tool_call_id"] for result in server.bodies[-1]["messages"][3:]] == ids
+    assert [result["tool_call_id"] for result in canned.bodies[-1]["messages"][3:]] == ids
 
 
 @pytest.mark.parametrize(
@@ -133,46 +57,46 @@ def test_call_ids_are_nine_letters_or_digits_even_from_an_earlier_release(server
         {"thinking_blocks": [{"type": "thinking", "thinking": "Hm.", "signature": "s"}]},
     ],
 )
-def test_reasoning_goes_back_to_the_model_that_gave_it_and_to_no_other(server, reasoning):
-    answer = server.ask(whole(tool_calls=[made(**SIGNED)], **reasoning))
-    own, other = server.sent_back(answer), server.sent_back(answer, model="fall-back")
+def test_reasoning_goes_back_to_the_model_that_gave_it_and_to_no_other(canned, reasoning):
+    answer = canned.ask(whole(tool_calls=[made(**SIGNED)], **reasoning))
+    own, other = canned.sent_back(answer), canned.sent_back(answer, model="fall-back")
     assert own.items() >= reasoning.items()
     assert own["tool_calls"][0].items() >= SIGNED.items()
     assert other.keys() == {"role", "tool_calls"}
     assert "extra_content" not in other["tool_calls"][0]
 
 
-def test_streamed_reasoning_is_put_together_and_its_call_keeps_the_id_it_cites(server):
+def test_streamed_reasoning_is_put_together_and_its_call_keeps_the_id_it_cites(canned):
     block = {"type": "reasoning.text", "index": 0}
     sealed = {"type": "reasoning.encrypted", "data": "abc", "id": "tool_note_1", "index": 0}
     pieces = [block | {"text": "H"}, block | {"text": "m."}, block | {"signature": "s"}, sealed]
     deltas = [{"reasoning_content": "a", "reasoning_details": [piece]} for piece in pieces]
-    message = server.sent_back(
-        server.ask(stream(*deltas, {"tool_calls": [made(id="tool_note_1")]}), on_text=len)
+    message = canned.sent_back(
+        canned.ask(stream(*deltas, {"tool_calls": [made(id="tool_note_1")]}), on_text=len)
     )
     assert message["reasoning_content"] == "aaaa"
     assert message["reasoning_details"] == [block | {"text": "Hm.", "signature": "s"}, sealed]
-    assert message["tool_calls"][0]["id"] == server.bodies[-1]["messages"][3]["tool_call_id"] == "tool_note_1"
+    assert message["tool_calls"][0]["id"] == canned.bodies[-1]["messages"][3]["tool_call_id"] == "tool_note_1"
 
 
-def test_the_second_of_two_calls_can_be_kept_alone_with_the_reasoning_of_both(server):
-    answer = server.ask(whole(tool_calls=[made(**SIGNED), made(B)], reasoning_content="Hm."))
-    assert "extra_content" not in server.sent_back(answer)["tool_calls"][1]
-    alone = server.sent_back(answer.model_copy(update={"output": answer.output[1:]}))
+def test_the_second_of_two_calls_can_be_kept_alone_with_the_reasoning_of_both(canned):
+    answer = canned.ask(whole(tool_calls=[made(**SIGNED), made(B)], reasoning_content="Hm."))
+    assert "extra_content" not in canned.sent_back(answer)["tool_calls"][1]
+    alone = canned.sent_back(answer.model_copy(update={"output": answer.output[1:]}))
     assert alone["reasoning_content"] == "Hm."
     assert alone["tool_calls"][0].items() >= SIGNED.items()
 
 
-def test_encrypted_reasoning_goes_to_no_other_model(server):
+def test_encrypted_reasoning_goes_to_no_other_model(canned):
     thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
     call = {"type": "function_call", "id": "fc_1", "call_id": "c", "name": "note", "arguments": A}
     reply = Sent({"output": [thought, call]})
-    following = after(server.ask(reply, api="responses"))
-    server.ask(reply, call=following)
-    server.ask(reply, call=following, model="fall-back", api="responses")
-    server.ask(whole(), call=following, model="chat")
-    assert server.bodies[1]["input"][1] == thought
-    assert not re.search("sealed|rs_1|fc_1|provider_data", json.dumps(server.bodies[2:]))
+    following = after(canned.ask(reply, api="responses"))
+    canned.ask(reply, call=following)
+    canned.ask(reply, call=following, model="fall-back", api="responses")
+    canned.ask(whole(), call=following, model="chat")
+    assert canned.bodies[1]["input"][1] == thought
+    assert not re.search("sealed|rs_1|fc_1|provider_data", json.dumps(canned.bodies[2:]))
 
 
 @pytest.mark.parametrize(
@@ -186,11 +110,11 @@ def test_encrypted_reasoning_goes_to_no_other_model(server):
         "Hm.\n</think>\nHello.",
     ],
 )
-def test_thinking_is_no_part_of_what_a_model_says(server, content):
+def test_thinking_is_no_part_of_what_a_model_says(canned, content):
     pieces = [{"content": piece if isinstance(piece, str) else [piece]} for piece in content]
     for answer in (
-        server.ask(whole(content=content, tool_calls=None)),
-        server.ask(stream(*pieces), on_text=len),
+        canned.ask(whole(content=content, tool_calls=None)),
+        canned.ask(stream(*pieces), on_text=len),
     ):
         assert answer.output[0]["content"][0]["text"] == "Hello."
 
@@ -210,8 +134,8 @@ def test_thinking_is_no_part_of_what_a_model_says(server, content):
         [made("{}", index=0, id="1"), made(A, None, index=0), made(A, index=0, id="1"), made(B, index=1)],
     ],
 )
-def test_streamed_calls_are_told_apart_however_they_are_numbered(server, parts):
-    answer = server.ask(stream(*({"tool_calls": [part]} for part in parts)), on_text=len)
+def test_streamed_calls_are_told_apart_however_they_are_numbered(canned, parts):
+    answer = canned.ask(stream(*({"tool_calls": [part]} for part in parts)), on_text=len)
     assert [(item["name"], item["arguments"]) for item in answer.output] == [("note", A), ("note", B)]
 
 
@@ -226,11 +150,11 @@ def test_streamed_calls_are_told_apart_however_they_are_numbered(server, parts):
         ("function_call_filter: MALFORMED_FUNCTION_CALL", "", "model_server_error"),
     ],
 )
-def test_an_answer_ends_well_or_badly_in_any_servers_words(server, finish, arguments, code):
+def test_an_answer_ends_well_or_badly_in_any_servers_words(canned, finish, arguments, code):
     message = {"tool_calls": [made(arguments)]}
     for answer in (
-        server.ask(whole(finish, **message)),
-        server.ask(stream(message, finish=finish), on_text=len),
+        canned.ask(whole(finish, **message)),
+        canned.ask(stream(message, finish=finish), on_text=len),
     ):
         assert (answer.failure and answer.failure.code) == code
 
@@ -248,10 +172,10 @@ def test_an_answer_ends_well_or_badly_in_any_servers_words(server, finish, argum
         ({"prompt_tokens": None, "completion_tokens": None}, (0, 0, 0)),
     ],
 )
-def test_tokens_are_counted_as_they_are_billed(server, usage, counted):
+def test_tokens_are_counted_as_they_are_billed(canned, usage, counted):
     usage = {"prompt_tokens": 100, "completion_tokens": 20} | usage
     streamed = stream({"tool_calls": [made()]}, then=[{"choices": [], "usage": usage}] * 2)
-    for answer in server.ask(whole(usage=usage)), server.ask(streamed, on_text=len):
+    for answer in canned.ask(whole(usage=usage)), canned.ask(streamed, on_text=len):
         assert (answer.input_tokens, answer.output_tokens, answer.cached_tokens) == counted
         assert answer.unreported == (not any(counted))
 
@@ -294,16 +218,16 @@ def test_the_wait_is_found_wherever_a_server_puts_it(body, headers, seconds):
         (Sent("<html>", headers={"Content-Type": "text/html"}), "model_failed", "OPENAI_BASE_URL"),
     ],
 )
-def test_a_failure_quotes_the_servers_reason_and_names_the_setting(server, on_text, reply, code, words):
-    failure = server.ask(reply, on_text=on_text, key_variable="ITS_KEY", body={"top_z": 1}).failure
+def test_a_failure_quotes_the_servers_reason_and_names_the_setting(canned, on_text, reply, code, words):
+    failure = canned.ask(reply, on_text=on_text, key_variable="ITS_KEY", body={"top_z": 1}).failure
     assert failure.code == code
     assert words in failure.message
 
 
-def test_a_bad_sample_is_tried_again_with_the_same_request(server):
+def test_a_bad_sample_is_tried_again_with_the_same_request(canned):
     bad = error("Tool choice is required, but model did not call a tool", code="tool_use_failed")
-    assert server.ask(bad, whole(), retries=1).failure is None
-    assert server.bodies[0] == server.bodies[1]
+    assert canned.ask(bad, whole(), retries=1).failure is None
+    assert canned.bodies[0] == canned.bodies[1]
 
 
 @pytest.mark.parametrize(
@@ -317,10 +241,10 @@ def test_a_bad_sample_is_tried_again_with_the_same_request(server):
         (error("Your organization must be verified to stream this model."), "stream"),
     ],
 )
-def test_what_a_server_refuses_is_left_out_from_then_on(server, refusal, gone):
-    assert server.ask(refusal, whole(), on_text=len).failure is None
-    assert server.ask(whole(), on_text=len).failure is None
-    assert [f'"{gone}"' in json.dumps(body) for body in server.bodies] == [True, False, False]
+def test_what_a_server_refuses_is_left_out_from_then_on(canned, refusal, gone):
+    assert canned.ask(refusal, whole(), on_text=len).failure is None
+    assert canned.ask(whole(), on_text=len).failure is None
+    assert [f'"{gone}"' in json.dumps(body) for body in canned.bodies] == [True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -331,53 +255,53 @@ def test_what_a_server_refuses_is_left_out_from_then_on(server, refusal, gone):
         ("messages.2.content: Field required", '"content": ""'),
     ],
 )
-def test_a_fall_back_that_wants_more_with_another_models_call_gets_it(server, refusal, wanted):
-    assert wanted in json.dumps(server.sent_back(server.ask(whole()), error(refusal), model="fall-back"))
+def test_a_fall_back_that_wants_more_with_another_models_call_gets_it(canned, refusal, wanted):
+    assert wanted in json.dumps(canned.sent_back(canned.ask(whole()), error(refusal), model="fall-back"))
 
 
-def test_a_server_that_refuses_its_own_reasoning_is_not_sent_it(server):
+def test_a_server_that_refuses_its_own_reasoning_is_not_sent_it(canned):
     refusal = error("'messages.2' : property 'reasoning' is unsupported")
-    assert "reasoning" not in server.sent_back(server.ask(whole(reasoning="Hm.")), refusal)
+    assert "reasoning" not in canned.sent_back(canned.ask(whole(reasoning="Hm.")), refusal)
 
 
-def test_roles_alternate_for_a_server_that_insists(server):
-    call = after(server.ask(whole()))
+def test_roles_alternate_for_a_server_that_insists(canned):
+    call = after(canned.ask(whole()))
     call = replace(call, input=[*call.input, *CALL.input, *CALL.input])
-    server.ask(error("Unexpected role 'user' after role 'tool'"), whole(), call=call)
-    roles = [message["role"] for message in server.bodies[-1]["messages"]]
+    canned.ask(error("Unexpected role 'user' after role 'tool'"), whole(), call=call)
+    roles = [message["role"] for message in canned.bodies[-1]["messages"]]
     assert roles == ["system", "user", "assistant", "tool", "assistant", "user"]
 
 
-def test_a_server_that_only_streams_is_streamed_from(server):
+def test_a_server_that_only_streams_is_streamed_from(canned):
     refusal = error("parameter.enable_thinking must be set to false for non-streaming calls")
     streamed = stream({"tool_calls": [made()]})
-    assert server.ask(refusal, streamed).failure is server.ask(streamed).failure is None
-    assert [body.get("stream") for body in server.bodies] == [None, True, True]
+    assert canned.ask(refusal, streamed).failure is canned.ask(streamed).failure is None
+    assert [body.get("stream") for body in canned.bodies] == [None, True, True]
 
 
-def test_responses_is_used_when_the_server_asks_for_it_unless_the_api_is_set(server):
+def test_responses_is_used_when_the_server_asks_for_it_unless_the_api_is_set(canned):
     refusal = error(
         "Function tools with reasoning_effort are not supported. Please use /v1/responses instead."
     )
     reply = Sent({"output": [{"type": "function_call", "call_id": "c", "name": "note", "arguments": A}]})
-    assert server.ask(refusal, reply, body={"reasoning_effort": "low"}).failure is None
-    assert (server.bodies[1]["reasoning"], server.bodies[1]["store"]) == ({"effort": "low"}, False)
-    assert "Set BATON_OPENAI_API" in server.ask(refusal, model="pinned", api_pinned=True).failure.message
+    assert canned.ask(refusal, reply, body={"reasoning_effort": "low"}).failure is None
+    assert (canned.bodies[1]["reasoning"], canned.bodies[1]["store"]) == ({"effort": "low"}, False)
+    assert "Set BATON_OPENAI_API" in canned.ask(refusal, model="pinned", api_pinned=True).failure.message
 
 
-def test_calls_that_are_refused_together_all_try_again(server):
-    server.ask(whole())
+def test_calls_that_are_refused_together_all_try_again(canned):
+    canned.ask(whole())
     together = threading.Barrier(2)
 
     def refuse():
         together.wait(30)
         return error("tool_choice is not supported")
 
-    server.replies = [refuse, refuse, whole(), whole()]
+    canned.replies = [refuse, refuse, whole(), whole()]
 
     async def both():
         return await asyncio.gather(
-            *(ask(server.models["alias"], "alias", CALL, Limits(retries=0)) for _ in "ab")
+            *(ask(canned.models["alias"], "alias", CALL, Limits(retries=0)) for _ in "ab")
         )
 
-    assert [answer.failure for answer in server.loop.run(both())] == [None, None]
+    assert [answer.failure for answer in canned.loop.run(both())] == [None, None]
