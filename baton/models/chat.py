@@ -107,7 +107,7 @@ def _alternating(given: list[Message]) -> list[Message]:
     return result
 
 
-def _text(content: object) -> str:
+def _text(content: Any) -> str:
     """Content is a string, a part or a list of parts. Those that hold thinking are left out."""
     match content:
         case str():
@@ -240,8 +240,8 @@ class Reply:
                 "call_id": call.id,
                 "name": _AROUND_A_NAME.sub("", call.name).strip(),
                 # Some servers encode the arguments twice.
-                "arguments": text
-                if isinstance(text := faults.parsed(call.arguments), str)
+                "arguments": once
+                if isinstance(once := faults.parsed(call.arguments), str)
                 else call.arguments,
                 KEPT_FIELD: given | {key: value for key, value in own.items() if value},
             }

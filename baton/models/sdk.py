@@ -66,10 +66,11 @@ def unchecked_item(fields: dict[str, Any]) -> ResponseOutputItem:
 
 def delta_event(call: int | None, piece: str) -> TResponseStreamEvent:
     """A piece of the arguments of the call with that number, or of prose."""
+    fields: dict[str, Any] = {"delta": piece}
     if call is None:
-        return ResponseTextDeltaEvent.model_construct(type="response.output_text.delta", delta=piece)
+        return ResponseTextDeltaEvent.model_construct(type="response.output_text.delta", **fields)
     return ResponseFunctionCallArgumentsDeltaEvent.model_construct(
-        type="response.function_call_arguments.delta", output_index=call, delta=piece
+        type="response.function_call_arguments.delta", output_index=call, **fields
     )
 
 

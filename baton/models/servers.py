@@ -78,7 +78,7 @@ class ServerModel(Served):
         with self._learning(body, dialect):
             return self._whole(body, await self._client.post(_path(body), body))
 
-    async def get_response(  # type: ignore[override]
+    async def get_response(
         self,
         system_instructions: str | None,
         input: Any,

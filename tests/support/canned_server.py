@@ -68,7 +68,7 @@ class Canned(ThreadingHTTPServer):
         self.replies = []
 
     def ask(self, *replies, call=CALL, on_text=None, retries=0, model="alias", **endpoint):
-        """The answer as a replayed step has it. A model keeps what it has learnt from one call to the next."""
+        """The answer as a replayed step has it. A model keeps what it learns between calls."""
         self.replies = list(replies)
         if model not in self.models:
             url = f"http://127.0.0.1:{self.server_port}/v1"
