@@ -39,6 +39,15 @@ def write_settings(file: Path, sender: dict[str, str], model: str | None = None)
         stream.write(text.encode())
 
 
+def sender_field(key: str, value: str) -> str:
+    """The value, trimmed. Raises `InvalidInput` for a blank one or an invalid address."""
+    if not (value := value.strip()):
+        raise InvalidInput(f"The sender's {key.replace('_', ' ')} cannot be blank.")
+    if key == "address":
+        address(value)
+    return value
+
+
 def only_model(settings: Settings, model: str) -> Settings:
     """Settings under which `doctor` contacts this model, and no other server."""
     unchecked: dict[str, object] = {"models": {}, "fallback_model": None, "senders": {}, "mcp": {}}
@@ -52,11 +61,12 @@ def _model_line(model: str) -> str:
 
 
 def _table(values: dict[str, str]) -> str:
+    if "address" in values:
+        address(values["address"])
     try:
         sender = Sender.model_validate(values)
     except ValidationError as error:
         raise InvalidInput(f"The sender is incomplete: {explain(error)}") from error
-    address(sender.address)
     # A JSON string is a TOML string too.
     lines = (f"{key} = {json.dumps(getattr(sender, key), ensure_ascii=False)}\n" for key in values)
     return "[senders.default]\n" + "".join(lines)

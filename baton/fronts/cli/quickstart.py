@@ -6,6 +6,7 @@ import typer
 
 from baton.delivery.records import Finding
 from baton.desk import setup
+from baton.errors import InvalidInput
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, say
 from baton.records import EXTRACTIVE
@@ -52,7 +53,7 @@ def init(
     given = dict(zip(QUESTIONS, (name, address, company, offer, postal_address), strict=True))
     if created := not setup.has_settings(settings.file):
         if output.at_terminal():
-            given = {key: value or typer.prompt(QUESTIONS[key]) for key, value in given.items()}
+            given = {key: value or _ask(key) for key, value in given.items()}
             model = model or _ask_for_model(settings)
         setup.write_settings(settings.file, {key: value for key, value in given.items() if value}, model)
     with output.desk() as (desk, _):
@@ -69,6 +70,16 @@ def init(
             say(f"The model in use is {in_use}, not {model}. {where}.")
         say(_next_step(senders, tried))
     return int(bool(tried and not tried.ok))
+
+
+def _ask(key: str) -> str:
+    """Asks again after a wrong answer, so that a typing mistake does not cost the other answers."""
+    while True:
+        answer = str(typer.prompt(QUESTIONS[key]))
+        try:
+            return setup.sender_field(key, answer)
+        except InvalidInput as error:
+            say(str(error), "red")
 
 
 def _ask_for_model(settings: Settings) -> str:

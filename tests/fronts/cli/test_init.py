@@ -38,6 +38,18 @@ def test_a_model_that_fails_is_kept_and_the_missing_variable_is_named(groq):
     assert "Set GROQ_API_KEY" in done.stdout
 
 
+def test_at_a_terminal_a_wrong_answer_is_asked_again_and_the_others_are_kept():
+    ours, theirs = pty.openpty()
+    answers = [" ", "Ann", "ann", "ann@waymark.example", "Waymark", "We plan routes.", "Leeds", ""]
+    os.write(ours, "".join(f"{answer}\n" for answer in answers).encode())
+    done = subprocess.run([*BATON, "init"], stdin=theirs, stdout=theirs, timeout=120, check=False)
+    os.close(theirs)
+    os.close(ours)
+    assert done.returncode == 0
+    sender = Settings().senders["default"]
+    assert (sender.name, sender.address, sender.postal_address) == ("Ann", "ann@waymark.example", "Leeds")
+
+
 def test_with_no_terminal_and_no_flag_nothing_is_asked_or_called(model):
     assert "model" not in run_json("init", env=model.environment())
     assert (Settings().model, model.requests) == (None, [])
