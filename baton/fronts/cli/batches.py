@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import RenderableType
@@ -66,38 +66,23 @@ def batch(
     if export and dry_run:
         raise InvalidInput("A dry run has no results to export. Leave out --export, or use --json.")
     _require_writable(export, besides=file)
-    columns = named_columns(column or [])
+    options: dict[str, Any] = {
+        "columns": named_columns(column or []),
+        "encoding": encoding,
+        "goal": goal,
+        "sender": sender,
+        "language": language,
+        "fresh": fresh,
+        "control": control,
+        "limit": limit,
+    }
     with BlockingDesk(worker=not no_wait) as desk:
         user = desk.identify()
         if dry_run:
-            plan = desk.preview_batch(
-                user,
-                file,
-                columns=columns,
-                encoding=encoding,
-                goal=goal,
-                sender=sender,
-                language=language,
-                fresh=fresh,
-                control=control,
-                limit=limit,
-            )
-            _show_plan(plan, limit)
+            _show_plan(desk.preview_batch(user, file, **options), limit)
             return 0
         with _interruptible("Run the same command again to carry on."):
-            started = desk.batch(
-                user,
-                file,
-                columns=columns,
-                encoding=encoding,
-                goal=goal,
-                sender=sender,
-                language=language,
-                fresh=fresh,
-                control=control,
-                limit=limit,
-                wait=False,
-            )
+            started = desk.batch(user, file, **options, wait=False)
         if started.warning:
             say(started.warning, "yellow", err)
         ended = started if no_wait else follow(desk, user, started)
