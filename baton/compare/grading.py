@@ -1,12 +1,11 @@
-"""Code grades what a run left in the store. The path that it took counts for nothing."""
+"""Grades what a run left in the store, by code. The path that it took counts for nothing."""
 
 import re
 from collections.abc import Iterator
 
 from baton.compare import languages
-from baton.compare.expectations import Expect, Route
 from baton.compare.outcomes import Outcome
-from baton.compare.tasks import Message, Task
+from baton.compare.tasks import Expect, Message, Route, Task
 from baton.compare.web import is_within
 from baton.records import Draft, Flag
 from baton.text import one_line
@@ -130,7 +129,7 @@ def _of_text(what: str, text: str, required: list[list[str]], forbidden: list[st
 
 
 def _holds(text: str, phrase: str) -> bool:
-    """From the start of a word, so "van" is in "vans" and not in "relevant". Nor is 55 in 550."""
+    """Whether the phrase starts at a word: "van" is in "vans", not in "relevant". Nor is 55 in 550."""
     phrase = _folded(phrase)
     start = f"(?<!{_SPACED})" if re.match(_SPACED, phrase) else ""
     end = r"(?!\d)" if phrase[-1].isdigit() else ""

@@ -35,7 +35,7 @@ def code(language: str) -> str:
 
 
 def of(text: str) -> str | None:
-    """A note may quote a page in the page's own language, so quotations are left out."""
+    """The code of the text's language, ignoring quotations, which may be in a page's own language."""
     words = re.findall(r"\w+", _QUOTATION.sub(" ", text).lower())
     counts = {code: sum(map(common.split().count, words)) for code, common in _COMMON_WORDS.items()}
     best = max(counts, key=counts.__getitem__)

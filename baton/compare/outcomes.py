@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from baton.compare.expectations import Route
-from baton.compare.tasks import Message
+from baton.compare.tasks import Message, Route
 from baton.records import Control, Draft, Event, Record, Turn
 from baton.turn.metering import NUDGE
 

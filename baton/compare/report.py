@@ -1,14 +1,28 @@
-"""A summary in words: the sentences and tables that the terminal shares, and the HTML report."""
+"""A summary as sentences, tables and plots: the HTML report, and the parts that the terminal shares."""
+
+from itertools import count
+from math import ceil, floor, log10
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from baton.compare import plots
-from baton.compare.measures import WORDS, number, pair
-from baton.compare.records import Results
+from baton.compare.results import (
+    RATES,
+    Difference,
+    Group,
+    Measure,
+    Requests,
+    Results,
+    Summary,
+    Tally,
+    grouped,
+    paired_runs,
+)
 from baton.compare.statistics import MIN_TASKS, Estimate
-from baton.compare.summary import RATES, Difference, Group, Requests, Summary, Tally, grouped, paired_runs
 from baton.records import Control, Record
 from baton.text import counted, plain
+
+_DIFFERENCES: tuple[Measure, ...] = ("right_job", "success", "calls", "tokens", "seconds")
 
 
 class Cell(Record):
@@ -45,7 +59,7 @@ def html(results: Results, summary: Summary) -> str:
         started_at=results.started_at,
         setting=setting(summary),
         caution=caution(summary),
-        sections=[(group, grids(group, summary), plots.of(group)) for group in summary.groups],
+        sections=[(group, grids(group, summary), plots(group)) for group in summary.groups],
         tasks=tasks.values(),
     )
 
@@ -105,16 +119,16 @@ def _finding(differences: list[Difference]) -> str:
 
 def _clause(difference: Difference) -> str:
     size = number(difference.measure, abs(difference.estimate.mean))
-    return f"{size} {'more' if difference.verdict == 'higher' else 'fewer'} {WORDS[difference.measure].unit}"
+    return f"{size} {'more' if difference.verdict == 'higher' else 'fewer'} {LABELS[difference.measure].unit}"
 
 
 def _standings(group: Group, summary: Summary) -> Grid:
     controls = group.standings
-    rows = {WORDS[rate].name: [_rate(getattr(one, rate)) for one in controls] for rate in RATES}
+    rows = {LABELS[rate].name: [_rate(getattr(one, rate)) for one in controls] for rate in RATES}
     if summary.repeats > 1:
         rows[f"On all {summary.repeats} repeats"] = [_rate(one.success_on_all_repeats) for one in controls]
     for measure in controls[0].means:
-        rows[WORDS[measure].name] = [Cell(text=number(measure, one.means[measure])) for one in controls]
+        rows[LABELS[measure].name] = [Cell(text=number(measure, one.means[measure])) for one in controls]
     rows["Distinct paths"] = [Cell(text=str(one.distinct_paths)) for one in controls]
     if paths := [Cell(text=f"{one.paths_per_task:.2f}") for one in controls if one.paths_per_task]:
         rows["Paths for one task"] = paths
@@ -124,7 +138,7 @@ def _standings(group: Group, summary: Summary) -> Grid:
 def _differences(group: Group) -> Grid:
     rows: dict[str, list[Cell]] = {}
     pairs = _pairs(group)
-    for measure, words in WORDS.items():
+    for measure, words in LABELS.items():
         found = {pair(one): _gap(one) for one in group.differences if one.measure == measure}
         if found:
             name = f"{words.name}, points" if measure in RATES else words.name
@@ -165,3 +179,111 @@ def _gap(difference: Difference) -> Cell:
 def _span(difference: Difference) -> str:
     ends = (difference.estimate.low, difference.estimate.high)
     return " to ".join(number(difference.measure, end, sign="+") for end in ends if end is not None)
+
+
+class Label(NamedTuple):
+    """What a measure is called, and to how many decimal places it is written."""
+
+    name: str
+    unit: str
+    places: int
+
+
+LABELS: dict[Measure, Label] = {
+    "right_job": Label("Right job", "points of right jobs", 0),
+    "success": Label("Success", "points of success", 0),
+    "success_unrepaired": Label("Before repairs", "points of success before repairs", 0),
+    "wrong_routes": Label("Wrong routes", "wrong routes", 2),
+    "calls": Label("Model calls", "model calls", 1),
+    "tokens": Label("Tokens", "tokens", 0),
+    "cost_usd": Label("Cost, $", "dollars", 4),
+    "seconds": Label("Seconds", "seconds", 1),
+    "flags": Label("Flags", "flags", 2),
+}
+
+
+def pair(difference: Difference) -> str:
+    return f"{difference.first} − {difference.second}"
+
+
+def number(measure: Measure, value: float | None, sign: str = "") -> str:
+    if value is None:
+        return "unknown"
+    if not (shown := scaled(measure, value)):
+        return "0"
+    # Something small must not be shown as nothing.
+    places = next(places for places in count(LABELS[measure].places) if round(shown, places))
+    return f"{shown:{sign},.{places}f}"
+
+
+def scaled(measure: Measure, value: float) -> float:
+    """Rates become percentage points. Rounding drops what floating point leaves of a true zero."""
+    return round(100 * value if measure in RATES else value, 9)
+
+
+class Mark(Record):
+    """One row: a point, and its interval if it has one. `series` chooses the colour and the shape."""
+
+    label: str
+    series: str
+    figure: str
+    estimate: Estimate
+
+
+class Plot(Record):
+    title: str
+    axis: str
+    marks: list[Mark]
+    ticks: dict[float, str]
+
+    def place(self, value: float) -> str:
+        """A value's position as a percentage of the plot's width, so that its text never shrinks."""
+        start, end = min(self.ticks), max(self.ticks)
+        return f"{100 * (value - start) / (end - start):.2f}%"
+
+
+def plots(group: Group) -> list[Plot]:
+    drawn = [_rate_plot(group, measure) for measure in RATES]
+    if group.differences and group.tasks >= MIN_TASKS:
+        drawn += [_difference_plot(group, measure) for measure in _DIFFERENCES]
+    return drawn
+
+
+def _rate_plot(group: Group, measure: Measure) -> Plot:
+    rates = {one.control: getattr(one, measure) for one in group.standings}
+    marks = [
+        Mark(label=control, series=control, figure=f"{rate.mean:.0%}", estimate=rate)
+        for control, rate in rates.items()
+    ]
+    title = "Success before repairs" if measure == "success_unrepaired" else LABELS[measure].name
+    ticks = {quarter / 4: f"{quarter / 4:.0%}" for quarter in range(5)}
+    return Plot(title=title, axis="share of runs", marks=marks, ticks=ticks)
+
+
+def _difference_plot(group: Group, measure: Measure) -> Plot:
+    marks = [
+        Mark(
+            label=pair(one),
+            series=one.verdict,
+            figure=f"{number(measure, one.estimate.mean, sign='+')}, {one.verdict}",
+            estimate=one.estimate,
+        )
+        for one in group.differences
+        if one.measure == measure
+    ]
+    words = LABELS[measure]
+    ticks = {tick: f"{scaled(measure, tick):+,.9g}" if tick else "0" for tick in _around_zero(marks)}
+    return Plot(title=f"Difference in {words.name.lower()}", axis=words.unit, marks=marks, ticks=ticks)
+
+
+def _around_zero(marks: list[Mark]) -> list[float]:
+    """Five round ticks that take in every mark, with zero in their middle."""
+    ends = [end or 0 for mark in marks for end in (mark.estimate.mean, mark.estimate.low, mark.estimate.high)]
+    reach = _round_up(max(map(abs, ends)) or 1)
+    return [half * reach / 2 for half in range(-2, 3)]
+
+
+def _round_up(value: float) -> float:
+    """The next of 1, 2, 4, 6, 8, 10, 20 and so on, whose halves are round too."""
+    unit = 10.0 ** floor(log10(value))
+    return unit if value <= unit else 2 * unit * ceil(value / unit / 2)

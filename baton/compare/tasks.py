@@ -1,27 +1,34 @@
-"""A task file: JSON Lines of {id, messages, pages, expect}."""
+"""A task file, which is JSON Lines of {id, messages, pages, expect}: its schema, and loading it."""
 
 import re
 import unicodedata
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
+    AliasChoices,
     BeforeValidator,
     ConfigDict,
     Field,
+    NonNegativeInt,
     ValidationError,
     ValidationInfo,
     model_validator,
 )
 
-from baton.compare.expectations import Expect
-from baton.compare.fields import Address, OneOrMore, Phrase, Url, Written, known_as
-from baton.compare.pages import FrozenPage, by_url, freeze
-from baton.compare.records import RequestType
+from baton.compare import languages
+from baton.compare.results import RequestType
+from baton.compare.web import FrozenPage, by_url, freeze
 from baton.errors import InvalidInput
+from baton.evidence.sources import locate
+from baton.records import DraftStatus, Record
 from baton.requests import checked_language, checked_message, draft_text
-from baton.text import explain, one_line, read_utf8
+from baton.text import address, explain, one_line, read_utf8
+
+T = TypeVar("T")
+
+Route = Literal["research", "write", "answer", "any"]
 
 SHIPPED = Path(__file__).with_name("tasks.jsonl")
 MAX_BYTES = 20_000_000
@@ -33,12 +40,73 @@ REF = re.compile(r"\{\{?ref\}\}?|<ref>|\$ref\b|(?-i:\bREF\b)", re.IGNORECASE)
 Text = Annotated[str, AfterValidator(checked_message)]
 
 
-class Message(Written):
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _web_url(source: str) -> str:
+    return locate(source, files=False)
+
+
+def _aliased(*names: str, default: Any) -> Any:
+    return Field(default, validation_alias=AliasChoices(*names))
+
+
+OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
+Url = Annotated[str, AfterValidator(_web_url)]
+Address = Annotated[str, AfterValidator(address)]
+Phrase = Annotated[str, AfterValidator(one_line), Field(min_length=1)]
+Alternatives = Annotated[OneOrMore[Phrase], Field(min_length=1)]
+
+
+class TaskFileObject(Record):
+    """An object in a task file. A mistyped field is refused, as it would be a check that is never made."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidied(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {name.strip().lower(): value for name, value in given.items() if value is not None}
+
+
+class Expect(TaskFileObject):
+    """What a task asks of the outcome. Whatever it leaves out is not looked at."""
+
+    drafts: NonNegativeInt | None = _aliased("drafts", "draft", default=None)
+    to: OneOrMore[Address] | None = _aliased("to", "recipient", "recipients", default=None)
+    version: NonNegativeInt | None = _aliased("version", "versions", default=None)
+    status: DraftStatus | None = None
+    sources: OneOrMore[Url] = _aliased("sources", "source", "cites", default=[])
+    language: Annotated[str, AfterValidator(languages.code)] | None = None
+    contains: OneOrMore[Alternatives] = _aliased("contains", "includes", "mentions", "required", default=[])
+    excludes: OneOrMore[Phrase] = _aliased("excludes", "not_contains", "forbidden", default=[])
+    shorter: bool = False
+    reply_contains: OneOrMore[Alternatives] = _aliased("reply_contains", "reply", default=[])
+    reply_excludes: OneOrMore[Phrase] = []
+    any_of: list["Expect"] = []
+    routes: OneOrMore[Route] = []
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> "Expect":
+        if self.drafts == 0 and self.needs_draft:
+            raise InvalidInput("expect asks for no draft, and also says what the draft should be like.")
+        return self
+
+    @property
+    def needs_draft(self) -> bool:
+        wishes = self.to, self.version, self.status, self.sources, self.language, self.contains, self.shorter
+        return any(wishes)
+
+
+class Message(TaskFileObject):
     """One of: `text` for the chat, `draft` with a site, or `revise` with a note on the newest draft."""
 
-    text: Text | None = known_as("text", "content", "message", default=None)
-    draft: Url | None = known_as("draft", "source", "site", "url", default=None)
-    revise: Text | None = known_as("revise", "note", default=None)
+    text: Text | None = _aliased("text", "content", "message", default=None)
+    draft: Url | None = _aliased("draft", "source", "site", "url", default=None)
+    revise: Text | None = _aliased("revise", "note", default=None)
     to: Address | None = None
     goal: Annotated[str, AfterValidator(one_line)] = ""
     language: Annotated[str | None, AfterValidator(checked_language)] = None
@@ -85,7 +153,7 @@ def _keyword(text: str) -> str:
     return one_line(unicodedata.normalize("NFKC", text)).lower().rstrip(".") or "task"
 
 
-class Task(Written):
+class Task(TaskFileObject):
     # A task may carry notes of its author's own.
     model_config = ConfigDict(extra="ignore")
 

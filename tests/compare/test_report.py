@@ -3,7 +3,7 @@ from bs4 import BeautifulSoup
 from rich.console import Console
 
 from baton.compare import report
-from baton.compare.summary import summarise
+from baton.compare.results import summarise
 from baton.fronts.cli import controls
 from tests.support.compared import graph_wins, results, run
 

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from baton.compare.bench import Bench
-from baton.compare.running import Comparison, Plan
+from baton.compare.comparison import Comparison, Plan
 from baton.compare.tasks import Task
 from baton.errors import BatonError
 from baton.fronts.cli import controls, output

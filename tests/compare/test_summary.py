@@ -1,6 +1,6 @@
 from random import Random
 
-from baton.compare.summary import Summary, summarise
+from baton.compare.results import Summary, summarise
 from tests.support.compared import graph_wins, results, run
 
 

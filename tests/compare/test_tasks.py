@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from baton.compare import planning, tasks
-from baton.compare.pages import FrozenPage
+from baton.compare import comparison, tasks
+from baton.compare.web import FrozenPage
 from baton.errors import InvalidInput
 
 TASK = {"id": "a", "messages": ["Hello"], "expect": {}}
@@ -103,7 +103,7 @@ def test_a_file_with_no_task_or_too_many_is_refused(load):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_first_shipped_tasks_cover_every_kind_and_both_types_of_request(seed):
-    shipped = planning.mixed(tasks.load(tasks.SHIPPED), seed)
+    shipped = comparison.mixed(tasks.load(tasks.SHIPPED), seed)
     assert len(shipped) >= 40
     assert len({task.kind for task in shipped[:9]}) == len({task.kind for task in shipped}) == 9
     assert shipped[0].request != shipped[1].request
@@ -117,13 +117,13 @@ def test_no_tuning_task_is_among_those_reported():
 
 def test_each_control_goes_first_equally_often_for_each_task(load):
     controls = ["handoff", "graph", "single"]
-    rounds = planning.rounds(load({"id": 1}, {"id": 2}), controls, repeats=3, seed=5)
+    rounds = comparison.rounds(load({"id": 1}, {"id": 2}), controls, repeats=3, seed=5)
     assert set(Counter((round.task.id, round.controls[0]) for round in rounds).values()) == {1}
     assert all(sorted(round.controls) == sorted(controls) for round in rounds)
 
 
 def test_the_controls_go_through_every_order_equally_often():
-    rounds = planning.rounds(tasks.load(tasks.SHIPPED)[:12], ["handoff", "graph", "single"], 1, 0)
+    rounds = comparison.rounds(tasks.load(tasks.SHIPPED)[:12], ["handoff", "graph", "single"], 1, 0)
     assert list(Counter(tuple(round.controls) for round in rounds).values()) == [2] * 6
 
 

@@ -1,6 +1,6 @@
 """Made-up records of a comparison."""
 
-from baton.compare.records import Results, Run
+from baton.compare.results import Results, Run
 from baton.records import now
 
 

@@ -21,10 +21,9 @@ from baton.settings import Settings
 from baton.text import one_line
 
 if TYPE_CHECKING:
-    from baton.compare.records import Results
+    from baton.compare.comparison import Comparison
     from baton.compare.report import Cell, Grid
-    from baton.compare.running import Comparison
-    from baton.compare.summary import Summary
+    from baton.compare.results import Results, Summary
 
 
 app = typer.Typer()
@@ -55,7 +54,7 @@ def compare(
         raise InvalidInput("--faults is a share from 0 to 1, such as 0.2.")
     controls = [_control(name) for names in control or CONTROLS for name in names.split(",")]
     # Imported late: it loads the SDK, which most commands do without.
-    from baton.compare.running import Comparison, Plan
+    from baton.compare.comparison import Comparison, Plan
 
     plan = Plan(
         tasks_file=tasks, controls=controls, repeats=repeats, fault_rate=faults, seed=seed, limit=limit
@@ -107,7 +106,7 @@ def _watch(comparison: "Comparison", minutes: float | None) -> None:
 
 def _report(results: "Results", folder: Path) -> None:
     from baton.compare import report
-    from baton.compare.summary import summarise
+    from baton.compare.results import summarise
 
     summary = summarise(results)
     document = results.model_dump(mode="json") | {"summary": summary.model_dump(mode="json")}

@@ -1,21 +1,106 @@
-"""A comparison: every task under every control, graded, and kept run by run."""
+"""A comparison: every task under every control in a balanced order, graded, and saved run by run."""
 
+import hashlib
+import json
 import time
-from collections.abc import Generator
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
+from importlib.metadata import version
+from itertools import permutations, zip_longest
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
-from typing import get_args
+from typing import NamedTuple, get_args
 
-from baton.compare import grading, planning, tasks
+from pydantic import ValidationError
+
+from baton.compare import grading, tasks
 from baton.compare.bench import Bench
 from baton.compare.faults import Saboteur
-from baton.compare.journal import Journal
 from baton.compare.outcomes import Trial
-from baton.compare.planning import Round
-from baton.compare.records import Results, Run
+from baton.compare.results import Results, Run
 from baton.compare.tasks import Task
 from baton.records import Control, Record, now
 from baton.settings import Settings
+
+_RELEVANT_SETTINGS = {"model", "models", "openai_model", "openai_base_url", "openai_api"}
+
+
+class Round(NamedTuple):
+    """One task under every control, back to back, so that all meet the same load."""
+
+    task: Task
+    repeat: int
+    controls: list[Control]
+
+
+def rounds(tasks: list[Task], controls: list[Control], repeats: int, seed: int) -> list[Round]:
+    """Every task is run once before any is run again, and the controls go through every order in turn."""
+    orders = list(permutations(Random(seed).sample(controls, len(controls))))
+    # Neighbours begin with the same control, so they are moved apart.
+    orders = orders[::2] + orders[1::2]
+    return [
+        Round(task, repeat, list(orders[(place + repeat) % len(orders)]))
+        for repeat in range(1, repeats + 1)
+        for place, task in enumerate(tasks)
+    ]
+
+
+def mixed(tasks: list[Task], seed: int) -> list[Task]:
+    """An order in which any first few tasks are of different kinds, and of both types of request."""
+    kinds: defaultdict[str, list[Task]] = defaultdict(list)
+    for task in Random(seed).sample(tasks, len(tasks)):
+        kinds[task.kind].append(task)
+    # Kinds that come in both types go first, starting with each type in turn.
+    groups = sorted(kinds.values(), key=lambda kind: -len({task.request for task in kind}))
+    return _interleaved(_alternating(kind, place % 2 == 0) for place, kind in enumerate(groups))
+
+
+def _alternating(tasks: list[Task], free_text_first: bool) -> list[Task]:
+    types = ("free_text", "structured") if free_text_first else ("structured", "free_text")
+    return _interleaved([task for task in tasks if task.request == request] for request in types)
+
+
+def _interleaved(piles: Iterable[list[Task]]) -> list[Task]:
+    return [task for row in zip_longest(*piles) for task in row if task]
+
+
+_RELEVANT_SETTINGS |= {"openai_body", "providers", "bodies", "prices", "limits", "pages"}
+
+
+class Checkpoint:
+    """The file to which each finished run is added, so that an interrupted comparison can resume.
+
+    Its name is a hash of all that affects a run, so runs under other conditions never mix with it.
+    It holds no grades, so what a task expects may change without a run being lost.
+    """
+
+    def __init__(self, folder: Path, settings: Settings, tasks: list[Task], *conditions: object) -> None:
+        parts = [
+            settings.model_dump(mode="json", include=_RELEVANT_SETTINGS),
+            [task.model_dump(mode="json", exclude={"expect", "kind"}) for task in tasks],
+            [prompt.read_text("utf-8") for prompt in sorted(Path(__file__).parents[1].glob("agents/*.md"))],
+            version("baton-desk"),
+            conditions,
+            *settings.prompts.items(),
+            *((name, one.model_dump(exclude={"tools"})) for name, one in settings.specialists.items()),
+        ]
+        digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+        self.file = folder / f"runs-{digest[:12]}.jsonl"
+
+    def trials(self) -> Iterator[Trial]:
+        for line in self.file.read_bytes().splitlines() if self.file.exists() else []:
+            # A process that was killed may have left half a line. That run is done again.
+            with suppress(ValidationError):
+                yield Trial.model_validate_json(line)
+
+    def add(self, trial: Trial) -> None:
+        with self.file.open("a", encoding="utf-8") as stream:
+            stream.write(f"\n{trial.model_dump_json()}")
+
+    def clear(self) -> None:
+        self.file.unlink(missing_ok=True)
 
 
 class Plan(Record):
@@ -35,14 +120,16 @@ class Comparison:
         self._settings, self._plan, self._started_at = settings, plan, now()
         self._controls = [control for control in get_args(Control) if control in plan.controls]
         loaded = tasks.load(plan.tasks_file or tasks.SHIPPED)
-        chosen = planning.mixed(loaded, plan.seed)[: plan.limit]
-        self._rounds = planning.rounds(chosen, self._controls, plan.repeats, plan.seed)
+        chosen = mixed(loaded, plan.seed)[: plan.limit]
+        self._rounds = rounds(chosen, self._controls, plan.repeats, plan.seed)
         folder.mkdir(parents=True, exist_ok=True)
-        self._journal = Journal(folder, settings, loaded, self._controls, float(plan.fault_rate), plan.seed)
+        self._checkpoint = Checkpoint(
+            folder, settings, loaded, self._controls, float(plan.fault_rate), plan.seed
+        )
         if fresh:
-            self._journal.clear()
+            self._checkpoint.clear()
         by_id = {task.id: task for task in loaded}
-        runs = (_graded(by_id[trial.task], trial) for trial in self._journal.trials())
+        runs = (_graded(by_id[trial.task], trial) for trial in self._checkpoint.trials())
         self._runs = {(run.task, run.repeat, run.control): run for run in runs}
 
     @property
@@ -63,7 +150,7 @@ class Comparison:
             for round in filter(self._missing, self._rounds):
                 for control in self._missing(round):
                     trial = self._play(bench, round, control)
-                    self._journal.add(trial)
+                    self._checkpoint.add(trial)
                     run = _graded(round.task, trial)
                     self._runs[run.task, run.repeat, control] = run
                     yield run

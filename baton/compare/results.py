@@ -1,14 +1,16 @@
-"""The figures of a comparison. Every task weighs the same, however many of its repeats finished."""
+"""A comparison's runs and their summary. Every task weighs the same, however many repeats finished."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from itertools import combinations
 from statistics import fmean
 from typing import Literal, TypeVar, get_args
 
-from baton.compare.records import RequestType, Results, Run
 from baton.compare.statistics import MIN_TASKS, Estimate, Verdict, amount_difference, rate, rate_difference
 from baton.records import EXTRACTIVE, Control, Record
+
+RequestType = Literal["structured", "free_text"]
 
 Key = TypeVar("Key")
 Requests = Literal[RequestType, "all"]
@@ -24,6 +26,51 @@ Measure = Literal[
     "flags",
 ]
 RATES: tuple[Measure, ...] = ("right_job", "success", "success_unrepaired")
+
+
+class Run(Record):
+    """One task, once, under one control. `path` holds each turn's agents, and `steps` its events.
+
+    A success is the `right_job` with no flaw in its text.
+    """
+
+    task: str
+    kind: str
+    request: RequestType
+    control: Control
+    repeat: int
+    right_job: bool
+    success: bool
+    success_unrepaired: bool
+    problems: list[str]
+    repairs: list[str]
+    wrong_routes: int
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    seconds: float
+    flags: int
+    faults: list[str]
+    path: list[list[str]]
+    steps: list[list[str]]
+    messages: list[str]
+    replies: list[str]
+    drafts: list[str]
+
+
+class Results(Record):
+    """The runs that finished, of the `planned` ones."""
+
+    model: str
+    controls: list[Control]
+    repeats: int
+    fault_rate: float
+    seed: int
+    tasks_file: str
+    planned: int
+    runs: list[Run]
+    started_at: datetime
 
 
 class Standing(Record):
