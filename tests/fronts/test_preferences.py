@@ -1,7 +1,7 @@
 """Preferences through every front of one server."""
 
 from baton.fronts.console import preferences as preferences_page
-from baton.fronts.slack import commands
+from baton.fronts.slack import markup
 from tests.support.chats import Chat
 from tests.support.drivers.agui import AgUi
 from tests.support.drivers.console import Console, Visitor, parsed, problem
@@ -32,10 +32,13 @@ def test_every_chat_remembers_as_the_person_who_typed_it_and_never_from_an_attac
 
 def test_in_slack_only_remember_needs_its_slash():
     for command in ("preferences", "preferences company=a.example", "preferences delete abcdef"):
-        assert commands.slashed(command) == f"/{command}"
+        assert markup.to_command(command) == f"/{command}"
     for prose in ("remember to name their depot", "preferences differ, so be brief"):
-        assert commands.slashed(prose) == prose
-    assert commands.respelled("/remember TEXT · /preferences") == "@Baton /remember TEXT · @Baton preferences"
+        assert markup.to_command(prose) == prose
+    assert (
+        markup.respell_commands("/remember TEXT · /preferences")
+        == "@Baton /remember TEXT · @Baton preferences"
+    )
 
 
 def test_a_decision_keeps_its_note_over_rest_and_in_the_console():

@@ -16,6 +16,6 @@ def router(desk: Desk, settings: Slack) -> APIRouter:
             "[slack] is set, but the extra that it needs is not installed. "
             "In Baton's checkout, run: pip install '.[slack]'"
         )
-    from baton.fronts.slack.front import Front
+    from baton.fronts.slack.app import SlackApp
 
-    return Front(desk.blocking, settings).router
+    return SlackApp(desk.blocking, settings).router

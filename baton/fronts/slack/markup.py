@@ -1,13 +1,29 @@
-"""Slack's markup: undone in what people write, and kept out of what Baton posts."""
+"""Text between Slack and the desk: Slack's markup and length limits, and commands without a slash.
+
+Slack allows no slash commands in a thread, so `@Baton approve REF` stands for `/approve REF`.
+"""
 
 import re
 from collections.abc import Iterator
 from html import escape as escape_html
 from xml.sax.saxutils import unescape
 
+from baton.text import plain
+
 SECTION_CHARS = 3_000
 
 _TAG = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+
+_WITH_REF = "show|approve|reject|revise|withdraw|reopen"
+_ALONE = "inbox|facts|preferences|help"
+_ON_A_VERSION = re.compile(rf"({_WITH_REF})\s+`?([a-z0-9]+@\d+)`?[.!:]?(\s.*)?", re.IGNORECASE | re.DOTALL)
+# A digit tells a bare id from a word, as in "approve this".
+_BARE = re.compile(
+    rf"{_ALONE}|({_WITH_REF})\s+(?=[a-z]*\d)[a-z0-9]+|strike\s[\d\s,]+"
+    r"|preferences(\s+delete\s+\w+|(\s+(sender|company)=\S+){1,2})",
+    re.IGNORECASE,
+)
+_NAMED = re.compile(rf"(?<!\S)/(?:({_WITH_REF}|{_ALONE}|strike)|correct|add|paste|remember)(?![\w/])")
 
 
 def typed(text: str, bot: str) -> str:
@@ -47,3 +63,28 @@ def _untagged(target: str, label: str | None, bot: str) -> str:
         return f"{target[0].replace('!', '@')}{(label or target[1:]).lstrip('@')}"
     # Slack makes a link of a bare domain by putting http:// before it. Any other label hides its target.
     return label if label and target == f"http://{label}" else target.removeprefix("mailto:")
+
+
+def to_command(text: str) -> str:
+    """The message as the desk reads it. Only an exact command becomes one; a question never does.
+
+    "add", "correct", "paste" and "remember" begin too many requests to the writer, so they keep their slash.
+    """
+    text = plain(text)
+    if match := _ON_A_VERSION.fullmatch(text):
+        verb, ref, note = match[1].lower(), match[2], match[3] or ""
+        if verb == "revise" or not note.endswith(("?", "？")):
+            return f"/{verb} {ref}{note}"
+    return f"/{text}" if _BARE.fullmatch(text) else text or "/help"
+
+
+def approved_ref(message: str) -> str | None:
+    match message.split(maxsplit=2):
+        case [command, ref, *_] if command.lower() == "/approve":
+            return ref
+    return None
+
+
+def respell_commands(reply: str) -> str:
+    """A reply, with the commands that it offers as they are typed in Slack."""
+    return _NAMED.sub(lambda command: f"@Baton {command[1] or command[0]}", reply)

@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from baton import replies
-from baton.fronts.slack import commands, markup
+from baton.fronts.slack import markup
 from baton.fronts.slack.cards import Notice
 from baton.records import Draft, Record, Turn, Verdict
 
@@ -21,7 +21,7 @@ CUT = "It is too long to show whole in Slack, so it cannot be approved here. Ope
 
 
 class Message(Record):
-    """`text` is what a notification shows."""
+    """A Slack message. `text` is what a notification shows."""
 
     text: str
     blocks: list[Block]
@@ -37,7 +37,7 @@ def say(text: str, *more: Block) -> Message:
 
 
 def answer(turn: Turn, site: str) -> Message:
-    return say(commands.respelled(turn.reply), *(_link(draft, site) for draft in turn.drafts))
+    return say(markup.respell_commands(turn.reply), *(_link(draft, site) for draft in turn.drafts))
 
 
 def notice(draft: Draft, news: Notice, site: str) -> Message:
@@ -120,7 +120,7 @@ def _link(draft: Draft, site: str) -> Block:
 
 
 def _button(verdict: Verdict, draft: Draft) -> Block:
-    """Its value is the ref and, for an approval, a line for each warning that the card shows."""
+    """A verdict's button. Its value is the ref and, to approve, a line for each warning on the card."""
     value = "\n".join([draft.ref, *draft.warnings]) if verdict == "approve" else draft.ref
     style = {"approve": {"style": "primary"}, "reject": {"style": "danger"}}.get(verdict, {})
     return {"type": "button", "action_id": verdict, "text": _plain(BUTTONS[verdict]), "value": value, **style}

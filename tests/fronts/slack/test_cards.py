@@ -9,10 +9,10 @@ import pytest
 from sqlalchemy import event, select
 
 from baton.fronts.slack import messages, state, watches
-from baton.fronts.slack.posting import Poster
+from baton.fronts.slack.client import SlackClient
+from baton.fronts.slack.poster import Poster
 from baton.fronts.slack.state import Cursor, SlackState
 from baton.fronts.slack.watches import Place
-from baton.fronts.slack.workspace import Workspace
 from baton.persistence.tables import StateRow, VersionRow
 from baton.records import EXTRACTIVE, now
 from tests.support.commands import run_json
@@ -43,7 +43,7 @@ def author(desk, user):
 
 def poster(desk, slack, channel="#reviews"):
     """What one server does in a pass."""
-    workspace = Workspace(slack.settings()["api_url"], BOT_TOKEN)
+    workspace = SlackClient(slack.settings()["api_url"], BOT_TOKEN)
     return partial(Poster(SlackState(desk, channel), workspace, SITE).catch_up, threading.Event())
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baton.fronts.slack import commands, markup
+from baton.fronts.slack import markup
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_slacks_markup_is_undone(sent, typed):
     ],
 )
 def test_an_exact_command_needs_no_slash(typed, command):
-    assert commands.slashed(typed) == command
+    assert markup.to_command(typed) == command
 
 
 @pytest.mark.parametrize(
@@ -56,12 +56,15 @@ def test_an_exact_command_needs_no_slash(typed, command):
     ],
 )
 def test_prose_stays_prose(prose):
-    assert commands.slashed(prose) == prose
+    assert markup.to_command(prose) == prose
 
 
 def test_a_reply_offers_commands_as_they_are_typed_in_slack():
     reply = "/approve 7k2m@1 · /add TEXT · a.example/show · /help/me"
-    assert commands.respelled(reply) == "@Baton approve 7k2m@1 · @Baton /add TEXT · a.example/show · /help/me"
+    assert (
+        markup.respell_commands(reply)
+        == "@Baton approve 7k2m@1 · @Baton /add TEXT · a.example/show · /help/me"
+    )
 
 
 @given(st.text("a &<\n😀", max_size=200), st.integers(20, 40))

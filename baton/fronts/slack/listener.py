@@ -13,17 +13,17 @@ from baton import replies
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, NewWarning, NotFound, Refused, StoreError
 from baton.fronts import attachments
-from baton.fronts.slack import commands, markup, messages
+from baton.fronts.slack import markup, messages
+from baton.fronts.slack.client import SlackClient, SlackError
 from baton.fronts.slack.state import SlackState
 from baton.fronts.slack.watches import Place
-from baton.fronts.slack.workspace import SlackError, Workspace
 from baton.records import Draft, Record, Turn, User
 
 Payload = dict[str, Any]
 
 WORKERS = 16
 # The other subtypes are edits, deletions, joins and the like.
-SPOKEN = (None, "file_share", "thread_broadcast")
+MESSAGE_SUBTYPES = (None, "file_share", "thread_broadcast")
 EDIT_NOT_READ = "Edits are not read. Send the new wording as a new message."
 
 logger = logging.getLogger("baton")
@@ -42,11 +42,11 @@ class Origin(Record):
 
     @property
     def beside(self) -> Place:
-        """Where a whisper goes, as Slack shows none in a thread that has no replies yet."""
+        """Where an ephemeral message goes, as Slack shows none in a thread that has no replies yet."""
         return Place(channel=self.channel, thread=self.thread_ts)
 
 
-class Act(Record):
+class UserAction(Record):
     """Who did something, and where. A retry from Slack has the same `key`."""
 
     key: str
@@ -61,14 +61,14 @@ class Form(Record):
 
 
 class Listener:
-    def __init__(self, desk: BlockingDesk, slack: SlackState, workspace: Workspace) -> None:
-        self._desk, self._slack, self._workspace = desk, slack, workspace
+    def __init__(self, desk: BlockingDesk, slack: SlackState, client: SlackClient) -> None:
+        self._desk, self._slack, self._client = desk, slack, client
         self._pool = ThreadPoolExecutor(WORKERS, thread_name_prefix="slack")
         self.app = App(
             name="Baton",
-            client=workspace.client,
+            client=client.client,
             # Bolt would pass `self` to a bound method.
-            authorize=lambda: workspace.bot(),
+            authorize=lambda: client.bot(),
             # The listeners only hand work to the pool, so that a busy pool delays no acknowledgement.
             process_before_response=True,
             # The route checks the signature, as Bolt would parse the body first.
@@ -90,23 +90,23 @@ class Listener:
             return
         if event.get("subtype") == "message_changed":
             self._on_change(event)
-        elif event.get("subtype") in SPOKEN:
+        elif event.get("subtype") in MESSAGE_SUBTYPES:
             if "edited" in event:
-                self._later(_edit_of(event), partial(self._edited_mention, event))
+                self._later(_edit_action(event), partial(self._edited_mention, event))
             else:
-                self._later(_writing_of(event), partial(self._chat, event))
+                self._later(_message_action(event), partial(self._chat, event))
 
     def _on_change(self, event: Payload) -> None:
-        """Slack also reports a link's preview, and Baton's own updates, as changes."""
+        """Say that edits are not read. Link previews and Baton's own updates also arrive as changes."""
         message, before = event.get("message", {}), event.get("previous_message", {})
         if "edited" in message and "bot_id" not in message and message.get("text") != before.get("text"):
-            act = _edit_of(message | {"channel": event["channel"]})
-            self._later(act, lambda _, act: self._whisper(act, EDIT_NOT_READ))
+            act = _edit_action(message | {"channel": event["channel"]})
+            self._later(act, lambda _, act: self._tell_user(act, EDIT_NOT_READ))
 
     def _on_button(self, ack: Ack, body: Payload, action: Payload) -> None:
         ack()
         origin = Origin.model_validate(body["message"] | {"channel": body["channel"]["id"]})
-        act = Act(key=body["trigger_id"], slack_id=body["user"]["id"], origin=origin)
+        act = UserAction(key=body["trigger_id"], slack_id=body["user"]["id"], origin=origin)
         if action["action_id"] == "revise":
             self._later(act, partial(self._ask, body["trigger_id"], action["value"]))
         else:
@@ -119,13 +119,13 @@ class Listener:
             return
         ack()
         form = Form.model_validate_json(view["private_metadata"])
-        act = Act(key=view["id"], slack_id=body["user"]["id"], origin=form.origin)
+        act = UserAction(key=view["id"], slack_id=body["user"]["id"], origin=form.origin)
         self._later(act, partial(self._revise, form.ref, note))
 
-    def _later(self, act: Act, work: Callable[[User, Act], None]) -> None:
+    def _later(self, act: UserAction, work: Callable[[User, UserAction], None]) -> None:
         self._pool.submit(self._once, act, work).add_done_callback(_log_failure)
 
-    def _once(self, act: Act, work: Callable[[User, Act], None]) -> None:
+    def _once(self, act: UserAction, work: Callable[[User, UserAction], None]) -> None:
         try:
             if self._slack.is_new(act.key):
                 work(self._slack.identify(act.slack_id), act)
@@ -136,28 +136,28 @@ class Listener:
         except BatonError as error:
             self._refuse(act, str(error))
 
-    def _edited_mention(self, event: Payload, user: User, act: Act) -> None:
-        """An edit that adds the mention is the first that Baton hears of the message."""
-        if self._slack.is_new((writing := _writing_of(event)).key):
-            self._chat(event, user, writing)
+    def _edited_mention(self, event: Payload, user: User, act: UserAction) -> None:
+        """Act on a message that an edit first addressed to Baton. Any other edit is not read."""
+        if self._slack.is_new((sent := _message_action(event)).key):
+            self._chat(event, user, sent)
         else:
-            self._whisper(act, EDIT_NOT_READ)
+            self._tell_user(act, EDIT_NOT_READ)
 
-    def _chat(self, event: Payload, user: User, act: Act) -> None:
+    def _chat(self, event: Payload, user: User, act: UserAction) -> None:
         if event.get("files"):
-            self._whisper(act, attachments.NOT_READ)
+            self._tell_user(act, attachments.NOT_READ)
         text = event.get("text", "")
-        message = commands.slashed(markup.typed(text, self._workspace.bot().bot_user_id or ""))
-        if ref := commands.approved_ref(message):
+        message = markup.to_command(markup.typed(text, self._client.bot().bot_user_id or ""))
+        if ref := markup.approved_ref(message):
             self._require_whole(user, ref)
         place = act.origin.thread
         conversation = self._desk.start_conversation(user, f"slack:{place.channel}:{place.thread}")
         self._follow(self._desk.chat(user, message, conversation, key=f"slack:{act.key}", wait=False), act)
 
-    def _decide(self, verdict: str, value: str, user: User, act: Act) -> None:
+    def _decide(self, verdict: str, value: str, user: User, act: UserAction) -> None:
         ref, *seen = value.split("\n")
         decided = self._approve(user, ref, seen) if verdict == "approve" else self._desk.reject(user, ref)
-        self._whisper(act, replies.state(decided))
+        self._tell_user(act, replies.state(decided))
 
     def _approve(self, user: User, ref: str, seen: list[str]) -> Draft:
         self._require_whole(user, ref)
@@ -167,17 +167,17 @@ class Listener:
             self._slack.refresh(ref)
             raise
 
-    def _ask(self, trigger: str, ref: str, user: User, act: Act) -> None:
+    def _ask(self, trigger: str, ref: str, user: User, act: UserAction) -> None:
         form = Form(ref=ref, origin=act.origin)
-        self._workspace.open_form(trigger, messages.change_form(ref, form.model_dump_json()))
+        self._client.open_form(trigger, messages.change_form(ref, form.model_dump_json()))
 
-    def _revise(self, ref: str, note: str, user: User, act: Act) -> None:
+    def _revise(self, ref: str, note: str, user: User, act: UserAction) -> None:
         self._follow(self._desk.revise(user, ref, note, wait=False), act)
 
-    def _follow(self, turn: Turn, act: Act) -> None:
+    def _follow(self, turn: Turn, act: UserAction) -> None:
         self._slack.answer_in(act.origin.thread, turn)
         if not turn.ended:
-            self._whisper(act, "On it. The answer will be in the thread.")
+            self._tell_user(act, "On it. The answer will be in the thread.")
 
     def _require_whole(self, user: User, ref: str) -> None:
         with suppress(NotFound):  # The desk has its own words for a draft that they may not decide.
@@ -185,28 +185,30 @@ class Listener:
             if draft.status == "pending" and not messages.is_whole(draft):
                 raise Refused(f"{draft.ref} was not approved. {messages.CUT}")
 
-    def _refuse(self, act: Act, reason: str) -> None:
+    def _refuse(self, act: UserAction, reason: str) -> None:
         if act.typed:
-            self._workspace.post(act.origin.thread, messages.say(reason))
+            self._client.post(act.origin.thread, messages.say(reason))
         else:
-            self._whisper(act, reason)
+            self._tell_user(act, reason)
 
-    def _whisper(self, act: Act, text: str) -> None:
-        # A whisper that is lost must not be reported as if the work had failed.
+    def _tell_user(self, act: UserAction, text: str) -> None:
+        # A message that is lost must not be reported as if the work had failed.
         try:
-            self._workspace.whisper(act.origin.beside, act.slack_id, messages.say(text))
+            self._client.post_ephemeral(act.origin.beside, act.slack_id, messages.say(text))
         except SlackError as error:
             logger.warning("%s", error)
 
 
-def _writing_of(message: Payload) -> Act:
+def _message_action(message: Payload) -> UserAction:
     origin = Origin.model_validate(message)
-    return Act(key=f"{origin.channel}:{origin.ts}", slack_id=message["user"], origin=origin, typed=True)
+    return UserAction(
+        key=f"{origin.channel}:{origin.ts}", slack_id=message["user"], origin=origin, typed=True
+    )
 
 
-def _edit_of(message: Payload) -> Act:
-    writing = _writing_of(message)
-    return writing.model_copy(update={"key": f"{writing.key}:{message['edited']['ts']}"})
+def _edit_action(message: Payload) -> UserAction:
+    sent = _message_action(message)
+    return sent.model_copy(update={"key": f"{sent.key}:{message['edited']['ts']}"})
 
 
 def _log_failure(done: Future[None]) -> None:

@@ -27,7 +27,7 @@ class SlackError(BatonError):
         self.reason, self.wait = reason, wait
 
 
-class Workspace:
+class SlackClient:
     def __init__(self, api_url: str, bot_token: str) -> None:
         self._token = bot_token
         self._bot: AuthorizeResult | None = None
@@ -37,7 +37,7 @@ class Workspace:
     def bot(self) -> AuthorizeResult:
         """Who Baton is in Slack. It is asked only until Slack has answered."""
         if self._bot is None:
-            with explained("accept slack.bot_token"):
+            with as_slack_error("accept slack.bot_token"):
                 answer = self.client.auth_test(token=self._token)
             self._bot = AuthorizeResult.from_auth_test_response(
                 auth_test_response=answer, bot_token=self._token
@@ -45,11 +45,11 @@ class Workspace:
         return self._bot
 
     def check_app_token(self, app_token: str) -> None:
-        with explained("accept slack.app_token"):
+        with as_slack_error("accept slack.app_token"):
             self.client.apps_connections_open(app_token=app_token)
 
     def post(self, place: Place, message: Message) -> Posted:
-        with explained(f"post in {place.channel}"):
+        with as_slack_error(f"post in {place.channel}"):
             answer = self.client.chat_postMessage(
                 token=self._token,
                 channel=place.channel,
@@ -64,7 +64,7 @@ class Workspace:
         return Posted(channel=answer["channel"], ts=answer["ts"], digest=message.digest)
 
     def replace(self, posted: Posted, message: Message) -> Posted:
-        with explained(f"update a message in {posted.channel}"):
+        with as_slack_error(f"update a message in {posted.channel}"):
             self.client.chat_update(
                 token=self._token,
                 channel=posted.channel,
@@ -75,9 +75,9 @@ class Workspace:
             )
         return posted.model_copy(update={"digest": message.digest})
 
-    def whisper(self, place: Place, slack_id: str, message: Message) -> None:
-        """A message that only this user sees."""
-        with explained(f"answer {slack_id} in {place.channel}"):
+    def post_ephemeral(self, place: Place, slack_id: str, message: Message) -> None:
+        """Post a message that only this user sees."""
+        with as_slack_error(f"answer {slack_id} in {place.channel}"):
             self.client.chat_postEphemeral(
                 token=self._token,
                 channel=place.channel,
@@ -89,12 +89,12 @@ class Workspace:
             )
 
     def open_form(self, trigger: str, form: Block) -> None:
-        with explained("open the form"):
+        with as_slack_error("open the form"):
             self.client.views_open(token=self._token, trigger_id=trigger, view=form)
 
 
 @contextmanager
-def explained(doing: str) -> Iterator[None]:
+def as_slack_error(doing: str) -> Iterator[None]:
     try:
         yield
     except SlackApiError as error:

@@ -9,30 +9,30 @@ from functools import partial
 
 from baton.fronts.slack import messages
 from baton.fronts.slack.cards import Card, Notice, Posted, Update
+from baton.fronts.slack.client import SlackClient, SlackError
 from baton.fronts.slack.state import Answer, SlackState
 from baton.fronts.slack.watches import Place
-from baton.fronts.slack.workspace import SlackError, Workspace
 from baton.records import Draft
 
 logger = logging.getLogger("baton")
 
 
 class Poster:
-    def __init__(self, desk: SlackState, workspace: Workspace, site: str) -> None:
-        self._desk, self._workspace, self.site = desk, workspace, site
+    def __init__(self, state: SlackState, client: SlackClient, site: str) -> None:
+        self._state, self._client, self.site = state, client, site
         self._quiet_until = 0.0
 
     def catch_up(self, stop: threading.Event) -> None:
         """One pass. Whatever it leaves undone stays due, for a later pass or another server."""
-        queue = deque(self._desk.due())
+        queue = deque(self._state.due())
         while queue and not stop.wait(max(0, self._quiet_until - time.monotonic())):
-            if work := self._desk.claim(watch := queue.popleft()):
+            if work := self._state.claim(watch := queue.popleft()):
                 done = [self._attempt(call) for call in self._calls(work)]
-                queue += self._desk.release(watch, work, failed=not all(done))
+                queue += self._state.release(watch, work, failed=not all(done))
 
     def _calls(self, work: Answer | Update) -> list[Callable[[], object]]:
         if isinstance(work, Answer):
-            return [partial(self._workspace.post, work.place, messages.answer(work.turn, self.site))]
+            return [partial(self._client.post, work.place, messages.answer(work.turn, self.site))]
         notices = [partial(self._tell, work.draft, work.notice)] if work.notice else []
         return [*(partial(self._show, work.draft, card) for card in work.cards), *notices]
 
@@ -57,15 +57,15 @@ class Poster:
             elif error.reason != "message_not_found":
                 raise
         if posted != card.posted:
-            self._desk.note_card(draft.ref, card.place, posted)
+            self._state.note_card(draft.ref, card.place, posted)
 
     def _put(self, card: Card, message: messages.Message) -> Posted:
         if card.posted is None:
-            return self._workspace.post(card.place, message)
+            return self._client.post(card.place, message)
         if card.posted.digest == message.digest:
             return card.posted
-        return self._workspace.replace(card.posted, message)
+        return self._client.replace(card.posted, message)
 
     def _tell(self, draft: Draft, notice: Notice) -> None:
-        self._workspace.post(Place(channel=notice.slack_id), messages.notice(draft, notice, self.site))
-        self._desk.note_told(draft.ref, notice)
+        self._client.post(Place(channel=notice.slack_id), messages.notice(draft, notice, self.site))
+        self._state.note_told(draft.ref, notice)

@@ -1,4 +1,4 @@
-"""The two ways in, HTTP and Socket Mode, and the threads that run for as long as the server does."""
+"""The Slack app: its two transports, HTTP and Socket Mode, and the threads that run with the server."""
 
 import asyncio
 import logging
@@ -14,10 +14,10 @@ from slack_sdk.signature import SignatureVerifier
 
 from baton.desk import BlockingDesk
 from baton.errors import InvalidInput, NotIdentified
-from baton.fronts.slack.listening import Listener
-from baton.fronts.slack.posting import Poster
+from baton.fronts.slack.client import UNREACHABLE, SlackClient, SlackError, as_slack_error
+from baton.fronts.slack.listener import Listener
+from baton.fronts.slack.poster import Poster
 from baton.fronts.slack.state import SlackState
-from baton.fronts.slack.workspace import UNREACHABLE, SlackError, Workspace, explained
 from baton.fronts.web import link
 from baton.settings.sections import Slack
 
@@ -28,7 +28,7 @@ STOP_SECONDS = 10
 logger = logging.getLogger("baton")
 
 
-class Front:
+class SlackApp:
     def __init__(self, desk: BlockingDesk, settings: Slack) -> None:
         self._poll_seconds = settings.poll_seconds
         self._secret, self._app_token = _revealed(settings.signing_secret), _revealed(settings.app_token)
@@ -36,12 +36,12 @@ class Front:
             raise InvalidInput(
                 "[slack] needs bot_token, with signing_secret (for HTTP) or app_token (for Socket Mode)."
             )
-        workspace = Workspace(settings.api_url, bot_token)
-        _check_tokens(workspace, self._app_token)
+        client = SlackClient(settings.api_url, bot_token)
+        _check_tokens(client, self._app_token)
         slack = SlackState(desk, settings.review_channel)
-        self._listener = Listener(desk, slack, workspace)
-        self._poster = Poster(slack, workspace, desk.settings.public_url or DEFAULT_SITE)
-        self.router = APIRouter(lifespan=self._running, include_in_schema=False)
+        self._listener = Listener(desk, slack, client)
+        self._poster = Poster(slack, client, desk.settings.public_url or DEFAULT_SITE)
+        self.router = APIRouter(lifespan=self._lifespan, include_in_schema=False)
         if self._secret:
             self.router.post("/slack/events")(self._events)
 
@@ -57,11 +57,11 @@ class Front:
         return to_starlette_response(await asyncio.to_thread(self._listener.app.dispatch, signed))
 
     @asynccontextmanager
-    async def _running(self, app: FastAPI) -> AsyncIterator[None]:
+    async def _lifespan(self, app: FastAPI) -> AsyncIterator[None]:
         self._poster.site = app.state.desk.settings.public_url or app.state.url or DEFAULT_SITE
         stop = threading.Event()
-        chores = [self._post, self._hold_socket] if self._app_token else [self._post]
-        threads = [threading.Thread(target=chore, args=(stop,), daemon=True) for chore in chores]
+        loops = [self._post, self._hold_socket] if self._app_token else [self._post]
+        threads = [threading.Thread(target=loop, args=(stop,), daemon=True) for loop in loops]
         for thread in threads:
             thread.start()
         try:
@@ -80,11 +80,11 @@ class Front:
                 logger.warning("Posting to Slack failed: %s", error)
 
     def _hold_socket(self, stop: threading.Event) -> None:
-        """Once it has connected, the client reconnects by itself."""
+        """Connect in Socket Mode, retrying until it works. After that the client reconnects by itself."""
         with closing(SocketModeHandler(self._listener.app, self._app_token).client) as socket:
             while not stop.is_set():
                 try:
-                    with explained("open Socket Mode"):
+                    with as_slack_error("open Socket Mode"):
                         socket.connect()
                     stop.wait()
                 except SlackError as error:
@@ -92,12 +92,12 @@ class Front:
                     stop.wait(RECONNECT_SECONDS)
 
 
-def _check_tokens(workspace: Workspace, app_token: str) -> None:
-    """A wrong token stops the server from starting. An outage at Slack does not."""
+def _check_tokens(client: SlackClient, app_token: str) -> None:
+    """Refuse to start with a wrong token. An outage at Slack is only logged."""
     try:
-        workspace.bot()
+        client.bot()
         if app_token:
-            workspace.check_app_token(app_token)
+            client.check_app_token(app_token)
     except SlackError as error:
         if error.reason != UNREACHABLE and not error.wait:
             raise InvalidInput(f"{error} Copy it again from the app's settings in Slack.") from error
