@@ -1,5 +1,6 @@
 """Typed settings. Arguments override the environment, which overrides `baton.toml`."""
 
+import os
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -38,6 +39,7 @@ from baton.settings.providers import (
     Body,
     Endpoint,
     Provider,
+    body_fields_in,
     check_providers,
     endpoint_at,
     is_openai,
@@ -161,7 +163,8 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         home = init_settings().get("home") or env_settings().get("home") or _default_home()
         from_file = _read_toml(Path(home).expanduser() / "baton.toml")
-        return init_settings, env_settings, InitSettingsSource(settings_cls, from_file)
+        typed = InitSettingsSource(settings_cls, body_fields_in(os.environ))
+        return init_settings, typed, env_settings, InitSettingsSource(settings_cls, from_file)
 
     @property
     def file(self) -> Path:

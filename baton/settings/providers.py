@@ -1,10 +1,12 @@
 """Where a model is served: the providers that Baton knows, and the `[providers.NAME]` tables."""
 
+import json
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue
@@ -21,6 +23,7 @@ Api = Literal["responses", "chat"]
 _CALL_FIELDS = {"model", "messages", "input", "instructions", "tools", "stream"}
 # `local:NAME` runs in this process, and `ft:...` is how OpenAI names a fine-tuned model.
 _RESERVED = ("local", "ft")
+_BODY_FIELD = re.compile(r"baton_((?:openai_body|providers__.+?__body|bodies__.+?)__.+)")
 
 
 def _host(url: str) -> str | None:
@@ -48,6 +51,20 @@ def _body(body: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 Body = Annotated[dict[str, JsonValue], AfterValidator(_body)]
+
+
+def body_fields_in(environment: Mapping[str, str]) -> dict[str, Any]:
+    """The body fields set by a variable each, read as JSON where they can be: `false` is not "false"."""
+    found: dict[str, Any] = {}
+    for variable, text in environment.items():
+        if match := _BODY_FIELD.fullmatch(variable.lower()):
+            *tables, name = match[1].split("__")
+            with suppress(ValueError, TypeError, AttributeError, RecursionError):
+                value, table = json.loads(text), found
+                for key in tables:
+                    table = table.setdefault(key, {})
+                table[name] = value
+    return found
 
 
 class Provider(Section):
