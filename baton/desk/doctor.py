@@ -65,6 +65,8 @@ class Doctor(Wiring):
         from baton.desk.trial import try_model
 
         agents = [agent for agent in self.settings.agents if self.settings.model_for(agent) == name]
+        if name == self.settings.fallback_model:
+            agents = self.settings.agents
         return try_model(self.settings, name, agents)
 
     def _check_mcp(self, server: str) -> str:

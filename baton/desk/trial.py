@@ -34,9 +34,14 @@ HOST = "northwind.example"
 REQUEST = Request(text=f"Look at {HOST} and draft a note to {example.RECIPIENT}")
 MODEL_STEP = "model:"
 QUOTED_CHARS = 200
+# Enough for a limit by the minute. Someone is watching, and sees nothing while a trial waits.
+RATE_LIMIT_SECONDS = 90
 TRY_ANOTHER = (
     "If that happens again, name a model that is better at calling tools in BATON_MODEL or [models]."
 )
+ADVICE = dict.fromkeys(("stalled", "limit", "not_enough_evidence"), TRY_ANOTHER) | {
+    "model_rate_limit": f"This check waits at most {RATE_LIMIT_SECONDS} seconds, whatever the setting."
+}
 
 
 def try_model(settings: Settings, name: str, agents: Sequence[str] = ()) -> str:
@@ -74,7 +79,7 @@ def _variants(settings: Settings, name: str, agents: Sequence[str]) -> Iterator[
         control = "single"
     elif control == "single" and "single" not in played:
         control = "handoff"
-    common = {"control": control, "model": EXTRACTIVE}
+    common = {"control": control, "model": EXTRACTIVE, "fallback_model": None}
     if own := [agent for agent in agents if agent not in settings.specialists]:
         yield settings.model_copy(update=common | {"models": dict.fromkeys(own, name), "specialists": {}})
     for agent, specialist in settings.specialists.items():
@@ -89,7 +94,11 @@ def _at(settings: Settings, home: Path) -> Settings:
     """Away from the user's store, senders and sources, with room for the calls that a trial adds."""
     limits = settings.limits
     added = len(settings.models) * (1 + limits.retries)
-    room = {"model_calls": limits.model_calls + added, "tokens": 2 * limits.tokens}
+    room = {
+        "model_calls": limits.model_calls + added,
+        "tokens": 2 * limits.tokens,
+        "rate_limit_seconds": min(limits.rate_limit_seconds, RATE_LIMIT_SECONDS),
+    }
     return settings.model_copy(
         update={
             "home": home,
@@ -148,9 +157,9 @@ class _Trial:
             ended = turns.record(session, turns.find(session, turn_id))
             written = drafts.in_conversation(session, conversation, 1)
         if ended.error:
-            advice = "" if ended.error.code.startswith("model_") else f" {TRY_ANOTHER}"
+            advice = ADVICE.get(ended.error.code, "")
             where = f" This was at {self._latest_call}." if self._latest_call else ""
-            raise ModelError(f"{ended.error.message}{where}{advice}", code=ended.error.code)
+            raise ModelError(f"{ended.error.message}{where} {advice}".strip(), code=ended.error.code)
         if unchecked := [flag.text for draft in written for flag in draft.flags if flag.kind == "unchecked"]:
             raise ModelError(f"{unchecked[0]} Every draft would be flagged as unchecked. {TRY_ANOTHER}")
         if not written and not self.settings.specialists:

@@ -6,7 +6,7 @@ from baton import Settings
 from baton.desk.trial import try_model
 from baton.errors import ModelError
 from tests.support.mcp import child_command
-from tests.support.model_server import call, empty, raw_call, say, status, too_long
+from tests.support.model_server import ModelServer, call, empty, raw_call, say, status, too_long
 from tests.support.script import TO, behave, facts, send_back, submit
 
 
@@ -115,6 +115,21 @@ def test_a_model_is_tried_only_as_the_agents_that_it_plays(open_desk, model, con
     desk = open_desk(**model.settings() | {"model": None}, models={"writer": model.model}, control=control)
     assert all(found.ok for found in model_findings(desk))
     assert {request.role for request in model.requests} == {"writer"}
+
+
+@pytest.mark.parametrize("down", ["own", "spare"])
+def test_a_model_and_its_fall_back_are_each_judged_alone(open_desk, model, down):
+    with ModelServer(key=None) as spare:
+        model.fallback, spare.fallback = (status(503), behave) if down == "own" else (behave, status(503))
+        fallback = {"providers": {"spare": {"url": spare.url}}, "fallback_model": f"spare:{spare.model}"}
+        own, other = model_findings(open_desk(**model.settings(), **fallback, limits={"retries": 0}))
+    assert (own.ok, other.ok) == (down != "own", down != "spare")
+
+
+def test_a_rate_limit_of_minutes_is_reported_at_once(model):
+    model.fallback = status(429, retry_after=300)
+    with pytest.raises(ModelError, match=r"300 seconds.*This check waits at most 90"):
+        try_model(Settings(**model.settings()), model.model)
 
 
 def test_doctor_leaves_the_store_as_it_was_and_runs_beside_a_desks_turns(desk, user, model, site):
