@@ -122,7 +122,7 @@ def _steady(value):
 
 def _renamed(text, names):
     """Gives what is random a name. Calls are numbered as they appear."""
-    calls = dict.fromkeys(re.findall(r"\bcall_[0-9a-f]{32}\b", text))
+    calls = dict.fromkeys(re.findall(r'"tool_call_id": "(\w+)"', text))
     names = names | {id: f"CALL{number}" for number, id in enumerate(calls, 1)}
     text = re.sub(r"\b\d{4}-\d\d-\d\d(T[\d:.]+Z)?", "DATE", text)
     return re.sub(
