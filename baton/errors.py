@@ -13,25 +13,7 @@ class BatonError(Exception):
     @classmethod
     def named(cls, code: str) -> "type[BatonError]":
         """The class that a stored failure's code stands for."""
-        return next((member for member in cls._family() if member.code == code), cls)
-
-    def stored(self) -> dict[str, str]:
-        """The error as JSON, from which `restored` makes one of the same class."""
-        kind = next(parent for parent in type(self).__mro__ if parent.__module__ == __name__)
-        return {"class": kind.__name__, "code": self.code, "message": str(self)}
-
-    @classmethod
-    def restored(cls, stored: dict[str, str]) -> "BatonError":
-        """Without a class, as in format 0005, the code decides."""
-        kinds = (member for member in cls._family() if member.__name__ == stored.get("class"))
-        return next(kinds, cls.named(stored["code"]))(stored["message"], code=stored["code"])
-
-    @classmethod
-    def _family(cls) -> "list[type[BatonError]]":
-        family = [cls]
-        for member in family:
-            family += member.__subclasses__()
-        return [member for member in family if member.__module__ == __name__]
+        return next((kind for kind in _KINDS.values() if kind.code == code and issubclass(kind, cls)), cls)
 
 
 class InvalidInput(BatonError):
@@ -122,3 +104,19 @@ class StoreError(BatonError):
     """The database cannot be opened or used."""
 
     code = "store_failed"
+
+
+_KINDS: dict[str, type[BatonError]] = {
+    name: kind for name, kind in globals().items() if isinstance(kind, type)
+}
+
+
+def to_json(error: BatonError) -> dict[str, str]:
+    kind = next(parent for parent in type(error).__mro__ if parent in _KINDS.values())
+    return {"class": kind.__name__, "code": error.code, "message": str(error)}
+
+
+def from_json(stored: dict[str, str]) -> BatonError:
+    """An error of the class that was stored. Where none was, as in format 0005, the code decides."""
+    kind = _KINDS.get(stored.get("class", "")) or BatonError.named(stored["code"])
+    return kind(stored["message"], code=stored["code"])

@@ -10,6 +10,7 @@ from uuid import uuid4
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.orm import Session
 
+from baton import errors
 from baton.errors import BatonError, StoreError
 from baton.persistence import events, turns
 from baton.persistence.events import Entry
@@ -147,12 +148,12 @@ class Journal:
             except StoreError:
                 raise
             except BatonError as error:
-                return {"failure": error.stored(), "run": self._run}
+                return {"failure": errors.to_json(error), "run": self._run}
 
         result = await self._run_step(name, attempt)
         self._steps, self._run_of_last_step = self._steps + 1, result.get("run", 1)
         if failure := result.get("failure"):
-            raise BatonError.restored(failure)
+            raise errors.from_json(failure)
         try:
             return cast(T, adapter.validate_python(result["value"]))
         except ValidationError as error:
