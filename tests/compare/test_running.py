@@ -102,7 +102,7 @@ def test_a_served_model_is_priced_and_its_repairs_are_counted(tasks_file, tmp_pa
 
 def test_the_command_prints_one_document_and_writes_the_report(tasks_file, tmp_path, monkeypatch):
     monkeypatch.setattr(output.mode, "json", False)
-    result = CliRunner().invoke(controls.app, [str(tasks_file), "--out", str(tmp_path), "--json"])
+    result = CliRunner().invoke(controls.app, ["compare", str(tasks_file), "--out", str(tmp_path), "--json"])
     document = json.loads(result.stdout)
     assert {(run["task"], run["control"], run["success"]) for run in document["runs"]} == {
         (name, control, name == "job") for name in ("job", "hopeless") for control in controls.CONTROLS
