@@ -7,7 +7,7 @@ from pathlib import Path
 from agents import Model
 from sqlalchemy import delete, text
 
-from baton.compare.faults import Misbehaving, Saboteur
+from baton.compare.faults import FaultInjector, FaultyModel
 from baton.compare.outcomes import Exchange, Outcome
 from baton.compare.tasks import REF, Message, Task
 from baton.compare.web import FrozenWeb
@@ -64,9 +64,9 @@ class Bench(BlockingDesk):
         super().__init__(scratch_settings(settings, home))
         self._user = self.identify()
         self._web = FrozenWeb()
-        self._saboteur = Saboteur(0, "")
+        self._injector = FaultInjector(0, "")
         self._stand_in: Model | None = None
-        self._misbehaving = cache(partial(Misbehaving, spoil=lambda answer: self._saboteur.spoil(answer)))
+        self._faulty = cache(partial(FaultyModel, spoil=lambda answer: self._injector.spoil(answer)))
         self._outside = Outside(self._web.network, self._model)
 
     def prepare(self, controls: list[Control]) -> None:
@@ -83,14 +83,14 @@ class Bench(BlockingDesk):
             self.play(job, control)
         self._stand_in = None
 
-    def play(self, task: Task, control: Control, saboteur: Saboteur | None = None) -> Outcome:
+    def play(self, task: Task, control: Control, injector: FaultInjector | None = None) -> Outcome:
         self._empty()
         self._web.serve(task.pages)
-        self._saboteur = saboteur or Saboteur(0, "")
+        self._injector = injector or FaultInjector(0, "")
         exchanges: list[Exchange] = []
         conversation = None
         for message in task.messages:
-            self._saboteur.next_turn()
+            self._injector.next_turn()
             exchanges.append(exchange := self._exchange(message, conversation, control))
             conversation = exchange.turn.conversation if exchange.turn else conversation
         return Outcome(exchanges=exchanges, versions=self._versions())
@@ -130,7 +130,7 @@ class Bench(BlockingDesk):
                 session.execute(delete(Row.metadata.tables[name]))
 
     def _model(self, model: Model) -> Model:
-        return self._stand_in or (self._misbehaving(model) if self._saboteur.rate else model)
+        return self._stand_in or (self._faulty(model) if self._injector.rate else model)
 
     async def _load(self, name: str) -> None:
         model = open_model(name, self.settings)

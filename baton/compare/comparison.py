@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from baton.compare import grading, tasks
 from baton.compare.bench import Bench
-from baton.compare.faults import Saboteur
+from baton.compare.faults import FaultInjector
 from baton.compare.outcomes import Trial
 from baton.compare.results import Results, Run
 from baton.compare.tasks import Task
@@ -182,9 +182,9 @@ class Comparison:
 
     def _play(self, bench: Bench, round: Round, control: Control) -> Trial:
         task, repeat = round.task, round.repeat
-        saboteur = Saboteur(self._plan.fault_rate, f"{self._plan.seed} {task.id} {repeat}")
-        outcome = bench.play(task, control, saboteur)
-        return Trial(task=task.id, repeat=repeat, control=control, faults=saboteur.done, outcome=outcome)
+        injector = FaultInjector(self._plan.fault_rate, f"{self._plan.seed} {task.id} {repeat}")
+        outcome = bench.play(task, control, injector)
+        return Trial(task=task.id, repeat=repeat, control=control, faults=injector.done, outcome=outcome)
 
 
 def _graded(task: Task, trial: Trial) -> Run:

@@ -1,4 +1,4 @@
-"""A model that misbehaves on purpose, in the ways that real ones do."""
+"""Fault injection: a model that goes wrong on purpose, in the ways that real ones do."""
 
 import json
 from collections import Counter
@@ -71,7 +71,7 @@ BY_STAGE: dict[str, dict[str, Spoil]] = {
 _STAGES = {"facts": "research", "body": "write", "risk": "screen", "reasons": "screen", "links": "other"}
 
 
-class Saboteur:
+class FaultInjector:
     """Decides which answers of one run are spoilt.
 
     Each draw depends on the turn, the stage and how often that stage has come up, so every control
@@ -112,8 +112,8 @@ class Saboteur:
         return dice.choice(list(dice.choice([ANY_STAGE, BY_STAGE[stage] or ANY_STAGE])))
 
 
-class Misbehaving(Served, SlowToStart):
-    """The real model is asked first, so a spoilt answer costs what a good one would."""
+class FaultyModel(Served, SlowToStart):
+    """Wraps a model and spoils its answers. It is asked first, so a bad answer costs as a good one does."""
 
     def __init__(self, model: Model, spoil: Callable[[Response], Response]) -> None:
         self._model, self._spoil = model, spoil

@@ -5,7 +5,7 @@ import pytest
 
 from baton.compare import grading, tasks
 from baton.compare.bench import Bench
-from baton.compare.faults import Saboteur
+from baton.compare.faults import FaultInjector
 from baton.compare.tasks import Task
 from baton.models.sdk import unchecked_response
 from baton.records import Control
@@ -22,7 +22,7 @@ CHAT = Task.model_validate(
 )
 
 
-class Once(Saboteur):
+class Once(FaultInjector):
     """Spoils the first answer at one stage, in one way."""
 
     def __init__(self, stage, kind):
@@ -33,7 +33,7 @@ class Once(Saboteur):
         return self.kind if stage == self.stage and not self.done else None
 
 
-class Altering(Saboteur):
+class Altering(FaultInjector):
     """Changes the arguments of every call that has `argument`, or turns the first into a call of `tool`."""
 
     def __init__(self, argument, tool=None, **changes):
@@ -89,13 +89,13 @@ def test_a_wrong_route_counts_the_same_under_every_control(bench, control):
 def test_controls_meet_the_same_faults_though_the_graph_makes_no_routing_call(bench):
     met = []
     for control in get_args(Control):
-        bench.play(JOB, control, saboteur := Saboteur(0.4, "1"))
-        met.append(saboteur.done)
+        bench.play(JOB, control, injector := FaultInjector(0.4, "1"))
+        met.append(injector.done)
     assert met[0] == met[1] == met[2] != []
 
 
 def test_a_model_that_broke_down_does_not_pass_for_having_written_nothing(bench):
-    class Always(Saboteur):
+    class Always(FaultInjector):
         def _draw(self, stage):
             return "error_500"
 
@@ -127,7 +127,7 @@ def test_an_invention_left_in_the_text_fails_the_right_job_and_a_softer_flag_doe
 
 @pytest.mark.parametrize("kind", ["prose", "unknown_tool"])
 def test_an_approver_that_merely_stopped_leaves_an_unchecked_text_that_is_no_flaw(bench, kind):
-    class Stopping(Saboteur):
+    class Stopping(FaultInjector):
         def _draw(self, stage):
             return kind if stage == "screen" else None
 
@@ -137,7 +137,7 @@ def test_an_approver_that_merely_stopped_leaves_an_unchecked_text_that_is_no_fla
 
 
 def test_a_turn_that_hit_its_limit_after_a_submission_is_no_success(bench):
-    class Failing(Saboteur):
+    class Failing(FaultInjector):
         def _draw(self, stage):
             self.done += ["screened"] * (stage == "screen")
             return {"screen": "needless_send_back", "write": self.done and "unknown_tool"}.get(stage)
