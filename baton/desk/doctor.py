@@ -27,6 +27,7 @@ class Doctor(Wiring):
             "database": self._check_database,
             **({"sqlite store": self._check_sqlite_store} if left_behind else {}),
             **{f"model {name}": partial(self._check_model, name) for name in models},
+            **({"bodies": self._check_bodies} if self.settings.bodies else {}),
             **{f"mcp {name}": partial(self._check_mcp, name) for name in self.settings.mcp},
             **({"specialists": self._check_specialists} if self.settings.specialists else {}),
             "senders": self._check_senders,
@@ -68,6 +69,13 @@ class Doctor(Wiring):
         if name == self.settings.fallback_model:
             agents = self.settings.agents
         return try_model(self.settings, name, agents)
+
+    def _check_bodies(self) -> str:
+        settings = self.settings
+        sent_as = [settings.locate(name).model for name in settings.model_names]
+        if unused := sorted(set(settings.bodies) - {*settings.agents, *settings.model_names, *sent_as}):
+            raise InvalidInput(f"No agent or model in use is named {unused[0]}. Rename it under [bodies].")
+        return f"Extra fields are sent for {', '.join(settings.bodies)}."
 
     def _check_mcp(self, server: str) -> str:
         found = asyncio.run(self._tools_of(server))

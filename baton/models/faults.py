@@ -11,7 +11,7 @@ from openai.types.responses import Response
 
 from baton.errors import BatonError, ModelError
 from baton.records import Failure, now
-from baton.settings.providers import Endpoint
+from baton.settings.providers import BUILT_IN, Endpoint
 from baton.text import one_line
 
 LONGEST_REASON = 2000  # characters that are searched; fewer are shown
@@ -241,10 +241,15 @@ def from_refusal(refused: Refused, endpoint: Endpoint) -> Fault:
     if status == 401 or _BAD_KEY.search(words):
         return Fault("model_key", f"needs a key that {server} accepts: {said}", check_key)
     if _NO_TOOLS.search(words):
-        advice = "Set BATON_MODEL to a model that can call tools, or turn tools on in the server."
+        advice = (
+            f"Set {endpoint.model_setting} to a model that can call tools, or turn tools on in the server."
+        )
         return Fault("model_rejected", f"rejected the request: {said}", advice)
     if status == 404 or _NO_SUCH_MODEL.search(words):
-        advice = f"Check BATON_MODEL, and that {endpoint.url_setting} {_THE_ROOT}."
+        advice = f"Check {endpoint.model_setting}, and that {endpoint.url_setting} {_THE_ROOT}."
+        prefix, colon, _ = endpoint.model.partition(":")
+        if colon and prefix in BUILT_IN and not endpoint.provider:
+            advice += f" To reach {prefix} itself, unset OPENAI_BASE_URL or declare [providers.{prefix}]."
         if endpoint.api == "responses" and not _NO_SUCH_MODEL.search(words):
             advice += f" If the server has no Responses API, set {endpoint.api_setting} to chat."
         return Fault("model_unknown", f"was not found at {server}: {said}", advice)

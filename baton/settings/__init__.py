@@ -196,7 +196,13 @@ class Settings(BaseSettings):
         endpoint = self.locate(name)
         require_usable(endpoint, name)
         own = self.bodies.get(name) or self.bodies.get(endpoint.model, {})
-        return replace(endpoint, body={**endpoint.body, **own})
+        return replace(endpoint, body={**endpoint.body, **own}, model_setting=self._setting_of(name))
+
+    def _setting_of(self, name: str) -> str:
+        """The setting that names this model, for messages."""
+        named = {self.fallback_model: "fallback_model"}
+        named |= {model: f"models.{agent}" for agent, model in self.models.items()}
+        return named[name] if name in named and name != self.model_for() else "BATON_MODEL"
 
     def locate(self, name: str) -> Endpoint:
         """Where the model is served, whether or not it can be called from here."""

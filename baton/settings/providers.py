@@ -92,6 +92,7 @@ class Endpoint:
     api_pinned: bool = False
     body: Mapping[str, JsonValue] = field(default_factory=dict)
     provider: str = ""
+    model_setting: str = "BATON_MODEL"
     url_setting: str = "OPENAI_BASE_URL"
     api_setting: str = "BATON_OPENAI_API"
     body_setting: str = "BATON_OPENAI_BODY"

@@ -164,3 +164,19 @@ def test_a_specialist_may_end_the_job(model):
     said = try_model(Settings(**model.settings(), specialists=specialists), model.model)
     assert "writer" in said
     assert "qualifier" in said
+
+
+def test_an_unknown_model_is_traced_to_the_setting_that_names_it(open_desk, model):
+    given = {"model": "gemini:flash", "models": {"writer": "big"}, "fallback_model": "small"}
+    own, writer, fallback = model_findings(open_desk(**model.settings() | given))
+    assert "Check BATON_MODEL" in own.detail
+    assert "[providers.gemini]" in own.detail
+    assert "Check models.writer" in writer.detail
+    assert "Check fallback_model" in fallback.detail
+
+
+@pytest.mark.parametrize(("name", "ok"), [("writer", True), ("extractive", True), ("writter", False)])
+def test_body_fields_that_nobody_would_send_are_reported(open_desk, name, ok):
+    desk = open_desk(bodies={name: {"seed": 1}})
+    (found,) = [found for found in desk.doctor(desk.identify()) if found.check == "bodies"]
+    assert (found.ok, name in found.detail) == (ok, True)
