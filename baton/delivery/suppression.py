@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 from baton.delivery.addresses import on_the_wire
 from baton.delivery.records import Suppression
 from baton.errors import NotFound, Refused, Suppressed
-from baton.persistence import state, upserts
+from baton.persistence import state
+from baton.persistence.store_session import upsert
 from baton.persistence.tables import SuppressionRow
 
 KEY_CHARS = 24
@@ -44,7 +45,7 @@ def add(session: Session, entries: list[str], reason: str) -> int:
 
 
 def insert(session: Session, entries_by_key: dict[str, str | None], reason: str) -> int:
-    statement = upserts.insert(session, SuppressionRow).on_conflict_do_nothing().returning(SuppressionRow.key)
+    statement = upsert(session, SuppressionRow).on_conflict_do_nothing().returning(SuppressionRow.key)
     # In one order, so that two imports cannot deadlock.
     rows = [{"key": key, "entry": entries_by_key[key], "reason": reason} for key in sorted(entries_by_key)]
     return len(session.scalars(statement, rows).all())

@@ -141,13 +141,13 @@ def last_change(file: Path) -> LastChange | None:
 
 
 def _tables(metadata: MetaData = Row.metadata) -> list[Table]:
-    """Each after those that it refers to. Heartbeats are left out, as they belong to running processes."""
+    """The tables to back up, in foreign-key order, without the heartbeats of running processes."""
     left_out = (ExecutorRow.__tablename__, schema.VERSION_TABLE.name)
     return [table for table in metadata.sorted_tables if table.name not in left_out]
 
 
 def _require_replaceable(file: Path, header: Header) -> None:
-    """A slip must not cost the store's own file, nor the last backup of a store that has been lost."""
+    """Refuse to overwrite anything but a backup of this store, such as the store's own file."""
     if not file.is_file() or not file.stat().st_size:
         return
     try:

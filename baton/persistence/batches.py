@@ -44,7 +44,7 @@ def counts(session: Session, batch: str) -> dict[str, int]:
 
 
 def open_turns(batch: str) -> Select[TurnRow]:
-    """Those of its rows, which may have been queued by an earlier batch."""
+    """The open turns of a batch's rows, which an earlier batch may have queued."""
     query = select(TurnRow).join(LeadRow).where(LeadRow.batch_id == batch)
     return query.where(TurnRow.status.in_(turns.OPEN))
 
@@ -63,7 +63,7 @@ def unfinished(session: Session, batch: str) -> list[str]:
 
 
 def queued_under(session: Session, batch: str) -> set[str]:
-    """It, and any earlier batch whose open turns it has taken over."""
+    """This batch, and any earlier one whose open turns it has taken over."""
     earlier = open_turns(batch).with_only_columns(TurnRow.batch_id).distinct()
     return {batch, *filter(None, session.scalars(earlier))}
 
@@ -84,7 +84,7 @@ def leads(
 
 
 def newest_versions(session: Session, conversations: Collection[str]) -> dict[str, VersionRow]:
-    """Of each conversation's first draft, which is the one that its lead asked for."""
+    """The newest version of each conversation's first draft, which is the one its lead asked for."""
     query = drafts.listing(None).where(DraftRow.conversation_id.in_(conversations))
     found = session.scalars(query.order_by(None).order_by(DraftRow.created_at.desc()))
     return {version.draft.conversation_id: version for version in found}

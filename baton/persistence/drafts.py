@@ -75,7 +75,7 @@ def page_rows(
     limit: int | None,
     after: str | None = None,
 ) -> Sequence[VersionRow]:
-    """`after` is the last ref of the page before."""
+    """One page of the listing. `after` is the last ref of the page before."""
     query = listing(status).limit(limit)
     if author is not None:
         query = query.where(_written_for(session, author))
@@ -101,9 +101,10 @@ def refs(session: Session, versions: Select[int]) -> list[str]:
 
 
 def _written_for(session: Session, author: int) -> ColumnElement[bool]:
-    """A few drafts are found soonest from their author, and many by reading down the inbox.
+    """The condition for one author's drafts, in the form that is quickest for how many they have.
 
-    SQLite keeps no statistics from which to tell the two apart.
+    A few are found soonest from their author, and many by reading down the inbox. SQLite keeps no
+    statistics from which to tell the two apart.
     """
     theirs = DraftRow.author_id == author
     has_many = session.scalar(select(DraftRow.author_id).where(theirs).offset(FEW_DRAFTS).limit(1))
@@ -120,7 +121,7 @@ def in_conversation(session: Session, conversation: str, limit: int) -> list[Dra
 
 
 def own_flags(version: VersionRow) -> list[Json]:
-    """Those on its text. An older store also holds the `recent_contact` of the day that it was written."""
+    """The flags on a version's text, without the warnings that an older store kept among them."""
     return [flag for flag in version.flags if flag["kind"] not in WARNINGS]
 
 
@@ -132,7 +133,7 @@ def _flags(version: VersionRow) -> list[Json]:
 
 
 def record(version: VersionRow) -> Draft:
-    """A closed review has the warnings of its last decision. `review.warnings` adds an open one's."""
+    """A version as a `Draft`, with a closed review's last warnings. `review.warnings` adds an open one's."""
     delivery = version.delivery
     local, _, domain = version.sender_address.rpartition("@")
     return Draft(

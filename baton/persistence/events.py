@@ -1,4 +1,4 @@
-"""The one log. Each conversation numbers its own events, with no gaps."""
+"""The event log. Each conversation numbers its own events, with no gaps."""
 
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -7,6 +7,7 @@ from pydantic import Field
 from sqlalchemy import Select, bindparam, insert, select, update
 from sqlalchemy.orm import Session, undefer
 
+from baton.persistence.store_session import StoreSession
 from baton.persistence.tables import ConversationRow, EventRow
 from baton.records import Event, EventStatus, EventType, Record, now
 
@@ -44,7 +45,7 @@ class Appended(NamedTuple):
 
 
 def lock_conversation(session: Session, conversation: str) -> ConversationRow:
-    """To avoid deadlock, take any draft's lock before this one."""
+    """Lock the conversation's row. To avoid deadlock, take any draft's lock before this one."""
     session.flush()
     return session.get_one(
         ConversationRow, conversation, with_for_update={"key_share": True}, populate_existing=True
@@ -52,7 +53,7 @@ def lock_conversation(session: Session, conversation: str) -> ConversationRow:
 
 
 def lock_conversations(session: Session, *conversations: str | None) -> None:
-    """Always in the same order, for a change that is logged in more than one."""
+    """Lock several in a fixed order, for a change that is logged in more than one."""
     for conversation in sorted(filter(None, set(conversations))):
         lock_conversation(session, conversation)
 
@@ -67,11 +68,11 @@ def append(session: Session, conversation: str, *entries: Entry) -> None:
     ]
     if rows:
         connection.execute(_INSERT, rows)
-    session.info.setdefault("appended", []).extend(Appended(conversation, entry) for entry in entries)
+    StoreSession.of(session).appended.extend(Appended(conversation, entry) for entry in entries)
 
 
 def unlogged(session: Session, conversation: str, entries: list[Entry]) -> list[Entry]:
-    """Those whose keys are not in the log yet."""
+    """The entries whose keys are not in the log yet."""
     lock_conversation(session, conversation)
     keys = select(EventRow.step_id).filter_by(conversation_id=conversation)
     known = set(session.scalars(keys.where(EventRow.step_id.in_([entry.step_id for entry in entries]))))
@@ -88,7 +89,7 @@ def of_turn(session: Session, turn: str, *, full: bool = False) -> list[Event]:
 
 
 def started_at(event: Event) -> datetime:
-    """Work is logged as it ends."""
+    """When the work began. An event is stamped when its work ends."""
     return event.created_at - timedelta(milliseconds=event.elapsed_ms)
 
 

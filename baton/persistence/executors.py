@@ -31,12 +31,13 @@ class OpenTurn(NamedTuple):
 
 
 def beat(session: Session, executor: str) -> None:
+    """Record a process's heartbeat."""
     session.merge(ExecutorRow(id=executor, seen_at=now()))
     correct_future_beats(session)
 
 
 def correct_future_beats(session: Session) -> None:
-    """Date them now. A live process with a fast clock beats again, and a dead one is missed as usual."""
+    """Date future heartbeats now, so that a dead process with a fast clock is missed as usual."""
     moment = now()
     ahead = select(ExecutorRow.id).where(ExecutorRow.seen_at > moment).with_for_update(skip_locked=True)
     correct = update(ExecutorRow).where(ExecutorRow.id.in_(ahead)).values(seen_at=moment)

@@ -31,6 +31,7 @@ class Dropped(Record):
 
 
 def pages(store: Store, before: datetime, dry_run: bool) -> Iterator[Dropped]:
+    """Drop pages fetched before that time, a chunk at a time."""
     old = select(PageRow.id, func.length(cast(PageRow.content, Text))).where(PageRow.fetched_at <= before)
     last = 0
     while True:
@@ -47,7 +48,7 @@ def pages(store: Store, before: datetime, dry_run: bool) -> Iterator[Dropped]:
 
 
 def inputs(store: Store, before: datetime, dry_run: bool) -> Iterator[Dropped]:
-    """What each model was shown. A mark in the store saves reading again what an earlier run has cleared."""
+    """Drop what each model was shown. A mark in the store saves reading what an earlier run cleared."""
     with store.read() as session:
         cleared = datetime.fromtimestamp(state.get(session, "pruned").get("inputs_before", 0), UTC)
     order = (EventRow.created_at, EventRow.conversation_id, EventRow.seq)
@@ -75,7 +76,7 @@ def inputs(store: Store, before: datetime, dry_run: bool) -> Iterator[Dropped]:
 
 
 def executors(store: Store, dry_run: bool) -> int:
-    """Long-dead processes, and with them the paces of sites that nobody has read since."""
+    """Drop long-dead processes, and the rate limits of sites that nobody has read since."""
     dead = ExecutorRow.seen_at < now() - DEAD_FOR
     with store.write() as session:
         count = session.scalars(select(func.count()).where(dead)).one()
@@ -86,7 +87,7 @@ def executors(store: Store, dry_run: bool) -> int:
 
 
 def notifications(store: Store, webhooks: Collection[str], before: datetime, dry_run: bool) -> int:
-    """Those that are finished, and those that no process sends as their webhook is gone."""
+    """Drop notifications that are finished, or whose webhook is gone."""
     orphaned = NotificationRow.webhook.not_in(webhooks) & (NotificationRow.due_at < now() - DEAD_FOR)
     # While its review is open, a reminder's row is what prevents a second one.
     needed = (NotificationRow.type == "review.expiring") & (ReviewRow.status == "pending")
@@ -107,7 +108,7 @@ def notifications(store: Store, webhooks: Collection[str], before: datetime, dry
 
 
 def size_on_disk(url: URL) -> int:
-    """That of a SQLite file with its log."""
+    """The bytes of a SQLite file and its write-ahead log."""
     files = (Path(f"{url.database}{suffix}") for suffix in ("", "-wal"))
     return sum(file.stat().st_size for file in files if file.exists())
 

@@ -68,7 +68,7 @@ def use_wal(engine: Engine) -> None:
 
 
 def compact(engine: Engine) -> None:
-    """SQLite keeps deleted text in free pages and in its log until they are rewritten."""
+    """Rewrite a SQLite file and its log, which otherwise keep deleted text."""
     if engine.dialect.name == "sqlite":
         with closing(engine.raw_connection()) as connection:
             connection.cursor().execute("VACUUM")

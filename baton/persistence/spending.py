@@ -11,7 +11,8 @@ from typing import Self
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from baton.persistence import upserts, usage
+from baton.persistence import usage
+from baton.persistence.store_session import upsert
 from baton.persistence.tables import SpendingRow
 from baton.persistence.usage import Calls
 
@@ -60,9 +61,7 @@ def recounted(session: Session, scope: Scope) -> Amount:
 def catch_up(session: Session, scope: Scope) -> None:
     """Start the total, or raise it to what the log holds."""
     session.execute(
-        upserts.insert(session, SpendingRow)
-        .values(scope=scope.name, tokens=0, usd=0)
-        .on_conflict_do_nothing()
+        upsert(session, SpendingRow).values(scope=scope.name, tokens=0, usd=0).on_conflict_do_nothing()
     )
     spent(session, scope, lock=True)
     session.execute(update(SpendingRow).filter_by(scope=scope.name).values(vars(recounted(session, scope))))

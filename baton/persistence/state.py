@@ -5,7 +5,7 @@ import secrets
 
 from sqlalchemy.orm import Session
 
-from baton.persistence import upserts
+from baton.persistence.store_session import StoreSession, upsert
 from baton.persistence.tables import Json, StateRow
 
 
@@ -17,7 +17,7 @@ def get(session: Session, name: str) -> Json:
 def lock(session: Session, name: str, first: Json | None = None) -> StateRow:
     """The row, made with the `first` value if it is new, and locked until the transaction ends."""
     if session.get(StateRow, name) is None:
-        new = upserts.insert(session, StateRow).values(name=name, value=first or {})
+        new = upsert(session, StateRow).values(name=name, value=first or {})
         session.execute(new.on_conflict_do_nothing())
     return session.get_one(StateRow, name, with_for_update=True, populate_existing=True)
 
@@ -28,12 +28,15 @@ def make_secret(session: Session) -> None:
 
 def secret(session: Session, purpose: str) -> bytes:
     """A key for one purpose, derived from the secret that was made with the store."""
-    # Kept no longer than the session, as a restore replaces the secret under running processes.
-    known = session.info
-    known["secret"] = known.get("secret") or bytes.fromhex(get(session, "secret")["hex"])
-    return hmac.digest(known["secret"], purpose.encode(), "sha256")
+    own = StoreSession.of(session)
+    own.secret = own.secret or _stored_secret(session)
+    return hmac.digest(own.secret, purpose.encode(), "sha256")
 
 
 def store_id(session: Session) -> str:
-    """The same for a store and for those restored from it."""
-    return secret(session, "store id").hex()[:16]
+    """An id that a store shares only with those restored from it."""
+    return hmac.digest(_stored_secret(session), b"store id", "sha256").hex()[:16]
+
+
+def _stored_secret(session: Session) -> bytes:
+    return bytes.fromhex(get(session, "secret")["hex"])

@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 from baton.errors import InvalidInput, StoreError
 from baton.persistence import schema
 from baton.persistence.events import Appended
+from baton.persistence.store_session import StoreSession
 from baton.settings import Settings
 from baton.text import one_line
 
@@ -29,18 +30,17 @@ T = TypeVar("T")
 
 
 class Store:
-    """Each of its sessions carries the settings, as `session.info["settings"]`."""
+    """One database, brought up to date on opening, and the transactions on it."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._info = {"settings": settings}
         self.watcher: Watcher = nullcontext
         self.url = _database_url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._reader = _engine(self.url)
         self._writer = _writing(self._reader, max(settings.workers.dead_after_seconds, STALL_SECONDS))
         # SQLite's writers wait by sleeping and trying again, so a process's own stand in line here.
-        self._in_line = threading.RLock() if self.is_sqlite else nullcontext()
+        self._write_lock = threading.RLock() if self.is_sqlite else nullcontext()
         try:
             with explained(self.url):
                 schema.prepare(self._reader, self._writer)
@@ -50,7 +50,7 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with explained(self.url), Session(self._reader, info=self._info) as session:
+        with explained(self.url), StoreSession(self._reader, self.settings) as session:
             yield session
 
     @contextmanager
@@ -64,16 +64,8 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction: all of it is committed at the end, or none."""
-        appended: list[Appended] = []
-        with (
-            self.watcher(appended),
-            self._in_line,
-            explained(self.url),
-            Session(
-                self._writer, expire_on_commit=False, info=self._info | {"appended": appended}
-            ) as session,
-            session.begin(),
-        ):
+        session = StoreSession(self._writer, self.settings)
+        with self.watcher(session.appended), self._write_lock, explained(self.url), session, session.begin():
             yield session
 
     @contextmanager

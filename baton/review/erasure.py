@@ -13,7 +13,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from baton.delivery import courier, suppression
 from baton.errors import Refused
-from baton.persistence import drafts, events, past, schema, turns
+from baton.persistence import drafts, events, schema, turn_history, turns
 from baton.persistence.tables import (
     ConversationRow,
     DecisionRow,
@@ -123,7 +123,7 @@ def _forks_for(session: Session, address: str) -> list[VersionRow]:
         version.draft_id
         for version in session.scalars(query)
         if version.turn
-        and (worked := past.circumstances(session, version.turn).worked)
+        and (worked := turn_history.circumstances(session, version.turn).worked)
         and address in (worked.to, *addresses_in(" ".join(worked.told)))
     ]
     for draft in sorted(theirs):

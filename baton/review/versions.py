@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from baton.accounts import access
 from baton.delivery import courier, message, opt_out, suppression
 from baton.errors import InvalidInput
-from baton.persistence import drafts, past, research
+from baton.persistence import drafts, research, turn_history
 from baton.persistence.ids import short_id
 from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
 from baton.records import Assignment, Flag, User, now
@@ -127,7 +127,9 @@ def _meant_for(session: Session, version: VersionRow) -> str | None:
     """Its recipient or, as a fork has none, its original's."""
     if version.recipient:
         return version.recipient
-    worked = past.circumstances(session, past.root(session, past.writer_of(session, version))).worked
+    worked = turn_history.circumstances(
+        session, turn_history.root(session, turn_history.writer_of(session, version))
+    ).worked
     return worked.to if worked else None
 
 

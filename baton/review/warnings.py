@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from baton.delivery import history, suppression
 from baton.persistence import drafts, state, turns
+from baton.persistence.store_session import StoreSession
 from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
 from baton.records import Claim, Draft, Fact, Flag, Turn, draft_id, now
 from baton.review import policy
@@ -29,7 +30,7 @@ Found = Iterator[tuple[VersionRow, Flag]]
 
 def records(session: Session, versions: Sequence[VersionRow]) -> list[Draft]:
     """The versions as a person is shown them. An open review has the warnings and the policy of today."""
-    settings: Settings = session.info["settings"]
+    settings = StoreSession.of(session).settings
     found = _of_all(session, [version for version in versions if version.review.status == "pending"])
     for ref in _sent_back(session, versions):
         found[ref].append(_being_revised())
@@ -122,7 +123,7 @@ def _other_drafts(session: Session, versions: Sequence[VersionRow]) -> Found:
 
 
 def _recent_contact(session: Session, versions: Sequence[VersionRow]) -> Found:
-    if not (days := session.info["settings"].mail.recent_days):
+    if not (days := StoreSession.of(session).settings.mail.recent_days):
         return
     since, addresses = now() - timedelta(days=days), _recipients(versions)
     domains = {address.rpartition("@")[2] for address in addresses}

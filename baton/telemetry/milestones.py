@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy.orm import Session
 
-from baton.persistence import drafts, events, past, turns
+from baton.persistence import drafts, events, turn_history, turns
 from baton.persistence.events import Appended, Entry
 from baton.records import Control, Event, Failure, Record, TurnStatus
 
@@ -66,7 +66,7 @@ def read(session: Session, appended: Appended, *, full: bool) -> Milestone:
     if entry.type == "turn_end":
         return _turn_end(session, entry, full)
     version = drafts.find(session, entry.data["ref"])
-    turn = past.writer_of(session, version)
+    turn = turn_history.writer_of(session, version)
     common = {"conversation": conversation, "turn": turn.id, "turn_end": turns.end_key(turn), "entry": entry}
     if entry.type == "human_approval":
         return ReviewStep(**common, waited_seconds=(entry.created_at - version.created_at).total_seconds())

@@ -4,7 +4,7 @@ from sqlalchemy.orm import Session
 
 from baton import replies
 from baton.errors import Refused
-from baton.persistence import drafts, events, past, turns
+from baton.persistence import drafts, events, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
 from baton.persistence.turns import Ending
 from baton.records import Assignment, Draft, Failure, draft_id
@@ -27,8 +27,10 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
     row = session.get_one(TurnRow, opening.turn)
     # So that the turn can be forked when its workflow is gone and its conversation has moved on.
     worked = work.assignment if work.research else None
-    past.note(
-        session, row, past.Circumstances(in_hand=opening.assignment, question=opening.question, worked=worked)
+    turn_history.save_circumstances(
+        session,
+        row,
+        turn_history.Circumstances(in_hand=opening.assignment, question=opening.question, worked=worked),
     )
     if fork:
         row.model = turn.settings.model_for()

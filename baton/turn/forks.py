@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from baton.accounts import access
 from baton.errors import InvalidInput, NotFound, NotPermitted, Refused
-from baton.persistence import drafts, past, research, turns
+from baton.persistence import drafts, research, turn_history, turns
 from baton.persistence.tables import DraftRow, TurnRow
 from baton.records import Assignment, Draft, Fork, Page, Record, Request, Turn, User
 from baton.review import erasure, senders
@@ -47,7 +47,7 @@ def original(session: Session, user: User, target: str) -> TurnRow:
         raise NotPermitted(f"Turn {turn.id} is someone else's. Only they can fork it.")
     if turn.status in turns.OPEN:
         raise Refused(f"Turn {turn.id} is still {turn.status}. Fork it when it has ended.")
-    if _is_forgotten(session, turn) or _is_forgotten(session, past.root(session, turn)):
+    if _is_forgotten(session, turn) or _is_forgotten(session, turn_history.root(session, turn)):
         raise Refused(f"Turn {turn.id} was blanked by `baton forget`, and cannot be run again.")
     if turn.request["text"].startswith("/") and not turn.request.get("revise"):
         raise InvalidInput(f"Turn {turn.id} was a command, which no agent works on. Fork another turn.")
@@ -75,8 +75,8 @@ def request(
 
 def original_draft(session: Session, user: User, ref: str) -> Draft | None:
     first = drafts.find(session, f"{access.version(session, user, ref).draft_id}@1")
-    forked_from = past.writer_of(session, first).forked_from_id
-    version = past.version_of(session, forked_from) if forked_from else None
+    forked_from = turn_history.writer_of(session, first).forked_from_id
+    version = turn_history.version_of(session, forked_from) if forked_from else None
     return drafts.record(access.version(session, user, version.ref)) if version else None
 
 
@@ -99,7 +99,7 @@ async def start_from_research(turn: "TurnContext") -> None:
     """Give the writer just what the original's writer was given."""
 
     def load(session: Session) -> Loaded:
-        worked = past.circumstances(session, _forked(turn, session)).worked
+        worked = turn_history.circumstances(session, _forked(turn, session)).worked
         assert worked
         parent = drafts.record(drafts.find(session, worked.parent)) if worked.parent else None
         return parent, worked.model_copy(update={"write": True})
@@ -114,8 +114,8 @@ async def load_draft(turn: "TurnContext", ref: str) -> None:
         version = drafts.find(
             session, next((seen.ref for seen in turn.opening.drafts if seen.id == ref), ref)
         )
-        root = past.root(session, _forked(turn, session))
-        return drafts.record(version), past.carried_on(session, root, version)
+        root = turn_history.root(session, _forked(turn, session))
+        return drafts.record(version), turn_history.carried_on(session, root, version)
 
     await _load(turn, load)
 
@@ -124,10 +124,10 @@ async def load_page(turn: "TurnContext") -> Page | None:
     """The page that the original's researcher read, however old, while it is kept."""
 
     def load(session: Session) -> Page | None:
-        root = past.root(session, _forked(turn, session))
-        worked = past.circumstances(session, root).worked
+        root = turn_history.root(session, _forked(turn, session))
+        worked = turn_history.circumstances(session, root).worked
         facts = research.get(session, worked.research) if worked and worked.research else None
-        until = facts.created_at if facts else past.ended_at(session, root)
+        until = facts.created_at if facts else turn_history.ended_at(session, root)
         return research.page_as_at(session, turn.work.assignment.source or "", until)
 
     if not (page := await turn.journal.read_step("kept_page", Page | None, load)):
@@ -147,7 +147,7 @@ def _forked(turn: "TurnContext", session: Session) -> TurnRow:
 
 
 def _attempt(session: Session, turn: TurnRow) -> Attempt:
-    version = past.version_of(session, turn.id)
+    version = turn_history.version_of(session, turn.id)
     return Attempt(
         turn=turns.record(session, turn),
         prompt_hash=version.prompt_hash if version else None,
@@ -160,17 +160,17 @@ def _named(session: Session, user: User, target: str) -> TurnRow:
         return turn
     if "@" not in target and (not target.isalnum() or session.get(DraftRow, target) is None):
         raise NotFound(f"There is no turn or draft {target[:40]!r}. `baton inbox` lists the waiting drafts.")
-    return past.writer_of(session, access.version(session, user, target))
+    return turn_history.writer_of(session, access.version(session, user, target))
 
 
 def _is_forgotten(session: Session, turn: TurnRow) -> bool:
-    written, revised = past.version_of(session, turn.id), turn.request.get("revise")
+    written, revised = turn_history.version_of(session, turn.id), turn.request.get("revise")
     versions = filter(None, (written, revised and drafts.find(session, revised)))
     return erasure.BLANK in (turn.request["text"], *(version.body for version in versions))
 
 
 def _research(session: Session, turn: TurnRow) -> int:
-    worked = past.circumstances(session, turn).worked
+    worked = turn_history.circumstances(session, turn).worked
     if worked is None or worked.research is None:
         raise InvalidInput(f"Turn {turn.id} had no research. Fork it from its start.")
     return worked.research

@@ -18,8 +18,8 @@ from baton.models.fallback import failure_of
 from baton.models.faults import Fault
 from baton.models.in_process import offers
 from baton.models.rate_limits import Backoff, limit_name
-from baton.persistence import paces
-from baton.persistence.paces import Pace
+from baton.persistence import rate_limiter
+from baton.persistence.rate_limiter import RateLimit
 from baton.persistence.spending import Amount
 from baton.records import EXTRACTIVE
 from baton.text import one_line
@@ -178,7 +178,7 @@ class Admission:
             return fault
         if (seconds := self._backoff.seconds_after(fault)) is None:
             return self._backoff.given_up(fault)
-        await self._turn.store.awrite(lambda session: paces.hold(session, self._limit, seconds))
+        await self._turn.store.awrite(lambda session: rate_limiter.hold(session, self._limit, seconds))
         # This call waits even if the hold is over by the time that it looks.
         await self._wait(seconds)
         return None
@@ -186,7 +186,7 @@ class Admission:
     async def _held_for(self) -> float:
         left = self._backoff.left
         return left and min(
-            left, await self._turn.store.aread(lambda session: paces.held_for(session, self._limit))
+            left, await self._turn.store.aread(lambda session: rate_limiter.held_for(session, self._limit))
         )
 
     async def _wait(self, seconds: float) -> None:
@@ -195,7 +195,7 @@ class Admission:
             await self._turn.journal.log_now("wait", data={"doing": doing, "model": self._model})
         started = time.monotonic()
         await self._turn.pacer.pause(seconds)
-        await self._turn.pacer.for_slot(Pace(f"{self._limit}:resume", RESUME_GAP_SECONDS))
+        await self._turn.pacer.for_slot(RateLimit(f"{self._limit}:resume", RESUME_GAP_SECONDS))
         self._backoff.waited += time.monotonic() - started
 
     async def _admit(self) -> tuple[Budgets, Amount]:

@@ -3,7 +3,7 @@
 from sqlalchemy.orm import Session
 
 from baton.accounts import users
-from baton.persistence import drafts, past, turns
+from baton.persistence import drafts, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, UserRow
 from baton.records import Assignment, Control, Draft, Question, Record, Request, Topic, User
 from baton.turn import references
@@ -48,15 +48,15 @@ def take(session: Session, turn: TurnRow, executor: str | None) -> Opening | Non
 
 def _read(session: Session, turn: TurnRow) -> Opening:
     """A fork finds the conversation as its original did."""
-    original = past.root(session, turn)
+    original = turn_history.root(session, turn)
     earlier = turns.before(session, original, WINDOW_TURNS) if original.seq > 1 else []
     window = [Exchange(text=_said(before), gist=before.gist, asked=before.asked) for before in earlier]
     if turn.forked_from_id:
-        then = past.circumstances(session, original)
-        seen, named = past.drafts_seen(session, original, WINDOW_DRAFTS), References()
+        then = turn_history.circumstances(session, original)
+        seen, named = turn_history.drafts_seen(session, original, WINDOW_DRAFTS), References()
     else:
         conversation = session.get_one(ConversationRow, turn.conversation_id)
-        then = past.Circumstances(in_hand=conversation.assignment, question=conversation.question)
+        then = turn_history.Circumstances(in_hand=conversation.assignment, question=conversation.question)
         seen = drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS) if turn.seq > 1 else []
         named = references.find(session, conversation.id, _naming(turn, window)) if seen else References()
         older = {*named.picked[:WINDOW_DRAFTS], *named.mentioned[:WINDOW_DRAFTS]} - {one.id for one in seen}

@@ -8,8 +8,8 @@ from itertools import count
 from typing import NamedTuple
 
 from baton.evidence.sources import host_of
-from baton.persistence import paces, turns
-from baton.persistence.paces import Pace
+from baton.persistence import rate_limiter, turns
+from baton.persistence.rate_limiter import RateLimit
 from baton.persistence.store import Store
 from baton.settings import Settings
 from baton.turn.journal import TurnCancelled
@@ -34,19 +34,19 @@ _waiting: set[_Place] = set()
 _served: dict[str, _Place] = {}
 
 
-def model_pace(settings: Settings, model: str) -> Pace | None:
+def model_pace(settings: Settings, model: str) -> RateLimit | None:
     """Each server has its own. That of OPENAI_BASE_URL keeps the name that running workers use."""
     limit, server = settings.limits.requests_per_minute, settings.locate(model).server
     name = "model" if server == settings.locate("").server else f"model:{server}"
-    return Pace(name, MINUTE / limit) if limit else None
+    return RateLimit(name, MINUTE / limit) if limit else None
 
 
-def site_pace(settings: Settings, url: str) -> Pace | None:
+def site_pace(settings: Settings, url: str) -> RateLimit | None:
     host = host_of(url)
     if limit := settings.pages.fetches_per_minute:
-        return Pace(f"site:{host}", MINUTE / limit)
+        return RateLimit(f"site:{host}", MINUTE / limit)
     is_own = host in settings.allow_hosts or host in map(host_of, settings.allow_hosts)
-    return None if is_own else Pace(f"site:{host}", POLITE_GAP_SECONDS, POLITE_BURST)
+    return None if is_own else RateLimit(f"site:{host}", POLITE_GAP_SECONDS, POLITE_BURST)
 
 
 class Pacer:
@@ -66,10 +66,10 @@ class Pacer:
         if pace := site_pace(self._settings, url):
             await self.for_slot(pace)
 
-    async def for_slot(self, pace: Pace) -> None:
+    async def for_slot(self, pace: RateLimit) -> None:
         """A chat turn books the next slot. A batch's never books ahead, so it cannot be in the way."""
         if self._opening.batch is None:
-            await self.pause(await self._store.awrite(lambda session: paces.book(session, pace)))
+            await self.pause(await self._store.awrite(lambda session: rate_limiter.book(session, pace)))
         elif await self._take(pace) is not None:
             # Only the first in line keeps asking the database.
             async with self.first_in_line(pace.name):
@@ -101,8 +101,8 @@ class Pacer:
             if time.monotonic() - self._checked_at >= CHECK_SECONDS:
                 await self._require_open()
 
-    async def _take(self, pace: Pace) -> float | None:
-        return await self._store.awrite(lambda session: paces.take(session, pace))
+    async def _take(self, pace: RateLimit) -> float | None:
+        return await self._store.awrite(lambda session: rate_limiter.take(session, pace))
 
     async def _require_open(self) -> None:
         turn = self._opening.turn

@@ -7,8 +7,8 @@ from baton import Settings
 from baton.evidence.pages import read_links, read_page
 from baton.models import local
 from baton.models.extractive import ExtractiveModel
-from baton.persistence import paces
-from baton.persistence.paces import Pace
+from baton.persistence import rate_limiter
+from baton.persistence.rate_limiter import RateLimit
 from baton.turn import pacing
 from tests.support.load import in_two_processes, start_batch
 from tests.support.model_server import status
@@ -46,18 +46,22 @@ def test_the_limits_on_a_site_and_on_a_model_hold_across_processes(database, ope
 
 
 def test_a_booked_slot_goes_before_those_who_wait_for_a_free_one(database, open_desk):
-    pace = Pace("site:example", gap=1000, burst=2)
+    pace = RateLimit("site:example", gap=1000, burst=2)
     with open_desk()._store.write() as session:
-        assert (paces.take(session, pace), paces.book(session, pace)) == (None, 0)
-        waits = [paces.take(session, pace), paces.book(session, pace), paces.take(session, pace)]
+        assert (rate_limiter.take(session, pace), rate_limiter.book(session, pace)) == (None, 0)
+        waits = [
+            rate_limiter.take(session, pace),
+            rate_limiter.book(session, pace),
+            rate_limiter.take(session, pace),
+        ]
     assert waits == pytest.approx([1000, 1000, 2000], abs=100)
 
 
 def test_a_chat_turn_passes_a_batch_that_waits_for_a_site(open_desk, monkeypatch, site):
     # No slot comes free until the chat turn has asked for one, however slow the machine is.
-    booked, take, book = [], paces.take, paces.book
-    monkeypatch.setattr(paces, "take", lambda *given: take(*given) if booked else 0.2)
-    monkeypatch.setattr(paces, "book", lambda *given: booked.append(True) or book(*given))
+    booked, take, book = [], rate_limiter.take, rate_limiter.book
+    monkeypatch.setattr(rate_limiter, "take", lambda *given: take(*given) if booked else 0.2)
+    monkeypatch.setattr(rate_limiter, "book", lambda *given: booked.append(True) or book(*given))
     desk = open_desk(pages={"fetches_per_minute": 1, "links": 0})
     user = desk.identify()
     queued = start_batch(desk, user, [f"{site.url}/about"] * 4)
@@ -94,7 +98,7 @@ def test_waiting_for_the_model_does_not_count_against_the_limit_on_a_call(open_d
     model.fallback = behave
     desk = open_desk(**model.settings(), limits={"requests_per_minute": 6_000, "call_seconds": 2})
     with desk._store.write() as session:
-        paces.book(session, Pace("model", gap=3))
+        rate_limiter.book(session, RateLimit("model", gap=3))
     assert desk.draft(desk.identify(), site.url).drafts
 
 
@@ -103,7 +107,7 @@ def test_a_cancelled_turn_leaves_the_line(open_desk, model, site):
     desk = open_desk(**model.settings(), limits={"requests_per_minute": 1})
     user = desk.identify()
     with desk._store.write() as session:
-        paces.book(session, Pace("model", gap=1000))
+        rate_limiter.book(session, RateLimit("model", gap=1000))
     (turn,) = start_batch(desk, user, [site.url])
     eventually(lambda: "model" in pacing._served)
     desk.cancel(user, turn)
@@ -127,4 +131,4 @@ def test_links_and_robots_txt_are_paced_outside_the_limit_on_a_fetch(site):
 def test_only_the_operators_own_hosts_are_spared_the_polite_default():
     settings = Settings(allow_hosts=["intranet.example"])
     assert pacing.site_pace(settings, "http://intranet.example/") is None
-    assert pacing.site_pace(settings, "https://www.other.example/a") == Pace("site:other.example", 1, 10)
+    assert pacing.site_pace(settings, "https://www.other.example/a") == RateLimit("site:other.example", 1, 10)

@@ -1,7 +1,7 @@
 import time
 
 from baton.models.rate_limits import limit_name
-from baton.persistence import paces
+from baton.persistence import rate_limiter
 from tests.agents.test_pacing import eventually, timed
 from tests.support.load import in_two_processes
 from tests.support.model_server import status
@@ -39,8 +39,8 @@ def test_other_processes_keep_to_the_wait(database, open_desk, model, site):
     model.fallback = timed(arrivals, behave)
     name, until = limit_name(desk.settings.endpoint(model.model)), time.time() + 5
     with desk._store.write() as session:
-        paces.hold(session, name, 5)
-        paces.hold(session, name, 0)
+        rate_limiter.hold(session, name, 5)
+        rate_limiter.hold(session, name, 0)
     assert in_two_processes([site.url] * 2, model.environment())[1] == ["drafted"] * 2
     assert min(arrivals) >= until - 0.01
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy.orm import Session
 
 from baton.persistence.ids import random_id
+from baton.persistence.store_session import StoreSession
 from baton.persistence.tables import NotificationRow, VersionRow
 from baton.records import DeliveryState, DraftStatus, Record, now
 from baton.settings import Settings
@@ -41,7 +42,7 @@ def tell(
     only: str | None = None,
 ) -> None:
     """Add a row for each webhook that wants this type, or for `only` that one."""
-    settings: Settings = session.info["settings"]
+    settings = StoreSession.of(session).settings
     wanting = [
         name for name, webhook in settings.webhooks.items() if type in webhook.types and only in (None, name)
     ]

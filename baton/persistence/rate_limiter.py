@@ -1,11 +1,11 @@
-"""Rates that all processes keep together. The database's clock is the only one that they share."""
+"""A rate limiter that all processes share (GCRA). It uses the database's clock, their only common one."""
 
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Double, case, literal_column, select
 from sqlalchemy.orm import Session
 
-from baton.persistence import upserts
+from baton.persistence.store_session import upsert
 from baton.persistence.tables import PaceRow
 
 _CLOCKS = {
@@ -15,7 +15,7 @@ _CLOCKS = {
 
 
 @dataclass(frozen=True)
-class Pace:
+class RateLimit:
     """A slot every `gap` seconds. After a rest, `burst` of them may be taken at once."""
 
     name: str
@@ -27,25 +27,25 @@ class Pace:
         return self.gap * (self.burst - 1)
 
 
-def book(session: Session, pace: Pace) -> float:
+def book(session: Session, limit: RateLimit) -> float:
     """Take the next slot, however far off. Returns the seconds until it comes."""
-    free_in = _advance(session, pace, only_if_due=False)
+    free_in = _advance(session, limit, only_if_due=False)
     assert free_in is not None
-    return max(0.0, free_in - pace.gap - pace.slack)
+    return max(0.0, free_in - limit.gap - limit.slack)
 
 
-def take(session: Session, pace: Pace) -> float | None:
+def take(session: Session, limit: RateLimit) -> float | None:
     """Take a slot only if it is due. Returns None if so, or else the seconds until the next."""
-    if _advance(session, pace, only_if_due=True) is not None:
+    if _advance(session, limit, only_if_due=True) is not None:
         return None
-    return max(0.0, held_for(session, pace.name) - pace.slack)
+    return max(0.0, held_for(session, limit.name) - limit.slack)
 
 
 def hold(session: Session, name: str, seconds: float) -> None:
     """Keep everyone back for that long from now, unless they are held for longer already."""
     until = _clock(session) + seconds
     session.execute(
-        upserts.insert(session, PaceRow)
+        upsert(session, PaceRow)
         .values(name=name, free_at=until)
         .on_conflict_do_update(
             index_elements=[PaceRow.name], set_={"free_at": until}, where=PaceRow.free_at < until
@@ -59,15 +59,15 @@ def held_for(session: Session, name: str) -> float:
     return max(0.0, free_in or 0.0)
 
 
-def _advance(session: Session, pace: Pace, *, only_if_due: bool) -> float | None:
+def _advance(session: Session, limit: RateLimit, *, only_if_due: bool) -> float | None:
     clock = _clock(session)
     statement = (
-        upserts.insert(session, PaceRow)
-        .values(name=pace.name, free_at=clock + pace.gap)
+        upsert(session, PaceRow)
+        .values(name=limit.name, free_at=clock + limit.gap)
         .on_conflict_do_update(
             index_elements=[PaceRow.name],
-            set_={"free_at": case((PaceRow.free_at > clock, PaceRow.free_at), else_=clock) + pace.gap},
-            where=PaceRow.free_at <= clock + pace.slack if only_if_due else None,
+            set_={"free_at": case((PaceRow.free_at > clock, PaceRow.free_at), else_=clock) + limit.gap},
+            where=PaceRow.free_at <= clock + limit.slack if only_if_due else None,
         )
     )
     return session.scalar(statement.returning(PaceRow.free_at - clock))

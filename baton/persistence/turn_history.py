@@ -18,15 +18,15 @@ class Circumstances(Record):
     worked: Assignment | None = None
 
 
-def note(session: Session, turn: TurnRow, circumstances: Circumstances) -> None:
-    """Kept as the detail of the turn's message, where `forget` blanks it with the rest."""
+def save_circumstances(session: Session, turn: TurnRow, circumstances: Circumstances) -> None:
+    """Store them as the detail of the turn's message, where `forget` blanks them with the rest."""
     message = update(EventRow).filter_by(conversation_id=turn.conversation_id, seq=turn.seq)
     session.execute(message.values(detail=circumstances.model_dump(exclude_defaults=True)))
 
 
 def circumstances(session: Session, turn: TurnRow) -> Circumstances:
-    """A turn that was cancelled or stored by an earlier Baton noted none, so they are worked out."""
-    return _noted(session, turn) or Circumstances(
+    """What the turn found. A cancelled turn, or an earlier Baton's, saved none, so they are deduced."""
+    return _saved(session, turn) or Circumstances(
         in_hand=_left_in_hand(session, turn), worked=_deduced(session, turn)
     )
 
@@ -68,7 +68,7 @@ def carried_on(session: Session, turn: TurnRow, version: VersionRow) -> Assignme
     """The assignment with which this turn would have carried a version further."""
     written = _worked(session, writer_of(session, version))
     assert written
-    own = _noted(session, turn)
+    own = _saved(session, turn)
     if own and own.worked and own.worked.parent == version.ref:
         research = own.worked.research
     else:
@@ -84,14 +84,14 @@ def _as_at(version: VersionRow, then: datetime) -> Draft:
     return draft
 
 
-def _noted(session: Session, turn: TurnRow) -> Circumstances | None:
+def _saved(session: Session, turn: TurnRow) -> Circumstances | None:
     message = select(EventRow.detail).filter_by(conversation_id=turn.conversation_id, seq=turn.seq)
     detail = session.scalar(message)
     return Circumstances.model_validate(detail) if detail else None
 
 
 def _worked(session: Session, turn: TurnRow) -> Assignment | None:
-    noted = _noted(session, turn)
+    noted = _saved(session, turn)
     return noted.worked if noted else _deduced(session, turn)
 
 
@@ -119,7 +119,7 @@ def _deduced(session: Session, turn: TurnRow) -> Assignment | None:
 
 
 def _behind(session: Session, version: VersionRow, text: str) -> Assignment:
-    """A draft keeps only its latest assignment, from which later requests are taken away."""
+    """The assignment that a version was written from: the draft's latest, less any later requests."""
     latest = Assignment.model_validate(version.draft.assignment)
     if version.number == version.draft.newest:
         return latest
@@ -136,7 +136,7 @@ def _behind(session: Session, version: VersionRow, text: str) -> Assignment:
 
 
 def _research_at(session: Session, draft: DraftRow, then: datetime) -> int:
-    """A draft points to its facts as last amended, which may have been later."""
+    """The research that the draft had at that time. It points to its latest, which may be newer."""
     if draft.research.created_at <= then:
         return draft.research_id
     turns = select(TurnRow.id).filter_by(conversation_id=draft.conversation_id)
