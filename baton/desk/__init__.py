@@ -1,4 +1,7 @@
-"""The Python API: a method for each command, each taking the user who acts."""
+"""The Python API: a method for each command, each taking the user who acts.
+
+`BlockingDesk`, in facade.py, has the methods. `Desk`, here, offers each of them to asyncio.
+"""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator
@@ -6,41 +9,15 @@ from functools import update_wrapper, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from baton.batches.progress import Batch
-from baton.desk.accounting import Accounting
-from baton.desk.administering import Administering
-from baton.desk.backups import Backups
-from baton.desk.batching import Batching
-from baton.desk.browsing import Browsing
-from baton.desk.chatting import Chatting
-from baton.desk.doctor import Doctor
-from baton.desk.forking import Forking
-from baton.desk.mailing import Mailing
-from baton.desk.pruning import Pruning
-from baton.desk.signing_in import SigningIn
-from baton.desk.streaming import News, Streaming, Writing
-from baton.desk.working import POLL_SECONDS
+from baton.desk.facade import BlockingDesk
+from baton.desk.poller import POLL_SECONDS, Updates, Writing
 from baton.records import Event, Turn, User
 from baton.settings import Settings
 
+__all__ = ["BlockingDesk", "Desk"]
+
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-class BlockingDesk(
-    Chatting,
-    Streaming,
-    Batching,
-    Accounting,
-    Forking,
-    Pruning,
-    Backups,
-    Administering,
-    SigningIn,
-    Mailing,
-    Doctor,
-    Browsing,
-):
-    """The desk for code without an event loop."""
 
 
 def _threaded(
@@ -62,7 +39,7 @@ def _listed(
 def _awaited(
     method: Callable[Concatenate[BlockingDesk, User, P], Turn],
 ) -> Callable[Concatenate["Desk", User, P], Coroutine[Any, Any, Turn]]:
-    """A turn can take minutes, so it is waited for on the loop and not in a thread."""
+    """Submit in a thread, and wait on the event loop, as a turn can take minutes."""
 
     async def call(desk: "Desk", user: User, /, *args: P.args, **kwargs: P.kwargs) -> Turn:
         wait, kwargs["wait"] = kwargs.get("wait", True), False
@@ -181,13 +158,13 @@ class Desk:
     async def watch(self, user: User, conversation: str, after: int = 0) -> AsyncGenerator[Event | Writing]:
         """Every event after that `seq`, and text as this process writes it. It never ends by itself."""
         await asyncio.to_thread(self.blocking._require_readable, user, conversation)
-        arrived: asyncio.Queue[News] = asyncio.Queue()
+        arrived: asyncio.Queue[Updates] = asyncio.Queue()
         loop = asyncio.get_running_loop()
 
-        def tell(news: News) -> None:
-            loop.call_soon_threadsafe(arrived.put_nowait, news)
+        def deliver(updates: Updates) -> None:
+            loop.call_soon_threadsafe(arrived.put_nowait, updates)
 
-        with self.blocking._poller.telling(conversation, after, tell):
+        with self.blocking._poller.subscribe(conversation, after, deliver):
             while True:
                 for item in await arrived.get():
                     yield item

@@ -3,6 +3,7 @@
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.errors import InvalidInput
 from baton.persistence import events, research
 from baton.persistence.tables import ConversationRow, DraftRow, ResearchRow
@@ -11,6 +12,8 @@ from baton.text import one_line
 
 MAX_FACTS = 20
 MAX_FACT_CHARS = 1_000
+PASTE_BUDGET_TOKENS = 500
+PASTED_FACTS = 8
 
 
 class Amendment(Record):
@@ -29,6 +32,26 @@ def stated(text: str) -> Fact:
 
 def quoted(source: Source) -> Fact:
     return Fact(text=source.quote, sources=[source], origin=source.origin)
+
+
+def pasted(text: str) -> list[Fact]:
+    """The best passages of a pasted text, as facts."""
+    from baton.evidence.pages import page_from_text
+    from baton.evidence.ranking import select
+
+    best = select([page_from_text(text)], "", PASTE_BUDGET_TOKENS)[:PASTED_FACTS]
+    return [quoted(Source(url=page.url, quote=passage.text, origin=page.origin)) for page, passage in best]
+
+
+def find(
+    session: Session, user: User, ref: str | None, conversation: str | None
+) -> tuple[str, Research | None]:
+    """The conversation and the research of a draft or, with no `ref`, of that conversation."""
+    if ref:
+        draft = access.version(session, user, ref, lock=True).draft
+        return draft.conversation_id, research.record(draft.research)
+    row = access.conversation(session, user, conversation or "", speak=True)
+    return row.id, in_hand(session, row)
 
 
 def in_hand(session: Session, conversation: ConversationRow) -> Research | None:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BeforeValidator, Field
 
-from baton.desk.streaming import Writing
+from baton.desk.poller import Writing
 from baton.errors import InvalidInput
 from baton.fronts.api.schemas import Conversation, NewMessage
 from baton.fronts.web import TheDesk, link

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from baton.desk.backups import Restored
-from baton.desk.pruning import KEEP_DAYS, Pruned
+from baton.desk.maintenance import KEEP_DAYS, Pruned, Restored
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
 from baton.text import counted, plain

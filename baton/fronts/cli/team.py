@@ -11,7 +11,7 @@ from typing import Annotated, Literal, cast
 import typer
 
 from baton import replies
-from baton.desk.tending import Resumed
+from baton.desk.background import Resumed
 from baton.errors import InvalidInput
 from baton.fronts import spreadsheet
 from baton.fronts.cli import output, views

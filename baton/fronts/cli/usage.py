@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from baton.desk.accounting import BREAKDOWNS, Balance, UsageReport
+from baton.desk.usage import BREAKDOWNS, Balance, UsageReport
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
 from baton.persistence.first_texts import PromptShare

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime, timedelta
 from itertools import takewhile
 
-from baton.desk import Desk, keys
+from baton.desk import Desk, conversations
 from baton.fronts import attachments, retries
 from baton.fronts.openai_chat.protocol import Message
 from baton.fronts.retries import Submitted
@@ -141,7 +141,9 @@ def header(headers: Mapping[str, str], *names: str) -> str | None:
 
 async def _chat_with_key(desk: Desk, user: User, opening: str, key: str) -> str | None:
     """Of the chats that opened alike, the one that already has the message with this key."""
-    if conversation := await asyncio.to_thread(keys.conversation_of_message, desk.blocking, user, key):
+    if conversation := await asyncio.to_thread(
+        conversations.conversation_of_message, desk.blocking, user, key
+    ):
         for number in range(await _latest_number(desk, user, opening), -1, -1):
             if await _conversation(desk, user, chat := _numbered(opening, number)) == conversation:
                 return chat
@@ -202,7 +204,7 @@ async def _chat_history(desk: Desk, user: User, chat: str) -> list[PastMessage]:
 
 
 async def _conversation(desk: Desk, user: User, chat: str) -> str | None:
-    return await asyncio.to_thread(keys.conversation_named, desk.blocking, user, _key(chat))
+    return await asyncio.to_thread(conversations.conversation_named, desk.blocking, user, _key(chat))
 
 
 def _numbered(opening: str, number: int) -> str:

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from baton.delivery.notifications import notifier
-from baton.desk import chores
+from baton.desk import background
 from baton.persistence.tables import NotificationRow
 from baton.records import now
 from tests.support.webhooks import Receiver
@@ -29,7 +29,7 @@ def desk(open_desk, receiver):
 @pytest.fixture
 def by_hand(monkeypatch):
     """No passes in the background: a test makes each one, with `resume` or by closing the desk."""
-    monkeypatch.setattr(chores, "repeat", lambda chore, stop: None)
+    monkeypatch.setattr(background, "repeat", lambda task, stop: None)
 
 
 @pytest.fixture

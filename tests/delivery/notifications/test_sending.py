@@ -10,7 +10,7 @@ from sqlalchemy import update
 from baton import BlockingDesk
 from baton.delivery.notifications import backlog
 from baton.delivery.notifications.records import Setback
-from baton.desk import chores
+from baton.desk import background
 from baton.errors import NotFound, NotPermitted
 from baton.persistence.tables import NotificationRow
 from baton.records import now
@@ -21,7 +21,7 @@ from tests.support.webhooks import SECRET
 
 
 def test_an_open_desk_sends_and_watches_expiry_with_no_worker(open_desk, receiver, monkeypatch):
-    monkeypatch.setattr(chores, "PASS_SECONDS", 0.02)
+    monkeypatch.setattr(background, "PASS_SECONDS", 0.02)
     desk = open_desk(webhooks={"crm": receiver.webhook()}, review={"expiry_hours": 3})
     pending(desk, desk.identify())
     receiver.wait_for(2)
@@ -33,7 +33,7 @@ def test_an_open_desk_sends_and_watches_expiry_with_no_worker(open_desk, receive
 def test_a_silent_webhook_holds_up_no_decision_mail_other_webhook_or_closing(
     open_desk, receive, impatient, monkeypatch
 ):
-    monkeypatch.setattr(chores, "PASS_SECONDS", 0.02)
+    monkeypatch.setattr(background, "PASS_SECONDS", 0.02)
     silent, healthy, threads = receive(), receive(), set(threading.enumerate())
     silent.otherwise = silent.hang
     desk = open_desk(

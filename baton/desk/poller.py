@@ -1,7 +1,6 @@
 """Watching a conversation live. One poller feeds every watcher, whichever process writes the events."""
 
 import logging
-import queue
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -9,23 +8,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from heapq import merge
-from importlib import import_module
 from operator import attrgetter
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from baton.accounts import access
-from baton.desk.wiring import Wiring
-from baton.desk.working import POLL_SECONDS
 from baton.persistence import events, turns
 from baton.persistence.store import Store
 from baton.persistence.tables import ConversationRow
-from baton.records import Event, Record, User, now
-from baton.settings import Settings
+from baton.records import Event, Record, now
 
+POLL_SECONDS = 0.03
 PAUSE_AFTER_FAULT_SECONDS = 1
-
 logger = logging.getLogger("baton")
 
 
@@ -37,20 +31,20 @@ class Writing(Record):
     created_at: datetime
 
 
-News = list[Event | Writing]
+Updates = list[Event | Writing]
 
 
 @dataclass(eq=False)
 class _Watcher:
     conversation: str
     seq: int
-    tell: Callable[[News], object]
+    callback: Callable[[Updates], object]
 
     def catch_up(self, logged: list[Event], written: list[Writing]) -> None:
         fresh = [event for event in logged if event.seq > self.seq]
         self.seq = fresh[-1].seq if fresh else self.seq
         sources: tuple[Sequence[Event | Writing], ...] = (fresh, written)
-        self.tell(list(merge(*sources, key=attrgetter("created_at"))))
+        self.callback(list(merge(*sources, key=attrgetter("created_at"))))
 
 
 class Poller:
@@ -65,10 +59,12 @@ class Poller:
         self._wake = threading.Event()
 
     @contextmanager
-    def telling(self, conversation: str, after: int, tell: Callable[[News], object]) -> Iterator[None]:
-        """`tell` is called on the poller's thread, and must not block."""
+    def subscribe(
+        self, conversation: str, after: int, callback: Callable[[Updates], object]
+    ) -> Iterator[None]:
+        """Pass all after that `seq` to `callback`, on the poller's thread, which it must not block."""
         with self._lock:
-            self._watchers.add(watcher := _Watcher(conversation, after, tell))
+            self._watchers.add(watcher := _Watcher(conversation, after, callback))
             if not self._running:
                 self._running = True
                 threading.Thread(target=self._run, daemon=True).start()
@@ -85,32 +81,32 @@ class Poller:
                 self._writings[turn] = Writing(turn=turn, text=text, created_at=now())
 
     def _run(self) -> None:
-        while audiences := self._audiences():
+        while watching := self._by_conversation():
             self._wake.clear()
             try:
-                self._pass(audiences)
+                self._pass(watching)
                 self._wake.wait(POLL_SECONDS)
             except Exception as error:  # Streams outlive any one fault, such as a database restart.
                 logger.warning("%s", error)
                 self._wake.wait(PAUSE_AFTER_FAULT_SECONDS)
 
-    def _audiences(self) -> dict[str, list[_Watcher]]:
-        audiences = defaultdict(list)
+    def _by_conversation(self) -> dict[str, list[_Watcher]]:
+        watching = defaultdict(list)
         with self._lock:
             for watcher in self._watchers:
-                audiences[watcher.conversation].append(watcher)
-            if not audiences:
+                watching[watcher.conversation].append(watcher)
+            if not watching:
                 self._running, self._writings = False, {}
-        return audiences
+        return watching
 
-    def _pass(self, audiences: dict[str, list[_Watcher]]) -> None:
-        behind = {name: min(watcher.seq for watcher in watchers) for name, watchers in audiences.items()}
+    def _pass(self, watching: dict[str, list[_Watcher]]) -> None:
+        behind = {name: min(watcher.seq for watcher in watchers) for name, watchers in watching.items()}
         with self._store.read() as session:
             logged = _logged_since(session, behind)
             # Taken second, so that no text can follow the end of its turn.
             written = self._take_writings(session)
-        for conversation in audiences.keys() & (logged.keys() | written.keys()):
-            for watcher in audiences[conversation]:
+        for conversation in watching.keys() & (logged.keys() | written.keys()):
+            for watcher in watching[conversation]:
                 watcher.catch_up(logged.get(conversation, []), written.get(conversation, []))
 
     def _take_writings(self, session: Session) -> dict[str, list[Writing]]:
@@ -126,28 +122,3 @@ def _logged_since(session: Session, behind: dict[str, int]) -> dict[str, list[Ev
     heads = select(ConversationRow.id, ConversationRow.last_seq).where(ConversationRow.id.in_(behind))
     moved = [name for name, last_seq in session.execute(heads) if last_seq > behind[name]]
     return {name: events.after(session, name, behind[name]) for name in moved}
-
-
-class Streaming(Wiring):
-    def __init__(self, settings: Settings | None = None, *, worker: bool = True, live: bool = True) -> None:
-        """With `live=False` answers are not streamed, which takes less CPU, and `watch` gives no text."""
-        super().__init__(settings, worker=worker)
-        self._poller = Poller(self._store)
-        self._on_text = self._poller.note_text if live else None
-
-    def watch(self, user: User, conversation: str, after: int = 0) -> Iterator[Event | Writing]:
-        """Every event after that `seq`, and text as this process writes it. It never ends by itself."""
-        self._require_readable(user, conversation)
-        arrived: queue.SimpleQueue[News] = queue.SimpleQueue()
-        with self._poller.telling(conversation, after, arrived.put):
-            while True:
-                yield from arrived.get()
-
-    def _require_readable(self, user: User, conversation: str) -> None:
-        with self._store.read() as session:
-            access.conversation(session, user, conversation)
-
-    def warm_up(self) -> None:
-        """Start the engine now, so that the first turn does not wait some seconds for it."""
-        if self._started_engine():
-            import_module("baton.handoffs.controls")

@@ -1,4 +1,4 @@
-"""The desk's methods for what was spent, and what came of it."""
+"""The report of what was spent on models, and what came of it."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -8,13 +8,14 @@ from sqlalchemy.orm import Session
 
 from baton.accounts import access
 from baton.agents import prompts
-from baton.desk.tending import Tending
 from baton.errors import InvalidInput, NotFound
 from baton.persistence import batches, first_texts, spending, usage
 from baton.persistence.first_texts import PromptShare
 from baton.persistence.spending import Scope
+from baton.persistence.store import Store
 from baton.persistence.usage import Breakdown, Calls, Share, Sum
 from baton.records import Record, User, now
+from baton.settings import Settings
 from baton.settings.budgets import Budget, Unit
 
 BREAKDOWNS: tuple[Breakdown, ...] = get_args(Breakdown)
@@ -37,32 +38,30 @@ class UsageReport(Record):
     prompts: list[PromptShare] = []
 
 
-class Accounting(Tending):
-    def usage(
-        self,
-        user: User,
-        by: Breakdown | Sequence[Breakdown] = BREAKDOWNS,
-        *,
-        since: date | str | None = None,
-        until: date | str | None = None,
-        batch: str | None = None,
-    ) -> UsageReport:
-        """This user's model calls and how their drafts fared, or everyone's for an admin. Days are in UTC."""
-        breakdowns = _breakdowns([by] if isinstance(by, str) else by)
-        owner = None if access.has(user, "admin") else user.id
-        calls = Calls(since=_day(since), until=_day(until), user=owner, batch=batch)
-        if calls.since and calls.until and calls.since > calls.until:
-            raise InvalidInput(f"The first day, {calls.since}, is after the last, {calls.until}.")
-        budgets = self.settings.budgets
-        with self._store.read() as session:
-            access.require(session, user, "operator", "reviewer")
-            balances = _balances(session, Scope.of_day(now().date()), budgets.of("day"))
-            if batch is not None:
-                _require_batch(session, batch, owner)
-                balances += _balances(session, Scope.of_batch(batch), budgets.of("batch"))
-            shares = {breakdown: usage.shares(session, calls, breakdown) for breakdown in breakdowns}
-            fared = first_texts.shares(session, calls, prompts.writers_origins(self.settings))
-            return UsageReport(total=usage.total(session, calls), by=shares, budgets=balances, prompts=fared)
+def report(
+    store: Store,
+    settings: Settings,
+    user: User,
+    by: Breakdown | Sequence[Breakdown],
+    since: date | str | None,
+    until: date | str | None,
+    batch: str | None,
+) -> UsageReport:
+    breakdowns = _breakdowns([by] if isinstance(by, str) else by)
+    owner = None if access.has(user, "admin") else user.id
+    calls = Calls(since=_day(since), until=_day(until), user=owner, batch=batch)
+    if calls.since and calls.until and calls.since > calls.until:
+        raise InvalidInput(f"The first day, {calls.since}, is after the last, {calls.until}.")
+    budgets = settings.budgets
+    with store.read() as session:
+        access.require(session, user, "operator", "reviewer")
+        balances = _balances(session, Scope.of_day(now().date()), budgets.of("day"))
+        if batch is not None:
+            _require_batch(session, batch, owner)
+            balances += _balances(session, Scope.of_batch(batch), budgets.of("batch"))
+        shares = {breakdown: usage.shares(session, calls, breakdown) for breakdown in breakdowns}
+        fared = first_texts.shares(session, calls, prompts.writers_origins(settings))
+        return UsageReport(total=usage.total(session, calls), by=shares, budgets=balances, prompts=fared)
 
 
 def _breakdowns(wanted: Sequence[Breakdown]) -> Sequence[Breakdown]:

@@ -1,0 +1,907 @@
+"""`BlockingDesk`: a method for each use case, and the one place that wires store, engine and threads.
+
+A method opens a transaction and calls plain functions, in this package or one below it.
+"""
+
+import asyncio
+import threading
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date, datetime
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Self, get_args
+
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from baton.accounts import access, sessions, users
+from baton.batches import intake, plan, progress, queue
+from baton.batches.leads import read_file
+from baton.batches.plan import Plan
+from baton.batches.progress import Batch, BatchLine, Sweep
+from baton.batches.sheets import Upload
+from baton.batches.suppressions import Imported
+from baton.delivery import claims, courier, holds, ledger, lists, opt_out, suppression
+from baton.delivery.notifications import backlog
+from baton.delivery.notifications.records import Notification
+from baton.delivery.records import DeliveryReport, Finding, Pause, Resolution, Suppressing, Suppression
+from baton.desk import background, commands, conversations, doctor, inbox, mail, maintenance, submit, usage
+from baton.desk.background import Resumed
+from baton.desk.conversations import Conversation
+from baton.desk.inbox import Choices, Tally
+from baton.desk.maintenance import KEEP_DAYS, Backup, Pruned, Restored
+from baton.desk.poller import POLL_SECONDS, Poller, Updates, Writing
+from baton.desk.usage import BREAKDOWNS, UsageReport
+from baton.errors import InvalidInput
+from baton.evidence.sources import locate
+from baton.persistence import batches, drafts, events, executors, turns
+from baton.persistence.store import Store
+from baton.persistence.usage import Breakdown
+from baton.records import (
+    Account,
+    Control,
+    Draft,
+    DraftStatus,
+    Event,
+    Page,
+    Request,
+    Research,
+    Role,
+    Turn,
+    User,
+    Verdict,
+    now,
+)
+from baton.requests import checked_language, checked_message, private_key, require_reachable
+from baton.review import audit, decisions, facts, preferences, versions, warnings
+from baton.review.audit import AuditEntry
+from baton.review.erasure import Forgotten
+from baton.review.facts import Amendment
+from baton.review.preferences import Keep, Preference
+from baton.settings import Settings
+from baton.telemetry import logs
+from baton.telemetry.observer import Observer
+from baton.text import address
+from baton.turn import forks
+from baton.turn.forks import Comparison, Start
+
+if TYPE_CHECKING:
+    from baton.runtime.engine import Engine
+    from baton.runtime.runs import Outside
+
+BATCH_POLL_SECONDS = 0.4
+# Counting takes longer the longer the list, so it is done less often.
+COUNTED_PER_SECOND = 5_000
+
+
+class BlockingDesk:
+    """The desk for code without an event loop."""
+
+    def __init__(self, settings: Settings | None = None, *, worker: bool = True, live: bool = True) -> None:
+        """With `worker=False` turns are only submitted, and another process runs them.
+
+        With `live=False` answers are not streamed, which takes less CPU, and `watch` gives no text.
+        """
+        self.settings = settings or Settings()
+        if self.settings.telemetry.json_logs:
+            logs.start(self.settings)
+        self._store = Store(self.settings)
+        self._observer = Observer(self._store, self.settings)
+        self._worker = worker
+        self._engine: Engine | None = None
+        self._outside: Outside | None = None
+        self._starting = threading.Lock()
+        self._poller = Poller(self._store)
+        self._on_text = self._poller.note_text if live else None
+        self._webhooks = background.WebhookSender(self._store, self.settings)
+
+    def warm_up(self) -> None:
+        """Start the engine now, so that the first turn does not wait some seconds for it."""
+        if self._started_engine():
+            import_module("baton.handoffs.controls")
+
+    def close(self) -> None:
+        # The turns in hand end first, as they may open reviews.
+        self._stop_engine()
+        self._webhooks.close()
+        self._observer.close()
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Turns
+
+    def draft(
+        self,
+        user: User,
+        source: str,
+        *,
+        to: str | None = None,
+        sender: str | None = None,
+        goal: str | None = None,
+        language: str | None = None,
+        fresh: bool = False,
+        control: Control | None = None,
+        wait: bool = True,
+    ) -> Turn:
+        """Research a URL, a domain or a file, and write a draft that then waits for review."""
+        request = submit.draft_request(self.settings, user, source, to, sender, goal, language, fresh)
+        return self._submit(user, None, request, control, wait)
+
+    def chat(
+        self,
+        user: User,
+        message: str,
+        conversation: str | None = None,
+        *,
+        language: str | None = None,
+        fresh: bool = False,
+        control: Control | None = None,
+        key: str | None = None,
+        wait: bool = True,
+    ) -> Turn:
+        """One turn. Pass only what the user wrote themselves: a command in it acts as them.
+
+        A message sent again with the same `key` is not acted on again, and gets the first turn.
+        """
+        if not (turn := self._keyed(user, key)):
+            try:
+                if message.lstrip().startswith("/"):
+                    return commands.run(self, user, message, conversation, control, key, wait)
+                text, private = checked_message(message), private_key(user, key)
+                request = Request(text=text, language=checked_language(language), fresh=fresh, key=private)
+                return self._submit(user, conversation, request, control, wait)
+            except IntegrityError:
+                if not (turn := self._keyed(user, key)):
+                    raise
+        self._adopt(turn)
+        return self._outcome(user, turn, wait)
+
+    def revise(
+        self,
+        user: User,
+        ref: str,
+        note: str,
+        *,
+        keep: Keep | None = None,
+        conversation: str | None = None,
+        control: Control | None = None,
+        key: str | None = None,
+        wait: bool = True,
+    ) -> Turn:
+        """Send a version back to the writer. The decision, the turn and a kept note commit together."""
+        self._expire()
+        with self._store.read() as session:
+            access.require(session, user, "reviewer")
+            require_reachable(session, drafts.find(session, ref).recipient)
+        engine = self._started_engine()
+        turn = submit.revise(
+            self._store, self.settings, user, ref, note, keep, conversation, control, key, self._executor
+        )
+        if engine and turn.executor == engine.id:
+            engine.start(turn.id)
+        else:
+            self._adopt(turn.id)
+        return self._outcome(user, turn.id, wait)
+
+    def fork(
+        self,
+        user: User,
+        target: str,
+        *,
+        start: Start = "start",
+        model: str | None = None,
+        prompts: Mapping[str, str] | None = None,
+        control: Control | None = None,
+        wait: bool = True,
+    ) -> Turn:
+        """Run a past turn again, in a new conversation. Its draft is a new one, with no recipient.
+
+        `target` is a turn's id, or a draft's ref or id. `prompts` maps an agent's name to its prompt.
+        """
+        with self._store.read() as session:
+            original = forks.original(session, user, target)
+            request = forks.request(session, self.settings, original, start, model, prompts or {})
+            control = control or original.control
+        turn = self._submit(user, None, request, control, wait=False)
+        if request.fork and request.fork.model:
+            with self._store.write() as session:
+                turns.find(session, turn.id).model = request.fork.model
+        return self._outcome(user, turn.id, wait)
+
+    def turn(self, user: User, turn: str) -> Turn:
+        """The turn, with each of its drafts as `show` gives it."""
+        with self._store.read() as session:
+            return warnings.on_turn(session, turns.record(session, access.turn(session, user, turn)))
+
+    def wait(self, user: User, turn: str) -> Turn:
+        """The turn, once it has ended."""
+        while not self._has_ended(turn):
+            time.sleep(POLL_SECONDS)
+        return self.turn(user, turn)
+
+    def follow(self, user: User, turn: str) -> Iterator[Event]:
+        """The turn's events as they happen, from its message to its end."""
+        seq = 0
+        while True:
+            for event in self._events_of(user, turn, seq):
+                yield event
+                if event.type == "turn_end":
+                    return
+                seq = event.seq
+            time.sleep(POLL_SECONDS)
+
+    def cancel(self, user: User, turn: str) -> Turn:
+        """End a turn now. The agents stop at their next step, and no review opens."""
+        with self._store.write() as session:
+            found = access.turn(session, user, turn)
+            if found.user_id != user.id:
+                access.conversation(session, user, found.conversation_id, speak=True)
+            turns.cancel(session, user, found)
+        return self.turn(user, turn)
+
+    def original_of(self, user: User, ref: str) -> Draft | None:
+        """The version that a fork's draft stands beside. None if it is no fork, or that turn wrote none."""
+        with self._store.read() as session:
+            return forks.original_draft(session, user, ref)
+
+    def beside_original(self, user: User, turn: str) -> Comparison:
+        """A fork's turn beside the one that it ran again."""
+        with self._store.read() as session:
+            return forks.comparison(session, user, turn)
+
+    # Conversations
+
+    def start_conversation(self, user: User, key: str | None = None) -> str:
+        """A new conversation's id. A front's own `key` for a chat always gives this user the same one."""
+        return conversations.start(self._store, user, key)
+
+    def latest_conversation(self, user: User) -> str | None:
+        with self._store.read() as session:
+            return turns.latest_conversation(session, user)
+
+    def conversations(self, user: User, *, limit: int | None = None, offset: int = 0) -> list[Conversation]:
+        """This user's own, the one last active first."""
+        return conversations.listing(self._store, user, limit, offset)
+
+    def timeline(self, user: User, conversation: str, *, full: bool = False, after: int = 0) -> list[Event]:
+        """A conversation's events. `full` adds each step's input and output to its `data`."""
+        with self._store.read() as session:
+            return events.after(
+                session, access.conversation(session, user, conversation).id, after, full=full
+            )
+
+    def watch(self, user: User, conversation: str, after: int = 0) -> Iterator[Event | Writing]:
+        """Every event after that `seq`, and text as this process writes it. It never ends by itself."""
+        self._require_readable(user, conversation)
+        arrived: SimpleQueue[Updates] = SimpleQueue()
+        with self._poller.subscribe(conversation, after, arrived.put):
+            while True:
+                yield from arrived.get()
+
+    # Reviews. None of these runs a model.
+
+    def inbox(
+        self,
+        user: User,
+        status: DraftStatus | None = "pending",
+        *,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> list[Draft]:
+        """Drafts, newest first. `status=None` lists all; `after` is the last ref of the page before."""
+        if status not in (None, *get_args(DraftStatus)):
+            raise InvalidInput(f"The status must be one of: {', '.join(get_args(DraftStatus))}.")
+        self._expire()
+        with self._store.read() as session:
+            access.require(session, user, "operator", "reviewer")
+            found = drafts.page_rows(session, status, access.author_filter(user), limit, after)
+            return warnings.records(session, found)
+
+    def waiting(
+        self, user: User, *, batch: str | None = None, limit: int | None = None, after: str | None = None
+    ) -> list[str]:
+        """The refs that wait for review, in the inbox's order. `after` is the last of the page before."""
+        self._expire()
+        return inbox.waiting(self._store, user, batch, limit, after)
+
+    def tally(self, user: User, *, batch: str | None = None, limit: int | None = None) -> Tally:
+        """Count what waits for this user, up to `limit`. With `batch`, only that one's reviews count."""
+        self._expire()
+        return inbox.tally(self._store, user, batch, limit)
+
+    def show(self, user: User, ref: str) -> Draft:
+        """A version by its ref. A bare id gives the newest."""
+        self._expire()
+        with self._store.read() as session:
+            return warnings.record(session, access.version(session, user, ref))
+
+    def choices(self, user: User, ref: str) -> Choices:
+        """What a front should offer this user on this version. The decision itself is checked again."""
+        return inbox.choices(self._store, self.settings, user, ref)
+
+    def approve(
+        self,
+        user: User,
+        ref: str,
+        note: str | None = None,
+        *,
+        keep: Keep | None = None,
+        seen: Collection[str] | None = None,
+    ) -> Draft:
+        """Approve exactly this version, and try its delivery. `keep` makes the note a preference.
+
+        `seen` is the `warnings` of the draft that the person was shown. Any other refuses the approval.
+        """
+        ref = self._decide(user, ref, "approve", note, keep, seen)
+        courier.deliver(self._store, self.settings, ref)
+        return self.show(user, ref)
+
+    def reject(self, user: User, ref: str, note: str | None = None, *, keep: Keep | None = None) -> Draft:
+        return self.show(user, self._decide(user, ref, "reject", note, keep))
+
+    def edit(
+        self,
+        user: User,
+        ref: str,
+        *,
+        to: str | None = None,
+        subject: str | None = None,
+        body: str | None = None,
+    ) -> Draft:
+        """A new version, which needs a decision of its own."""
+        self._expire()
+        with self._store.write() as session:
+            ref = versions.edit(session, self.settings, user, ref, to, subject, body).ref
+        return self.show(user, ref)
+
+    def reopen(self, user: User, ref: str) -> Draft:
+        """The same text as a new version, after its review has expired or was closed without approval."""
+        return self.edit(user, ref)
+
+    def withdraw(self, user: User, ref: str) -> Draft:
+        """Close the review, and stop the message if it has not left."""
+        with self._store.write() as session:
+            ref = decisions.withdraw(session, user, ref).ref
+        return self.show(user, ref)
+
+    def audit(
+        self,
+        user: User,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        reviewer: str | None = None,
+        recipient: str | None = None,
+    ) -> Iterator[AuditEntry]:
+        """One entry for each version, oldest first, read as they are asked for."""
+        self._expire()
+        with self._store.read() as session:
+            access.require(session, user, "reviewer")
+            yield from audit.entries(session, since, until, reviewer, recipient and address(recipient))
+
+    # Evidence and preferences
+
+    def read(self, user: User, source: str) -> Page:
+        """Every passage of a URL, a domain or a file, before any cut to the budget. Nothing is stored."""
+        from baton.evidence.pages import read_page
+
+        with self._store.read() as session:
+            access.require(session, user, "operator")
+        return asyncio.run(read_page(locate(source, files=True), self.settings))
+
+    def facts(
+        self,
+        user: User,
+        *,
+        ref: str | None = None,
+        conversation: str | None = None,
+        strike: Sequence[int] = (),
+        correct: Mapping[int, str] | None = None,
+        add: Sequence[str] = (),
+        paste: str | None = None,
+    ) -> Research:
+        """The facts behind a draft, or those in hand in a conversation, after any amendment."""
+        added = [*map(facts.stated, add), *(facts.pasted(paste) if paste is not None else ())]
+        change = Amendment(strike=list(strike), correct=dict(correct or {}), add=added)
+        with self._store.write() as session:
+            conversation, found = facts.find(session, user, ref, conversation)
+            if change != Amendment():
+                return facts.amend(session, user, conversation, found, change)
+        if found is None:
+            raise InvalidInput("There are no facts in hand. Name a company's site, or give text with /paste.")
+        return found
+
+    def remember(
+        self, user: User, text: str, *, sender: str | None = None, company: str | None = None
+    ) -> Preference:
+        """Keep a preference for a sender, a company's domain or both; by default, the default sender."""
+        with self._store.write_alone() as session:
+            return preferences.add(session, self.settings, user, text, sender, company)
+
+    def preferences(
+        self,
+        user: User,
+        *,
+        sender: str | None = None,
+        company: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Preference]:
+        """Newest first. `sender` and `company` leave only those that name them."""
+        with self._store.read() as session:
+            return preferences.listing(session, self.settings, user, sender, company, limit, offset)
+
+    def delete_preference(self, user: User, preference: str) -> Preference:
+        with self._store.write_alone() as session:
+            return preferences.delete(session, user, preference)
+
+    # Batches
+
+    def preview_batch(
+        self,
+        user: User,
+        file: Path | Upload,
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        goal: str | None = None,
+        sender: str | None = None,
+        language: str | None = None,
+        fresh: bool = False,
+        control: Control | None = None,
+        limit: int | None = None,
+    ) -> Plan:
+        """The rows, and what running them is likely to cost. Nothing is stored or fetched."""
+        options = intake.checked_options(
+            self._store, self.settings, user, goal, sender, language, fresh, control
+        )
+        name, leads = read_file(file, columns, encoding)
+        with self._store.read() as session:
+            return plan.plan(session, self.settings, user, name, leads, options, intake.checked_limit(limit))
+
+    def batch(
+        self,
+        user: User,
+        file: Path | Upload,
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        goal: str | None = None,
+        sender: str | None = None,
+        language: str | None = None,
+        fresh: bool = False,
+        control: Control | None = None,
+        limit: int | None = None,
+        wait: bool = True,
+    ) -> Batch:
+        """Write a draft to each row of a lead list that has none yet for this sender and goal."""
+        options, limit = (
+            intake.checked_options(self._store, self.settings, user, goal, sender, language, fresh, control),
+            intake.checked_limit(limit),
+        )
+        name, leads = read_file(file, columns, encoding)
+        batch = queue.start(self._store, self.settings, user, name, leads, options, limit)
+        found = self._batch_outcome(user, batch, wait)
+        return found.model_copy(update={"warning": leads.warning})
+
+    def continue_batch(self, user: User, batch: str, *, limit: int | None = None, wait: bool = True) -> Batch:
+        """Queue what is left: rows not yet tried, then those that failed or were cancelled."""
+        batch = queue.resume(self._store, self.settings, user, batch, limit)
+        return self._batch_outcome(user, batch, wait)
+
+    def cancel_batch(self, user: User, batch: str) -> Batch:
+        """End every turn of it that is queued, running or open to a retry. Its drafts stay."""
+        return self.show_batch(user, queue.cancel(self._store, user, batch))
+
+    def batches(self, user: User, limit: int | None = None) -> list[Batch]:
+        """Newest first."""
+        with self._store.read() as session:
+            access.require(session, user, "operator", "reviewer")
+            rows = batches.listing(session, access.author_filter(user), limit)
+            return [progress.record(session, row) for row in rows]
+
+    def show_batch(self, user: User, batch: str) -> Batch:
+        return progress.show(self._store, user, batch)
+
+    def follow_batch(self, user: User, batch: str) -> Iterator[Batch]:
+        """The batch every so often, until it has ended. Meanwhile this process works on it."""
+        self._work_on(self.show_batch(user, batch))
+        while True:
+            yield (found := self.show_batch(user, batch))
+            if found.ended:
+                return
+            time.sleep(BATCH_POLL_SECONDS + found.total / COUNTED_PER_SECOND)
+
+    def batch_rows(
+        self, user: User, batch: str, *, after: int = 0, limit: int | None = None
+    ) -> list[BatchLine]:
+        """The rows in file order. `after` is the last number of the page before."""
+        return list(islice(self.batch_lines(user, batch, after=after), limit))
+
+    def batch_lines(self, user: User, batch: str, *, after: int = 0) -> Iterator[BatchLine]:
+        """The rows in file order, read a page at a time."""
+        yield from progress.lines(self._store, self.settings, user, batch, after)
+
+    def revise_batch(
+        self, user: User, batch: str, note: str, *, control: Control | None = None, wait: bool = True
+    ) -> Sweep:
+        """Send each draft back to the writer, but for those that were last rewritten for this very note."""
+        batch = progress.for_reviewer(self._store, user, batch)
+        swept = submit.revise_batch(self._store, self.settings, user, batch, note, control)
+        return swept.model_copy(update={"batch": self._batch_outcome(user, batch, wait)})
+
+    def reject_batch(self, user: User, batch: str, note: str | None = None) -> Sweep:
+        def reject(session: Session, ref: str, _: int) -> None:
+            decisions.decide(session, self.settings, user, ref, "reject", note)
+
+        return progress.for_each_draft(
+            self._store, self.settings, user, progress.for_reviewer(self._store, user, batch), reject
+        )
+
+    def withdraw_batch(self, user: User, batch: str) -> Sweep:
+        return progress.for_each_draft(
+            self._store,
+            self.settings,
+            user,
+            batch,
+            lambda session, ref, _: decisions.withdraw(session, user, ref),
+        )
+
+    # Mail and notifications
+
+    def deliveries(
+        self, user: User, *, finished: bool = False, limit: int | None = None
+    ) -> list[DeliveryReport]:
+        """Those that need a person or are on their way, newest first. `finished` adds the rest."""
+        claims.mark_abandoned(self._store)
+        with self._store.read() as session:
+            access.require(session, user, "reviewer")
+            return ledger.listing(session, finished, limit)
+
+    def resolve_delivery(
+        self, user: User, ref: str, outcome: Resolution, *, attempt: int | None = None
+    ) -> Draft:
+        """Say what became of an uncertain or failed delivery. With "retry" it is tried again at once.
+
+        `attempt` is the `attempts` that the person was shown. If there has been another, this is refused.
+        """
+        return mail.resolve(self._store, self.settings, user, ref, outcome, attempt)
+
+    def suppress(self, user: User, entries: Sequence[str], reason: str = "") -> Suppressing:
+        """Never write to these addresses, or to anyone at these domains."""
+        return mail.suppress(self._store, user, [lists.entry(entry) for entry in entries], reason)
+
+    def import_suppressions(
+        self,
+        user: User,
+        text: str | Path | Upload,
+        reason: str = "",
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+    ) -> Imported:
+        """Suppress all in a plain list, a CSV file or a workbook. A string is the list, not a path."""
+        return mail.import_suppressions(self._store, user, text, reason, columns, encoding)
+
+    def unsuppress(self, user: User, entry: str) -> Suppression:
+        """Take an entry off the list. Refused for a person who unsubscribed or was forgotten."""
+        with self._store.write() as session:
+            access.require(session, user, "admin")
+            return suppression.remove(session, lists.entry(entry))
+
+    def suppressions(self, user: User) -> list[Suppression]:
+        with self._store.read() as session:
+            access.require(session, user, "operator", "reviewer")
+            return suppression.listing(session)
+
+    def check_unsubscribe(self, token: str) -> None:
+        """Raises `NotFound` unless this store made the token."""
+        with self._store.read() as session:
+            opt_out.key_of(session, token)
+
+    def unsubscribe(self, token: str) -> None:
+        """Suppress the address that the token was made for. The recipient acts, so there is no user."""
+        self.check_unsubscribe(token)  # A stranger's guess takes no write lock.
+        with self._store.write() as session:
+            opt_out.unsubscribe(session, token)
+
+    def pause(self, user: User, reason: str = "") -> Pause:
+        """Hold all mail that has not started to leave. Anyone on the team may."""
+        pause = Pause(paused=True, by=user.name, reason=mail.checked_reason(reason), since=now())
+        with self._store.write() as session:
+            access.require(session, user, "operator", "reviewer")
+            holds.set_pause(session, pause)
+        return pause
+
+    def lift_pause(self, user: User) -> Pause:
+        """Lift the pause, and the holds for faults of accounts. Mail leaves with the worker's next pass."""
+        pause = Pause(by=user.name, since=now())
+        with self._store.write() as session:
+            access.require(session, user, "reviewer")
+            holds.set_pause(session, pause)
+            for sender in holds.account_faults(session):
+                holds.set_account_fault(session, sender, None)
+        return pause
+
+    def paused(self, user: User) -> Pause:
+        with self._store.read() as session:
+            access.require(session, user, "operator", "reviewer")
+            return holds.pause(session)
+
+    def notifications(
+        self, user: User, *, finished: bool = False, limit: int | None = None
+    ) -> list[Notification]:
+        """Those that have not arrived, newest first. `finished` adds the rest."""
+        with self._store.read() as session:
+            access.require(session, user, "reviewer")
+            return backlog.listing(session, self.settings.webhooks, finished, limit)
+
+    def retry_notifications(self, user: User, ids: Sequence[str] = ()) -> list[Notification]:
+        """Try these again now, or with none named all that have not arrived. Each keeps its id."""
+        with self._store.write() as session:
+            access.require(session, user, "reviewer")
+            retried = set(backlog.retry(session, ids))
+        self._webhooks.send_due()
+        return [one for one in self.notifications(user, finished=True) if one.id in retried]
+
+    # Users and sessions
+
+    def identify(self) -> User:
+        """The user that this process acts as: whoever holds `settings.token`, or else its owner."""
+        token = self.settings.token
+        return self.authenticate(token.get_secret_value()) if token else users.system_user(self._store)
+
+    def authenticate(self, token: str, *, on_behalf_of: str | None = None) -> User:
+        """The token's holder or, for a front's token, the user with the email address that it forwards."""
+        with self._store.read() as session:
+            user = users.by_token(session, token)
+            return users.forwarded(session, user, on_behalf_of) if on_behalf_of else user
+
+    def add_user(
+        self,
+        user: User,
+        name: str,
+        roles: Sequence[Role],
+        *,
+        email: str | None = None,
+        slack_id: str | None = None,
+        expires_days: float | None = None,
+    ) -> Account:
+        """Register a user. The result holds the token, which is not stored and cannot be shown again."""
+        with self._store.write_alone() as session:
+            access.require(session, user, "admin")
+            return users.add(session, name, roles, email, slack_id, expires_days)
+
+    def change_user(
+        self,
+        user: User,
+        name: str,
+        roles: Sequence[Role] = (),
+        *,
+        email: str | None = None,
+        slack_id: str | None = None,
+    ) -> Account:
+        with self._store.write_alone() as session:
+            access.require(session, user, "admin")
+            return users.change(session, name, roles, email, slack_id)
+
+    def rotate_token(self, user: User, name: str, *, expires_days: float | None = None) -> Account:
+        with self._store.write() as session:
+            access.require(session, user, "admin")
+            return users.rotate(session, name, expires_days)
+
+    def disable_user(self, user: User, name: str) -> Account:
+        with self._store.write() as session:
+            access.require(session, user, "admin")
+            account = users.disable(session, name)
+            if account.name == user.name:
+                raise InvalidInput("You cannot disable yourself. Ask another admin.")
+            return account
+
+    def users(self, user: User) -> list[Account]:
+        with self._store.read() as session:
+            access.require(session, user, "admin")
+            return users.listing(session)
+
+    def sign_in_code(self, user: User) -> str:
+        """Signs this user in once, within a quarter of an hour, at `/signin?code=…`."""
+        with self._store.write() as session:
+            return sessions.issue(session, "code", user)
+
+    def sign_in(self, *, token: str = "", code: str = "") -> str:
+        """The key of a new session, for the holder of a token or of a one-time code."""
+        with self._store.write() as session:
+            user = sessions.redeem(session, code) if code else users.by_token(session, token)
+            return sessions.start(session, user)
+
+    def signed_in(self, key: str) -> User:
+        """Whose session this is. It ends when they are disabled, or their token is rotated or expires."""
+        with self._store.read() as session:
+            return sessions.holder(session, "session", key)
+
+    def sign_out(self, key: str) -> None:
+        with self._store.write() as session:
+            sessions.revoke(session, "session", key)
+
+    # Operations
+
+    def work(self, stop: threading.Event) -> None:
+        """Be a worker until `stop` is set, and then let the turns in hand end."""
+        # Mail has its own thread, so that a slow server holds up no turn.
+        sender = background.start(self._send_due, until=stop)
+        background.repeat(self._help_out, stop)
+        self._stop_engine()
+        sender.join()
+
+    def resume(self, user: User, only: Sequence[str] = ()) -> Resumed:
+        """Finish the turns of processes that died, retry those that failed lately, and send what is due.
+
+        With `only`, just those turns are finished or retried, and any operator may ask for their own.
+        """
+        if only:
+            for turn in only:
+                background.retry_turn(self._store, user, turn)
+                self._adopt(turn)
+            return Resumed(turns=[self._outcome(user, turn, wait=True) for turn in only], deliveries=[])
+        background.retry_recent(self._store, user)
+        left = background.orphaned_turns(self._store, self.settings)
+        if left:
+            self._help_out()
+        finished, tried = [self._outcome(user, turn, wait=True) for turn in left], self._send_due()
+        self._webhooks.send_due()
+        with self._store.read() as session:
+            return Resumed(
+                turns=finished,
+                deliveries=[drafts.record(drafts.find(session, ref)) for ref in tried],
+                still_open=[turn.id for turn in executors.open_turns(session) if turn.id not in left],
+            )
+
+    def usage(
+        self,
+        user: User,
+        by: Breakdown | Sequence[Breakdown] = BREAKDOWNS,
+        *,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        batch: str | None = None,
+    ) -> UsageReport:
+        """This user's model calls and how their drafts fared, or everyone's for an admin. Days are in UTC."""
+        return usage.report(self._store, self.settings, user, by, since, until, batch)
+
+    def doctor(self, user: User) -> list[Finding]:
+        """Check the database, models and mail. Each served model does an example job; nothing is sent."""
+        return doctor.check(self._store, self.settings, user)
+
+    def backup(self, user: User, file: str | Path) -> Backup:
+        """Save the whole store, with its secrets, to one private file. Workers may go on meanwhile."""
+        return maintenance.backup(self._store, user, file)
+
+    def restore(self, user: User, file: str | Path) -> Restored:
+        """Load a backup into this store, which must be empty, and pause all mail.
+
+        The backup's users replace this store's, so call `identify` again afterwards.
+        """
+        return maintenance.restore(self._store, user, file)
+
+    def prune(self, user: User, *, days: float = KEEP_DAYS, dry_run: bool = False) -> Pruned:
+        """Drop finished workflows, and page text and notifications older than `days`. All else is kept."""
+        return maintenance.prune(self._store, self.settings, user, days, dry_run)
+
+    def forget(self, user: User, email: str) -> Forgotten:
+        """Blank a person's data everywhere, stop any work for them, and never write to them again."""
+        return maintenance.forget(self._store, self.settings, user, email)
+
+    # Steps that the methods above share
+
+    def _submit(
+        self, user: User, conversation: str | None, request: Request, control: Control | None, wait: bool
+    ) -> Turn:
+        self._expire()
+        submit.require_allowed(self._store, user, conversation, request)
+        engine = self._started_engine()
+        with self._store.write() as session:
+            turn = submit.add_turn(
+                session, self.settings, user, conversation, request, control, self._executor
+            )
+        if engine:
+            engine.start(turn.id)
+        return self._outcome(user, turn.id, wait)
+
+    def _decide(
+        self,
+        user: User,
+        ref: str,
+        verdict: Verdict,
+        note: str | None,
+        keep: Keep | None,
+        seen: Collection[str] | None = None,
+    ) -> str:
+        self._expire()
+        with self._store.write_alone() if keep else self._store.write() as session:
+            version = decisions.decide(session, self.settings, user, ref, verdict, note, seen)
+            if keep:
+                preferences.keep_note(session, self.settings, user, version, note, keep)
+            return version.ref
+
+    def _expire(self) -> None:
+        decisions.expire_overdue(self._store, self.settings)
+
+    def _send_due(self) -> list[str]:
+        self._expire()
+        return courier.deliver_due(self._store, self.settings)
+
+    def _keyed(self, user: User, key: str | None) -> str | None:
+        if (private := private_key(user, key)) is None:
+            return None
+        with self._store.read() as session:
+            return turns.keyed(session, user, private)
+
+    def _outcome(self, user: User, turn: str, wait: bool) -> Turn:
+        return self.wait(user, turn) if wait and self._worker else self.turn(user, turn)
+
+    def _has_ended(self, turn: str) -> bool:
+        with self._store.read() as session:
+            return turns.find(session, turn).status not in turns.OPEN
+
+    def _events_of(self, user: User, turn: str, after: int) -> list[Event]:
+        with self._store.read() as session:
+            return turns.events_of(session, access.turn(session, user, turn), after)
+
+    def _require_readable(self, user: User, conversation: str) -> None:
+        with self._store.read() as session:
+            access.conversation(session, user, conversation)
+
+    def _batch_outcome(self, user: User, batch: str, wait: bool) -> Batch:
+        if wait and self._worker:
+            return next(found for found in self.follow_batch(user, batch) if found.ended)
+        self._work_on(found := self.show_batch(user, batch))
+        return found
+
+    # The engine, which runs turns in this process
+
+    def _started_engine(self) -> "Engine | None":
+        """The engine, started at first need, or None if this desk only submits."""
+        with self._starting:
+            if self._worker and self._engine is None:
+                # Imported late: the SDK and DBOS take longer to load than deciding takes in all.
+                from baton.runtime.engine import Engine
+
+                self._engine = Engine(self._store, self.settings, self._on_text, self._outside)
+        return self._engine
+
+    def _stop_engine(self) -> None:
+        with self._starting:
+            if engine := self._engine:
+                self._engine = None
+                engine.close()
+
+    @property
+    def _executor(self) -> str | None:
+        """The id under which this process runs turns, once it has started its engine."""
+        return self._engine.id if self._engine else None
+
+    def _help_out(self) -> None:
+        """Take turns from the queues from now on, unless this desk only submits."""
+        with self._store.read() as session:
+            needed = executors.any_open(session)
+        if needed and (engine := self._started_engine()):
+            engine.listen()
+
+    def _adopt(self, turn: str) -> None:
+        """Take over an open turn if its process has died, as a repeated request may find."""
+        if not self._has_ended(turn) and (engine := self._started_engine()):
+            engine.adopt(turn)
+
+    def _work_on(self, batch: Batch) -> None:
+        """Take on this batch alone: whoever tries five rows must not pay for another list that is queued."""
+        if not batch.ended and (engine := self._started_engine()):
+            with self._store.read() as session:
+                engine.take_on(batches.queued_under(session, batch.id))

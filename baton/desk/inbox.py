@@ -1,0 +1,86 @@
+"""What waits for a person, and what they may decide about it."""
+
+from sqlalchemy import Select, and_, func, select
+from sqlalchemy.orm import Session
+
+from baton.accounts import access
+from baton.batches import progress
+from baton.errors import NotPermitted
+from baton.persistence import drafts
+from baton.persistence.store import Store
+from baton.persistence.tables import DeliveryRow, ReviewRow, VersionRow
+from baton.records import Record, User, Verdict
+from baton.review import policy, warnings
+from baton.settings import Settings
+
+
+class Tally(Record):
+    """What waits for a person, of all that this user may see."""
+
+    reviews: int
+    deliveries: int
+
+
+class Choices(Record):
+    """The verdicts that a user may still give. `why_not` says why they cannot approve what waits."""
+
+    verdicts: list[Verdict] = []
+    why_not: str | None = None
+
+    @property
+    def may_approve(self) -> bool:
+        return "approve" in self.verdicts
+
+
+def tally(store: Store, user: User, batch: str | None, limit: int | None) -> Tally:
+    given_up = and_(DeliveryRow.state == "failed", DeliveryRow.due_at.is_(None))
+    stuck = select(DeliveryRow.version_id).where((DeliveryRow.state == "uncertain") | given_up)
+    with store.read() as session:
+        return Tally(
+            reviews=_count(session, _waiting(session, user, batch), limit),
+            deliveries=_count(session, stuck, limit) if access.has(user, "reviewer") else 0,
+        )
+
+
+def waiting(store: Store, user: User, batch: str | None, limit: int | None, after: str | None) -> list[str]:
+    with store.read() as session:
+        query = _waiting(session, user, batch).limit(limit)
+        if after:
+            query = query.where(ReviewRow.version_id < drafts.find(session, after).id)
+        return drafts.refs(session, query)
+
+
+def choices(store: Store, settings: Settings, user: User, ref: str) -> Choices:
+    # Today's policy is applied as a decision would apply it, but in a session that writes nothing.
+    with store.read() as session, session.no_autoflush:
+        version = access.version(session, user, ref)
+        if version.review.status != "pending":
+            return Choices()
+        policy.tighten(version, settings.review, warnings.of(session, version))
+        return Choices() if policy.is_overdue(version) else _choices(session, user, version)
+
+
+def _waiting(session: Session, user: User, batch: str | None) -> Select[int]:
+    access.require(session, user, "operator", "reviewer")
+    batch = None if batch is None else progress.visible(session, user, batch).id
+    return drafts.waiting(session, access.author_filter(user), batch)
+
+
+def _count(session: Session, rows: Select[int], limit: int | None) -> int:
+    return session.scalars(select(func.count()).select_from(rows.limit(limit).subquery())).one()
+
+
+def _choices(session: Session, user: User, version: VersionRow) -> Choices:
+    try:
+        access.require(session, user, "reviewer")
+        policy.require_credential(version, user)
+    except NotPermitted as refusal:
+        return Choices(why_not=f"You cannot decide on it. {refusal}")
+    if any(decision.reviewer_id == user.id for decision in version.decisions):
+        if policy.has_enough_approvals(session, version) and user.id not in policy.barred(session, version):
+            return Choices(verdicts=["approve"])
+        return Choices(why_not="You have approved it, so it waits for someone else.")
+    if user.id in policy.barred(session, version):
+        why_not = "You asked for this draft or chose its recipient, so someone else must approve it."
+        return Choices(verdicts=["revise", "reject"], why_not=why_not)
+    return Choices(verdicts=["approve", "revise", "reject"])
