@@ -8,8 +8,7 @@ from baton.errors import BatonError, InvalidInput, NotFound, NotPermitted, Refus
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from baton.delivery.records import Message
-    from baton.delivery.transports import NotSent
+    from baton.delivery.transports import Message, NotSent
     from baton.desk import BlockingDesk, Desk
     from baton.records import Draft, Event, Turn, User
     from baton.settings import Settings
@@ -36,7 +35,7 @@ __all__ = [
 _HOMES = {
     "BlockingDesk": "desk",
     "Desk": "desk",
-    "Message": "delivery.records",
+    "Message": "delivery.transports",
     "NotSent": "delivery.transports",
     "Settings": "settings",
     "Specialist": "settings.specialists",

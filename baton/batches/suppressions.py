@@ -20,8 +20,8 @@ from baton.batches.leads import given_columns, naming, sheet_named
 from baton.batches.sheets import Sheet, sheets_in
 from baton.batches.table import Table, at, meaning, says, table_in, whole_addresses
 from baton.delimited import Row
-from baton.delivery.lists import domain_in
-from baton.delivery.records import Suppressing
+from baton.delivery.addresses import domain_in
+from baton.delivery.suppression import Suppressing
 from baton.errors import InvalidInput
 from baton.text import one_line
 

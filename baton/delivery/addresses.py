@@ -1,8 +1,17 @@
-"""Addresses and domains in the form that goes on the wire, which is also the form that is compared."""
+"""Addresses and domains: read as people type them, and put in the ASCII form that is sent and compared."""
+
+import re
+from contextlib import suppress
+
+from baton.errors import InvalidInput
+from baton.text import address, listed_addresses, one_line
+
+_DOMAIN = re.compile(r"(?:https?://|\*?@|\*?\.)?(?:www\.(?=[^.]+\.))?([^\s@/]+?)\.?/?", re.IGNORECASE)
+MAX_DOMAIN_CHARS = 300
 
 
 def ascii_domain(domain: str) -> str:
-    """Raises `UnicodeError` if there is no such form."""
+    """The domain in lower-case ASCII (IDNA). Raises `UnicodeError` if there is no such form."""
     if domain.isascii():
         return domain.lower()
     # Python's own codec follows IDNA 2003, which would send mail for straße.de to strasse.de.
@@ -12,6 +21,23 @@ def ascii_domain(domain: str) -> str:
 
 
 def on_the_wire(address: str) -> str:
-    """Takes a bare domain too. The part before the @ has no ASCII form, and stays as it is."""
+    """An address or a bare domain as it is sent. The part before the @ has no ASCII form, and stays."""
     local, at, domain = address.rpartition("@")
     return f"{local}{at}{ascii_domain(domain)}"
+
+
+def address_or_domain(text: str) -> str:
+    """One address or domain, in the form that is stored."""
+    addresses = list(listed_addresses(text))
+    if len(addresses) > 1 or not (found := addresses[0] if addresses else domain_in(text)):
+        raise InvalidInput(f"{one_line(text)[:80]!r} is neither an email address nor a domain.")
+    return found
+
+
+def domain_in(text: str) -> str | None:
+    """The domain, if the text is nothing else but for a comment after it."""
+    name = text.partition(" #")[0].strip()
+    if "." in name and len(name) <= MAX_DOMAIN_CHARS and (match := _DOMAIN.fullmatch(name)):
+        with suppress(InvalidInput):
+            return address(f"x@{match[1]}").partition("@")[2]
+    return None

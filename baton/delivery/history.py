@@ -17,7 +17,7 @@ CHUNK_KEYS = 500
 
 
 class Mail(NamedTuple):
-    """`at` is None while it waits to go."""
+    """A message to a recipient. `at` is when it left, or None while it waits to go."""
 
     ref: str
     at: datetime | None
@@ -31,7 +31,7 @@ class Listing(NamedTuple):
 
 
 def chunks(keys: Collection[str]) -> Iterator[list[str]]:
-    """Few enough at a time for one `IN`."""
+    """Split the keys into lists small enough for one `IN`."""
     ordered = sorted(keys)
     return (ordered[start : start + CHUNK_KEYS] for start in range(0, len(ordered), CHUNK_KEYS))
 

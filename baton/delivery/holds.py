@@ -10,10 +10,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from baton.delivery import mailboxes
-from baton.delivery.records import AccountFault, Pause
 from baton.persistence import state
 from baton.persistence.tables import GONE, DeliveryRow, StateRow, VersionRow
-from baton.records import now
+from baton.records import Record, now
 from baton.settings import Settings
 from baton.settings.schedule import DAYS
 from baton.settings.sections import Mailbox
@@ -23,8 +22,24 @@ _PAUSE = "pause"
 _FAULTS = "account_faults"
 
 
+class AccountFault(Record):
+    """Why a sender is held, how often its server has refused it, and when one message next tries."""
+
+    refusal: str
+    advice: str
+    tries: int
+    retry_at: datetime
+
+
+class Pause(Record):
+    paused: bool = False
+    by: str | None = None
+    reason: str = ""
+    since: datetime | None = None
+
+
 def lock(session: Session) -> StateRow:
-    """Claims take turns with each other and with pausing. Take it after a draft's lock."""
+    """Serialise leases with each other and with pausing. Take it after a draft's lock."""
     return state.lock(session, _PAUSE)
 
 
@@ -41,7 +56,7 @@ def account_faults(session: Session) -> dict[str, AccountFault]:
 
 
 def set_account_fault(session: Session, sender: str, fault: AccountFault | None) -> None:
-    """None lifts the sender's hold."""
+    """Hold a sender for this fault, or lift its hold with None."""
     lock(session)
     row = state.lock(session, _FAULTS)
     others = {name: kept for name, kept in row.value.items() if name != sender}
@@ -58,7 +73,10 @@ def explain(sender: str, fault: AccountFault) -> str:
 def reason(
     session: Session, settings: Settings, sender: str, transport: str, *, may_probe: bool = False
 ) -> str | None:
-    """With `may_probe`, a fault of the account does not count once it is time to try that again."""
+    """Why the sender's mail must wait now, or None.
+
+    With `may_probe`, a fault of the account does not count once it is time to try that again.
+    """
     if (current := pause(session)).paused:
         return f"Held: {current.by} paused all mail. Lift it with: baton pause --lift"
     fault = account_faults(session).get(sender) if transport == "smtp" else None

@@ -24,7 +24,7 @@ def of(settings: Settings, sender: str) -> Mail:
 
 
 def transport(settings: Settings, sender: str) -> str:
-    """What a sender sets for itself comes before what all share."""
+    """The name of the sender's transport. Its own settings come before the shared ones."""
     own = settings.senders.get(sender)
     if own and (own.transport or own.smtp_url):
         return own.transport or "smtp"
@@ -32,5 +32,5 @@ def transport(settings: Settings, sender: str) -> str:
 
 
 def has_transport(settings: Settings, sender: str, wanted: str) -> bool:
-    """A process that does not know the sender does not know its log-in or its cap either."""
+    """Whether this process can send by it. One that lacks the sender lacks its log-in and cap too."""
     return wanted == "outbox" or (sender in settings.senders and wanted == transport(settings, sender))

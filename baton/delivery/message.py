@@ -13,9 +13,9 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from baton.delivery import opt_out
+from baton.delivery import suppression
 from baton.delivery.addresses import on_the_wire
-from baton.delivery.records import Message
+from baton.delivery.transports import Message
 from baton.errors import Refused
 from baton.persistence import state
 from baton.persistence.tables import VersionRow
@@ -34,7 +34,10 @@ def footer(session: Session, settings: Settings, sender: Sender, recipient: str 
     signature = sender.signature or "\n".join(filter(None, (sender.name, sender.company)))
     way_out = [sender.opt_out]
     if settings.public_url and recipient:
-        way_out += [sender.opt_out_link, opt_out.link(session, settings.public_url, recipient)]
+        way_out += [
+            sender.opt_out_link,
+            suppression.unsubscribe_link(session, settings.public_url, recipient),
+        ]
     small_print = "\n".join(filter(None, (sender.postal_address, " ".join(filter(None, way_out)))))
     return f"{signature}\n\n{small_print}"
 
@@ -83,7 +86,7 @@ def of(session: Session, version: VersionRow) -> Message:
 
 
 def _id(session: Session, version: VersionRow) -> str:
-    """A ref is unique only in its store, and the store's secret sets it apart from all others."""
+    """A UUID for the version. A ref is unique only in its store, so the store's secret is mixed in."""
     mixed = hmac.digest(
         state.secret(session, "message id"), f"{version.ref} {version.hash}".encode(), "sha256"
     )
@@ -91,7 +94,7 @@ def _id(session: Session, version: VersionRow) -> str:
 
 
 def compose(version: VersionRow, sender: str, recipient: str) -> bytes:
-    """Made only of what the hash covers, and the date."""
+    """The MIME message, made only of what the hash covers and the date."""
     local, _, domain = sender.rpartition("@")
     name, subject = version.sender_name, version.subject
     headers = {
@@ -110,7 +113,7 @@ def compose(version: VersionRow, sender: str, recipient: str) -> bytes:
 
 
 def _unsubscribe_headers(body: str, sender: str) -> dict[str, str]:
-    if link := opt_out.link_in(body):
+    if link := suppression.unsubscribe_link_in(body):
         return {"List-Unsubscribe": f"<{link}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}
     return {"List-Unsubscribe": f"<mailto:{quote(sender, safe='@')}?subject=unsubscribe>"}
 

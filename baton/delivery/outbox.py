@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from baton.delivery.records import Message, Outcome
+from baton.delivery.transports import Message, Outcome
 from baton.errors import InvalidInput
 
 
 def send(folder: Path, message: Message) -> Outcome:
-    """The file appears whole or not at all."""
+    """Write the message to the folder, atomically."""
     file = _file(folder, message.ref)
     partial = folder / f".{file.stem}.part"
     try:

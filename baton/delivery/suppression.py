@@ -1,21 +1,43 @@
-"""Addresses and domains that are never written to. Each is found by a keyed hash, which outlives `forget`."""
+"""The suppression list, and the unsubscribe links that add to it.
+
+An address or domain on the list is never written to. Each is found by a keyed hash, which outlives
+`forget`. A link's token is that key, signed, so it needs no stored address.
+"""
 
 import hmac
+import re
 from collections.abc import Iterable
+from datetime import datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from baton.delivery.addresses import on_the_wire
-from baton.delivery.records import Suppression
 from baton.errors import NotFound, Refused, Suppressed
 from baton.persistence import state
 from baton.persistence.store_session import upsert
-from baton.persistence.tables import SuppressionRow
+from baton.persistence.tables import SuppressionRow, VersionRow
+from baton.records import Record
 
 KEY_CHARS = 24
 UNSUBSCRIBED = "They unsubscribed."
 FORGOTTEN = "They were forgotten on request."
+
+
+class Suppression(Record):
+    """`entry` is an address or a domain, or None for a person who was forgotten."""
+
+    entry: str | None
+    reason: str
+    created_at: datetime
+
+
+class Suppressing(Record):
+    """What came of adding to the list. `skipped` numbers a file's lines that held no entry."""
+
+    added: int
+    known: int
+    skipped: list[int] = []
 
 
 def keys(session: Session, entries: Iterable[str]) -> list[str]:
@@ -40,7 +62,7 @@ def among(session: Session, addresses: Iterable[str]) -> set[str]:
 
 
 def add(session: Session, entries: list[str], reason: str) -> int:
-    """Returns how many are new. One that is listed already keeps its reason, and stays forgotten."""
+    """Add entries, and return how many are new. One already listed keeps its reason, and stays forgotten."""
     return insert(session, dict(zip(keys(session, entries), entries, strict=True)), reason)
 
 
@@ -82,3 +104,40 @@ def _covering(address: str) -> list[str]:
 
 def _record(row: SuppressionRow) -> Suppression:
     return Suppression(entry=row.entry, reason=row.reason, created_at=row.created_at)
+
+
+SIGNATURE_CHARS = 20
+_TOKEN = f"[0-9a-f]{{{KEY_CHARS + SIGNATURE_CHARS}}}"
+
+
+def unsubscribe_link(session: Session, public_url: str, recipient: str) -> str:
+    (key,) = keys(session, [recipient])
+    return f"{public_url}/unsubscribe/{_signed(session, key)}"
+
+
+def unsubscribe_link_in(body: str) -> str | None:
+    """The link that ends a reviewed text."""
+    last = body.split()[-1]
+    return last if re.fullmatch(f"https?://[!-~]+/unsubscribe/{_TOKEN}", last) else None
+
+
+def key_in_token(session: Session, token: str) -> str:
+    """The suppression key that a token signs. Raises `NotFound` if the token is not valid."""
+    key = token[:KEY_CHARS]
+    if not (re.fullmatch(_TOKEN, token) and hmac.compare_digest(token, _signed(session, key))):
+        raise NotFound("This unsubscribe link is not valid. Copy all of it, or reply to the message instead.")
+    return key
+
+
+def unsubscribe(session: Session, token: str) -> None:
+    key = key_in_token(session, token)
+    recipient = session.scalar(select(VersionRow.recipient).where(VersionRow.footer.endswith(token)).limit(1))
+    insert(session, {key: recipient}, UNSUBSCRIBED)
+    # An entry that an operator made could be removed again. The person's own wish cannot.
+    if (row := session.get_one(SuppressionRow, key)).entry:
+        row.reason = UNSUBSCRIBED
+
+
+def _signed(session: Session, key: str) -> str:
+    signature = hmac.digest(state.secret(session, "unsubscribe"), key.encode(), "sha256")
+    return key + signature.hex()[:SIGNATURE_CHARS]

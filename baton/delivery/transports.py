@@ -1,4 +1,7 @@
-"""A team's own transport: a function that is given a `Message` and returns a receipt."""
+"""What every transport is given and returns, and how a team's own transport is called.
+
+A team's transport is a function that takes a `Message` and returns a receipt.
+"""
 
 import asyncio
 import inspect
@@ -6,17 +9,52 @@ import traceback
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from pathlib import Path
+from typing import Literal
 
-from baton.delivery.records import MAX_RECEIPT_CHARS, Message, Outcome
 from baton.errors import BatonError
+from baton.records import Record
 from baton.text import one_line
 from baton.threads import detached
+
+MAX_RECEIPT_CHARS = 500
+
+
+class Message(Record):
+    """An approved version, as a transport is given it.
+
+    `id` is a UUID that is the same at every attempt and belongs to no other version anywhere.
+    `sender` is the key in the settings, and `mime` is the whole message as RFC 5322 has it.
+    """
+
+    id: str
+    ref: str
+    hash: str
+    sender: str
+    from_name: str
+    from_address: str
+    to: str
+    subject: str
+    body: str
+    mime: bytes
+
+
+class Outcome(Record):
+    """What came of one attempt. `passing` marks a failure that a later attempt may not meet.
+
+    `advice` is set if the fault is the sending account's, and says what to do about it.
+    """
+
+    state: Literal["sent", "queued", "failed", "uncertain"]
+    receipt: str
+    passing: bool = False
+    advice: str | None = None
+
 
 Transport = Callable[[Message], object]
 
 
 class NotSent(BatonError):
-    """A transport's word that nothing left. It is tried again later, unless `retry` is false."""
+    """Raised by a transport to say that nothing left. It is tried again later, unless `retry` is false."""
 
     code = "not_sent"
 
@@ -63,7 +101,7 @@ def _receipt(text: str) -> str:
 
 
 def _place(error: BaseException) -> str:
-    """The line of the team's own function."""
+    """Where in the team's own function the error was raised."""
     frames = traceback.extract_tb(error.__traceback__)
     called = [frames[at + 1 :] for at, frame in enumerate(frames) if frame.filename == __file__][-1]
     return f" at {Path(called[0].filename).name}:{called[0].lineno}" if called else ""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from baton.accounts import access
-from baton.delivery.notifications.notifier import Notifier
+from baton.delivery.notifications import Notifier
 from baton.errors import Refused
 from baton.persistence import executors, turns
 from baton.persistence.store import Store

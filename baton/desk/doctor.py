@@ -6,14 +6,21 @@ from datetime import datetime
 from functools import partial
 
 from baton.accounts import access
-from baton.delivery import holds, ledger, mailboxes, outbox
-from baton.delivery.records import Finding
+from baton.delivery import holds, mailboxes, outbox, states
 from baton.errors import BatonError, InvalidInput, ToolError
 from baton.persistence import backups, state
 from baton.persistence.store import SQLITE_FILE, Store
-from baton.records import User
+from baton.records import Record, User
 from baton.review import senders
 from baton.settings import Settings
+
+
+class Finding(Record):
+    """One check by `baton doctor`. If it failed, `detail` says what to fix."""
+
+    check: str
+    ok: bool
+    detail: str
 
 
 def check(store: Store, settings: Settings, user: User) -> list[Finding]:
@@ -117,7 +124,7 @@ def _check_mail(settings: Settings, sender: str) -> str:
 
 def _check_deliveries(store: Store, settings: Settings) -> str:
     with store.read() as session:
-        stuck = sum(report.needs_person for report in ledger.listing(session, finished=False, limit=None))
+        stuck = sum(report.needs_person for report in states.listing(session, finished=False, limit=None))
         pause, faults = holds.pause(session), holds.account_faults(session)
     if held := [holds.explain(*pair) for pair in faults.items() if pair[0] in settings.senders]:
         raise BatonError("\n".join(held))

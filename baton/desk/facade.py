@@ -24,13 +24,15 @@ from baton.batches.plan import Plan
 from baton.batches.progress import Batch, BatchLine, Sweep
 from baton.batches.sheets import Upload
 from baton.batches.suppressions import Imported
-from baton.delivery import claims, courier, holds, ledger, lists, opt_out, suppression
-from baton.delivery.notifications import backlog
-from baton.delivery.notifications.records import Notification
-from baton.delivery.records import DeliveryReport, Finding, Pause, Resolution, Suppressing, Suppression
+from baton.delivery import addresses, holds, leases, notifications, sending, states, suppression
+from baton.delivery.holds import Pause
+from baton.delivery.notifications import Notification
+from baton.delivery.states import DeliveryReport, Resolution
+from baton.delivery.suppression import Suppressing, Suppression
 from baton.desk import background, commands, conversations, doctor, inbox, mail, maintenance, submit, usage
 from baton.desk.background import Resumed
 from baton.desk.conversations import Conversation
+from baton.desk.doctor import Finding
 from baton.desk.inbox import Choices, Tally
 from baton.desk.maintenance import KEEP_DAYS, Backup, Pruned, Restored
 from baton.desk.poller import POLL_SECONDS, Poller, Updates, Writing
@@ -341,7 +343,7 @@ class BlockingDesk:
         `seen` is the `warnings` of the draft that the person was shown. Any other refuses the approval.
         """
         ref = self._decide(user, ref, "approve", note, keep, seen)
-        courier.deliver(self._store, self.settings, ref)
+        sending.deliver(self._store, self.settings, ref)
         return self.show(user, ref)
 
     def reject(self, user: User, ref: str, note: str | None = None, *, keep: Keep | None = None) -> Draft:
@@ -561,10 +563,10 @@ class BlockingDesk:
         self, user: User, *, finished: bool = False, limit: int | None = None
     ) -> list[DeliveryReport]:
         """Those that need a person or are on their way, newest first. `finished` adds the rest."""
-        claims.mark_abandoned(self._store)
+        leases.mark_abandoned(self._store)
         with self._store.read() as session:
             access.require(session, user, "reviewer")
-            return ledger.listing(session, finished, limit)
+            return states.listing(session, finished, limit)
 
     def resolve_delivery(
         self, user: User, ref: str, outcome: Resolution, *, attempt: int | None = None
@@ -577,7 +579,9 @@ class BlockingDesk:
 
     def suppress(self, user: User, entries: Sequence[str], reason: str = "") -> Suppressing:
         """Never write to these addresses, or to anyone at these domains."""
-        return mail.suppress(self._store, user, [lists.entry(entry) for entry in entries], reason)
+        return mail.suppress(
+            self._store, user, [addresses.address_or_domain(entry) for entry in entries], reason
+        )
 
     def import_suppressions(
         self,
@@ -595,7 +599,7 @@ class BlockingDesk:
         """Take an entry off the list. Refused for a person who unsubscribed or was forgotten."""
         with self._store.write() as session:
             access.require(session, user, "admin")
-            return suppression.remove(session, lists.entry(entry))
+            return suppression.remove(session, addresses.address_or_domain(entry))
 
     def suppressions(self, user: User) -> list[Suppression]:
         with self._store.read() as session:
@@ -605,13 +609,13 @@ class BlockingDesk:
     def check_unsubscribe(self, token: str) -> None:
         """Raises `NotFound` unless this store made the token."""
         with self._store.read() as session:
-            opt_out.key_of(session, token)
+            suppression.key_in_token(session, token)
 
     def unsubscribe(self, token: str) -> None:
         """Suppress the address that the token was made for. The recipient acts, so there is no user."""
         self.check_unsubscribe(token)  # A stranger's guess takes no write lock.
         with self._store.write() as session:
-            opt_out.unsubscribe(session, token)
+            suppression.unsubscribe(session, token)
 
     def pause(self, user: User, reason: str = "") -> Pause:
         """Hold all mail that has not started to leave. Anyone on the team may."""
@@ -642,13 +646,13 @@ class BlockingDesk:
         """Those that have not arrived, newest first. `finished` adds the rest."""
         with self._store.read() as session:
             access.require(session, user, "reviewer")
-            return backlog.listing(session, self.settings.webhooks, finished, limit)
+            return notifications.listing(session, self.settings.webhooks, finished, limit)
 
     def retry_notifications(self, user: User, ids: Sequence[str] = ()) -> list[Notification]:
         """Try these again now, or with none named all that have not arrived. Each keeps its id."""
         with self._store.write() as session:
             access.require(session, user, "reviewer")
-            retried = set(backlog.retry(session, ids))
+            retried = set(notifications.retry(session, ids))
         self._webhooks.send_due()
         return [one for one in self.notifications(user, finished=True) if one.id in retried]
 
@@ -836,7 +840,7 @@ class BlockingDesk:
 
     def _send_due(self) -> list[str]:
         self._expire()
-        return courier.deliver_due(self._store, self.settings)
+        return sending.deliver_due(self._store, self.settings)
 
     def _keyed(self, user: User, key: str | None) -> str | None:
         if (private := private_key(user, key)) is None:

@@ -6,8 +6,9 @@ from pathlib import Path
 from baton.accounts import access
 from baton.batches.sheets import Upload
 from baton.batches.suppressions import Imported, read_suppressions
-from baton.delivery import claims, courier, ledger, suppression
-from baton.delivery.records import Resolution, Suppressing
+from baton.delivery import leases, sending, states, suppression
+from baton.delivery.states import Resolution
+from baton.delivery.suppression import Suppressing
 from baton.errors import InvalidInput
 from baton.persistence import drafts
 from baton.persistence.store import Store
@@ -21,14 +22,14 @@ MAX_REASON_CHARS = 200
 def resolve(
     store: Store, settings: Settings, user: User, ref: str, outcome: Resolution, attempt: int | None
 ) -> Draft:
-    claims.mark_abandoned(store)
+    leases.mark_abandoned(store)
     with store.write() as session:
         access.require(session, user, "reviewer")
         version = drafts.find(session, ref, lock=True)
-        ledger.resolve(session, user, version, outcome, attempt)
+        states.resolve(session, user, version, outcome, attempt)
         ref = version.ref
     if outcome == "retry":
-        courier.deliver(store, settings, ref)
+        sending.deliver(store, settings, ref)
     with store.read() as session:
         return drafts.record(drafts.find(session, ref))
 

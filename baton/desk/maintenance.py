@@ -7,8 +7,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
-from baton.delivery import holds, ledger, outbox
-from baton.delivery.records import Pause
+from baton.delivery import holds, outbox, states
+from baton.delivery.holds import Pause
 from baton.errors import InvalidInput
 from baton.persistence import backups, pruning, state
 from baton.persistence.pruning import Dropped
@@ -134,15 +134,15 @@ def _pause_and_mark(session: Session, user: User, taken: datetime) -> None:
 
 def _make_unsent_uncertain(session: Session, taken: datetime) -> int:
     receipt = f"It was unsent in the backup of {_when(taken)}, and may have been sent since."
-    unsent = select(DeliveryRow.version_id).where(DeliveryRow.state.in_((*ledger.UNSENT, "sending")))
+    unsent = select(DeliveryRow.version_id).where(DeliveryRow.state.in_((*states.UNSENT, "sending")))
     gone, count = select(DeliveryRow.version_id).where(DeliveryRow.state.in_(GONE)), 0
     for version_id in session.scalars(unsent).all():
         version = session.get_one(VersionRow, version_id)
         if session.scalar(gone.filter_by(draft_id=version.draft_id)) in (None, version_id):
-            ledger.move(session, version, "uncertain", receipt)
+            states.change(session, version, "uncertain", receipt)
             count += 1
         else:
-            ledger.move(session, version, "cancelled", "Another version has left, or may have.")
+            states.change(session, version, "cancelled", "Another version has left, or may have.")
     return count
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
-from baton.delivery import courier
+from baton.delivery import sending
 from baton.errors import AlreadyDecided, InvalidInput, NewWarning, NotPermitted
 from baton.persistence import drafts
 from baton.persistence.store import Store
@@ -65,7 +65,7 @@ def decide(
         reviews.close(version, user, OUTCOMES[verdict])
     reviews.log(session, version, user, verdict, warnings=standing)
     if is_approved and version.recipient:
-        courier.queue(session, settings, version)
+        sending.queue(session, settings, version)
     return version
 
 
@@ -95,7 +95,7 @@ def withdraw(session: Session, user: User, ref: str) -> VersionRow:
     if version.review.status != "withdrawn":
         reviews.close(version, user, "withdrawn")
         reviews.log(session, version, user, "withdraw")
-        courier.cancel(session, version, f"Withdrawn by {user.name} before it was sent.")
+        sending.cancel(session, version, f"Withdrawn by {user.name} before it was sent.")
     return version
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Text, cast, func, or_, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from baton.delivery import courier, suppression
+from baton.delivery import sending, suppression
 from baton.errors import Refused
 from baton.persistence import drafts, events, schema, turn_history, turns
 from baton.persistence.tables import (
@@ -139,7 +139,7 @@ def _blank_version(session: Session, admin: User, version: VersionRow) -> None:
     if version.review.status == "pending":
         reviews.close(version, admin, "withdrawn")
         reviews.log(session, version, admin, "withdraw")
-    courier.cancel(session, version, BLANK)
+    sending.cancel(session, version, BLANK)
     if delivery:
         delivery.receipt = BLANK
     version.recipient = version.recipient_domain = version.risk = None

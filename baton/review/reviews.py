@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session, object_session
 
-from baton.delivery.notifications import news
+from baton.delivery import notifications
 from baton.errors import AlreadyDecided, AlreadySent, Expired, Refused, StaleVersion
 from baton.persistence import drafts, events
 from baton.persistence.events import Entry
@@ -53,7 +53,7 @@ def close(version: VersionRow, user: User | None, status: DraftStatus) -> None:
     session = object_session(version)
     assert session
     by_verdict = status in ("approved", "rejected", "changes_requested")
-    news.tell(
+    notifications.enqueue(
         session, version, "review.decided" if by_verdict else "review.closed", user.name if user else None
     )
 
@@ -84,7 +84,7 @@ def log(
     )
     events.append(session, version.draft.conversation_id, entry)
     if action == "opened":
-        news.tell(session, version, "review.opened", user.name if user else None)
+        notifications.enqueue(session, version, "review.opened", user.name if user else None)
 
 
 def _closer(version: VersionRow) -> str:
@@ -111,7 +111,7 @@ def _remind(session: Session, settings: Settings, webhook: str, ref: str) -> Non
     ):
         policy.tighten(version, settings.review, warnings.of(session, version))
         if not policy.is_overdue(version):
-            news.tell(session, version, "review.expiring", only=webhook)
+            notifications.enqueue(session, version, "review.expiring", only=webhook)
 
 
 def _not_reminded(webhook: str) -> ColumnElement[bool]:

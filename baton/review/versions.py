@@ -3,7 +3,7 @@
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
-from baton.delivery import courier, message, opt_out, suppression
+from baton.delivery import message, sending, suppression
 from baton.errors import InvalidInput
 from baton.persistence import drafts, research, turn_history
 from baton.persistence.ids import short_id
@@ -100,7 +100,7 @@ def edit(
             assignment = assignment.model_copy(update={"contact": None})
     # A body copied from `show` has the footer in it already.
     text = plain(parent.body if body is None else body).removesuffix(parent.footer).rstrip()
-    if (link := opt_out.link_in(parent.body)) and link in text:
+    if (link := suppression.unsubscribe_link_in(parent.body)) and link in text:
         raise InvalidInput(
             "The body holds a changed copy of the footer. Leave it out: Baton adds the footer."
         )
@@ -138,5 +138,5 @@ def _retire(session: Session, user: User, ref: str) -> VersionRow:
     reviews.require_changeable(parent)
     if parent.review.status in ("pending", "approved"):
         reviews.close(parent, user, "superseded")
-        courier.cancel(session, parent, "Replaced by a new version before it was sent.")
+        sending.cancel(session, parent, "Replaced by a new version before it was sent.")
     return parent

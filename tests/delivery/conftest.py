@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from baton.delivery import courier
+from baton.delivery import sending
 from tests.support.mail_server import MailServer
 from tests.support.script import TO, pending
 
@@ -36,4 +36,4 @@ def send():
 
 @pytest.fixture
 def one_pass():
-    return lambda desk: courier.deliver_due(desk._store, desk.settings)
+    return lambda desk: sending.deliver_due(desk._store, desk.settings)

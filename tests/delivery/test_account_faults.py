@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from baton.delivery import refusals
-from baton.delivery.refusals import BLOCKED, LIMIT, LOG_IN, NO_PASSWORDS, SEND_AS
+from baton.delivery import smtp_replies
+from baton.delivery.smtp_replies import BLOCKED, LIMIT, LOG_IN, NO_PASSWORDS, SEND_AS
 from tests.support.script import SENDER, TO
 
 GMAIL_LIMIT = "550 5.4.5 Daily user sending limit exceeded."
@@ -40,7 +40,7 @@ NOT_AS = "554 5.2.252 SendAsDenied; a@waymark.example not allowed to send as sam
     ],
 )
 def test_a_fault_of_the_account_is_told_from_one_of_the_message(stage, reply, advice):
-    assert refusals.account_advice(stage, reply, by_token=False) == advice
+    assert smtp_replies.account_advice(stage, reply, by_token=False) == advice
 
 
 @pytest.mark.parametrize("stage", ["auth", "mail", "rcpt", "data", "body"])

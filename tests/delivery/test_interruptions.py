@@ -7,7 +7,7 @@ import time
 import pytest
 from sqlalchemy import update
 
-from baton.delivery import claims
+from baton.delivery import leases
 from baton.errors import AlreadySent
 from baton.persistence.tables import DeliveryRow
 from baton.records import now
@@ -101,7 +101,7 @@ def test_a_sender_given_up_for_lost_still_records_the_truth(database, desk, user
 
     def give_up():
         lapse(desk)
-        claims.mark_abandoned(desk._store)
+        leases.mark_abandoned(desk._store)
         if meanwhile:
             desk.resolve_delivery(user, draft.ref, meanwhile)
 

@@ -13,8 +13,11 @@ from rich.text import Text
 from baton import replies
 from baton.batches.sheets import MAX_BYTES, Upload
 from baton.batches.suppressions import Imported
-from baton.delivery.notifications.records import Notification
-from baton.delivery.records import DeliveryReport, Finding, Pause, Resolution, Suppressing, Suppression
+from baton.delivery.holds import Pause
+from baton.delivery.notifications import Notification
+from baton.delivery.states import DeliveryReport, Resolution
+from baton.delivery.suppression import Suppressing, Suppression
+from baton.desk.doctor import Finding
 from baton.errors import InvalidInput, StoreError
 from baton.fronts.cli import output
 from baton.fronts.cli.batches import Encoding, named_columns

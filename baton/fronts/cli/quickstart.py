@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from baton.delivery.records import Finding
 from baton.desk import setup
+from baton.desk.doctor import Finding
 from baton.errors import InvalidInput
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, say

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Form, Response
 
 from baton import replies
-from baton.delivery.records import Resolution
+from baton.delivery.states import Resolution
 from baton.fronts.console.pages import CurrentVisit, page_router
 
 LISTED = 25

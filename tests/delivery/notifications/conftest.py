@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import pytest
 from sqlalchemy import update
 
-from baton.delivery.notifications import notifier
+from baton.delivery import notifications
 from baton.desk import background
 from baton.persistence.tables import NotificationRow
 from baton.records import now
@@ -34,8 +34,8 @@ def by_hand(monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(notifier, "CLOSING_SECONDS", 0.3)
-    monkeypatch.setattr(notifier, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(notifications, "CLOSING_SECONDS", 0.3)
+    monkeypatch.setattr(notifications, "LEAST_SECONDS", 0)
 
 
 @pytest.fixture

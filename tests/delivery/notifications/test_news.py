@@ -6,7 +6,7 @@ import pytest
 from standardwebhooks import WebhookVerificationError
 
 from baton import Settings
-from baton.delivery.notifications import news
+from baton.delivery import notifications
 from baton.errors import InvalidInput
 from tests.support.script import SUBJECT, TO, behave, pending
 from tests.support.team import age, hire
@@ -148,7 +148,7 @@ def test_what_is_rolled_back_is_not_told(desk, user):
 
 def test_what_cannot_be_told_is_rolled_back(desk, user, monkeypatch):
     ref = pending(desk, user).ref
-    monkeypatch.setattr(news, "random_id", lambda _: 1 / 0)
+    monkeypatch.setattr(notifications, "random_id", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         desk.reject(user, ref)
     assert desk.show(user, ref).status == "pending"

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 import trustme
 
-from baton.delivery.notifications import posting
+from baton.delivery import webhook_client
 from baton.records import now
 from tests.support.script import pending
 from tests.support.webhooks import PATH, SECRET
@@ -133,7 +133,7 @@ def test_a_certificate_must_be_trusted(post_to, receive, tmp_path, monkeypatch):
 
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    monkeypatch.setattr(posting, "tls_context", posting.tls_context.__wrapped__)
+    monkeypatch.setattr(webhook_client, "tls_context", webhook_client.tls_context.__wrapped__)
     assert post_to(receiver.webhook()).state == "sent"
 
 

@@ -8,8 +8,8 @@ import pytest
 from sqlalchemy import update
 
 from baton import BlockingDesk
-from baton.delivery.notifications import backlog
-from baton.delivery.notifications.records import Setback
+from baton.delivery import notifications
+from baton.delivery.notifications import AttemptFailure
 from baton.desk import background
 from baton.errors import NotFound, NotPermitted
 from baton.persistence.tables import NotificationRow
@@ -105,12 +105,12 @@ def test_a_claim_that_was_taken_over_cannot_undo_an_arrival(database, by_hand, d
     pending(desk, user)
     webhook = desk.settings.webhooks["crm"]
     with desk._store.write() as session:
-        stalled = backlog.claim(session, webhook, backlog.next_due(session, "crm"))
-        assert backlog.claim(session, webhook, stalled.id) is None
+        stalled = notifications.acquire(session, webhook, notifications.next_due(session, "crm"))
+        assert notifications.acquire(session, webhook, stalled.id) is None
     time_passes(desk)
     desk.resume(user)
     with desk._store.write() as session:
-        backlog.settle(session, webhook, stalled, Setback(problem="Too late."))
+        notifications.settle(session, webhook, stalled, AttemptFailure(problem="Too late."))
     assert [(one.state, one.attempts) for one in desk.notifications(user, finished=True)] == [("sent", 2)]
 
 

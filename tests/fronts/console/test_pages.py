@@ -1,6 +1,6 @@
 import pytest
 
-from baton.delivery import ledger
+from baton.delivery import states
 from baton.fronts.console import chat, review
 from baton.persistence import drafts
 from tests.support import script
@@ -113,7 +113,7 @@ def test_a_withdrawn_draft_can_be_reopened_as_a_new_version(server):
 def test_a_person_says_what_became_of_an_uncertain_delivery(server, outcome, state):
     ref = server.desk.approve(server.user("reviewer"), server.pending().ref).ref
     with server.desk._store.write() as session:
-        ledger.move(session, drafts.find(session, ref, lock=True), "uncertain", "The connection was lost.")
+        states.change(session, drafts.find(session, ref, lock=True), "uncertain", "The connection was lost.")
     visitor = Visitor(server, "reviewer")
     page = visitor.page("/deliveries")
     assert page.select_one(".count.urgent").text == "1"

@@ -1,6 +1,7 @@
-"""One process's sole right to send a delivery.
+"""A lease is one process's sole right to send a delivery.
 
-While a delivery is `sending`, its `due_at` is when the claim lapses, and its holder keeps moving that on.
+While a delivery is `sending`, its `due_at` is when the lease expires, and the holder keeps renewing it. The
+attempt's number is the fencing token: a holder whose number is no longer current cannot renew.
 """
 
 import threading
@@ -12,8 +13,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
-from baton.delivery import holds, ledger
-from baton.delivery.records import AccountFault, Message, Outcome
+from baton.delivery import holds, states
+from baton.delivery.holds import AccountFault
+from baton.delivery.transports import Message, Outcome
 from baton.errors import StoreError
 from baton.persistence import drafts
 from baton.persistence.store import Store
@@ -26,8 +28,8 @@ MOST_DOUBLINGS = 64
 
 
 @dataclass(frozen=True)
-class Claim:
-    """A probe is the one message that finds out whether a held sender's account works again."""
+class Lease:
+    """The right to make one attempt. A probe is the one message that tests a held sender's account."""
 
     ref: str
     version_id: int
@@ -37,14 +39,15 @@ class Claim:
     is_probe: bool
 
 
-def take(session: Session, mail: Mail, version: VersionRow, message: Message) -> Claim | None:
-    unsent = update(DeliveryRow).filter_by(version_id=version.id).where(DeliveryRow.state.in_(ledger.UNSENT))
+def acquire(session: Session, mail: Mail, version: VersionRow, message: Message) -> Lease | None:
+    """Mark an unsent delivery as `sending`. Returns None if it is no longer unsent."""
+    unsent = update(DeliveryRow).filter_by(version_id=version.id).where(DeliveryRow.state.in_(states.UNSENT))
     claimed = unsent.values(
         state="sending",
         receipt=None,
         attempts=DeliveryRow.attempts + 1,
         claimed_at=now(),
-        due_at=_lapse(mail),
+        due_at=_expiry(mail),
     )
     if (
         row := session.execute(claimed.returning(DeliveryRow.attempts, DeliveryRow.transport)).first()
@@ -52,27 +55,28 @@ def take(session: Session, mail: Mail, version: VersionRow, message: Message) ->
         return None
     fault = holds.account_faults(session).get(version.sender) if row.transport == "smtp" else None
     if fault:
-        holds.set_account_fault(session, version.sender, fault.model_copy(update={"retry_at": _lapse(mail)}))
-    ledger.log(session, version, "sending", None)
-    return Claim(version.ref, version.id, row.attempts, row.transport, message, is_probe=bool(fault))
+        holds.set_account_fault(session, version.sender, fault.model_copy(update={"retry_at": _expiry(mail)}))
+    states.log(session, version, "sending", None)
+    return Lease(version.ref, version.id, row.attempts, row.transport, message, is_probe=bool(fault))
 
 
-def renew(store: Store, mail: Mail, claim: Claim) -> bool:
-    """False if the claim has been taken for abandoned."""
-    held = update(DeliveryRow).filter_by(version_id=claim.version_id, attempts=claim.attempt, state="sending")
+def renew(store: Store, mail: Mail, lease: Lease) -> bool:
+    """Extend the lease. Returns False if it has been given up as abandoned."""
+    held = update(DeliveryRow).filter_by(version_id=lease.version_id, attempts=lease.attempt, state="sending")
     with store.write() as session:
-        drafts.find(session, claim.ref, lock=True)
-        return bool(session.scalar(held.values(due_at=_lapse(mail)).returning(DeliveryRow.attempts)))
+        drafts.find(session, lease.ref, lock=True)
+        return bool(session.scalar(held.values(due_at=_expiry(mail)).returning(DeliveryRow.attempts)))
 
 
 @contextmanager
-def kept_alive(store: Store, mail: Mail, claim: Claim) -> Iterator[None]:
+def kept_alive(store: Store, mail: Mail, lease: Lease) -> Iterator[None]:
+    """Renew the lease in a heartbeat thread while the block runs."""
     done = threading.Event()
 
     def beat() -> None:
         while not done.wait(mail.claim_seconds / 4):
             with suppress(StoreError):
-                renew(store, mail, claim)
+                renew(store, mail, lease)
 
     thread = threading.Thread(target=beat, name="baton-claim", daemon=True)
     thread.start()
@@ -83,44 +87,45 @@ def kept_alive(store: Store, mail: Mail, claim: Claim) -> Iterator[None]:
         thread.join()
 
 
-def settle(session: Session, mail: Mail, claim: Claim, outcome: Outcome) -> None:
-    """Record what came of a claim, even one that was given up for lost."""
-    version = drafts.find(session, claim.ref, lock=True)
+def settle(session: Session, mail: Mail, lease: Lease, outcome: Outcome) -> None:
+    """Record what came of a lease, even one that was given up for lost."""
+    version = drafts.find(session, lease.ref, lock=True)
     delivery = session.get_one(DeliveryRow, version.id)
-    fault = _update_hold(session, mail, version.sender, claim, outcome)
+    fault = _update_hold(session, mail, version.sender, lease, outcome)
     receipt: str | None = outcome.receipt
     if fault:
         receipt = f"{'Held: ' if outcome.state == 'queued' else ''}{holds.explain(version.sender, fault)}"
     if version.draft.forgotten_at:  # A server's reply may repeat their address.
         receipt = None
-    still_ours = delivery.attempts == claim.attempt and delivery.state in ("sending", "uncertain")
+    still_ours = delivery.attempts == lease.attempt and delivery.state in ("sending", "uncertain")
     if still_ours or (outcome.state == "sent" and not _another_has_gone(session, version)):
-        ledger.move(session, version, outcome.state, receipt, _retry_at(mail, claim, outcome))
+        states.change(session, version, outcome.state, receipt, _retry_at(mail, lease, outcome))
     else:
-        ledger.log(session, version, outcome.state, receipt, action="late")
+        states.log(session, version, outcome.state, receipt, action="late")
 
 
 def mark_abandoned(store: Store) -> None:
+    """Mark deliveries whose lease has expired as `uncertain`, since they may have left."""
     with store.read() as session:
-        refs = [row.version.ref for row in session.scalars(select(DeliveryRow).where(_lapsed()))]
+        refs = [row.version.ref for row in session.scalars(select(DeliveryRow).where(_expired()))]
     for ref in refs:
         with store.write() as session:
             version = drafts.find(session, ref, lock=True)
-            if session.scalar(select(DeliveryRow).filter_by(version_id=version.id).where(_lapsed())):
-                ledger.move(session, version, "uncertain", "The process that was sending it stopped.")
+            if session.scalar(select(DeliveryRow).filter_by(version_id=version.id).where(_expired())):
+                states.change(session, version, "uncertain", "The process that was sending it stopped.")
 
 
 def _update_hold(
-    session: Session, mail: Mail, sender: str, claim: Claim, outcome: Outcome
+    session: Session, mail: Mail, sender: str, lease: Lease, outcome: Outcome
 ) -> AccountFault | None:
     """A fault of the account holds the sender, and a probe that meets none lifts the hold."""
     if outcome.advice is None:
-        if claim.is_probe:
+        if lease.is_probe:
             holds.set_account_fault(session, sender, None)
         return None
     holds.lock(session)
     known = holds.account_faults(session).get(sender)
-    tries = known.tries + claim.is_probe if known else 1
+    tries = known.tries + lease.is_probe if known else 1
     # Replies carry session ids. Keeping the first saves logging a new reason on every held message.
     refusal = known.refusal if known and known.advice == outcome.advice else outcome.receipt
     fault = AccountFault(refusal=refusal, advice=outcome.advice, tries=tries, retry_at=_back_off(mail, tries))
@@ -128,10 +133,10 @@ def _update_hold(
     return fault
 
 
-def _retry_at(mail: Mail, claim: Claim, outcome: Outcome) -> datetime | None:
+def _retry_at(mail: Mail, lease: Lease, outcome: Outcome) -> datetime | None:
     if outcome.advice:
         return now()  # The sender's hold does the waiting, and never gives up.
-    return _back_off(mail, claim.attempt) if outcome.passing and claim.attempt < mail.attempts else None
+    return _back_off(mail, lease.attempt) if outcome.passing and lease.attempt < mail.attempts else None
 
 
 def _back_off(mail: Mail, tries: int) -> datetime:
@@ -139,11 +144,11 @@ def _back_off(mail: Mail, tries: int) -> datetime:
     return now() + timedelta(seconds=wait)
 
 
-def _lapse(mail: Mail) -> datetime:
+def _expiry(mail: Mail) -> datetime:
     return now() + timedelta(seconds=mail.claim_seconds)
 
 
-def _lapsed() -> ColumnElement[bool]:
+def _expired() -> ColumnElement[bool]:
     return (DeliveryRow.state == "sending") & (DeliveryRow.due_at.is_(None) | (DeliveryRow.due_at < now()))
 
 

@@ -1,21 +1,22 @@
 """A delivery's state: changing it, with an event for each change, and reading it."""
 
 from datetime import datetime
-from typing import get_args
+from typing import Literal, get_args
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
-from baton.delivery import holds
-from baton.delivery.notifications import news
-from baton.delivery.records import AccountFault, DeliveryReport, Resolution
+from baton.delivery import holds, notifications
+from baton.delivery.holds import AccountFault
 from baton.errors import AlreadySent, InvalidInput, Refused
 from baton.persistence import events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id
 from baton.persistence.tables import GONE, DeliveryRow, VersionRow
-from baton.records import DeliveryState, User
+from baton.records import DeliveryState, Record, User
 from baton.settings.webhooks import NotificationType
+
+Resolution = Literal["sent", "not-sent", "retry"]
 
 UNSENT: tuple[DeliveryState, ...] = ("queued", "failed")
 _ENDS: dict[DeliveryState, NotificationType] = {
@@ -31,7 +32,24 @@ _RESOLVED: dict[Resolution, tuple[DeliveryState, str]] = {
 }
 
 
-def move(
+class DeliveryReport(Record):
+    """A delivery as whoever looks after the mail sees it. `account_fault` is what holds its sender."""
+
+    ref: str
+    sender: str
+    to: str | None
+    subject: str
+    transport: str
+    state: DeliveryState
+    receipt: str | None
+    attempts: int
+    tried_at: datetime | None
+    retry_at: datetime | None
+    needs_person: bool
+    account_fault: AccountFault | None = None
+
+
+def change(
     session: Session,
     version: VersionRow,
     state: DeliveryState,
@@ -39,13 +57,13 @@ def move(
     retry_at: datetime | None = None,
     **details: str,
 ) -> None:
-    """The caller holds the draft's lock."""
+    """Set a delivery's state, log it, and notify webhooks if it ended. The caller holds the draft's lock."""
     assert version.delivery
     has_ended = state in _ENDS and state != version.delivery.state and retry_at is None
     version.delivery.state, version.delivery.receipt, version.delivery.due_at = state, receipt, retry_at
     log(session, version, state, receipt, **details)
     if has_ended:
-        news.tell(session, version, _ENDS[state], details.get("user"))
+        notifications.enqueue(session, version, _ENDS[state], details.get("user"))
 
 
 def log(
@@ -80,7 +98,7 @@ def resolve(
     if current != "uncertain" and (current != "failed" or outcome == "sent"):
         refusal = AlreadySent if current in ("sending", "sent") else Refused
         raise refusal(f"{version.ref} is {current}, so it cannot be resolved as {outcome}.")
-    move(session, version, state, receipt.format(user.name), action=outcome, user=user.name, auth=user.auth)
+    change(session, version, state, receipt.format(user.name), action=outcome, user=user.name, auth=user.auth)
 
 
 def listing(session: Session, finished: bool, limit: int | None) -> list[DeliveryReport]:

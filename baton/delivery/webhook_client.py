@@ -1,4 +1,4 @@
-"""One request, signed by the Standard Webhooks specification.
+"""Post one notification, signed by the Standard Webhooks specification.
 
 No problem quotes the URL, the answer or a library's message, any of which may hold a secret.
 """
@@ -15,7 +15,7 @@ from typing import Any
 
 import httpx
 
-from baton.delivery.notifications.records import Attempt, Setback
+from baton.delivery.notifications import Attempt, AttemptFailure
 from baton.settings.webhooks import Webhook
 from baton.threads import detached
 
@@ -33,23 +33,25 @@ tls_context = cache(httpx.create_ssl_context)
 
 class _Loop(asyncio.SelectorEventLoop):
     async def getaddrinfo(self, *args: Any, **kwargs: Any) -> Any:
-        """The loop would wait for its own pool's thread, however long that hangs."""
+        """Resolve in a detached thread. The loop would wait for its own pool's, however long that hangs."""
         return await asyncio.wrap_future(detached(lambda: socket.getaddrinfo(*args, **kwargs)))
 
 
-def post(webhook: Webhook, attempt: Attempt, cut_off: Callable[[], float]) -> Setback | None:
-    """None if it arrived. `cut_off` gives the monotonic time at which to stop waiting, which may change."""
+def post(webhook: Webhook, attempt: Attempt, cut_off: Callable[[], float]) -> AttemptFailure | None:
+    """Returns None if it arrived. `cut_off` gives the monotonic time to stop waiting, which may change."""
     try:
         with asyncio.Runner(loop_factory=_Loop) as runner:
-            return _judge(runner.run(_in_time(webhook, attempt, cut_off)))
+            return _failure_in(runner.run(_in_time(webhook, attempt, cut_off)))
     except TimeoutError as error:
-        return Setback(problem=str(error), busy=True, cut_short=str(error) == CUT_SHORT)
+        return AttemptFailure(problem=str(error), busy=True, cut_short=str(error) == CUT_SHORT)
     except (httpx.TransportError, httpx.InvalidURL, OSError, UnicodeError) as error:
-        return Setback(problem=_cause(error) or f"The request failed ({type(error).__name__}).", busy=True)
+        return AttemptFailure(
+            problem=_cause(error) or f"The request failed ({type(error).__name__}).", busy=True
+        )
 
 
 async def _in_time(webhook: Webhook, attempt: Attempt, cut_off: Callable[[], float]) -> httpx.Response:
-    """The limit is on the whole exchange, so an answer that trickles in cannot outlast the claim."""
+    """Make the request with one limit on the whole exchange, so a slow answer cannot outlast the lease."""
     exchange = asyncio.create_task(_exchange(_request(webhook, attempt)))
     deadline = time.monotonic() + webhook.timeout_seconds
     while not exchange.done():
@@ -83,12 +85,12 @@ def _request(webhook: Webhook, attempt: Attempt) -> httpx.Request:
     return httpx.Request("POST", webhook.url.get_secret_value(), headers=headers, content=attempt.payload)
 
 
-def _judge(response: httpx.Response) -> Setback | None:
+def _failure_in(response: httpx.Response) -> AttemptFailure | None:
     if response.is_success:
         return None
     status, wait = response.status_code, response.headers.get("retry-after", "")
     answer = f"It answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
-    return Setback(
+    return AttemptFailure(
         problem=f"{answer}. Redirects are not followed: change the URL."
         if response.is_redirect
         else f"{answer}.",

@@ -1,0 +1,166 @@
+"""Sending a queued delivery, at most once.
+
+A delivery is a row and never a workflow step, since a step may run twice. The lease is committed
+before anything is sent, so a crash can lose track of a message but cannot repeat it.
+"""
+
+from contextlib import suppress
+from functools import cache, partial
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from baton.delivery import holds, leases, mailboxes, message, outbox, states, suppression, transports
+from baton.delivery.leases import Lease
+from baton.delivery.transports import Message, Outcome
+from baton.errors import Refused, StoreError
+from baton.persistence import drafts
+from baton.persistence.store import Store
+from baton.persistence.tables import DeliveryRow, VersionRow
+from baton.records import now
+from baton.settings import Settings
+
+
+def queue(session: Session, settings: Settings, version: VersionRow) -> None:
+    transport = mailboxes.transport(settings, version.sender)
+    version.delivery = DeliveryRow(draft_id=version.draft_id, transport=transport)
+    states.change(session, version, "queued")
+
+
+def cancel(session: Session, version: VersionRow, reason: str) -> None:
+    if version.delivery and version.delivery.state in states.UNSENT:
+        states.change(session, version, "cancelled", reason)
+
+
+def deliver(store: Store, settings: Settings, ref: str) -> None:
+    """Try to send one delivery now, if it is due."""
+    _attempt(store, settings, ref, may_probe=False)
+
+
+def deliver_due(store: Store, settings: Settings) -> list[str]:
+    """Try every delivery that is due, and return the refs tried. With nothing to change, it only reads."""
+    leases.mark_abandoned(store)
+    tried: list[str] = []
+    tried_senders: set[str] = set()
+
+    @cache
+    def hold(sender: str, transport: str) -> str | None:
+        with store.read() as session:
+            return holds.reason(session, settings, sender, transport, may_probe=sender not in tried_senders)
+
+    columns = (VersionRow.draft_id, VersionRow.number, VersionRow.sender)
+    query = select(*columns, DeliveryRow.transport, DeliveryRow.receipt).join(VersionRow.delivery)
+    with store.read() as session:
+        # The least tried go first, so that one message which is always refused cannot keep a sender held.
+        due = session.execute(query.where(_due()).order_by(DeliveryRow.attempts, VersionRow.id)).all()
+    for draft_id, number, sender, transport, receipt in due:
+        if not mailboxes.has_transport(settings, sender, transport):
+            continue
+        if receipt and receipt == hold(sender, transport):
+            continue
+        if _attempt(store, settings, ref := f"{draft_id}@{number}", may_probe=sender not in tried_senders):
+            tried.append(ref)
+            tried_senders.add(sender)
+            hold.cache_clear()
+    return tried
+
+
+def _due() -> ColumnElement[bool]:
+    return (DeliveryRow.state == "queued") | ((DeliveryRow.state == "failed") & (DeliveryRow.due_at <= now()))
+
+
+def _attempt(store: Store, settings: Settings, ref: str, *, may_probe: bool) -> bool:
+    with store.write() as session:
+        version = drafts.find(session, ref, lock=True)
+        delivery = session.scalar(select(DeliveryRow).filter_by(version_id=version.id).where(_due()))
+        lease = _lease(session, settings, version, delivery, may_probe) if delivery else None
+    if lease is None:
+        return False
+    if lease.transport in settings.transports:
+        _send_by_own_transport(store, settings, lease)
+    else:
+        with leases.kept_alive(store, settings.mail, lease):
+            outcome = _send(store, settings, lease)
+        _settle(store, settings, lease, outcome)
+    return True
+
+
+def _lease(
+    session: Session, settings: Settings, version: VersionRow, delivery: DeliveryRow, may_probe: bool
+) -> Lease | None:
+    holds.lock(session)
+    try:
+        message = _final_check(session, version, delivery.transport)
+    except Refused as refusal:
+        states.change(session, version, "cancelled", str(refusal))
+        return None
+    if mailboxes.has_transport(settings, version.sender, delivery.transport):
+        hold = holds.reason(session, settings, version.sender, delivery.transport, may_probe=may_probe)
+    else:
+        lacking = "mail server" if delivery.transport == "smtp" else f"transport {delivery.transport}"
+        hold = f"Held: it waits for a process that has the {lacking} of {version.sender}."
+    if hold is None:
+        return leases.acquire(session, settings.mail, version, message)
+    if hold != delivery.receipt:
+        states.change(session, version, "queued", hold)
+    return None
+
+
+def _send(store: Store, settings: Settings, lease: Lease) -> Outcome:
+    if lease.transport == "outbox":
+        return outbox.send(settings.outbox, lease.message)
+    # Imported late, with smtplib and ssl, so that deciding starts quickly.
+    from baton.delivery import smtp
+
+    return smtp.send(settings, lease.message, partial(leases.renew, store, settings.mail, lease))
+
+
+def _send_by_own_transport(store: Store, settings: Settings, lease: Lease) -> None:
+    """Call a team's own transport. If it times out and later reports an outcome, that still counts."""
+
+    def settle_late(outcome: Outcome) -> None:
+        if outcome.state != "uncertain":
+            with suppress(StoreError):
+                _settle(store, settings, lease, outcome)
+
+    seconds = settings.mail.timeout_seconds
+    running = transports.start(settings.transports[lease.transport], lease.message, seconds)
+    try:
+        with leases.kept_alive(store, settings.mail, lease):
+            outcome = running.result(seconds)
+    except TimeoutError:
+        _settle(store, settings, lease, transports.overdue(seconds))
+        running.add_done_callback(lambda late: settle_late(late.result()))
+    else:
+        _settle(store, settings, lease, outcome)
+
+
+def _settle(store: Store, settings: Settings, lease: Lease, outcome: Outcome) -> None:
+    with store.write() as session:
+        leases.settle(session, settings.mail, lease, outcome)
+
+
+def _final_check(session: Session, version: VersionRow, transport: str) -> Message:
+    """Check approval, hash and suppression again, trusting no earlier check, and return the message.
+
+    Raises `Refused` if it must never go.
+    """
+    if version.draft.forgotten_at or not version.recipient:
+        raise Refused("It has no recipient any more.")
+    _require_approved(version)
+    if transport != "outbox" and version.sender_address.endswith(".invalid"):
+        raise Refused("It was written with no sender set. Set one in baton.toml, then edit the draft.")
+    try:
+        suppression.require_allowed(session, version.recipient)
+        return message.of(session, version)
+    except ValueError as error:
+        raise Refused(f"An address in it cannot be used in mail: {error}") from error
+
+
+def _require_approved(version: VersionRow) -> None:
+    approvals = [decision for decision in version.decisions if decision.verdict == "approve"]
+    if {version.hash, *(approval.hash for approval in approvals)} != {message.digest(version)}:
+        raise Refused("It is not the message that was approved: its hash differs. The database was changed.")
+    stands = version.review.status == "approved" and version.number == version.draft.newest
+    if not stands or len(approvals) < max(version.review.approvals, len(version.decisions), 1):
+        raise Refused("It does not have the approvals that its review needs.")
