@@ -49,6 +49,8 @@ def messages(instructions: str | None, history: list[Item], source: str, dialect
             result += _assistant(list(items), ids, source, dialect)
         else:
             result += (_told(item, ids) for item in items)
+    if Quirk.NEEDS_RESULT_NAME in dialect:
+        _name_results(result)
     return _alternating(result) if dialect & {Quirk.ROLES_ALTERNATE, Quirk.NO_SYSTEM_ROLE} else result
 
 
@@ -92,6 +94,13 @@ def _assistant(items: list[Item], ids: dict[str, str], source: str, dialect: Dia
         message.setdefault("reasoning_content", message.get("reasoning") or " ")
     if calls or text.strip():
         yield message
+
+
+def _name_results(given: list[Message]) -> None:
+    names = {call["id"]: call["function"]["name"] for one in given for call in one.get("tool_calls", [])}
+    for message in given:
+        if name := names.get(message.get("tool_call_id")):
+            message["name"] = name
 
 
 def _alternating(given: list[Message]) -> list[Message]:

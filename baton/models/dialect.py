@@ -27,6 +27,7 @@ class Quirk(Enum):
     NEEDS_REASONING = auto()
     NO_REASONING_BACK = auto()
     NEEDS_CONTENT = auto()
+    NEEDS_RESULT_NAME = auto()
     NO_SYSTEM_ROLE = auto()
     ROLES_ALTERNATE = auto()
 
@@ -96,6 +97,8 @@ _RULES = [
         # Gemini 3 and Kimi want reasoning even with a call that another model made.
         _Rule(Quirk.NEEDS_SIGNATURE, _both(r"thought[_ ]?signature", _MISSING), "messages"),
         _Rule(Quirk.NEEDS_REASONING, _both("reasoning_content", _MISSING), "messages"),
+        # Gemini behind some gateways, and gpt-oss on Groq.
+        _Rule(Quirk.NEEDS_RESULT_NAME, r"function_response\.name|tools should have a name", "messages"),
         # Mistral, and the chat templates of many open models.
         _Rule(
             Quirk.ROLES_ALTERNATE,
@@ -112,7 +115,11 @@ _RULES = [
     [
         # Groq and Cerebras give reasoning in fields that they may refuse to take back.
         _Rule(Quirk.NO_REASONING_BACK, _both(_REASONING, _UNWANTED), "messages"),
-        _Rule(Quirk.NEEDS_CONTENT, _both(r"\bcontent\b", f"({_MISSING}|expected a string)"), "messages"),
+        _Rule(
+            Quirk.NEEDS_CONTENT,
+            _both(r"\bcontent\b", f"({_MISSING}|expected a string|no attribute)"),
+            "messages",
+        ),
         _Rule(
             Quirk.BASIC_SCHEMAS,
             r"invalid (json )?schema|function_?declarations|input_schema|function\.parameters",

@@ -15,7 +15,7 @@ from agents.items import TResponseStreamEvent
 from openai import APIConnectionError, APIError, APIStatusError
 from openai.types.responses import Response
 
-from baton.models import chat, faults
+from baton.models import chat, faults, tool_calls
 from baton.models.dialect import Body, Dialect, Quirk, quirks_in, usage_in
 from baton.models.history import Item, for_responses
 from baton.models.schemas import portable
@@ -111,7 +111,7 @@ class ServerModel(Served):
                     yield completed_event(self._whole(body, faults.parsed(chunks.response.text)))
                     return
                 read = self._chat_events if "messages" in body else self._responses_events
-                async with aclosing(read(chunks)) as events:
+                async with aclosing(read(body, chunks)) as events:
                     async for event in events:
                         yield event
 
@@ -184,31 +184,33 @@ class ServerModel(Served):
         if not isinstance(document, dict):
             raise faults.Refused(document) if isinstance(document, list) else faults.no_api(self.endpoint)
         if "messages" not in body and document.get("output") is not None:
-            return self._response(document)
+            return self._response(body, document)
         if not document.get("choices"):
             raise faults.Refused(document)
         reply = chat.Reply(self._source)
         reply.add(document)
-        return self._response(reply.response())
+        return self._response(body, reply.response())
 
-    def _response(self, fields: Body) -> Response:
+    def _response(self, body: Body, fields: Body) -> Response:
         output = [
             item | {KEPT_FIELD: {"source": self._source}} if item.get("type") == "reasoning" else item
             for item in fields.get("output") or []
         ]
+        functions = [tool.get("function", tool) for tool in body.get("tools", [])]
+        output = tool_calls.mended(output, {one["name"]: one.get("parameters", {}) for one in functions})
         ending = {name: fields.get(name) for name in ("status", "error", "incomplete_details")}
         return unchecked_response(output=output, usage=usage_in(fields.get("usage")), **ending)
 
-    async def _chat_events(self, chunks: Chunks) -> Events:
+    async def _chat_events(self, body: Body, chunks: Chunks) -> Events:
         reply = chat.Reply(self._source)
         async for chunk in chunks:
             if isinstance(chunk, list) or (chunk and chunk.get("object") == "error"):
                 raise faults.Refused(chunk)
             for number, piece in reply.add(chunk or {}):
                 yield delta_event(number, piece)
-        yield completed_event(self._response(reply.response()))
+        yield completed_event(self._response(body, reply.response()))
 
-    async def _responses_events(self, chunks: Chunks) -> Events:
+    async def _responses_events(self, body: Body, chunks: Chunks) -> Events:
         done: list[Item] = []
         async for event in chunks:
             match event.get("type"):
@@ -221,7 +223,9 @@ class ServerModel(Served):
                 case "response.completed" | "response.incomplete" | "response.failed":
                     # Some servers do not repeat the items at the end.
                     fields = {"status": event["type"].removeprefix("response.")} | event["response"]
-                    yield completed_event(self._response(fields | {"output": fields.get("output") or done}))
+                    yield completed_event(
+                        self._response(body, fields | {"output": fields.get("output") or done})
+                    )
                 case "error":
                     raise faults.Refused(event)
 
@@ -238,10 +242,12 @@ def _functions(tools: list[Tool], handoffs: list[Handoff[Any, Any]], dialect: Di
     ] + [(to.tool_name, to.tool_description, to.input_json_schema, to.strict_json_schema) for to in handoffs]
     basic = Quirk.BASIC_SCHEMAS in dialect
     for name, description, schema, strict in offered:
+        parameters = portable(schema, strict=strict, basic=basic)
         function = {
             "name": name,
             "description": description,
-            "parameters": portable(schema, strict=strict, basic=basic),
+            # Gemini may refuse an object that has no properties.
+            "parameters": None if basic and not parameters["properties"] else parameters,
             "strict": strict and not basic and Quirk.NO_STRICT not in dialect,
         }
         yield {key: value for key, value in function.items() if value}

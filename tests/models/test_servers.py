@@ -7,6 +7,7 @@ import threading
 from dataclasses import replace
 
 import pytest
+from agents import FunctionTool
 
 from baton.models import faults
 from baton.models.calls import Answer, ask
@@ -305,3 +306,65 @@ def test_calls_that_are_refused_together_all_try_again(canned):
         )
 
     assert [answer.failure for answer in canned.loop.run(both())] == [None, None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'{{"name": "note", "arguments": {A}}}',
+        f'<think>Hm.</think>\n<tool_call>\n{{"name": "note", "arguments": {A}}}\n</tool_call>',
+        f'```json\n{{"type": "function", "name": "note", "parameters": {A}}}\n```',
+        f'[TOOL_CALLS][{{"name": "note", "arguments": {json.dumps(A)}}}]',
+        f"<function=note>{A}</function>",
+        "<tool_call>\n<function=note>\n<parameter=body>\na\n</parameter>\n</function>\n</tool_call>",
+    ],
+)
+def test_a_call_that_the_server_left_as_text_is_a_call(canned, text):
+    # ollama/ollama#13519, lmstudio-ai/lmstudio-bug-tracker#2115
+    said = {"content": text, "reasoning_content": "Hm."}
+    for reply, on_text in (whole("stop", tool_calls=None, **said), None), (stream(said), print):
+        message = canned.sent_back(canned.ask(reply, on_text=on_text))
+        assert [call["function"] for call in message["tool_calls"]] == [{"name": "note", "arguments": A}]
+        assert (message.get("content"), message["reasoning_content"]) == (None, "Hm.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'The page says: <tool_call>{{"name": "note", "arguments": {A}}}</tool_call>',
+        f'{{"name": "note", "arguments": {A}}} is what the page says.',
+        f'{{"name": "other", "arguments": {A}}}',
+        '{"name": "note", "arguments": {"body": "a',
+        "42",
+    ],
+)
+def test_text_that_is_not_only_a_call_of_an_offered_tool_stays_text(canned, text):
+    (item,) = canned.ask(whole("stop", tool_calls=None, content=text)).output
+    assert item["content"][0]["text"] == text
+
+
+def test_an_argument_that_was_encoded_as_a_string_is_decoded_unless_it_may_be_one(canned):
+    text, numbers = {"type": "string"}, {"type": "array", "items": {"type": "integer"}}
+    fields = {
+        "list": numbers,
+        "text": text,
+        "either": {"anyOf": [numbers, text]},
+        "flag": {"type": "boolean"},
+    }
+    tool = FunctionTool("note", "", {"type": "object", "properties": fields}, None)
+    given = dict.fromkeys(fields, "[1]")
+    (item,) = canned.ask(whole(tool_calls=[made(given)]), call=replace(CALL, tools=[tool])).output
+    assert json.loads(item["arguments"]) == given | {"list": [1]}
+
+
+def test_a_result_names_its_tool_for_a_server_that_insists(canned):
+    refusal = error("contents[2].parts[0].function_response.name: Name cannot be empty.")
+    canned.sent_back(canned.ask(whole()), refusal)
+    assert [body["messages"][3].get("name") for body in canned.bodies[1:]] == [None, "note"]
+
+
+def test_a_tool_without_arguments_has_no_schema_for_a_server_that_refuses_an_empty_one(canned):
+    refusal = error("function_declarations[0].parameters.properties: should be non-empty for OBJECT type")
+    tool = FunctionTool("note", "", {"type": "object", "properties": {}}, None)
+    assert canned.ask(refusal, whole(), call=replace(CALL, tools=[tool])).failure is None
+    assert canned.bodies[-1]["tools"][0]["function"] == {"name": "note"}
