@@ -113,9 +113,9 @@ def test_a_server_that_reports_no_usage_is_charged_the_reservation(draft, model,
     assert (turn.error.code, turn.usage.cost_usd, len(model.requests)) == ("budget", None, 1)
 
 
-def test_without_budgets_and_limits_their_tables_are_never_touched(desk, user, model, site):
+def test_without_budgets_their_table_is_never_touched(desk, user, model, site):
     model.fallback, statements = behave, []
     event.listen(desk._store._reader, "before_cursor_execute", lambda *given: statements.append(given[2]))
     assert desk.draft(user, site.url).drafts
     assert statements
-    assert not [text for text in statements if "baton_spending" in text or "baton_paces" in text]
+    assert not [text for text in statements if "baton_spending" in text]
