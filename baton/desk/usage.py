@@ -9,11 +9,10 @@ from sqlalchemy.orm import Session
 from baton.accounts import access
 from baton.agents import prompts
 from baton.errors import InvalidInput, NotFound
-from baton.persistence import batches, first_texts, spending, usage
-from baton.persistence.first_texts import PromptShare
-from baton.persistence.spending import Scope
+from baton.persistence import batches, prompt_stats, usage
+from baton.persistence.prompt_stats import PromptShare
 from baton.persistence.store import Store
-from baton.persistence.usage import Breakdown, Calls, Share, Sum
+from baton.persistence.usage import Breakdown, Calls, Scope, Share, Sum
 from baton.records import Record, User, now
 from baton.settings import Settings
 from baton.settings.budgets import Budget, Unit
@@ -60,7 +59,7 @@ def report(
             _require_batch(session, batch, owner)
             balances += _balances(session, Scope.of_batch(batch), budgets.of("batch"))
         shares = {breakdown: usage.shares(session, calls, breakdown) for breakdown in breakdowns}
-        fared = first_texts.shares(session, calls, prompts.writers_origins(settings))
+        fared = prompt_stats.shares(session, calls, prompts.writers_origins(settings))
         return UsageReport(total=usage.total(session, calls), by=shares, budgets=balances, prompts=fared)
 
 
@@ -84,7 +83,7 @@ def _require_batch(session: Session, batch: str, owner: int | None) -> None:
 
 
 def _balances(session: Session, scope: Scope, budgets: list[Budget]) -> list[Balance]:
-    spent = vars(spending.recounted(session, scope)) if budgets else {}
+    spent = vars(usage.recounted(session, scope)) if budgets else {}
     return [
         Balance(
             setting=budget.setting,

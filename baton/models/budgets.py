@@ -7,10 +7,9 @@ from weakref import WeakKeyDictionary
 from sqlalchemy.orm import Session
 
 from baton.errors import BatonError
-from baton.persistence import spending
-from baton.persistence.spending import Amount, Scope
+from baton.persistence import usage
 from baton.persistence.store import Store
-from baton.persistence.usage import Calls
+from baton.persistence.usage import Amount, Calls, Scope
 from baton.records import now
 from baton.settings import Settings
 from baton.settings.budgets import Budget, Period, written
@@ -60,7 +59,7 @@ class Budgets:
     async def settle(self, amount: Amount) -> None:
         def settle(session: Session) -> None:
             for one in self._shared:
-                spending.settle(session, one.scope, self._turn, amount)
+                usage.settle(session, one.scope, self._turn, amount)
 
         await self._store.awrite(settle)
 
@@ -69,7 +68,7 @@ class Budgets:
 
         def catch_up(session: Session) -> None:
             for one in self._shared:
-                spending.catch_up(session, one.scope)
+                usage.catch_up(session, one.scope)
 
         if behind := {one.scope.name for one in self._shared} - done:
             await self._store.awrite(catch_up)
@@ -77,18 +76,18 @@ class Budgets:
 
     def _require_left(self, session: Session, unlogged: Amount) -> None:
         if self._own:
-            _require_within(self._own, spending.logged(session, Calls(turn=self._turn)) + unlogged)
+            _require_within(self._own, usage.logged(session, Calls(turn=self._turn)) + unlogged)
         for one in self._shared:
-            _require_within(one.budgets, spending.spent(session, one.scope))
+            _require_within(one.budgets, usage.spent(session, one.scope))
 
     def _reserve(self, session: Session, amount: Amount) -> bool:
         for one in self._shared:
-            spent = spending.spent(session, one.scope, lock=True)
-            if _used_up(one.budgets, spent + spending.reserved(session, one.scope, self._turn)):
+            spent = usage.spent(session, one.scope, lock=True)
+            if _used_up(one.budgets, spent + usage.reserved(session, one.scope, self._turn)):
                 return False
         seconds = self._settings.limits.call_seconds + GRACE_SECONDS
         for one in self._shared:
-            spending.reserve(session, one.scope, self._turn, amount, seconds)
+            usage.reserve(session, one.scope, self._turn, amount, seconds)
         return True
 
 

@@ -1,13 +1,19 @@
-"""What the log says was spent on models, summed by the database."""
+"""What was spent on models: sums over the event log, and the running totals that budgets check.
 
+A day's or a batch's total is the row named for its scope. What a call in flight has reserved of it is a row
+named `SCOPE/TURN/EXPIRY`.
+"""
+
+import time
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
-from typing import Any, Literal
+from datetime import UTC, date, datetime
+from typing import Any, Literal, Self
 
-from sqlalchemy import ColumnElement, Select, SQLColumnExpression, case, func, select
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, case, delete, func, select, update
 from sqlalchemy.orm import Session
 
-from baton.persistence.tables import EventRow, TurnRow, UserRow
+from baton.persistence.store_session import upsert
+from baton.persistence.tables import EventRow, SpendingRow, TurnRow, UserRow
 from baton.records import Usage
 
 Breakdown = Literal["day", "agent", "model", "user"]
@@ -41,9 +47,9 @@ class Calls:
         named = ((TurnRow.user_id, self.user), (TurnRow.batch_id, self.batch), (TurnRow.id, self.turn))
         conditions = [column == value for column, value in named if value is not None]
         if self.since:
-            conditions.append(moment >= datetime.combine(self.since, time.min, UTC))
+            conditions.append(moment >= datetime.combine(self.since, datetime.min.time(), UTC))
         if self.until:
-            conditions.append(moment <= datetime.combine(self.until, time.max, UTC))
+            conditions.append(moment <= datetime.combine(self.until, datetime.max.time(), UTC))
         return conditions
 
 
@@ -94,3 +100,80 @@ def _name(session: Session, by: Breakdown) -> SQLColumnExpression[Any]:
 def _fields(row: Any) -> dict[str, Any]:
     sums = {name: value for name, value in row._asdict().items() if name in Sum.model_fields}
     return sums | {"cost_usd": None if row.unpriced_calls else row.known_cost_usd}
+
+
+@dataclass(frozen=True)
+class Amount:
+    tokens: int = 0
+    usd: float = 0.0
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(self.tokens + other.tokens, self.usd + other.usd)
+
+
+@dataclass(frozen=True)
+class Scope:
+    name: str
+    calls: Calls
+
+    @classmethod
+    def of_day(cls, day: date) -> Self:
+        return cls(f"day:{day}", Calls(since=day, until=day))
+
+    @classmethod
+    def of_batch(cls, batch: str) -> Self:
+        return cls(f"batch:{batch}", Calls(batch=batch))
+
+
+def logged(session: Session, calls: Calls) -> Amount:
+    found = total(session, calls)
+    return Amount(found.input_tokens + found.output_tokens, found.known_cost_usd)
+
+
+def spent(session: Session, scope: Scope, *, lock: bool = False) -> Amount:
+    """The running total. To avoid deadlock, lock a batch's before a day's."""
+    query = select(SpendingRow.tokens, SpendingRow.usd).filter_by(scope=scope.name)
+    row = session.execute(query.with_for_update() if lock else query).first()
+    return Amount(*row) if row else Amount()
+
+
+def recounted(session: Session, scope: Scope) -> Amount:
+    """The greater of the running total and the log's sum.
+
+    A total misses what was spent while no budget was set, and the log misses cancelled turns' calls.
+    """
+    counted, in_log = spent(session, scope), logged(session, scope.calls)
+    return Amount(max(counted.tokens, in_log.tokens), max(counted.usd, in_log.usd))
+
+
+def catch_up(session: Session, scope: Scope) -> None:
+    """Start the total, or raise it to what the log holds."""
+    session.execute(
+        upsert(session, SpendingRow).values(scope=scope.name, tokens=0, usd=0).on_conflict_do_nothing()
+    )
+    spent(session, scope, lock=True)
+    session.execute(update(SpendingRow).filter_by(scope=scope.name).values(vars(recounted(session, scope))))
+
+
+def reserved(session: Session, scope: Scope, turn: str) -> Amount:
+    """What other turns hold. Drops what a killed process left: this turn's own, and any that has expired."""
+    held = Amount()
+    rows = select(SpendingRow).where(SpendingRow.scope.startswith(f"{scope.name}/"))
+    for row in session.scalars(rows).all():
+        _, holder, expiry = row.scope.split("/")
+        if holder == turn or float(expiry) < time.time():
+            session.delete(row)
+        else:
+            held += Amount(row.tokens, row.usd)
+    return held
+
+
+def reserve(session: Session, scope: Scope, turn: str, amount: Amount, seconds: float) -> None:
+    session.add(SpendingRow(scope=f"{scope.name}/{turn}/{time.time() + seconds}", **vars(amount)))
+
+
+def settle(session: Session, scope: Scope, turn: str, amount: Amount) -> None:
+    """Add what a call used, and free what its turn had reserved."""
+    added = {"tokens": SpendingRow.tokens + amount.tokens, "usd": SpendingRow.usd + amount.usd}
+    session.execute(update(SpendingRow).filter_by(scope=scope.name).values(added))
+    session.execute(delete(SpendingRow).where(SpendingRow.scope.startswith(f"{scope.name}/{turn}/")))

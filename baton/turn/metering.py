@@ -20,7 +20,7 @@ from baton.models.in_process import offers
 from baton.models.rate_limits import Backoff, limit_name
 from baton.persistence import rate_limiter
 from baton.persistence.rate_limiter import RateLimit
-from baton.persistence.spending import Amount
+from baton.persistence.usage import Amount
 from baton.records import EXTRACTIVE
 from baton.text import one_line
 from baton.turn.context import TurnContext

@@ -1,8 +1,8 @@
 import pytest
 from sqlalchemy import event
 
-from baton.persistence import spending
-from baton.persistence.spending import Amount, Scope
+from baton.persistence import usage
+from baton.persistence.usage import Amount, Scope
 from baton.records import now
 from tests.support import model_replies
 from tests.support.load import in_two_processes, start_batch
@@ -86,12 +86,12 @@ def test_32_turns_in_two_processes_overrun_a_budget_by_one_call_at_most(database
 def test_a_reservation_ends_when_it_expires_or_its_turn_is_taken_over(database, open_desk):
     scope = Scope.of_day(now().date())
     with open_desk()._store.write() as session:
-        spending.reserve(session, scope, "killed", Amount(1), seconds=-1)
-        spending.reserve(session, scope, "taken", Amount(20), seconds=600)
-        spending.reserve(session, scope, "alive", Amount(300), seconds=600)
-        assert spending.reserved(session, scope, "new") == Amount(320)
-        assert spending.reserved(session, scope, "taken") == Amount(300)
-        assert spending.reserved(session, scope, "new") == Amount(300)
+        usage.reserve(session, scope, "killed", Amount(1), seconds=-1)
+        usage.reserve(session, scope, "taken", Amount(20), seconds=600)
+        usage.reserve(session, scope, "alive", Amount(300), seconds=600)
+        assert usage.reserved(session, scope, "new") == Amount(320)
+        assert usage.reserved(session, scope, "taken") == Amount(300)
+        assert usage.reserved(session, scope, "new") == Amount(300)
 
 
 def test_a_budget_in_dollars_is_refused_if_any_agents_model_has_no_price(draft, model):

@@ -10,7 +10,7 @@ from rich.text import Text
 from baton.desk.usage import BREAKDOWNS, Balance, UsageReport
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
-from baton.persistence.first_texts import PromptShare
+from baton.persistence.prompt_stats import PromptShare
 from baton.persistence.usage import Breakdown, Sum
 from baton.settings.budgets import written
 from baton.text import one_line

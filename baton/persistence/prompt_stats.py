@@ -1,4 +1,4 @@
-"""What became of the text that each draft began with, counted by the database for each prompt and model."""
+"""How each prompt's and model's first drafts fared in review, counted by the database."""
 
 from datetime import datetime
 from typing import Any
@@ -35,19 +35,22 @@ class PromptShare(Record):
 
 
 def shares(session: Session, calls: Calls, origins: dict[str, str]) -> list[PromptShare]:
-    """The one last used comes first. `origins` maps a prompt's hash to where it is."""
-    drafts = _fates(calls)
+    """The counts for each prompt and model, last used first. `origins` maps a prompt's hash to its place."""
+    drafts = _outcomes(calls)
     setup = (drafts.c.agent, drafts.c.prompt_hash, drafts.c.model)
-    counts = (func.count().filter(drafts.c.fate == fate).label(fate) for fate in (*_DECIDED, "undecided"))
+    counts = (
+        func.count().filter(drafts.c.outcome == outcome).label(outcome)
+        for outcome in (*_DECIDED, "undecided")
+    )
     last = func.max(drafts.c.created_at).label("last_written_at")
     query = select(*setup, *counts, last).group_by(*setup).order_by(last.desc())
     return [_share(row._asdict(), origins) for row in session.execute(query)]
 
 
-def _fates(calls: Calls) -> Subquery:
+def _outcomes(calls: Calls) -> Subquery:
     agent = case((TurnRow.control == "single", "single"), else_="writer").label("agent")
     return (
-        select(agent, _First.prompt_hash, _First.model, _First.created_at, _fate().label("fate"))
+        select(agent, _First.prompt_hash, _First.model, _First.created_at, _outcome().label("outcome"))
         .select_from(_First)
         .join(TurnRow, TurnRow.id == _First.turn_id)
         .join(DraftRow, DraftRow.id == _First.draft_id)
@@ -60,8 +63,8 @@ def _fates(calls: Calls) -> Subquery:
     )
 
 
-def _fate() -> ColumnElement[str]:
-    """A changed text counts at once. Waiting for its approval would leave out those that never get one."""
+def _outcome() -> ColumnElement[str]:
+    """What became of a first text. A change counts at once, as some changed texts are never approved."""
     rewritten = exists().where(
         VersionRow.draft_id == _First.draft_id, VersionRow.number > 1, VersionRow.turn_id.is_not(None)
     )
@@ -75,7 +78,10 @@ def _fate() -> ColumnElement[str]:
 
 
 def _is_unchanged() -> ColumnElement[bool]:
-    """The footer is left out, as it follows the recipient. Only texts that were forgotten have none."""
+    """Whether the text is as first written, apart from the footer, which follows the recipient.
+
+    Only texts that were forgotten have no footer.
+    """
     first, newest = (
         func.substr(version.body, 1, func.length(version.body) - func.length(version.footer))
         for version in (_First, _Newest)
@@ -86,6 +92,6 @@ def _is_unchanged() -> ColumnElement[bool]:
 
 
 def _share(row: dict[str, Any], origins: dict[str, str]) -> PromptShare:
-    decided = sum(row[fate] for fate in _DECIDED)
+    decided = sum(row[outcome] for outcome in _DECIDED)
     share = row["approved_unedited"] / decided if decided else None
     return PromptShare(**row, origin=origins.get(row["prompt_hash"]), decided=decided, share=share)
