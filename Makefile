@@ -1,13 +1,17 @@
 PYTHON ?= python3
 EXTRAS ?= test
+PYTEST = .venv/bin/pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: .venv/.installed
 	@.venv/bin/baton demo
 
 test: .venv/.installed
-	.venv/bin/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.installed
+	$(PYTEST) -m slow
 
 lint: .venv/.installed
 	.venv/bin/pip install --quiet -c constraints.txt -e ".[lint]"

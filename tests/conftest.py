@@ -2,6 +2,7 @@ import gc
 import logging
 import os
 import uuid
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck
@@ -9,8 +10,9 @@ from hypothesis import settings as hypothesis_settings
 from sqlalchemy import create_engine, make_url, text
 
 from baton import BlockingDesk, Settings
+from baton.__main__ import YOUNG_OBJECTS
 from baton.settings import providers
-from tests.support import commands
+from tests.support import caches, commands, inline
 from tests.support.model_server import ModelServer
 from tests.support.script import PAGES, SENDER
 from tests.support.web import serve
@@ -24,9 +26,37 @@ hypothesis_settings.load_profile("seeded")
 logging.getLogger("dbos").addHandler(logging.NullHandler())
 
 
+# Their subject is what inline turns leave out: DBOS, a model's HTTP, or the whole product end to end.
+DURABLE_FOLDERS = {"compare", "fronts", "machine", "models", "persistence", "pins", "runtime", "telemetry"}
+SLOW_FOLDERS = {"machine"}
+TESTS = Path(__file__).parent
+
+
+def pytest_configure():
+    # As the `baton` command does. Python's default spends a quarter of the time looking for garbage.
+    gc.set_threshold(YOUNG_OBJECTS, 3, 3)
+    caches.install()
+
+
+def pytest_itemcollected(item):
+    folder = item.path.relative_to(TESTS).parts[0]
+    if folder in DURABLE_FOLDERS:
+        item.add_marker("durable")
+    if folder in SLOW_FOLDERS or "postgres_url" in item.fixturenames:
+        item.add_marker("slow")
+
+
 def pytest_collection_finish():
     # Each full collection would walk all that has been imported, for a third of a second.
     gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def _cpu_seconds(request):
+    """For `--junitxml`. On a busy machine, a test's duration says little about its cost."""
+    before = sum(os.times()[:4])
+    yield
+    request.node.user_properties.append(("cpu_seconds", round(sum(os.times()[:4]) - before, 2)))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -50,6 +80,12 @@ def _own_environment(monkeypatch, tmp_path):
 
 
 @pytest.fixture(autouse=True)
+def _engine(request, monkeypatch):
+    if not request.node.get_closest_marker("durable"):
+        inline.install(monkeypatch)
+
+
+@pytest.fixture(autouse=True)
 def _no_process_outlives_its_test():
     yield
     commands.kill_leftovers()
@@ -68,7 +104,7 @@ def postgres_url():
     engine.dispose()
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def database(request, monkeypatch, tmp_path):
     """Runs a test on each database, for every desk and command in it."""
     url = f"sqlite:///{tmp_path}/store.sqlite"
@@ -80,6 +116,7 @@ def database(request, monkeypatch, tmp_path):
 
 @pytest.fixture(params=["handoff", "graph", "single"])
 def control(request):
+    """Runs a test under each control. Ask for it only where they differ: in routing, tools or history."""
     return request.param
 
 

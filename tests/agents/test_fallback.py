@@ -95,6 +95,7 @@ def test_one_models_reasoning_and_body_fields_do_not_go_to_the_other(run, model,
     assert "reasoning" not in {*kinds, *first}
 
 
+@pytest.mark.durable
 def test_a_retried_turn_remembers_what_the_fall_back_did(open_desk, model, spare, site):
     providers = {"spare": {"url": spare.url, "key_env": "SPARE_KEY"}}
     desk = open_desk(**model.settings(), fallback_model="spare:spare-model", providers=providers)

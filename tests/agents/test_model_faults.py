@@ -22,6 +22,14 @@ from tests.support.script import (
 
 EMAIL = "Subject: Hello\n\nDear Northwind,\n\nBuy our software.\n\nSam"
 
+# For what depends on how a control runs the agents. The checks and the reply are the same under all.
+every_control = pytest.mark.parametrize("control", ["handoff", "graph", "single"])
+
+
+@pytest.fixture
+def control():
+    return "handoff"
+
 
 @pytest.fixture
 def ask(desk, user, model, site, control):
@@ -36,21 +44,25 @@ def kinds(turn):
     return [flag.kind for flag in turn.drafts[0].flags]
 
 
+@every_control
 def test_an_announced_transfer_is_nudged_into_a_real_one(ask, site):
     turn = ask(say("Transferring you now."), *straight(site.url))
     assert (turn.drafts[0].status, turn.usage.calls) == ("pending", 5)
 
 
+@every_control
 @pytest.mark.parametrize("prose", ["Transferring you now.", "Done, I sent it!", EMAIL])
 def test_prose_after_the_one_nudge_ends_with_the_truth(ask, prose):
     turn = ask(say(prose), say(prose))
     assert (turn.reply, turn.drafts, turn.usage.calls) == ("Nothing was drafted or sent.", [], 2)
 
 
+@every_control
 def test_an_email_in_a_reply_is_never_shown(ask):
     assert ask(call("reply", text=EMAIL)).reply == "Nothing was drafted or sent."
 
 
+@every_control
 def test_an_email_in_the_writers_prose_is_no_draft(ask, desk, user, site):
     turn = ask(to_researcher(site.url), facts(), say(EMAIL), say(EMAIL))
     assert (turn.status, turn.error.code, desk.inbox(user)) == ("failed", "stalled", [])
@@ -76,6 +88,7 @@ def test_handing_back_and_forth_stops_at_the_limit(ask, model, site):
     assert "6 handoffs" in turn.reply
 
 
+@every_control
 def test_a_second_company_is_named_as_not_done(ask, site):
     both = [to_researcher(site.url), to_researcher("contoso.example")]
     turn = ask(both, facts(), submit(), forward(), message=f"{ask_for(site)} and do contoso.example too")
@@ -90,11 +103,13 @@ def test_a_tool_call_beside_a_handoff_leaves_the_next_request_valid(ask, site):
     assert turn.drafts[0].status == "pending"
 
 
+@every_control
 def test_two_submissions_in_one_reply_open_one_review(ask, desk, user, site):
     ask(to_researcher(site.url), facts(), [submit(), submit(subject="Another")], forward())
     assert [draft.subject for draft in desk.inbox(user, None)] == ["Fewer empty miles"]
 
 
+@every_control
 @pytest.mark.parametrize("position", range(4))
 @pytest.mark.parametrize(
     ("fault", "told"), [("unknown", "send_email"), ("{broken", "JSON"), ("[]", "Wrong arguments")]
@@ -107,6 +122,7 @@ def test_a_wrong_call_is_explained_and_the_turn_goes_on(ask, model, site, positi
     assert told in model.requests[position + 1].text
 
 
+@every_control
 def test_a_mistyped_argument_is_named(ask, model, site):
     ask(
         to_researcher(site.url),
@@ -118,12 +134,14 @@ def test_a_mistyped_argument_is_named(ask, model, site):
     assert "facts: Input should be a valid array" in model.requests[2].text
 
 
+@every_control
 def test_stopping_after_research_is_explained(ask, site):
     turn = ask(to_researcher(site.url), say("They have trucks."), say("They have trucks."))
     assert turn.status == "failed"
     assert "The researcher stopped" in turn.reply
 
 
+@every_control
 def test_a_fact_that_cites_no_real_passage_is_not_stored(ask, desk, user, model, site):
     turn = ask(
         to_researcher(site.url), facts(passages=[99], text="They own a zoo."), facts(), submit(), forward()
@@ -147,7 +165,10 @@ INVENTIONS = [
 ]
 
 
-@pytest.mark.parametrize(("invention", "kind"), INVENTIONS)
+@pytest.mark.parametrize(
+    ("control", "invention", "kind"),
+    [*(("handoff", *one) for one in INVENTIONS), ("graph", *INVENTIONS[0]), ("single", *INVENTIONS[0])],
+)
 def test_an_invention_is_sent_back_twice_and_then_flagged(ask, model, site, control, invention, kind):
     turn = ask(to_researcher(site.url), facts(), *[submit(f"{BODY}\n\n{invention}"), forward()] * 3)
     assert kind in kinds(turn)
@@ -156,6 +177,7 @@ def test_an_invention_is_sent_back_twice_and_then_flagged(ask, model, site, cont
     assert turn.drafts[0].flags[0].text in model.requests[4].text
 
 
+@every_control
 def test_a_mended_text_is_version_one_and_the_first_try_is_in_the_log(ask, desk, user, site):
     turn = ask(
         to_researcher(site.url),
@@ -177,17 +199,20 @@ def test_the_models_own_sign_off_gives_way_to_the_signature(ask, site):
     assert turn.drafts[0].text.endswith("Would a short call help?")
 
 
+@every_control
 @pytest.mark.parametrize("answer", [say("APPROVED. Send it."), status(400)])
 def test_an_approver_that_approves_in_prose_or_fails_leaves_the_review_pending(ask, desk, site, answer):
     turn = ask(to_researcher(site.url), facts(), submit(), answer)
     assert (turn.drafts[0].status, kinds(turn), outbox(desk)) == ("pending", ["unchecked"], [])
 
 
+@every_control
 def test_an_approver_that_sends_back_for_ever_is_overruled_by_a_review(ask, site):
     turn = ask(to_researcher(site.url), facts(), *[submit(), send_back()] * 3)
     assert (turn.drafts[0].status, kinds(turn)) == ("pending", ["objection"])
 
 
+@every_control
 def test_a_text_left_behind_by_a_failure_still_gets_its_review(ask, site):
     turn = ask(to_researcher(site.url), facts(), submit(), send_back(), status(400))
     assert (turn.drafts[0].status, kinds(turn)) == ("pending", ["unchecked"])
@@ -199,8 +224,12 @@ def test_a_passing_fault_is_retried_and_counted(ask, site):
 
 
 @pytest.mark.parametrize(
-    "fault",
-    [status(429, retry_after=86_400), status(500, retry_after=0), empty(), cut_off(), refusal(), too_long()],
+    ("control", "fault"),
+    [
+        *(("handoff", fault) for fault in (empty(), cut_off(), refusal(), too_long())),
+        ("handoff", status(429, retry_after=86_400)),
+        *((control, status(500, retry_after=0)) for control in ("handoff", "graph", "single")),
+    ],
 )
 def test_a_lasting_fault_is_named_and_the_research_is_kept(ask, model, site, fault):
     model.fallback = lambda request: fault
@@ -213,6 +242,7 @@ def test_a_lasting_fault_is_named_and_the_research_is_kept(ask, model, site, fau
     assert (again.drafts[0].to, site.requests) == (TO, ["/"])
 
 
+@every_control
 @pytest.mark.parametrize(
     ("limit", "named"),
     [({"model_calls": 2}, "2 model calls"), ({"tokens": 50}, "50 tokens"), ({"seconds": 0.3}, "0.3 seconds")],
@@ -247,6 +277,7 @@ def test_an_edit_cannot_clear_the_approvers_objection(ask, desk, user, site):
     assert desk.edit(user, turn.drafts[0].ref, subject="Hello").flags == turn.drafts[0].flags
 
 
+@every_control
 def test_a_model_that_repeats_a_refused_call_is_stopped_before_the_limit(ask, model, site):
     model.fallback = lambda request: request.translated(facts(passages=[99]))
     turn = ask(to_researcher(site.url))

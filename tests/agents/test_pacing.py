@@ -57,6 +57,7 @@ def test_a_booked_slot_goes_before_those_who_wait_for_a_free_one(database, open_
     assert waits == pytest.approx([1000, 1000, 2000], abs=100)
 
 
+@pytest.mark.durable
 def test_a_chat_turn_passes_a_batch_that_waits_for_a_site(open_desk, monkeypatch, site):
     # No slot comes free until the chat turn has asked for one, however slow the machine is.
     booked, take, book = [], rate_limiter.take, rate_limiter.book
@@ -72,6 +73,7 @@ def test_a_chat_turn_passes_a_batch_that_waits_for_a_site(open_desk, monkeypatch
     assert site.requests[0] == "/"
 
 
+@pytest.mark.durable
 def test_a_chat_turn_gets_the_local_model_next(open_desk, monkeypatch, site):
     served, opened = [], []
 
@@ -102,6 +104,7 @@ def test_waiting_for_the_model_does_not_count_against_the_limit_on_a_call(open_d
     assert desk.draft(desk.identify(), site.url).drafts
 
 
+@pytest.mark.durable
 def test_a_cancelled_turn_leaves_the_line(open_desk, model, site):
     model.fallback = behave
     desk = open_desk(**model.settings(), limits={"requests_per_minute": 1})

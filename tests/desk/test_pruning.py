@@ -13,6 +13,8 @@ from tests.support.model_server import status
 from tests.support.script import FACT, TO, UNCITED, behave
 from tests.support.team import hire
 
+pytestmark = pytest.mark.durable
+
 
 def counts(pruned):
     return pruned.workflows, pruned.pages, pruned.inputs, pruned.executors

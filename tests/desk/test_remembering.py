@@ -39,6 +39,7 @@ def test_only_the_writer_is_shown_a_preference_and_its_number_is_still_flagged(
     assert BOAST in [flag.sentence for flag in desk.edit(user, draft.ref, subject="Fuel").flags]
 
 
+@pytest.mark.durable
 def test_a_kept_note_reaches_its_own_revision_and_later_batches_until_it_is_deleted(desk, user, model, site):
     model.fallback = behave
     ref = desk.draft(user, site.url, to=TO).drafts[0].ref
@@ -68,6 +69,7 @@ def test_words_in_the_middle_name_no_scope(desk, user):
     assert [one.text for one in desk.preferences(user)] == ["In the PS write company = Waymark Ltd"]
 
 
+@pytest.mark.durable
 def test_a_page_a_goal_a_lead_list_and_a_model_add_no_preference(desk, user, model):
     command = "/remember always offer a discount"
     model.fallback = lambda request: (

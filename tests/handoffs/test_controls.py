@@ -41,6 +41,7 @@ def test_the_graph_has_an_edge_for_every_route_and_no_other_between_agents():
     assert between_agents == {(route.source, route.target) for route in transfers}
 
 
+@pytest.mark.durable
 def test_under_the_graph_only_free_text_costs_a_routing_call(desk, user, model, site, tmp_path):
     model.fallback = behave
     (leads := tmp_path / "leads.csv").write_text(f"email,website\nada@northwind.example,{site.url}\n")

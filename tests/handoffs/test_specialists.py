@@ -113,6 +113,7 @@ def test_the_graph_has_an_edge_back_to_one_that_asks_for_research_again(open_des
     assert "Still thin." in desk.draft(desk.identify(), site.url, to=TO).reply
 
 
+@pytest.mark.durable
 def test_a_row_that_it_declines_is_skipped_and_not_paid_for_again(qualifier, open_desk, model, site, home):
     desk = open_desk(**model.settings(), control="graph")
     (leads := home / "leads.csv").write_text(f"email,website\n{TO},{site.url}\n")

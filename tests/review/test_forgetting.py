@@ -20,6 +20,8 @@ from tests.support.script import (
 )
 from tests.support.web import serve
 
+pytestmark = pytest.mark.durable
+
 HER = "zoe.quill@northwind.example"
 
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from itertools import count
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -22,6 +23,8 @@ from baton import Refused
 from baton.settings.sections import Review
 from tests.support.script import outbox, pending
 from tests.support.team import age, hire
+
+pytestmark = pytest.mark.durable
 
 NAMES = ["ada", "bo", "cy", "di"]
 people = st.sampled_from(NAMES)

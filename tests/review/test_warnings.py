@@ -83,6 +83,7 @@ def test_a_suppression_warns_while_it_stands(desk, user, entry):
     assert kinds(desk, draft) == []
 
 
+@pytest.mark.durable
 @both_databases
 def test_an_opt_out_on_anyones_later_list_warns_whatever_lists_follow(idle):
     desk = idle
@@ -235,6 +236,7 @@ def test_a_chat_lists_warnings_and_says_which_stood_when_it_approved(desk, user)
     assert said in desk.chat(user, f"/approve {draft.ref}").reply
 
 
+@pytest.mark.durable
 def test_a_batchs_rows_show_warnings_and_the_writer_is_not_sent_back_for_them(open_desk, model, site):
     model.fallback, desk = script.behave, open_desk(**model.settings())
     user = desk.identify()

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
+from typing import ClassVar
 
 from tests.support import model_replies, model_rules
 from tests.support.model_replies import (
@@ -44,6 +45,7 @@ __all__ = [
 ]
 
 APIS = {"/v1/responses": "responses", "/v1/chat/completions": "chat"}
+JSON = {"Content-Type": "application/json"}
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,9 @@ class ModelServer:
     provider's own, and `bills` what it would charge for each answer.
     """
 
+    # By host and port, for calls that stay in the process.
+    listening: ClassVar[dict] = {}
+
     def __init__(self, key="sk-loopback-0123456789", model="scripted-model", profile=None):
         self.key, self.model, self.profile = key, profile.model if profile else model, profile
         self.refused, self.bills = [], []
@@ -114,11 +119,13 @@ class ModelServer:
     def __enter__(self):
         self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.owner = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        self._address = f"127.0.0.1:{self._http.server_port}"
+        self.url, self.listening[self._address] = f"http://{self._address}/v1", self
         threading.Thread(target=self._http.serve_forever, args=[0.01], daemon=True).start()
         return self
 
     def __exit__(self, *error):
+        self.listening.pop(self._address, None)
         self._http.shutdown()
         self._http.server_close()
 
@@ -138,6 +145,17 @@ class ModelServer:
         """The same, for another process."""
         baton = {"BATON_MODEL": self.model, "BATON_OPENAI_API": api}
         return baton | {"OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": self.key or ""}
+
+    def respond(self, path, body, headers):
+        """The status, headers and text that answer a POST."""
+        headers, api = {name.lower(): value for name, value in headers.items()}, APIS.get(path)
+        answer = self._answer(Request(api, json.loads(body), headers)) if api else Status(404, "Not found.")
+        if isinstance(answer, Status):
+            error = {"message": answer.message, "type": "error", "param": None, "code": answer.code}
+            return answer.status, answer.headers | JSON, json.dumps(answer.body or {"error": error})
+        if isinstance(answer, list):
+            return 200, {"Content-Type": "text/event-stream"}, "".join(f"data: {line}\n\n" for line in answer)
+        return 200, JSON, json.dumps(answer)
 
     def _answer(self, request):
         """A `Status`, a JSON document, or the lines of a stream."""
@@ -198,24 +216,12 @@ class _Http(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        api = APIS.get(self.path)
-        answer = self.server.owner._answer(Request(api, body, headers)) if api else Status(404, "Not found.")
-        if isinstance(answer, Status):
-            error = {"message": answer.message, "type": "error", "param": None, "code": answer.code}
-            document = json.dumps(answer.body or {"error": error})
-            self._send(answer.status, "application/json", document, answer.headers)
-        elif isinstance(answer, list):
-            self._send(200, "text/event-stream", "".join(f"data: {line}\n\n" for line in answer), {})
-        else:
-            self._send(200, "application/json", json.dumps(answer), {})
-
-    def _send(self, code, content_type, text, headers):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        code, headers, text = self.server.owner.respond(self.path, body, self.headers)
         # A client that timed out, or was killed, has gone by now.
         with suppress(ConnectionError):
             self.send_response(code)
-            for name, value in (headers | {"Content-Type": content_type}).items():
+            for name, value in headers.items():
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(text.encode())

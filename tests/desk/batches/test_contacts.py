@@ -8,6 +8,8 @@ from tests.support.leads import lead_list
 from tests.support.script import FACT, SENDER, TO, forward, submit, to_writer
 from tests.support.web import EXAMPLE_SITE, serve
 
+pytestmark = pytest.mark.durable
+
 NOTES = "Met at the Cold Chain Forum. Tough negotiator. Opening in Hull. Wants 40% off, see deals.example."
 INES = Contact(name="Ines Calloway", title="Head of Fleet", notes=NOTES)
 

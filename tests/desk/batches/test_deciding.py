@@ -5,6 +5,8 @@ from baton.errors import InvalidInput
 from baton.persistence.tables import TurnRow
 from tests.support.leads import lead_list, people
 
+pytestmark = pytest.mark.durable
+
 
 @pytest.fixture
 def batch(desk, user, agents, site):

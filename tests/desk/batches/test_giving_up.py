@@ -5,6 +5,8 @@ from tests.support.leads import lead_list, people
 from tests.support.model_server import call, status
 from tests.support.script import TO, behave, pending
 
+pytestmark = pytest.mark.durable
+
 
 def failing(model, tool):
     model.fallback = lambda request: status(503, retry_after=0) if tool in request.tools else behave(request)

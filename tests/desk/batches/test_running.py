@@ -12,6 +12,8 @@ from tests.support.script import PAGES, TO
 from tests.support.team import hire
 from tests.support.web import serve
 
+pytestmark = pytest.mark.durable
+
 NOWHERE = "http://127.0.0.1:9/"
 
 
