@@ -50,6 +50,7 @@ def test_a_budget_counts_what_was_spent_while_none_was_set(database, draft, mode
     assert f"{spent:,} tokens spent" in turn.error.message
 
 
+@pytest.mark.durable
 def test_a_raised_budget_lets_the_turn_go_on_and_nothing_is_counted_twice(draft, open_desk, model):
     failed = draft(budgets={"day_tokens": 5})
     desk = open_desk(**model.settings(), budgets={"day_tokens": 1_000_000})
@@ -59,6 +60,7 @@ def test_a_raised_budget_lets_the_turn_go_on_and_nothing_is_counted_twice(draft,
     assert desk.usage(user).budgets[0].spent == tokens(turn.usage)
 
 
+@pytest.mark.durable
 def test_the_rest_of_a_batch_fails_without_fetching_and_chat_goes_on(open_desk, model, site):
     model.fallback = behave
     desk = open_desk(**model.settings(), budgets={"batch_tokens": 5}, workers={"batch_turns": 1})
