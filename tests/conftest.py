@@ -28,7 +28,7 @@ logging.getLogger("dbos").addHandler(logging.NullHandler())
 
 # Their subject is what inline turns leave out: DBOS, a model's HTTP, or the whole product end to end.
 DURABLE_FOLDERS = {"compare", "fronts", "machine", "models", "persistence", "pins", "runtime", "telemetry"}
-SLOW_FOLDERS = {"machine"}
+SLOW_FIXTURES = {"browser", "postgres_url", "tiny"}
 TESTS = Path(__file__).parent
 
 
@@ -42,7 +42,9 @@ def pytest_itemcollected(item):
     folder = item.path.relative_to(TESTS).parts[0]
     if folder in DURABLE_FOLDERS:
         item.add_marker("durable")
-    if folder in SLOW_FOLDERS or "postgres_url" in item.fixturenames:
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    on_postgresql = any(isinstance(value, str) and value == "postgresql" for value in parameters)
+    if folder == "machine" or on_postgresql or SLOW_FIXTURES & set(item.fixturenames):
         item.add_marker("slow")
 
 
@@ -104,7 +106,7 @@ def postgres_url():
     engine.dispose()
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+@pytest.fixture(params=["sqlite", "postgresql"])
 def database(request, monkeypatch, tmp_path):
     """Runs a test on each database, for every desk and command in it."""
     url = f"sqlite:///{tmp_path}/store.sqlite"

@@ -72,6 +72,7 @@ def test_the_rest_of_a_batch_fails_without_fetching_and_chat_goes_on(open_desk, 
     assert desk.draft(user, site.url).drafts
 
 
+@pytest.mark.slow
 def test_32_turns_in_two_processes_overrun_a_budget_by_one_call_at_most(database, open_desk, model, site):
     model.fallback, budget = behave, 6_000
     desk = open_desk()

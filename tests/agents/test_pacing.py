@@ -31,6 +31,7 @@ def keeps_to(per_minute, began, arrivals):
     return all(at >= began + number * 60 / per_minute for number, at in enumerate(sorted(arrivals)))
 
 
+@pytest.mark.slow
 def test_the_limits_on_a_site_and_on_a_model_hold_across_processes(database, open_desk, model):
     open_desk()
     fetches, requests = [], []

@@ -1,5 +1,7 @@
 import time
 
+import pytest
+
 from baton.models.rate_limits import limit_name
 from baton.persistence import rate_limiter
 from tests.agents.test_pacing import eventually, timed
@@ -34,6 +36,7 @@ def test_a_second_turn_waits_without_asking_and_both_can_be_cancelled(database, 
     assert len(model.requests) == 1
 
 
+@pytest.mark.slow
 def test_other_processes_keep_to_the_wait(database, open_desk, model, site):
     desk, arrivals = open_desk(**model.settings()), []
     model.fallback = timed(arrivals, behave)

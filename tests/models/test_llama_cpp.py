@@ -37,6 +37,7 @@ HISTORY = [
 CALL = Call("Write notes.", HISTORY, [SUBMIT], [])
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(not (PROGRAM and WEIGHTS), reason="needs llama-server, and a model in TEST_GGUF"),
     pytest.mark.parametrize("streamed", [False, True]),
 ]

@@ -224,6 +224,7 @@ def test_a_backup_of_an_older_format_is_migrated(new_desk, file, tmp_path, monke
     desk.suppress(user, ["gone@kranich.example"])
 
 
+@pytest.mark.slow
 def test_doctor_notices_a_sqlite_store_left_beside_a_postgresql_one(new_desk, file):
     old, user = new_desk()
     new, admin = new_desk("postgresql", home=old.settings.home)

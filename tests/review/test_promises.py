@@ -24,7 +24,7 @@ from baton.settings.sections import Review
 from tests.support.script import outbox, pending
 from tests.support.team import age, hire
 
-pytestmark = pytest.mark.durable
+pytestmark = [pytest.mark.durable, pytest.mark.slow]
 
 NAMES = ["ada", "bo", "cy", "di"]
 people = st.sampled_from(NAMES)

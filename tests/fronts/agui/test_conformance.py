@@ -16,10 +16,13 @@ from tests.support.server import served
 ROOT = Path(__file__).parents[3]
 EXAMPLE = ROOT / "examples" / "agui"
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("node") and (EXAMPLE / "node_modules").is_dir()),
-    reason="needs Node, and `npm install` in examples/agui",
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not (shutil.which("node") and (EXAMPLE / "node_modules").is_dir()),
+        reason="needs Node, and `npm install` in examples/agui",
+    ),
+]
 
 
 class Client:

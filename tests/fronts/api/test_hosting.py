@@ -66,6 +66,7 @@ def run_a_job(server):
     assert server.url.endswith(admin.get("/openapi.json").json()["servers"][0]["url"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slash", ["/", ""], ids=["prefix stripped", "prefix kept"])
 def test_a_job_streams_through_nginx_under_a_prefix(tmp_path, slash):
     port = free_port()
