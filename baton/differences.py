@@ -10,6 +10,7 @@ Change = Literal["same", "removed", "added"]
 
 
 def between(old: Draft, new: Draft) -> list[tuple[Change, str]]:
+    """The two versions' words as runs that are the same, removed or added."""
     before, after = _words(old), _words(new)
     runs: list[tuple[Change, str]] = []
     # With autojunk, common words are passed over in long texts, which keeps the cost near linear.

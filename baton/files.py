@@ -13,7 +13,10 @@ from baton.errors import InvalidInput
 
 @contextmanager
 def atomic_write(file: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """After any failure, such as a full disk, `file` is as it was. Only its owner can read a private one."""
+    """Open a stream whose bytes replace `file` only if the block succeeds.
+
+    After any failure, such as a full disk, `file` is as it was. Only its owner can read a private one.
+    """
     try:
         # A pipe or a device cannot be replaced.
         is_stream = file.exists() and not file.is_file()

@@ -50,7 +50,10 @@ class Name(NamedTuple):
 
 
 def to_greet(name: str, called: str | None = None, *, company: str = "", email: str = "") -> Name:
-    """`called` is what a lead list's columns add: see `Lead`. A company or an address can rule a name out."""
+    """The name to greet this person by, if any. A company or an address can rule a name out.
+
+    `called` is what a lead list's columns add: see `Lead`.
+    """
     # Imported late: only writing a draft needs it.
     from nameparser import parse
 

@@ -1,4 +1,4 @@
-"""Work that may hang, and cannot be stopped."""
+"""Run work that may hang, and cannot be stopped, in a daemon thread."""
 
 import threading
 from collections.abc import Callable
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def detached(work: Callable[[], T]) -> Future[T]:
-    """In a thread that nothing waits for. A pool's would keep the process from ending."""
+    """Start the work in a thread that nothing waits for. A pool's would keep the process from ending."""
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()
 

@@ -11,8 +11,8 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from xml.parsers import expat
 from xml.parsers.expat import ExpatError
 
-from baton import delimited
-from baton.delimited import Row
+from baton.batches import delimited
+from baton.batches.delimited import Row
 from baton.errors import InvalidInput
 
 MAX_BYTES = 200_000_000

@@ -16,10 +16,10 @@ from baton.batches.columns import (
     label,
     named_column,
 )
+from baton.batches.delimited import Row
 from baton.batches.leads import given_columns, naming, sheet_named
 from baton.batches.sheets import Sheet, sheets_in
 from baton.batches.table import Table, at, meaning, says, table_in, whole_addresses
-from baton.delimited import Row
 from baton.delivery.addresses import domain_in
 from baton.delivery.suppression import Suppressing
 from baton.errors import InvalidInput

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from baton.batches.delimited import Row
 from baton.batches.sheets import Sheet
-from baton.delimited import Row
 from baton.text import addresses_in, listed_addresses, one_line
 
 FIELDS = ("email", "name", "first_name", "last_name", "company", "website", "title", "notes", "opted_out")

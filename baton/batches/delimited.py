@@ -28,29 +28,29 @@ def rows(text: str) -> Iterator[Row]:
     latest: deque[str] = deque(maxlen=1)
     # Strict, as a stray quotation mark would otherwise swallow the lines after it.
     reader = csv.reader(
-        _noting(_lines(text), latest), delimiter=delimiter, skipinitialspace=True, strict=True
+        _recording(_lines(text), latest), delimiter=delimiter, skipinitialspace=True, strict=True
     )
     while True:
         line = reader.line_num + 1
         try:
             cells = next(reader, None)
         except csv.Error as error:
-            if reader.line_num > line or not (cells := _loosely(latest[0], delimiter)):
+            if reader.line_num > line or not (cells := _lenient_cells(latest[0], delimiter)):
                 raise InvalidInput(f"Line {line} is not valid CSV: {error}. Check its quotes.") from error
         if cells is None:
             return
         yield Row(line, [] if declared and line == 1 else cells)
 
 
-def _loosely(line: str, delimiter: str) -> list[str]:
-    """The cells of a line with text after a closing quote, as in `"Bob" Lee`. None if a quote stays open."""
+def _lenient_cells(line: str, delimiter: str) -> list[str]:
+    """The cells of a line with text after a closing quote, as in `"Bob" Lee`. Empty if a quote stays open."""
     with suppress(csv.Error):
         cells = next(csv.reader([line.rstrip("\r\n") + "\n"], delimiter=delimiter, skipinitialspace=True))
         return [] if cells[-1].endswith("\n") else cells
     return []
 
 
-def _noting(lines: Iterator[str], latest: deque[str]) -> Iterator[str]:
+def _recording(lines: Iterator[str], latest: deque[str]) -> Iterator[str]:
     for line in lines:
         latest.append(line)
         yield line
