@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from baton.desk import BlockingDesk, Desk
     from baton.records import Draft, Event, Turn, User
     from baton.settings import Settings
-    from baton.settings.specialists import Specialist
+    from baton.settings.extensions import Specialist
 
 __all__ = [
     "BatonError",
@@ -38,7 +38,7 @@ _HOMES = {
     "Message": "delivery.transports",
     "NotSent": "delivery.transports",
     "Settings": "settings",
-    "Specialist": "settings.specialists",
+    "Specialist": "settings.extensions",
 }
 
 

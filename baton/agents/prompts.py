@@ -12,7 +12,7 @@ from baton.errors import InvalidInput
 from baton.files import atomic_write
 from baton.records import Record, Research
 from baton.settings import Settings
-from baton.settings.prompts import read_prompts
+from baton.settings.extensions import read_prompts
 from baton.text import one_line
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from baton.errors import InvalidInput
 from baton.persistence import research
 from baton.records import EXTRACTIVE, Line
 from baton.review import senders
-from baton.settings.specialists import Specialist
+from baton.settings.extensions import Specialist
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Replied
 

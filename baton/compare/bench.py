@@ -20,8 +20,8 @@ from baton.persistence.tables import ExecutorRow, PaceRow, Row, SpendingRow, Sta
 from baton.records import Control, Draft, Turn
 from baton.runtime.runs import Outside
 from baton.settings import Settings
-from baton.settings.sections import Mail, Review, Sender, Workers
-from baton.settings.telemetry import Telemetry
+from baton.settings.mail import Mail, Sender
+from baton.settings.sections import Review, Telemetry, Workers
 
 # These say nothing of a control, and every later run would meet them too.
 FATAL = ("model_unreachable", "model_key", "model_unknown", "model_quota", "model_not_installed", "budget")

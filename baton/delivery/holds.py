@@ -14,8 +14,7 @@ from baton.persistence import state
 from baton.persistence.tables import GONE, DeliveryRow, StateRow, VersionRow
 from baton.records import Record, now
 from baton.settings import Settings
-from baton.settings.schedule import DAYS
-from baton.settings.sections import Mailbox
+from baton.settings.mail import DAYS, Mailbox
 
 DAILY_CAP = 500
 _PAUSE = "pause"

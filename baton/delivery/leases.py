@@ -21,7 +21,7 @@ from baton.persistence import drafts
 from baton.persistence.store import Store
 from baton.persistence.tables import GONE, DeliveryRow, VersionRow
 from baton.records import now
-from baton.settings.sections import Mail
+from baton.settings.mail import Mail
 
 LONGEST_BACK_OFF_SECONDS = 3_600
 MOST_DOUBLINGS = 64

@@ -3,7 +3,7 @@
 from pydantic import SecretStr
 
 from baton.settings import Settings
-from baton.settings.sections import Mail, Mailbox
+from baton.settings.mail import Mail, Mailbox
 
 _LOG_IN = ("password_env", "token_command")
 

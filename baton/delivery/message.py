@@ -21,7 +21,7 @@ from baton.persistence import state
 from baton.persistence.tables import VersionRow
 from baton.records import now
 from baton.settings import Settings
-from baton.settings.sections import Sender
+from baton.settings.mail import Sender
 
 # The scheme under which new versions are hashed.
 HASH_SCHEME = 1

@@ -17,7 +17,7 @@ from baton.delivery.smtp_replies import Stage
 from baton.delivery.transports import Message, Outcome
 from baton.errors import BatonError, StoreError
 from baton.settings import Settings
-from baton.settings.sections import SMTP_PORTS, Mail
+from baton.settings.mail import SMTP_PORTS, Mail
 from baton.text import one_line
 
 MAX_REPLY_CHARS = 500

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from baton.errors import InvalidInput
 from baton.files import atomic_write
 from baton.settings import Settings
-from baton.settings.sections import Sender
+from baton.settings.mail import Sender
 from baton.text import address, explain
 
 MAX_MODEL_CHARS = 500

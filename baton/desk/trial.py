@@ -24,7 +24,7 @@ from baton.persistence import drafts, turns
 from baton.persistence.store import Store
 from baton.records import EXTRACTIVE, Control, Request
 from baton.settings import Settings
-from baton.settings.sections import Sender
+from baton.settings.mail import Sender
 from baton.text import one_line
 from baton.turn import opening
 from baton.turn.context import Services, TurnContext

@@ -15,7 +15,7 @@ from baton.persistence.store import Store
 from baton.persistence.usage import Breakdown, Calls, Scope, Share, Sum
 from baton.records import Record, User, now
 from baton.settings import Settings
-from baton.settings.budgets import Budget, Unit
+from baton.settings.sections import Budget, Unit
 
 BREAKDOWNS: tuple[Breakdown, ...] = get_args(Breakdown)
 

@@ -12,7 +12,7 @@ from baton.persistence.store import Store
 from baton.persistence.usage import Amount, Calls, Scope
 from baton.records import now
 from baton.settings import Settings
-from baton.settings.budgets import Budget, Period, written
+from baton.settings.sections import Budget, Period, format_amount
 
 # A reservation outlasts the longest call by this much, in case its process is killed.
 GRACE_SECONDS = 5
@@ -99,8 +99,8 @@ def _require_within(budgets: list[Budget], spent: Amount) -> None:
     if budget := _used_up(budgets, spent):
         or_wait = " or wait for midnight UTC" if budget.period == "day" else ""
         raise BatonError(
-            f"{_WHOSE[budget.period]} budget of {written(budget.limit, budget.unit)} is used up, with "
-            f"{written(getattr(spent, budget.unit), budget.unit)} spent. "
+            f"{_WHOSE[budget.period]} budget of {format_amount(budget.limit, budget.unit)} is used up, with "
+            f"{format_amount(getattr(spent, budget.unit), budget.unit)} spent. "
             f"Raise {budget.setting} in baton.toml{or_wait}, then run `baton resume`.",
             code="budget",
         )

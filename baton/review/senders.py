@@ -3,7 +3,7 @@
 from baton.errors import InvalidInput, NotPermitted
 from baton.records import User
 from baton.settings import Settings
-from baton.settings.sections import Sender
+from baton.settings.mail import Sender
 
 UNSET = Sender(name="Baton", address="no-sender@baton.invalid", company="", offer="", postal_address="")
 

@@ -8,7 +8,7 @@ from baton.errors import InvalidInput
 from baton.evidence import checks
 from baton.records import UNLISTED, Assignment, Claims, Contact, Flag, Flags, Record, Research, bounded_flags
 from baton.review import senders
-from baton.settings.sections import Sender
+from baton.settings.mail import Sender
 from baton.text import one_line, plain
 
 MAX_SUBJECT_CHARS = 200

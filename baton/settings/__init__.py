@@ -27,11 +27,19 @@ from pydantic_settings import (
 
 from baton.errors import InvalidInput
 from baton.records import EXTRACTIVE, Control
-from baton.settings.budgets import Budgets
-from baton.settings.hooks import Hook, Name
+from baton.settings.extensions import (
+    BUILT_IN,
+    Declared,
+    Hook,
+    Name,
+    check_routes,
+    checked_prompt,
+    read_prompts,
+    require_among,
+)
+from baton.settings.mail import Mail, Sender, SmtpUrl, check_transports
 from baton.settings.mcp import McpServer
-from baton.settings.prices import list_price
-from baton.settings.prompts import checked_prompt, read_prompts
+from baton.settings.prices import Price, list_price
 from baton.settings.providers import BUILT_IN as PROVIDERS
 from baton.settings.providers import (
     OPENAI_URL,
@@ -46,21 +54,16 @@ from baton.settings.providers import (
     require_usable,
 )
 from baton.settings.sections import (
+    Budgets,
     Limits,
-    Mail,
     Pages,
-    Price,
     Review,
-    Sender,
     Server,
     Slack,
-    SmtpUrl,
+    Telemetry,
     Workers,
     split_commas,
 )
-from baton.settings.specialists import BUILT_IN, Declared, check_routes, require_among
-from baton.settings.telemetry import Telemetry
-from baton.settings.transports import check_transports
 from baton.settings.webhooks import Webhook
 from baton.text import explain
 

@@ -1,8 +1,17 @@
-"""List prices, from the data that ships with genai-prices. Its updater is never started."""
+"""What a model costs: the `[prices]` table, or else the list prices that ship with genai-prices.
+
+That library's updater is never started.
+"""
 
 import re
 from functools import cache
 from typing import TYPE_CHECKING
+
+from pydantic import (
+    NonNegativeFloat,
+)
+
+from baton.settings.sections import Section
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
@@ -46,3 +55,16 @@ def _find(model: str, url: str | None) -> "Listing | None":
         return get_snapshot().find_provider_model(model, None, None, url)
     except LookupError:
         return None
+
+
+class Price(Section):
+    """US dollars for a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
+
+    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int) -> float:
+        cached = self.input if self.cached_input is None else self.cached_input
+        read = self.input * (input_tokens - cached_tokens) + cached * cached_tokens
+        return (read + self.output * output_tokens) / 1e6

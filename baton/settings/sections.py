@@ -1,11 +1,7 @@
-"""The tables of `baton.toml`."""
+"""The base of every table of `baton.toml`, and the tables that hold only plain values."""
 
-from contextlib import suppress
-from datetime import time
-from pathlib import Path
-from typing import Annotated
-from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo
+from dataclasses import dataclass
+from typing import Annotated, Literal, get_args
 
 from pydantic import (
     AfterValidator,
@@ -18,84 +14,28 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SecretStr,
+    model_validator,
 )
 from pydantic_settings import (
     NoDecode,
 )
 
 from baton.records import Line
-from baton.settings import schedule
-from baton.settings.schedule import DAYS, Day
 from baton.text import plain
 
-SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
-
 Prose = Annotated[str, AfterValidator(plain)]
+
+Period = Literal["turn", "batch", "day"]
+Unit = Literal["tokens", "usd"]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 def split_commas(value: object) -> object:
     return value.replace(",", " ").lower().split() if isinstance(value, str) else value
 
 
-def _smtp_url(url: SecretStr) -> SecretStr:
-    with suppress(ValueError):
-        parts = urlsplit(url.get_secret_value())
-        nothing_more = not (parts.path.strip("/") or parts.query or parts.fragment)
-        if parts.scheme in SMTP_PORTS and parts.hostname and parts.port != 0 and nothing_more:
-            return url
-    raise ValueError(
-        "it should look like smtp+starttls://USER:PASSWORD@HOST:PORT (or smtps://, or smtp://), "
-        "with any / ? # in the password percent-encoded"
-    )
-
-
-SmtpUrl = Annotated[SecretStr, AfterValidator(_smtp_url)]
-
-
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True)
-
-
-class Mailbox(Section):
-    """How a sender's mail leaves, and how fast. `[mail]` sets it for those that do not."""
-
-    transport: str | None = None
-    password_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
-    token_command: list[str] = Field(default=[], repr=False)
-    daily_cap: NonNegativeInt | None = None
-    gap_seconds: Annotated[NonNegativeFloat, Field(le=86_400)] = 0
-    hours: Annotated[tuple[time, time], BeforeValidator(schedule.hours)] | None = None
-    days: Annotated[tuple[Day, ...], Field(min_length=1), BeforeValidator(schedule.days)] = DAYS
-    time_zone: ZoneInfo | None = None
-
-
-class Mail(Mailbox):
-    """How patient sending is."""
-
-    ca_file: Path | None = None
-    timeout_seconds: Annotated[PositiveFloat, Field(le=3_600)] = 60
-    claim_seconds: Annotated[PositiveFloat, Field(le=3_600)] = 60
-    attempts: Annotated[PositiveInt, Field(le=1_000)] = 10
-    retry_seconds: NonNegativeFloat = 30
-    recent_days: Annotated[NonNegativeInt, Field(le=36_500)] = 30
-
-
-class Sender(Mailbox):
-    """Whom a draft is from, and all that it may say about them."""
-
-    name: Annotated[Line, Field(min_length=1)]
-    address: Annotated[Line, Field(pattern=r"^[^@\s<>,;]+@[^@\s<>,;]+$")]
-    company: Line
-    offer: Prose
-    postal_address: Line
-    proof_points: list[Prose] = []
-    examples: list[Prose] = []
-    tone: Line = ""
-    signature: Prose = ""
-    users: list[str] | None = None
-    opt_out: Line = "If you would rather not hear from me, reply and I will not write again."
-    opt_out_link: Line = "Or unsubscribe at"
-    smtp_url: SmtpUrl | None = None
 
 
 class Review(Section):
@@ -166,14 +106,55 @@ class Server(Section):
     signing_secrets: dict[str, Annotated[SecretStr, Field(min_length=32)]] = {}
 
 
-class Price(Section):
-    """US dollars for a million tokens."""
+@dataclass(frozen=True)
+class Budget:
+    period: Period
+    unit: Unit
+    limit: float
 
-    input: NonNegativeFloat
-    output: NonNegativeFloat
-    cached_input: NonNegativeFloat | None = None
+    @property
+    def setting(self) -> str:
+        return f"budgets.{self.period}_{self.unit}"
 
-    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int) -> float:
-        cached = self.input if self.cached_input is None else self.cached_input
-        read = self.input * (input_tokens - cached_tokens) + cached * cached_tokens
-        return (read + self.output * output_tokens) / 1e6
+
+class Budgets(Section):
+    """What may be spent on models. A turn's tokens are `limits.tokens`."""
+
+    turn_usd: Dollars | None = None
+    batch_tokens: NonNegativeInt | None = None
+    batch_usd: Dollars | None = None
+    day_tokens: NonNegativeInt | None = None
+    day_usd: Dollars | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _point_to_limits(cls, given: object) -> object:
+        if isinstance(given, dict) and "turn_tokens" in given:
+            raise ValueError("a turn's budget in tokens is limits.tokens, not budgets.turn_tokens")
+        return given
+
+    def of(self, period: Period) -> list[Budget]:
+        limits = {unit: vars(self).get(f"{period}_{unit}") for unit in get_args(Unit)}
+        return [Budget(period, unit, limit) for unit, limit in limits.items() if limit is not None]
+
+
+def format_amount(amount: float, unit: Unit) -> str:
+    """Tokens, or dollars to the cent or as much finer as they need."""
+    if unit == "tokens":
+        return f"{amount:,.0f} tokens"
+    finest = f"${amount:,.6f}"
+    return finest[:-4] + finest[-4:].rstrip("0")
+
+
+def _lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+class Telemetry(Section):
+    """Traces and logs. `content` lets spans hold what people, pages and models wrote."""
+
+    traces: bool = False
+    content: bool = False
+    flush_seconds: Annotated[float, Field(gt=0, le=60)] = 1
+    json_logs: bool = False
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = "info"

@@ -39,7 +39,7 @@ _SECRET_FORM = (
 
 
 def _keys(secrets: str) -> list[bytes]:
-    """Empty unless every one of them is well formed."""
+    """Decode the secrets. Returns none unless every one is well formed."""
     with suppress(ValueError):
         encoded = [secret.removeprefix("whsec_") for secret in secrets.split() if secret.startswith("whsec_")]
         keys = [b64decode(key + "=" * (-len(key) % 4), validate=True) for key in encoded]
@@ -94,7 +94,7 @@ class Webhook(Section):
         return self
 
     def signing_keys(self) -> list[bytes]:
-        """There are two while one replaces the other. Raises in a process that was not given the secret."""
+        """The keys to sign with: two during a rotation. Raises if this process lacks the secret."""
         given = self.secret.get_secret_value() if self.secret else os.environ.get(self.secret_env or "", "")
         if not (keys := _keys(given)):
             raise InvalidInput(f"{self.secret_env} {_SECRET_FORM if given else 'is not set here.'}")

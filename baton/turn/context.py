@@ -15,7 +15,7 @@ from baton.records import Assignment, Draft, Page, Passage, Research
 from baton.review import senders
 from baton.review.wording import Wording
 from baton.settings import Settings
-from baton.settings.sections import Sender
+from baton.settings.mail import Sender
 from baton.turn.journal import Journal
 from baton.turn.opening import Opening
 from baton.turn.pacing import Pacer

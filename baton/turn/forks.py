@@ -12,7 +12,7 @@ from baton.persistence.tables import DraftRow, TurnRow
 from baton.records import Assignment, Draft, Fork, Page, Record, Request, Turn, User
 from baton.review import erasure, senders
 from baton.settings import Settings
-from baton.settings.prompts import checked_prompt
+from baton.settings.extensions import checked_prompt
 from baton.text import one_line
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from baton.evidence.sources import host_of, locate
 from baton.records import Topic
 from baton.review import senders
 from baton.settings import Settings
-from baton.settings.sections import Sender
+from baton.settings.mail import Sender
 from baton.text import OwnWords, address, addresses_in, company_domain, sites_in
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Asked, EarlyOutcome, InvalidCall

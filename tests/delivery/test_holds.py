@@ -9,8 +9,7 @@ from baton.delivery import holds
 from baton.errors import InvalidInput
 from baton.persistence.tables import DeliveryRow
 from baton.records import now
-from baton.settings.schedule import DAYS
-from baton.settings.sections import Mailbox
+from baton.settings.mail import DAYS, Mailbox
 from tests.support.script import SENDER, pending
 
 

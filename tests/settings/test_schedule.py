@@ -2,7 +2,7 @@ import pytest
 
 from baton import Settings
 from baton.errors import InvalidInput
-from baton.settings.sections import Mailbox
+from baton.settings.mail import Mailbox
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
 from baton.persistence.prompt_stats import PromptShare
 from baton.persistence.usage import Breakdown, Sum
-from baton.settings.budgets import written
+from baton.settings.sections import format_amount
 from baton.text import one_line
 
 app = typer.Typer()
@@ -62,7 +62,7 @@ def _cost(used: Sum) -> str:
 
 
 def _balance(balance: Balance) -> str:
-    left, limit = (written(amount, balance.unit) for amount in (balance.left, balance.limit))
+    left, limit = (format_amount(amount, balance.unit) for amount in (balance.left, balance.limit))
     return f"{left} left of {limit} ({balance.setting})"
 
 

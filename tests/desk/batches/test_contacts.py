@@ -3,7 +3,7 @@ import pytest
 from baton.batches.sheets import Upload
 from baton.records import Assignment, Contact, Fact, Research, Source, now
 from baton.review import wording
-from baton.settings.sections import Sender
+from baton.settings.mail import Sender
 from tests.support.leads import lead_list
 from tests.support.script import FACT, SENDER, TO, forward, submit, to_writer
 from tests.support.web import EXAMPLE_SITE, serve
