@@ -1,6 +1,7 @@
 PYTHON ?= python3
 EXTRAS ?= test
-PYTEST = .venv/bin/pytest -n auto --maxprocesses 4 --dist worksteal
+# More processes than a small machine has cores, as many tests wait for a timer or another process.
+PYTEST = .venv/bin/pytest -n 4 --dist worksteal
 
 .PHONY: demo test test-slow lint
 

@@ -6,7 +6,7 @@ from sqlalchemy import update
 
 from baton.errors import InvalidInput, NotFound, NotPermitted, Refused
 from baton.persistence import turns
-from baton.persistence.tables import EventRow
+from baton.persistence.tables import EventRow, UserRow
 from baton.records import Contact, Request
 from tests.persistence.test_formats import restore
 from tests.support.model_server import call, status
@@ -150,8 +150,8 @@ def test_the_turns_of_an_earlier_format_are_forked(open_desk, monkeypatch, tmp_p
     restore(url, "0002", rows)
     desk = open_desk()
     with desk._store.write() as session:
-        owner = session.get(turns.TurnRow, rows["baton_turns"][0]["id"]).user_id
-    user = desk.identify().model_copy(update={"id": owner})
+        owner = session.get(UserRow, rows["baton_turns"][0]["user_id"])
+    user = desk.identify().model_copy(update={"id": owner.id, "name": owner.name})
     for turn in rows["baton_turns"]:
         (draft,) = desk.fork(user, turn["id"], start="research").drafts
         assert draft.to is None
