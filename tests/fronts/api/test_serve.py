@@ -31,7 +31,7 @@ def test_a_turn_and_its_stream_carry_on_across_a_restart(open_desk, model, site)
     desk = open_desk()
     token = desk.add_user(desk.identify(), "ana", ["operator"]).token
     env = model.environment() | {"BATON_SENDERS": json.dumps({"default": script.SENDER})}
-    env["BATON_WORKERS__DRAIN_SECONDS"] = "0.5"
+    env["BATON_WORKERS__DRAIN_SECONDS"] = "1"
     asked, restarted = threading.Event(), threading.Event()
 
     def hang(request):
