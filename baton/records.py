@@ -293,6 +293,7 @@ class Turn(Record):
     path: list[str]
     drafts: list[Draft]
     usage: Usage
+    suggestions: list[str] = []
     error: Failure | None = Field(default=None, exclude_if=lambda error: error is None)
 
     @property

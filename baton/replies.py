@@ -1,12 +1,16 @@
 """What Baton says in a conversation. Whatever concerns drafts and sends is written here, from records."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from baton.records import EXTRACTIVE, Draft, Research
-from baton.text import one_line, plain
+from baton.records import EXTRACTIVE, Draft, Research, Source
+from baton.text import one_line
 
 NOTHING_DONE = "Nothing was drafted or sent."
+NOTHING_CHANGED = "Nothing was drafted, changed or sent just now."
+NOT_A_DRAFT = "That text is no draft: it has not been checked, and cannot be approved or sent."
+NO_ATTACHMENTS = "Baton cannot attach files. It can put a link in the text, if you give one."
+NO_COPIES = "Baton cannot add cc or bcc: a draft has one recipient."
+NO_SCHEDULING = "Baton cannot send at a chosen time. Mail leaves once it is approved, so approve it then."
 FACTS_LISTED = "Listed the facts found."
 NOTE_NOT_KEPT = "Your note was not recorded, as this answer made no new decision."
 WHICH_ADDRESS = "Which address should it go to?"
@@ -14,29 +18,6 @@ WHICH_DRAFT = "Which draft do you mean?"
 WHICH_SENDER = "Whom is it from?"
 QUESTIONS = {"address": WHICH_ADDRESS, "draft": WHICH_DRAFT, "sender": WHICH_SENDER}
 LISTED_DRAFTS = 10
-MAX_WORDS_CHARS = 600
-
-_AN_EMAIL = re.compile(r"^(subject:|dear\b)|\n\n.*\n\n", re.IGNORECASE | re.MULTILINE)
-_A_REPORT = re.compile(
-    r"\b(sent|sending|send(s| it)|approv(ed|ing)|reject\w+|deliver(ed|ing)|e?-?mailed|drafted|transferr?\w*"
-    r"|hand(ing|ed)|remember\w*|queued|pending|waiting|on its way|gone out|here('s|’s| is))\b|\w@\d",
-    re.IGNORECASE,
-)
-_SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n+")
-
-
-def sayable(words: str) -> str:
-    """A model's own words, less any email and any report on what only the store can know."""
-    if len(words) > MAX_WORDS_CHARS or _AN_EMAIL.search(words := plain(words)):
-        return ""
-    sentences = _SENTENCE_END.split(words)
-    return " ".join(
-        sentence for sentence in sentences if only_asks(sentence) or not _A_REPORT.search(sentence)
-    )
-
-
-def only_asks(words: str) -> bool:
-    return all(sentence.endswith(("?", "？")) for sentence in _SENTENCE_END.split(words))
 
 
 def model_label(model: str) -> str:
@@ -125,6 +106,10 @@ def waiting(drafts: Sequence[Draft]) -> str:
     lines = map(listed, drafts[:LISTED_DRAFTS])
     rest = ["…and more: see `baton inbox`."] if len(drafts) > LISTED_DRAFTS else []
     return "\n".join(["Waiting for review:", *lines, *rest, how_to_decide(drafts[0].ref)])
+
+
+def sources(cited: Mapping[int, Source]) -> str:
+    return "\n".join(["Sources:", *(f"[{n}] “{one.quote}” {one.url}" for n, one in cited.items())])
 
 
 def facts(research: Research) -> str:

@@ -59,6 +59,10 @@ _PROFILE_HOST = re.compile(
 )
 
 
+# A version of a draft, in running text.
+REF = re.compile(r"(?<![\w.+@-])([a-z0-9]{4,32}@[0-9]{1,6})(?![\w@-]|\.\w)")
+
+
 class Site(NamedTuple):
     host: str
     source: str

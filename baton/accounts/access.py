@@ -29,6 +29,11 @@ def author_filter(user: User) -> int | None:
     return None if has(user, "reviewer") else user.id
 
 
+def usage_filter(user: User) -> int | None:
+    """Admins see everyone's usage; others, their own."""
+    return None if has(user, "admin") else user.id
+
+
 def version(session: Session, user: User, ref: str, *, lock: bool = False) -> VersionRow:
     require(session, user, "operator", "reviewer")
     found = drafts.find(session, ref, lock=lock)

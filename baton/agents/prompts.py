@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
     from baton.turn.context import TurnContext
 
+# How much of the conversation an agent sees. The last few exchanges are shown at greater length.
 EARLIER_CHARS = 400
+RECENT_CHARS = 1_500
+RECENT_TURNS = 4
 
 
 class Prompt(Record):
@@ -39,10 +42,15 @@ def instructions(context: "RunContextWrapper[TurnContext]", agent: "Agent[TurnCo
 def for_turn(turn: "TurnContext", agent: str) -> str:
     """A fork's prompt outranks the home folder's, which outranks the agent's own."""
     settings, forked = turn.settings, turn.request.fork.prompts if turn.request.fork else {}
-    prompt = forked.get(agent) or settings.prompts.get(agent) or _own(settings, agent).text
+    prompt = forked.get(agent) or settings.prompts.get(agent)
+    # A command leaves triage nothing to work out, so it gets the short prompt.
+    prompt = (
+        prompt or _own(settings, agent, turn.is_small(agent) or (agent == "triage" and not turn.in_chat)).text
+    )
     if agent != "single":
         return prompt
-    parts = {"Researching": "researcher", "Writing": "writer"}
+    parts = {"Talking": "triage"} if turn.in_chat and not turn.is_small(agent) else {}
+    parts |= {"Researching": "researcher", "Writing": "writer"}
     parts |= {f"As the {name}": name for name in settings.specialists}
     return "\n\n".join([prompt, *(f"# {title}\n{for_turn(turn, role)}" for title, role in parts.items())])
 
@@ -59,20 +67,40 @@ def quotes(found: Research) -> list[str]:
     return [f"Company: {found.company}", *(f"[{number}] {text}" for number, text in enumerate(cited, 1))]
 
 
+def assessment(found: Research) -> list[str]:
+    """The researcher's own view of a company, beside its facts."""
+    return []
+
+
 def conversation(turn: "TurnContext") -> str:
-    """The conversation so far, with none of a page's words in it."""
-    window, made, assignment = turn.opening.window, turn.opening.drafts, turn.work.assignment
-    earlier = (f"operator: {one_line(past.text)[:EARLIER_CHARS]}\ndesk: {past.gist}" for past in window)
+    """The conversation in short, for a small model or a specialist."""
+    window, made, assignment = turn.opening.window[-RECENT_TURNS:], turn.opening.drafts, turn.work.assignment
     return (
-        section("earlier", *earlier)
+        section("earlier", *(exchange(past.text, past.gist, EARLIER_CHARS) for past in window))
         + section("research_on_file", assignment.source if assignment.research else None)
         + section("drafts", *(f"{draft.ref} {draft.status}, to {draft.to or 'nobody'}" for draft in made))
     )
 
 
+def earlier(turn: "TurnContext") -> str:
+    """The whole window of the conversation."""
+    older, recent = turn.opening.window[:-RECENT_TURNS], turn.opening.window[-RECENT_TURNS:]
+    return section(
+        "earlier",
+        *(exchange(past.text, past.gist, EARLIER_CHARS) for past in older),
+        *(exchange(past.text, past.gist, RECENT_CHARS) for past in recent),
+    )
+
+
+def exchange(message: str, reply: str, chars: int) -> str:
+    """A line for each side, so that a reply cannot pass for the operator's words."""
+    return f"operator: {one_line(message)[:chars]}\ndesk: {one_line(reply)[:chars]}"
+
+
 @cache
-def built_in(agent: str) -> str:
-    return Path(__file__).with_name(f"{agent}.md").read_text("utf-8").strip()
+def built_in(agent: str, small: bool = False) -> str:
+    folder = Path(__file__).parent / ("small" if small else "")
+    return (folder / f"{agent}.md").read_text("utf-8").strip()
 
 
 def digest(prompt: str) -> str:
@@ -89,7 +117,7 @@ def in_use(settings: Settings, agent: str) -> Prompt:
 
 def writers_origins(settings: Settings) -> dict[str, str]:
     """By the hash that a version records."""
-    known = (_own(settings, "writer"), in_use(settings, "writer"))
+    known = (*(_own(settings, "writer", small) for small in (True, False)), in_use(settings, "writer"))
     return {digest(prompt.text): prompt.origin for prompt in known}
 
 
@@ -109,9 +137,10 @@ def copy(settings: Settings, agent: str) -> Path:
     return file
 
 
-def _own(settings: Settings, agent: str) -> Prompt:
+def _own(settings: Settings, agent: str, small: bool | None = None) -> Prompt:
     if agent not in settings.agents:
         raise InvalidInput(f"There is no agent {agent[:40]!r}. The agents are: {', '.join(settings.agents)}.")
     if specialist := settings.specialists.get(agent):
         return Prompt(agent=agent, origin="specialist", text=specialist.prompt)
-    return Prompt(agent=agent, origin="built-in", text=built_in(agent))
+    small = settings.is_small(settings.model_for(agent)) if small is None else small
+    return Prompt(agent=agent, origin="built-in", text=built_in(agent, small))

@@ -11,7 +11,6 @@ from typing import Any
 from agents import FunctionTool, RunContextWrapper
 from pydantic import BaseModel, ValidationError, create_model
 
-from baton import replies
 from baton.agents import sdk
 from baton.errors import BatonError
 from baton.records import Line, Question
@@ -21,6 +20,7 @@ from baton.turn.outcome import Asked, InvalidCall
 
 # A small model repeats a refused call word for word, and would do so until the turn's limit.
 MAX_SAME_INVALID_CALLS = 3
+MAX_QUESTION_CHARS = 600
 
 Context = RunContextWrapper[TurnContext]
 Condition = Callable[[TurnContext], bool]
@@ -35,12 +35,19 @@ def in_chat(turn: TurnContext) -> bool:
     return turn.in_chat
 
 
+def talks(turn: TurnContext) -> bool:
+    """Whether triage is a capable model in a chat, and so has look-ups and is handed work back."""
+    return turn.in_chat and not turn.is_small("triage")
+
+
 def tool(*, is_enabled: Condition = always) -> Callable[[Callable[..., Awaitable[Any]]], FunctionTool]:
     """Make a tool of a function that takes the turn and then the model's arguments."""
 
     def declare(function: Callable[..., Awaitable[Any]]) -> FunctionTool:
         _, *parameters = inspect.signature(function).parameters.values()
-        fields: dict[str, Any] = {one.name: one.annotation for one in parameters}
+        fields: dict[str, Any] = {
+            one.name: (one.annotation, ... if one.default is one.empty else one.default) for one in parameters
+        }
         return tool_for(
             function.__name__,
             inspect.getdoc(function) or "",
@@ -87,11 +94,11 @@ async def call(turn: TurnContext, name: str, arguments: type[BaseModel], handle:
             raise InvalidCall(f"Wrong arguments. {explain(error)}.") from error
         return await handle(turn, parsed)
     except InvalidCall as invalid:
-        log_invalid(turn, name, sent, str(invalid))
+        _log_invalid(turn, name, sent, str(invalid))
         raise
 
 
-def log_invalid(turn: TurnContext, name: str, sent: str, why: str) -> None:
+def _log_invalid(turn: TurnContext, name: str, sent: str, why: str) -> None:
     """Log a refused call, and end the turn if the model keeps making it."""
     turn.journal.log("tool_call", status="failed", data={"tool": name, "error": why})
     turn.used.invalid_calls[name, sent] += 1
@@ -103,10 +110,9 @@ def log_invalid(turn: TurnContext, name: str, sent: str, why: str) -> None:
 @tool(is_enabled=lambda turn: turn.in_chat and turn.work.submitted is None)
 async def ask_operator(turn: TurnContext, question: Line) -> Asked:
     """Only if you cannot go on without an answer."""
-    if not (text := replies.sayable(question)).endswith(("?", "？")):
+    if len(question) > MAX_QUESTION_CHARS or not {"?", "？"}.intersection(question):
         raise InvalidCall("That is not one short question.")
     position = turn.position
     passed = [name for name in turn.settings.specialists if position.has_passed(name, turn.work.assignment)]
-    resume = Question(agent=position.role, text=text, passed=passed, bound_for=position.bound_for)
-    # The wording may come from a page, which triage never sees.
-    return Asked(text, gist=f"Did the {position.role} get an answer?", by_model=True, resume=resume)
+    resume = Question(agent=position.role, text=question, passed=passed, bound_for=position.bound_for)
+    return Asked(question, gist=f"The {position.role} asked: {question}", by_model=True, resume=resume)

@@ -1,19 +1,19 @@
-"""Triage reads the operator's message and picks who works on it. It never sees a page."""
+"""Triage talks with the operator: it answers from look-ups, and hands work to the other agents."""
 
-import re
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 from agents import Agent, Handoff
+from pydantic import Field
 from sqlalchemy.orm import Session
 
-from baton import replies
-from baton.accounts import access
-from baton.agents.prompts import conversation, instructions, section
+from baton.agents import answers, lookups
+from baton.agents.prompts import conversation, earlier, instructions, section
 from baton.agents.sdk import stop_at_result
-from baton.agents.tools import in_chat, tool
-from baton.persistence import drafts, research
-from baton.text import one_line
+from baton.agents.tools import in_chat, talks, tool
+from baton.persistence import drafts
+from baton.records import Line, now
+from baton.turn.arguments import IN_CHAT
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Asked, Replied
 
@@ -22,61 +22,63 @@ def build(handoffs: list[Handoff[TurnContext]]) -> Agent[TurnContext]:
     return Agent(
         name="triage",
         instructions=instructions,
-        tools=[show, reply],
+        tools=[*lookups.TOOLS, show, reply],
         handoffs=[*handoffs],
         tool_use_behavior=stop_at_result,
     )
 
 
 def doing(turn: TurnContext) -> str:
-    return "Reading the request"
+    return "Weighing what was found" if turn.work.research or turn.work.reports else "Reading the request"
 
 
 async def brief(turn: TurnContext) -> str:
-    senders = turn.settings.senders
+    keys, work = list(turn.settings.senders), turn.work
+    senders = section("senders", ", ".join(keys) if keys[1:] and turn.in_chat else None)
+    if not talks(turn):
+        return conversation(turn) + senders + section("request", turn.request.text)
+    user, assignment = turn.opening.user, work.assignment
+    in_hand = {
+        "Site": assignment.source,
+        "To": assignment.to,
+        "Goal": assignment.goal,
+        "Draft": assignment.parent,
+    }
+    in_hand["Research"] = assignment.source and ("on file" if assignment.research else "none")
+    handed_back = lookups.shown(turn, lookups.describe(turn, work.research, [])) if work.research else ""
+    handed_back += section("evidence", *work.reports)
     return (
-        conversation(turn)
-        + section("senders", ", ".join(senders) if len(senders) > 1 and turn.in_chat else None)
+        section(
+            "desk", f"Today: {now():%A %Y-%m-%d} (UTC)", f"Operator: {user.name} ({', '.join(user.roles)})"
+        )
+        + senders
+        + earlier(turn)
+        + section("drafts", *await turn.store.aread(partial(_drafts, turn)))
+        + section("in_hand", *(f"{label}: {value}" for label, value in in_hand.items() if value))
         + section("request", turn.request.text)
+        + (handed_back and f"You passed this request on, and it is back with the following.\n{handed_back}")
     )
 
 
 @tool(is_enabled=in_chat)
-async def show(turn: TurnContext, what: Literal["facts", "waiting"]) -> Replied:
-    """Show the facts found, or the drafts waiting."""
-    text = await turn.journal.read_step("show", str, partial(_waiting if what == "waiting" else _facts, turn))
-    turn.journal.log("tool_call", data={"tool": "show", "what": what})
-    return Replied(text, gist=f"Showed: {what}.")
+async def show(turn: TurnContext, what: Literal["facts", "waiting", "sent"]) -> Replied:
+    """End with the plain list of facts found, drafts waiting or mail sent, if that is all they want."""
+    return await answers.listing(turn, what)
 
 
 @tool(is_enabled=in_chat)
-async def reply(turn: TurnContext, text: str) -> Replied | Asked:
+async def reply(
+    turn: TurnContext,
+    text: str,
+    suggestions: Annotated[
+        list[Line] | None, Field(description="Slash commands", json_schema_extra=IN_CHAT)
+    ] = None,
+    show: Annotated[list[Line] | None, Field(description="Refs of drafts", json_schema_extra=IN_CHAT)] = None,
+) -> Replied | Asked:
     """Ask or answer the operator."""
-    return outcome_of(text)
+    await answers.suggest(turn, suggestions or [])
+    return answers.in_own_words(turn, text, await answers.shown(turn, show or []))
 
 
-def outcome_of(words: str) -> Replied | Asked:
-    """Triage's own words as the end of the turn."""
-    text = replies.sayable(words)
-    kind = Asked if text.endswith("?") else Replied
-    return kind(text, gist=one_line(text) or replies.NOTHING_DONE, by_model=True)
-
-
-def _waiting(turn: TurnContext, session: Session) -> str:
-    author = access.author_filter(turn.opening.user)
-    pending = drafts.page(session, "pending", author, replies.LISTED_DRAFTS + 1)
-    settled = [replies.state(draft) for draft in turn.opening.drafts if draft.status != "pending"]
-    return "\n".join([*settled, replies.waiting(pending)])
-
-
-def _facts(turn: TurnContext, session: Session) -> str:
-    """The facts in hand, unless the operator names the company of an earlier draft."""
-    in_hand = turn.work.assignment.research
-    known = [research.get(session, in_hand)] if in_hand else []
-    known += [
-        research.record(drafts.find(session, draft.ref).draft.research) for draft in turn.opening.drafts
-    ]
-    if not known:
-        return "Nothing has been researched in this conversation yet. Give me a company's site."
-    words = set(re.findall(r"\w{4,}", turn.request.text.casefold()))
-    return replies.facts(max(known, key=lambda found: len(words & set(found.company.casefold().split()))))
+def _drafts(turn: TurnContext, session: Session) -> list[str]:
+    return lookups.lines_for(session, [drafts.find(session, draft.ref) for draft in turn.opening.drafts])

@@ -47,7 +47,7 @@ def report(
     batch: str | None,
 ) -> UsageReport:
     breakdowns = _breakdowns([by] if isinstance(by, str) else by)
-    owner = None if access.has(user, "admin") else user.id
+    owner = access.usage_filter(user)
     calls = Calls(since=_day(since), until=_day(until), user=owner, batch=batch)
     if calls.since and calls.until and calls.since > calls.until:
         raise InvalidInput(f"The first day, {calls.since}, is after the last, {calls.until}.")

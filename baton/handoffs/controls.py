@@ -7,7 +7,7 @@ from typing import Any
 
 from agents import Agent, Handoff, HandoffInputData
 
-from baton.agents import sdk, tools, triage
+from baton.agents import answers, sdk, tools
 from baton.agents.tools import Context
 from baton.errors import BatonError, StoreError
 from baton.handoffs import single
@@ -68,7 +68,7 @@ async def _within_limits(turn: TurnContext) -> Outcome:
     if not isinstance(result, str):
         return result
     if (role := turn.position.role) == "triage" and turn.in_chat:
-        return triage.outcome_of(result)
+        return answers.in_own_words(turn, result, [])
     return Failed(
         Failure(code="stalled", message=f"The {role} stopped without finishing, though asked again.")
     )

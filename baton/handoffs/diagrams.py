@@ -25,7 +25,7 @@ class Edge(NamedTuple):
 def mermaid(control: Control, settings: Settings) -> str:
     """A box is an agent and its tools. A dotted arrow is an agent called as a tool, or its answer."""
     team, gate, submit = Team(settings), approver.build(), writer.submit_draft.name
-    agents = [Single(team).agent] if control == "single" else [role.build([]) for role in team.roles.values()]
+    agents = [_single(team)] if control == "single" else [role.build([]) for role in team.roles.values()]
     (author,) = (agent.name for agent in agents if submit in _tools(agent))
     edges = _graph_edges(team) if control == "graph" else _sdk_edges(team, agents)
     lines = [
@@ -42,6 +42,11 @@ def mermaid(control: Control, settings: Settings) -> str:
         _arrow(Edge(gate.name, REVIEW, "forward")),
     ]
     return "\n    ".join(["flowchart LR", *lines])
+
+
+def _single(team: Team) -> Agent[TurnContext]:
+    single = Single(team)
+    return single.agent.clone(tools=[tool for role in team.roles for tool in single.tools_of(role)])
 
 
 def _sdk_edges(team: Team, agents: list[Agent[TurnContext]]) -> Iterator[Edge]:
@@ -63,7 +68,7 @@ def _graph_edges(team: Team) -> Iterator[Edge]:
 
 
 def _tools(agent: Agent[TurnContext]) -> list[str]:
-    return [tool.name for tool in agent.tools]
+    return list(dict.fromkeys(tool.name for tool in agent.tools))
 
 
 def _arrow(edge: Edge) -> str:

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from baton.agents import findings, researcher, specialist, triage, writer
 from baton.agents.findings import Findings
-from baton.agents.specialist import Advice
-from baton.agents.tools import Condition, Handler, always, in_chat
+from baton.agents.specialist import Advice, Report
+from baton.agents.tools import Condition, Handler, always, in_chat, talks
 from baton.settings import Settings
 from baton.turn import forks, intake
 from baton.turn.context import TurnContext
@@ -110,7 +110,7 @@ def answers(agent: str) -> Condition:
 
 
 def has_material(turn: TurnContext) -> bool:
-    return turn.in_chat and bool(turn.work.assignment.research or turn.opening.drafts)
+    return turn.in_chat and bool(turn.work.assignment.research or turn.drafts_in_view)
 
 
 def wants_draft(turn: TurnContext) -> bool:
@@ -170,6 +170,10 @@ def of_specialist(settings: Settings, name: str) -> Iterator[Route]:
     async def ignore_note(turn: TurnContext, _: Advice) -> None:
         """The specialist reads the operator's own words, and not triage's."""
 
+    def can_hand_back(turn: TurnContext) -> bool:
+        was_asked_by_triage = talks(turn) and not declared.before
+        return was_asked_by_triage or has_only_resumed(turn) or (turn.in_chat and "triage" in declared.routes)
+
     yield Start(name, answers(name), intake.resume)
     if declared.before:
         yield Detour(declared.before, name, is_due)
@@ -179,8 +183,9 @@ def of_specialist(settings: Settings, name: str) -> Iterator[Route]:
         )
     for target in dict.fromkeys(filter(None, (declared.before, *declared.routes, "triage"))):
         if target == "triage":
+            about = "The operator wants something else, or something more than your part."
             yield Transfer(
-                name, target, *GO_BACK, when=in_chat if target in declared.routes else has_only_resumed
+                name, target, "start_over", about, Report, partial(specialist.hand_back, name), can_hand_back
             )
         elif target == "researcher" != declared.before:
             yield Transfer(name, target, *RESEARCH)

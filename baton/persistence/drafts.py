@@ -2,16 +2,32 @@
 
 import re
 from collections.abc import Sequence
+from datetime import UTC, date, datetime, time
 from email.headerregistry import Address
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, and_, func, or_, select, true
 from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
 
 from baton.errors import InvalidInput, NotFound
-from baton.persistence.tables import DraftRow, Json, LeadRow, ReviewRow, TurnRow, VersionRow
+from baton.persistence.tables import (
+    DeliveryRow,
+    DraftRow,
+    Json,
+    LeadRow,
+    ResearchRow,
+    ReviewRow,
+    TurnRow,
+    VersionRow,
+)
 from baton.records import WARNINGS, Decision, Delivery, Draft, DraftStatus
 
 FEW_DRAFTS = 500
+MAX_SEARCH_WORDS = 8
+
+Standing = Literal[
+    "waiting", "sent", "approved_not_sent", "rejected", "changes_requested", "expired", "withdrawn"
+]
 
 _REF = re.compile(r"([a-z0-9]{1,32})(?:@([0-9]{1,6}))?")
 
@@ -82,6 +98,54 @@ def page_rows(
     if after:
         query = query.where(ReviewRow.version_id < find(session, after).id)
     return session.scalars(query).all()
+
+
+def matching(
+    session: Session,
+    author: int | None,
+    words: str,
+    standing: Standing | None,
+    since: date | None = None,
+    until: date | None = None,
+) -> Select[VersionRow]:
+    """Each draft's newest version. Sent mail is dated and ordered by when it left."""
+    statuses: dict[str | None, Any] = {
+        "waiting": "pending",
+        "sent": "approved",
+        "approved_not_sent": "approved",
+    }
+    query = listing(statuses.get(standing, standing)).join(DraftRow.research).outerjoin(VersionRow.delivery)
+    moment = DeliveryRow.claimed_at if standing == "sent" else VersionRow.created_at
+    if standing == "sent":
+        query = query.where(DeliveryRow.state == "sent").order_by(None).order_by(moment.desc())
+    elif standing == "approved_not_sent":
+        query = query.where(DeliveryRow.state.is_distinct_from("sent"))
+    if author is not None:
+        query = query.where(_written_for(session, author))
+    if since:
+        query = query.where(moment >= datetime.combine(since, time.min, UTC))
+    if until:
+        query = query.where(moment <= datetime.combine(until, time.max, UTC))
+    person = DraftRow.assignment[("contact", "name")].as_string()
+    columns = (
+        VersionRow.recipient,
+        VersionRow.subject,
+        VersionRow.body,
+        ResearchRow.company,
+        ResearchRow.source,
+    )
+    return query.where(has_words(words, VersionRow.draft_id, person, *columns))
+
+
+def has_words(words: str, *columns: SQLColumnExpression[Any]) -> ColumnElement[bool]:
+    """Whether each of the words is in one of the columns. SQLite folds the case of ASCII letters only."""
+    wanted = words.split()[:MAX_SEARCH_WORDS]
+    return and_(true(), *(or_(*(one.icontains(word, autoescape=True) for one in columns)) for word in wanted))
+
+
+def count(session: Session, versions: Select[VersionRow]) -> int:
+    ids = versions.with_only_columns(VersionRow.id).order_by(None).subquery()
+    return session.scalars(select(func.count()).select_from(ids)).one()
 
 
 def waiting(session: Session, author: int | None, batch: str | None = None) -> Select[int]:

@@ -2,12 +2,14 @@
 
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, exists, or_, select
+from sqlalchemy import ColumnElement, exists, or_, select, true
 from sqlalchemy.orm import Session
 
-from baton.persistence.tables import PageRow, ResearchRow, TurnRow
+from baton.persistence.drafts import has_words
+from baton.persistence.tables import DraftRow, PageRow, ResearchRow, TurnRow
 from baton.records import Page, Research
 
+MATCHES = 30
 _PAGE_COLUMNS = {"url", "origin", "fetched_at"}
 
 
@@ -62,6 +64,38 @@ def recent_research(
         .where(~a_fork.where(TurnRow.conversation_id == ResearchRow.amended_in))
     )
     return [record(row) for row in session.scalars(query.order_by(ResearchRow.id.desc()).limit(1))]
+
+
+def known_to(
+    session: Session, user: int, author: int | None, in_hand: int | None, words: str
+) -> list[Research]:
+    """The newest research on each company that matches the words, starting with the one in hand.
+
+    A user knows their own research and that behind the drafts they may see: `author`'s, or else anyone's.
+    """
+    behind_drafts = select(DraftRow.research_id)
+    if author is not None:
+        behind_drafts = behind_drafts.filter_by(author_id=author)
+    own = exists().where(TurnRow.id == ResearchRow.turn_id, TurnRow.user_id == user)
+    visible = ResearchRow.id == in_hand
+    if words:
+        visible |= own | ResearchRow.id.in_(behind_drafts)
+    query = select(ResearchRow).where(visible, has_words(words, ResearchRow.company, ResearchRow.source))
+    newest: dict[str, ResearchRow] = {}
+    for row in session.scalars(
+        query.order_by(ResearchRow.id != (in_hand or 0), ResearchRow.id.desc()).limit(MATCHES)
+    ):
+        newest.setdefault(row.source, row)
+    return list(map(record, newest.values()))
+
+
+def pages_behind(session: Session, found: Research) -> list[Page]:
+    """The stored pages of the site that was researched: the first, and those it links to or a fact cites."""
+    first = _newest_page(session, found.source, true())
+    urls = [source.url for fact in found.facts for source in fact.sources if source.origin == "page"]
+    urls += [link.url for link in first.links] if first else []
+    others = (_newest_page(session, url, PageRow.origin == "page") for url in dict.fromkeys(urls))
+    return list(filter(None, (first, *others)))
 
 
 def get(session: Session, research: int) -> Research:

@@ -148,9 +148,10 @@ class TurnRow(Row):
     )
     forked_from_id: Mapped[str | None] = mapped_column(index=True)
     reply: Mapped[str] = mapped_column(default="")
-    gist: Mapped[str | None] = mapped_column(doc="The reply as triage may see it: without page text.")
+    gist: Mapped[str | None] = mapped_column(doc="The reply as triage later sees it.")
     asked: Mapped[Topic | None] = mapped_column(Text, doc="What the question that it ended on is about.")
     refs: Mapped[list[str]] = mapped_column(default=list)
+    suggestions: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     error: Mapped[Json | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
 

@@ -1,5 +1,6 @@
 """Conversations and their turns."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, and_, bindparam, exists, select
@@ -25,6 +26,7 @@ class Ending(Record):
     gist: str | None = None
     asked: Topic | None = None
     refs: list[str] = []
+    suggestions: list[str] = []
     error: Failure | None = None
 
 
@@ -98,6 +100,14 @@ def before(session: Session, turn: TurnRow, limit: int) -> list[TurnRow]:
     return list(session.scalars(query.order_by(TurnRow.seq.desc()).limit(limit)))[::-1]
 
 
+def containing(session: Session, conversation: str, words: str, limit: int) -> Sequence[TurnRow]:
+    """The conversation's first turns whose message or gist has all these words."""
+    said = TurnRow.request["text"].as_string() + " " + TurnRow.gist
+    query = select(TurnRow).filter_by(conversation_id=conversation).where(TurnRow.gist.is_not(None))
+    query = query.where(drafts.has_words(words, said), TurnRow.forked_from_id.is_(None))
+    return session.scalars(query.order_by(TurnRow.seq).limit(limit)).all()
+
+
 def ahead_of(session: Session, turn: TurnRow) -> TurnRow | None:
     """The first turn of the same conversation that must end before this one starts."""
     query = select(TurnRow).filter_by(conversation_id=turn.conversation_id)
@@ -121,13 +131,14 @@ def open_run(session: Session, turn: str) -> int | None:
 def end(session: Session, turn: TurnRow, ending: Ending, status: TurnStatus | None = None) -> None:
     turn.status = status or ("failed" if ending.error else "done")
     turn.reply, turn.gist, turn.asked, turn.refs = ending.reply, ending.gist, ending.asked, ending.refs
-    turn.error = ending.error.model_dump() if ending.error else None
+    turn.suggestions, turn.error = ending.suggestions, ending.error.model_dump() if ending.error else None
     entry = Entry(
         step_id=end_key(turn),
         turn_id=turn.id,
         type="turn_end",
         status="ok" if turn.status == "done" else "failed",
-        data={"status": turn.status, "reply": turn.reply, "refs": turn.refs},
+        data={"status": turn.status, "reply": turn.reply, "refs": turn.refs}
+        | ({"suggestions": turn.suggestions} if turn.suggestions else {}),
     )
     events.append(session, turn.conversation_id, entry)
 
@@ -214,6 +225,7 @@ def record(session: Session, turn: TurnRow) -> Turn:
         path=[row.agent for row in rows if row.type == "step_start"],
         drafts=[drafts.record(drafts.find(session, ref)) for ref in turn.refs],
         usage=_usage([row for row in rows if row.type == "llm_call"]),
+        suggestions=turn.suggestions,
         error=turn.error,
     )
 

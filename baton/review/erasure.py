@@ -165,7 +165,7 @@ def _blank_conversation(session: Session, conversation: str) -> None:
             turns.end(session, turn, Ending(reply=BLANK), "cancelled")
         elif turn.status == "failed":
             turns.abandon(session, turn)
-        turn.request, turn.reply, turn.gist = {"text": BLANK}, BLANK, None
+        turn.request, turn.reply, turn.gist, turn.suggestions = {"text": BLANK}, BLANK, None, []
         turn.error = turn.error and turn.error | {"message": BLANK}
     for event in session.scalars(select(EventRow).filter_by(conversation_id=conversation)):
         event.data = {key: value if key in _IMPERSONAL else BLANK for key, value in event.data.items()}

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -99,6 +100,7 @@ class Settings(BaseSettings):
     model: str | None = None
     models: dict[str, str] = {}
     fallback_model: str | None = None
+    small_models: Annotated[list[str], NoDecode, BeforeValidator(split_commas)] = ["local:*"]
     openai_model: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_MODEL"))
     openai_base_url: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_BASE_URL"))
     openai_api_key: SecretStr | None = Field(default=None, validation_alias=AliasChoices("OPENAI_API_KEY"))
@@ -193,6 +195,10 @@ class Settings(BaseSettings):
 
     def model_for(self, agent: str = "") -> str:
         return self.models.get(agent) or self.model or self.openai_model or EXTRACTIVE
+
+    def is_small(self, model: str) -> bool:
+        """Whether the model gets the short prompts and the plain tools."""
+        return model == EXTRACTIVE or any(fnmatchcase(model, pattern) for pattern in self.small_models)
 
     def endpoint(self, name: str) -> Endpoint:
         """How to call the model on its server. Raises `InvalidInput` if its URL or key is missing."""

@@ -11,7 +11,7 @@ from baton.evidence.network import Network
 from baton.models.budgets import Budgets
 from baton.models.fallback import Failover
 from baton.persistence.store import Store
-from baton.records import Assignment, Draft, Page, Passage, Research
+from baton.records import Assignment, Draft, Page, Passage, Research, Source
 from baton.review import senders
 from baton.review.wording import Wording
 from baton.settings import Settings
@@ -36,13 +36,20 @@ class Services:
 
 @dataclass
 class Work:
-    """The draft being made. `parent` is the version that it revises; `notices` go below the reply."""
+    """The draft being made. `parent` is the version that it revises.
+
+    `reports` are what specialists handed back to triage. Triage's `remarks` go above the reply, and
+    code's `notices` below it.
+    """
 
     assignment: Assignment
     research: Research | None = None
     parent: Draft | None = None
     submitted: Wording | None = None
     send_backs: int = 0
+    reports: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    suggestions: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
     def assign(self, **changes: object) -> None:
@@ -51,13 +58,18 @@ class Work:
 
 @dataclass
 class Evidence:
-    """What has been read. A passage's number is its place in `passages`; `gaps` say what was not read."""
+    """What has been read. A passage's number is its place in `passages`; `gaps` say what was not read.
+
+    Triage has its own numbers, for those in `cited`. `drafts` are the ids of those that it looked up.
+    """
 
     page: Page | None = None
     passages: list[tuple[Page, Passage]] = field(default_factory=list)
     mcp_tools: dict[str, list[RemoteTool]] = field(default_factory=dict)
     look_ups: Counter[str] = field(default_factory=Counter)
     gaps: list[str] = field(default_factory=list)
+    cited: list[Source] = field(default_factory=list)
+    drafts: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -88,6 +100,7 @@ class Used:
     calls: int = 0
     tokens: int = 0
     handoffs: int = 0
+    look_ups: int = 0
     invalid_calls: Counter[tuple[str, str]] = field(default_factory=Counter)
 
 
@@ -108,13 +121,22 @@ class TurnContext:
     def sender(self) -> Sender:
         return senders.choose(self.settings, self.work.assignment.sender)
 
+    @property
+    def drafts_in_view(self) -> list[str]:
+        """The ids of the conversation's latest drafts, and of those that triage has looked up."""
+        return list(dict.fromkeys([*(draft.id for draft in self.opening.drafts), *self.evidence.drafts]))
+
+    def is_small(self, role: str) -> bool:
+        """Whether a small model does this role's work."""
+        return self.settings.is_small(self.model_for(role))
+
     def budgets(self) -> Budgets:
         """Those that apply now: a turn may run past midnight."""
         return Budgets(self.store, self.settings, self.opening.turn, self.opening.batch)
 
     def agent_for(self, role: str) -> str:
-        """The agent that does this role's work, which under single control is always the same one."""
-        return "single" if self.opening.control == "single" else role
+        """The agent that does this role's work, which under single control is the same for all but one."""
+        return "single" if self.opening.control == "single" and role != "approver" else role
 
     def model_for(self, role: str) -> str:
         return self.settings.model_for(self.agent_for(role))

@@ -1,5 +1,7 @@
 """The end of a turn: its outcome becomes a version, a review and a reply, committed together and once."""
 
+import re
+
 from sqlalchemy.orm import Session
 
 from baton import replies
@@ -8,13 +10,14 @@ from baton.persistence import drafts, events, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
 from baton.persistence.turns import Ending
 from baton.records import Assignment, Draft, Failure, draft_id
-from baton.review import reviews, senders, versions, warnings
+from baton.review import reviews, senders, versions
 from baton.review.wording import Wording
-from baton.turn import mentions
+from baton.turn import corrections, mentions
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Asked, Drafted, Failed, Outcome, Replied
-from baton.turn.request import Revision
+from baton.turn.request import Revision, own_words
 
+MAX_GIST_CHARS = 2_000
 REMINDED_DRAFTS = 3
 
 
@@ -51,7 +54,12 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
         resume = outcome.resume if isinstance(outcome, Asked) else None
         conversation.assignment = work.assignment.model_dump(exclude_defaults=True)
         conversation.question = resume.model_dump() if resume else None
-    turns.end(session, row, ending.model_copy(update={"reply": "\n".join([ending.reply, *_notices(turn)])}))
+    remarks = "\n".join(work.remarks)
+    lines = [remarks, *_checked(session, turn, remarks, outcome), "", ending.reply, *_notices(turn, outcome)]
+    told = {"reply": "\n".join(lines).strip(), "suggestions": work.suggestions}
+    if ending.gist is not None:
+        told["gist"] = " ".join([*work.remarks, ending.gist])[:MAX_GIST_CHARS]
+    turns.end(session, row, ending.model_copy(update=told))
 
 
 def _open_review(session: Session, turn: TurnContext, words: Wording, parent: VersionRow | None) -> Ending:
@@ -90,22 +98,39 @@ def _explain(turn: TurnContext, failure: Failure, parent: VersionRow | None) -> 
         lines.append('The research is kept: say "now write" to try again.')
     if parent:
         lines.append(replies.after_failed_revision(drafts.record(parent)))
-    return Ending(reply="\n".join(lines), gist=f"Failed: {failure.code}.", error=failure)
+    return Ending(reply="\n".join(lines), gist=f"Failed: {failure.message}", error=failure)
 
 
 def _reply(session: Session, turn: TurnContext, said: Replied | Asked) -> Ending:
-    lines = [said.text]
+    lines = [said.text or replies.NOTHING_CHANGED]
     if said.by_model:
-        recent = drafts.in_conversation(session, turn.opening.conversation, REMINDED_DRAFTS)
-        # No list of words catches every false report, in every language, so code has the last word.
-        if not replies.only_asks(said.text):
-            lines.append(replies.NOTHING_DONE)
-        for draft in warnings.records(session, [drafts.find(session, one.ref) for one in recent]):
-            lines.append(replies.state(draft))
-            if draft.status == "pending":
-                lines.append(replies.how_to_decide(draft.ref))
-    asked = said.topic if isinstance(said, Asked) else None
-    return Ending(reply="\n".join(filter(None, lines)), gist=said.gist, asked=asked)
+        lines += _checked(session, turn, said.text, said)
+        words = own_words(turn.request.text)
+        if mentions.gives_verdict(words) or not corrections.is_english(said.text):
+            recent = drafts.in_conversation(session, turn.opening.conversation, REMINDED_DRAFTS)
+            lines += [replies.how_to_decide(draft.ref) for draft in recent if draft.status == "pending"]
+        if found := turn.work.research:
+            lines.append(f"The research on {found.company} is kept. /facts lists it.")
+    if isinstance(said, Asked):
+        return Ending(reply="\n".join(lines), gist=said.gist, asked=said.topic)
+    return Ending(reply="\n".join(lines), gist=said.gist, refs=list(said.refs))
+
+
+def _checked(session: Session, turn: TurnContext, words: str, outcome: Outcome) -> list[str]:
+    """What goes below a model's words: any corrections, and the passages that they cite."""
+    if not words:
+        return []
+    lines = corrections.of(session, turn, words, drafted=isinstance(outcome, Drafted))
+    passages = dict(enumerate(turn.evidence.cited, 1))
+    marks = " ".join(re.findall(r"\[[\d, ]{1,30}\]", words))
+    numbers = sorted(set(map(int, re.findall(r"\d+", marks))))
+    if unknown := [f"[{number}]" for number in numbers if number not in passages]:
+        lines.append(f"There is no source for {', '.join(unknown)}.")
+    if cited := {number: passages[number] for number in numbers if number in passages}:
+        lines.append(replies.sources(cited))
+    elif urls := dict.fromkeys(source.url for source in passages.values() if source.origin == "page"):
+        lines.append(f"Looked at: {', '.join(urls)}")
+    return ["", *lines] if lines else []
 
 
 def _left_waiting(turn: TurnContext) -> Draft | None:
@@ -123,9 +148,11 @@ def _is_about_another_draft(turn: TurnContext, conversation: ConversationRow) ->
     return isinstance(request, Revision) and not request.fork and draft_id(request.ref) != draft_id(in_hand)
 
 
-def _notices(turn: TurnContext) -> list[str]:
+def _notices(turn: TurnContext, outcome: Outcome) -> list[str]:
     work = turn.work
     notices = list(dict.fromkeys([*work.notices, *turn.failover.notices, *turn.evidence.gaps]))
+    answer = outcome.text if isinstance(outcome, Replied | Asked) else ""
+    notices += mentions.impossible(own_words(turn.request.text), " ".join([*work.remarks, answer]))
     started_anew = work.assignment.told[-1:] == [turn.request.text] and work.parent is None
     if turn.in_chat and started_anew and (others := mentions.other_sites(turn)):
         notices.append(f"Not done: {', '.join(others)}. I take one company at a time, so ask for it next.")

@@ -1,11 +1,13 @@
 """Taking work in: a handoff's input or a request becomes the assignment, once code has checked it."""
 
 from functools import partial
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from baton import replies
+from baton.accounts import access
 from baton.evidence.sources import host_of
 from baton.persistence import drafts
 from baton.recipients import Wish
@@ -13,12 +15,24 @@ from baton.records import Assignment, Draft, Line, draft_id
 from baton.review import preferences, reviews, senders, versions
 from baton.text import address, addresses_in, company_domain, one_line, sites_in
 from baton.turn import forks, mentions, references
+from baton.turn.arguments import IN_CHAT
 from baton.turn.context import TurnContext
 from baton.turn.forks import Loaded
 from baton.turn.outcome import InvalidCall
 from baton.turn.request import Command, Revision, own_words
 
 REMEMBERED_REQUESTS = 6
+MAX_NOTE_CHARS = 500
+# A draft of another conversation must be named in one of this many latest messages.
+NAMING_MESSAGES = 3
+
+Remark = Annotated[
+    str | None,
+    Field(
+        description="Only if they also asked a question, or for something impossible: your words on that",
+        json_schema_extra=IN_CHAT,
+    ),
+]
 
 
 class ResearchBrief(BaseModel):
@@ -27,11 +41,18 @@ class ResearchBrief(BaseModel):
     goal: Line | None = None
     sender: Line | None = None
     write: bool = Field(default=True, description="false: research only")
+    say: Remark = None
 
 
 class WritingBrief(BaseModel):
     draft: Line | None = Field(default=None, description="Ref of the draft to change")
     to: Line | None = Field(default=None, description="Recipient's email, if newly given")
+    note: Line | None = Field(
+        default=None,
+        description="What the writer needs to know beyond the operator's message",
+        json_schema_extra=IN_CHAT,
+    )
+    say: Remark = None
 
 
 async def start_research(turn: TurnContext, brief: ResearchBrief) -> None:
@@ -41,7 +62,7 @@ async def start_research(turn: TurnContext, brief: ResearchBrief) -> None:
             turn.journal.log_repair("overruled")
         await start_command(turn)
     elif _only_readdresses(turn, brief):
-        await start_writing(turn, WritingBrief(to=brief.to))
+        await start_writing(turn, WritingBrief(to=brief.to, say=brief.say))
     else:
         _start_anew(
             turn,
@@ -51,6 +72,8 @@ async def start_research(turn: TurnContext, brief: ResearchBrief) -> None:
             goal=brief.goal or "",
             write=brief.write or not turn.in_chat,
         )
+        _pick_up_failed_job(turn)
+        turn.work.remarks += filter(None, [brief.say])
 
 
 async def start_command(turn: TurnContext) -> None:
@@ -74,7 +97,7 @@ async def start_writing(turn: TurnContext, brief: WritingBrief) -> None:
     """
     work, change, wish = turn.work, mentions.change_asked(turn), mentions.wish(turn)
     to = _recipient_meant(turn, wish, mentions.recipient(turn, brief.to))
-    if ref := _draft_meant(turn, wish, brief.draft, to):
+    if ref := await _draft_elsewhere(turn, brief.draft) or _draft_meant(turn, wish, brief.draft, to):
         if wish.intent == "instead" and to is None:
             mentions.ask("address", *map(replies.listed, _among(turn, [ref])))
         await _load_draft(turn, ref)
@@ -91,6 +114,12 @@ async def start_writing(turn: TurnContext, brief: WritingBrief) -> None:
     _address_to(turn, to)
     work.assign(write=True, language=turn.request.language or work.assignment.language)
     _add_feedback(turn, change)
+    failed = turn.opening.assignment
+    if mentions.follows_failure(turn) and failed.feedback and failed.parent == work.assignment.parent:
+        work.assign(feedback=f"{failed.feedback}\n{change}")
+    if turn.position.role == "triage":
+        advise(turn, "triage", brief.note)
+    work.remarks += filter(None, [brief.say])
 
 
 async def start_revision(turn: TurnContext) -> None:
@@ -127,6 +156,48 @@ async def resume(turn: TurnContext) -> None:
 def undo_resume(turn: TurnContext) -> None:
     """Put the work back as the turn found it, as the message was no answer."""
     turn.work.assignment, turn.work.parent, turn.position.bound_for = turn.opening.assignment, None, None
+
+
+def advise(turn: TurnContext, agent: str, note: str | None) -> None:
+    """Put an agent's note for the writer in place of its earlier one. A note backs no claim."""
+    others = [advice for advice in turn.work.assignment.advice if not advice.startswith(f"{agent}: ")]
+    turn.work.assign(advice=[*others, f"{agent}: {note[:MAX_NOTE_CHARS]}"] if note else others)
+
+
+def _pick_up_failed_job(turn: TurnContext) -> None:
+    """After a failure, the same site or the same recipient is the same job, and keeps what was asked."""
+    failed, now = turn.opening.assignment, turn.work.assignment
+    is_same = now.to == failed.to if now.to else now.source == failed.source
+    if mentions.follows_failure(turn) and is_same and failed.parent is None:
+        told = list(dict.fromkeys([*failed.told[:REMEMBERED_REQUESTS], *now.told]))
+        turn.work.assign(
+            to=failed.to, goal=now.goal or failed.goal, language=now.language or failed.language, told=told
+        )
+        turn.work.assign(sender=mentions.sender(turn, None, failed.sender))
+
+
+async def _draft_elsewhere(turn: TurnContext, named: str | None) -> str | None:
+    """The id of one of the operator's drafts that is not in this turn's opening, if their words name it."""
+    draft, user = draft_id(named or "").lower(), turn.opening.user
+    if not draft or turn.request.fork or draft in (known.id for known in turn.opening.drafts):
+        return None
+    said = " ".join(mentions.operator_said(turn)[:NAMING_MESSAGES])
+    if draft not in turn.evidence.drafts and draft not in said.lower():
+        return None
+
+    def refusal(session: Session) -> str | None:
+        version = access.version(session, user, draft)
+        if version.draft.author_id != user.id:
+            return (
+                f"{version.ref} is {version.draft.author.name}'s. A reviewer can ask for a change: /revise."
+            )
+        if not references.names(version, said):
+            return "The operator has not named that draft's company, person or ref. Ask them which they mean."
+        return None
+
+    if refused := await turn.journal.read_step("find_draft", str | None, refusal):
+        raise InvalidCall(refused)
+    return draft
 
 
 def _start_anew(turn: TurnContext, **given: object) -> None:

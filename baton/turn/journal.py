@@ -86,9 +86,17 @@ class Journal:
         """Save an event from inside a step. A replay skips it, so it takes no place among `log`'s keys."""
         await self._flush(self._entry(uuid4().hex, type, fields))
 
-    def log_tool(self, tool: str, started: float, status: EventStatus = "ok", **data: object) -> None:
+    def log_tool(
+        self, tool: str, started: float, status: EventStatus = "ok", detail: object = None, **data: object
+    ) -> None:
         elapsed_ms = round((time.monotonic() - started) * 1000)
-        self.log("tool_call", status=status, elapsed_ms=elapsed_ms, data={"tool": tool, **data})
+        self.log(
+            "tool_call",
+            status=status,
+            elapsed_ms=elapsed_ms,
+            data={"tool": tool, **data},
+            detail=detail or {},
+        )
 
     def log_repair(self, repair: str) -> None:
         """Record that code corrected the last model call's arguments. Call it before the next step."""

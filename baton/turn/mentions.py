@@ -15,6 +15,8 @@ from baton.turn.context import TurnContext
 from baton.turn.outcome import Asked, EarlyOutcome, InvalidCall
 from baton.turn.request import own_words
 
+MAX_QUESTIONS = 4
+
 _FILE = re.compile(r"\bfile:/|(?:^|\s)[~.]{0,2}/[\w.-]+/\S")
 # The places in a sentence where a name is the sender's.
 _BEFORE = (
@@ -32,12 +34,32 @@ _HEARSAY = (
 _CHANGE = (
     r"\b(?:(?:send|write|sign|make) (?:it|this|that)|should (?:be|come|go out)) (?:from|as)\b|\bsender\b"
 )
+_VERDICT = re.compile(
+    r"\b(?:approve|send (?:it|them|that|this|both)|ship it|go ahead|lgtm|(?:looks|sounds) (?:good|great|fine)"
+    r"|good to go|fire away|how do i send)\b",
+    re.IGNORECASE,
+)
+_WHEN = (
+    r"tomorrow|tonight|later|next (?:week|month)|(?:mon|tues|wednes|thurs|fri|satur|sun)day|in the morning"
+    r"|\d ?[ap]\.?m\b|at \d\d?(?::\d\d)?\b|in (?:an?|\w+) (?:hours?|days?|weeks?)"
+)
+# How it is asked for, the word for it in an answer, and what to say.
+_IMPOSSIBLE = (
+    (r"\b(?:attach(?:ing|ment|ments)?|enclose|anh[aä]ng\w*)\b", "attach", replies.NO_ATTACHMENTS),
+    (r"\b(?:b?cc(?:'?ing|'?d)?|copy in|in copy)\b(?!\.\w|@)", r"\bb?cc\b", replies.NO_COPIES),
+    (
+        rf"\bschedule (?:it|this|that|them|the (?:note|e?-?mail|draft|send)|for)\b"
+        rf"|\b(?:(?<!did we )send|deliver|go out|hold)\b(?: [\w@.-]+){{0,4}}? (?:{_WHEN})",
+        r"schedul|\btime\b",
+        replies.NO_SCHEDULING,
+    ),
+)
 
 
 def site(turn: TurnContext, chosen: str) -> str:
     """The operator's own URL for the chosen host, so that a model cannot write a path or a query."""
     host = host_of(chosen)
-    for text in _operator_said(turn):
+    for text in operator_said(turn):
         named = [found for found in sites_in(text) if host_of(found) == host]
         if not named and _FILE.search(text):
             raise InvalidInput(
@@ -46,14 +68,20 @@ def site(turn: TurnContext, chosen: str) -> str:
         named += [host for found in addresses_in(text) if host_of(company_domain(found) or "") == host]
         if host and named:
             return locate(chosen if chosen in named else named[0], files=False)
+    if (
+        host
+        and (in_hand := turn.opening.assignment.source or "").startswith("http")
+        and host_of(in_hand) == host
+    ):
+        return in_hand
     raise InvalidCall(f"The operator did not name {chosen!r}. Use a site from their words, or ask for one.")
 
 
 def recipient(turn: TurnContext, chosen: str | None) -> str | None:
     if not chosen or "@" not in chosen:
         return None
-    named = {found for text in _operator_said(turn) for found in addresses_in(text)}
-    named |= {draft.to for draft in turn.opening.drafts if draft.to}
+    named = {found for text in operator_said(turn) for found in addresses_in(text)}
+    named |= {to for to in (turn.opening.assignment.to, *(draft.to for draft in turn.opening.drafts)) if to}
     if addresses_in(chosen) not in [[found] for found in named]:
         raise InvalidCall(f"The operator did not name {chosen!r}. Use an address from their words, or null.")
     try:
@@ -79,7 +107,7 @@ def change_asked(turn: TurnContext) -> str:
 def request_so_far(turn: TurnContext) -> list[str]:
     """A request may have been spread over several messages by questions in between."""
     told = [turn.request.text]
-    for past in reversed(turn.opening.window):
+    for past in reversed(turn.opening.window[-MAX_QUESTIONS:]):
         if not past.asked:
             break
         told.insert(0, past.text)
@@ -93,7 +121,7 @@ def sender(turn: TurnContext, chosen: str | None, usual: str | None = None) -> s
     named = _senders_in(settings, message, anywhere=answered)
     for text in reversed(request_so_far(turn)[:-1]):
         named = named or _senders_in(settings, own_words(text))
-    if not named and any(chosen in _senders_in(settings, text) for text in _operator_said(turn)):
+    if not named and any(chosen in _senders_in(settings, text) for text in operator_said(turn)):
         named = [str(chosen)]
     usable = [key for key, one in settings.senders.items() if senders.is_open_to(one, user)]
     if not named and chosen not in _senders_in(settings, message, anywhere=True):
@@ -131,11 +159,31 @@ def other_sites(turn: TurnContext) -> list[str]:
     return [found for found in named if found != read]
 
 
+def follows_failure(turn: TurnContext) -> bool:
+    """Whether the work in hand failed, and nothing but questions has come since."""
+    before = next((past for past in reversed(turn.opening.window) if not past.asked), None)
+    return turn.in_chat and before is not None and before.failed
+
+
+def impossible(words: OwnWords, answered: str) -> list[str]:
+    """What Baton must say that it cannot do, unless a model's answer already speaks of it."""
+    return [
+        line
+        for asking, topic, line in _IMPOSSIBLE
+        if re.search(asking, words.casefold()) and not re.search(topic, answered.casefold())
+    ]
+
+
+def gives_verdict(words: OwnWords) -> bool:
+    """Whether the words read as a decision on a draft, which only a command can make."""
+    return _VERDICT.search(words) is not None
+
+
 def _answers(turn: TurnContext, topic: Topic) -> bool:
     return turn.in_chat and [past.asked for past in turn.opening.window[-1:]] == [topic]
 
 
-def _operator_said(turn: TurnContext) -> list[OwnWords]:
+def operator_said(turn: TurnContext) -> list[OwnWords]:
     said = [turn.request.text, *(exchange.text for exchange in reversed(turn.opening.window))]
     return list(map(own_words, said))
 

@@ -6,9 +6,11 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
-from agents import Handoff, Model, ModelResponse, Tool, TResponseInputItem
+from agents import FunctionTool, Handoff, Model, ModelResponse, Tool, TResponseInputItem
 
 from baton.errors import BatonError, ModelError
 from baton.models.budgets import Budgets
@@ -23,11 +25,14 @@ from baton.persistence.rate_limiter import RateLimit
 from baton.persistence.usage import Amount
 from baton.records import EXTRACTIVE
 from baton.text import one_line
+from baton.turn import arguments
 from baton.turn.context import TurnContext
 from baton.turn.pacing import model_pace
 
 NUDGE = "Nothing happens until you call a tool. Call one now."
 HANDOFF_PREFIX = "transfer_to_"
+LOOK_UP_PREFIX = "look_up_"
+MAX_LOOK_UPS_AT_ONCE = 6
 # Both err on the high side, as a reservation that is too small lets a budget be overrun.
 BYTES_PER_TOKEN = 3
 RESERVED_OUTPUT_TOKENS = 2_000
@@ -50,9 +55,8 @@ class MeteredModel(Model):
         handoffs: list[Handoff],
         **_: object,
     ) -> ModelResponse:
-        call = Call(
-            system_instructions, input, tools, handoffs, self.turn.settings.bodies.get(self.agent, {})
-        )
+        body = self.turn.settings.bodies.get(self.agent, {})
+        call = Call(system_instructions, input, *self._offered(tools, handoffs), body)
         answer = await self._call(call)
         if self.nudge and not _tool_calls(answer):
             self.nudge = False
@@ -61,10 +65,24 @@ class MeteredModel(Model):
                 {"role": "user", "content": NUDGE},
             ]
             answer = await self._call(replace(call, input=[*input, *exchange]))
-        return self._one_call(answer).response()
+        return self._kept(answer).response()
 
     def stream_response(self, *_: Any, **__: Any) -> AsyncIterator[Any]:
         raise TypeError("A replayed step has nothing to stream. Live text goes to `Services.on_text`.")
+
+    def _offered(self, tools: list[Tool], handoffs: list[Handoff]) -> tuple[list[Tool], list[Handoff]]:
+        fit = partial(
+            arguments.offered, capable=not self.turn.settings.is_small(self.name), in_chat=self.turn.in_chat
+        )
+        return (
+            [
+                replace(one, params_json_schema=fit(one.params_json_schema))
+                if isinstance(one, FunctionTool) and one.strict_json_schema
+                else one
+                for one in tools
+            ],
+            [replace(one, input_json_schema=fit(one.input_json_schema)) for one in handoffs],
+        )
 
     async def _call(self, call: Call) -> Answer:
         turn, limits = self.turn, self.turn.settings.limits
@@ -131,10 +149,15 @@ class MeteredModel(Model):
         # In a thread, as the first look-up loads the price list.
         return await asyncio.to_thread(self.turn.settings.cost, model, *tokens)
 
-    def _one_call(self, answer: Answer) -> Answer:
-        """Keep one call, a handoff if there is one. The rest stay out of the history: none lacks a result."""
+    def _kept(self, answer: Answer) -> Answer:
+        """Keep the look-ups that come first, or else one call: a handoff if there is one.
+
+        The rest stay out of the history, so none lacks a result.
+        """
         if not (calls := _tool_calls(answer)):
             return answer
+        if looks := list(takewhile(lambda item: item["name"].startswith(LOOK_UP_PREFIX), calls)):
+            return _up_to(answer, looks[:MAX_LOOK_UPS_AT_ONCE][-1])
         kept = next((item for item in calls if item["name"].startswith(HANDOFF_PREFIX)), calls[0])
         if kept["name"].startswith(HANDOFF_PREFIX):
             _require_within(
@@ -142,7 +165,7 @@ class MeteredModel(Model):
             )
             self.turn.used.handoffs += 1
         if kept is calls[0]:
-            return answer.model_copy(update={"output": answer.output[: answer.output.index(kept) + 1]})
+            return _up_to(answer, kept)
         # Reasoning belongs to the item after it, and an id would tie this call to reasoning that is gone.
         return answer.model_copy(update={"output": [{key: kept[key] for key in kept if key != "id"}]})
 
@@ -235,6 +258,10 @@ def _require_within(spent: int, limit: int, what: str, setting: str) -> None:
             f"Stopped at this turn's limit of {limit:,} {what} (limits.{setting} in baton.toml).",
             code="limit",
         )
+
+
+def _up_to(answer: Answer, last: dict[str, Any]) -> Answer:
+    return answer.model_copy(update={"output": answer.output[: answer.output.index(last) + 1]})
 
 
 def _tool_calls(answer: Answer) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from baton.records import Assignment, Control, Draft, Question, Record, Request,
 from baton.turn import references
 from baton.turn.references import References
 
-WINDOW_TURNS = 4
+WINDOW_TURNS = 12
 WINDOW_DRAFTS = 8
 
 
@@ -19,10 +19,14 @@ class Exchange(Record):
     text: str
     gist: str
     asked: Topic | None
+    failed: bool = False
 
 
 class Opening(Record):
-    """The conversation as the turn found it. A replay starts from this and not from the store."""
+    """The conversation as the turn found it. A replay starts from this and not from the store.
+
+    `has_older` says whether it goes back beyond the `window`.
+    """
 
     turn: str
     run: int = 1
@@ -32,6 +36,7 @@ class Opening(Record):
     user: User
     request: Request
     window: list[Exchange]
+    has_older: bool = False
     drafts: list[Draft]
     assignment: Assignment
     question: Question | None
@@ -49,8 +54,11 @@ def take(session: Session, turn: TurnRow, executor: str | None) -> Opening | Non
 def _read(session: Session, turn: TurnRow) -> Opening:
     """A fork finds the conversation as its original did."""
     original = turn_history.root(session, turn)
-    earlier = turns.before(session, original, WINDOW_TURNS) if original.seq > 1 else []
-    window = [Exchange(text=_said(before), gist=before.gist, asked=before.asked) for before in earlier]
+    earlier = turns.before(session, original, WINDOW_TURNS + 1) if original.seq > 1 else []
+    window = [
+        Exchange(text=said_in(before), gist=before.gist, asked=before.asked, failed=bool(before.error))
+        for before in earlier[-WINDOW_TURNS:]
+    ]
     if turn.forked_from_id:
         then = turn_history.circumstances(session, original)
         seen, named = turn_history.drafts_seen(session, original, WINDOW_DRAFTS), References()
@@ -70,6 +78,7 @@ def _read(session: Session, turn: TurnRow) -> Opening:
         user=users.record(session.get_one(UserRow, turn.user_id), turn.request.get("auth", "os")),
         request=turn.request,
         window=window,
+        has_older=len(earlier) > WINDOW_TURNS,
         drafts=seen,
         assignment=then.in_hand,
         question=then.question,
@@ -83,7 +92,7 @@ def _naming(turn: TurnRow, window: list[Exchange]) -> str:
     return "\n".join([*before, turn.request["text"]])
 
 
-def _said(turn: TurnRow) -> str:
+def said_in(turn: TurnRow) -> str:
     """Of a slash command only its name: pasted text is evidence, and names no site or recipient."""
     if turn.forked_from_id:
         # Its text names the original's recipient, whom no model may then give to the fork.

@@ -1,5 +1,6 @@
 """The four ways in which a turn ends."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from baton.records import Failure, Question, Topic
@@ -8,11 +9,15 @@ from baton.review.wording import Wording
 
 @dataclass(frozen=True)
 class Replied:
-    """`gist` is what triage later sees of the reply. `by_model` is false of words that code wrote."""
+    """`gist` is what triage later sees of the reply. `by_model` is false of words that code wrote.
+
+    `refs` are the versions to show with it.
+    """
 
     text: str
     gist: str
     by_model: bool = False
+    refs: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

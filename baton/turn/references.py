@@ -85,6 +85,13 @@ def find(session: Session, conversation: str, message: str) -> References:
     )
 
 
+def names(version: VersionRow, words: str) -> bool:
+    """Whether the words hold the draft's id, or a name of its company or its recipient."""
+    draft = version.draft
+    own = _company_names(version.recipient, draft.research.company, draft.research.source)
+    return bool(_words(words) & {draft.id, *own, *_person_names(version.recipient, draft.assignment)})
+
+
 def candidates(
     found: References, message: str, drafts: Sequence[Draft], chosen: str | None, in_hand: str | None
 ) -> list[str]:

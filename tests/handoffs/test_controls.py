@@ -67,7 +67,7 @@ def test_the_single_agent_cannot_skip_a_step_or_let_a_page_redirect_it(desk, use
     turn = desk.chat(user, ask_for(site), control="single")
 
     assert (turn.drafts[0].flags, site.requests) == ([], ["/"])
-    refused = re.findall(r"It is not the time for (\w+)", model.requests[-2].text)
+    refused = re.findall(r"Tool '?(\w+)'? not found", model.requests[-2].text)
     assert refused == ["submit_draft", "submit_draft", "reply", "read_site"]
 
 

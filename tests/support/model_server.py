@@ -60,25 +60,21 @@ class Request:
 
     @property
     def role(self):
-        """Whose work is asked for. The single agent has every tool, so its latest brief tells."""
-        if "read_site" in self.tools:
-            brief = next(text for text in reversed(self._texts) if text.startswith("<"))
-            if "<evidence>" in brief:
-                return "writer" if brief.startswith("<evidence>\nCompany:") else "researcher"
-            return "triage"
-        marks = {"transfer_to_researcher": "triage", "submit_draft": "writer", "forward": "approver"}
+        """Whose work is asked for."""
+        marks = {"submit_draft": "writer", "forward": "approver"}
+        marks |= dict.fromkeys(("transfer_to_researcher", "read_site"), "triage")
         return next((role for tool, role in marks.items() if tool in self.tools), "researcher")
 
     def translated(self, part):
         """Scripts name handoffs. For the single agent, each becomes the tool that does the same."""
-        if "read_site" not in self.tools:
+        if any(tool.startswith("transfer_to_") for tool in self.tools):
             return part
         tools = {
-            "transfer_to_researcher": "read_site",
+            "transfer_to_researcher": "ask_researcher" if self.role == "writer" else "read_site",
             "transfer_to_writer": "report_facts" if self.role == "researcher" else "open_draft",
             "transfer_to_triage": "start_over",
         }
-        return replace(part, name=tools.get(part.name, part.name))
+        return replace(part, name=tools[part.name]) if tools.get(part.name) in self.tools else part
 
     @property
     def text(self):

@@ -7,9 +7,9 @@ from datetime import datetime
 
 from baton import replies
 from baton.records import Draft, Flag, Source, Turn, now
+from baton.text import REF
 from baton.text import counted as counted
 
-_REF = re.compile(r"(?<![\w.+@-])([a-z0-9]{4,32}@[0-9]{1,6})(?![\w@-]|\.\w)")
 _SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 MOST_COUNTED = 999
 STATUSES = {
@@ -68,7 +68,7 @@ def is_web(url: str) -> bool:
 
 def around_refs(text: str) -> list[str]:
     """Split text at its refs, which become links. The command that would show a ref is dropped."""
-    return _REF.split(text.partition(" See it with: baton show ")[0])
+    return REF.split(text.partition(" See it with: baton show ")[0])
 
 
 def said(turn: Turn) -> str:

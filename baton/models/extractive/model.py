@@ -18,29 +18,20 @@ _SINGLE_AGENT_TOOLS = {
 
 class ExtractiveModel(InProcessModel):
     async def choose(self, call: Call) -> Choice:
-        brief = Brief.of(call)
-        if brief.latest()["specialist"]:
-            return _as_specialist(brief.latest())
-        if "read_site" in brief.tools:
-            return _as_single_agent(brief)
-        if "transfer_to_researcher" in brief.tools:
-            return triage.choose(brief)
-        if "submit_draft" in brief.tools:
-            return writer.choose(brief)
-        if "forward" in brief.tools:
-            return _as_approver(brief)
-        return researcher.choose(brief)
+        brief = Brief.of(call).latest()
+        handoffs = {handoff: own for handoff, own in _SINGLE_AGENT_TOOLS.items() if own in brief.tools}
+        choice = _as_agent(replace(brief, tools=brief.tools.union(handoffs)))
+        return use(handoffs.get(choice.tool, choice.tool), **choice.arguments)
 
 
-def _as_single_agent(brief: Brief) -> Choice:
-    """With all the tools, tell from the latest brief which role is due, and answer as that."""
-    brief = brief.latest()
-    if brief["evidence"].startswith("Site:"):
-        return researcher.choose(brief)
-    role = writer if brief["evidence"] else triage
-    handoffs = {handoff for handoff, own in _SINGLE_AGENT_TOOLS.items() if own in brief.tools}
-    choice = role.choose(replace(brief, tools=brief.tools | handoffs))
-    return use(_SINGLE_AGENT_TOOLS.get(choice.tool, choice.tool), **choice.arguments)
+def _as_agent(brief: Brief) -> Choice:
+    if brief["specialist"]:
+        return _as_specialist(brief)
+    if "submit_draft" in brief.tools:
+        return writer.choose(brief)
+    if "transfer_to_researcher" in brief.tools:
+        return triage.choose(brief)
+    return _as_approver(brief) if "forward" in brief.tools else researcher.choose(brief)
 
 
 def _as_specialist(brief: Brief) -> Choice:

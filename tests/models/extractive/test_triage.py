@@ -1,7 +1,6 @@
 import pytest
 
 from baton.models.extractive.triage import WHICH_SITE
-from baton.replies import sayable
 
 FRESH = ["transfer_to_researcher", "show", "reply"]
 LATER = [*FRESH, "transfer_to_writer"]
@@ -151,7 +150,7 @@ def test_questions_about_the_work_are_answered_from_the_store(call, message, wha
 def test_verdicts_and_greetings_get_a_reply_that_may_be_shown(call, message):
     made = call(LATER, **DRAFTED, request=message)
     assert made["tool"] == "reply"
-    assert sayable(made["text"]) == made["text"] != WHICH_SITE
+    assert made["text"] not in ("", WHICH_SITE)
 
 
 def test_a_refused_handoff_is_not_tried_again(call):

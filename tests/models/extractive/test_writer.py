@@ -4,7 +4,6 @@ import pytest
 
 from baton.evidence.checks import Grounds, check_draft
 from baton.records import Fact, Source
-from baton.replies import sayable
 
 FERRIES = "Fjord Lines runs 12 ferries between Bergen and the islands every day."
 DOCK = "In May we opened a dry dock in Stavanger."
@@ -166,7 +165,7 @@ def test_a_struck_fact_gives_way_to_one_that_stands(write, previous):
 )
 def test_a_change_beyond_the_rules_gets_a_question_in_a_chat(write, previous, change):
     question = write(IN_CHAT, previous=previous, change=change)["question"]
-    assert sayable(question).endswith("?")
+    assert question.endswith("?")
 
 
 def test_without_a_chat_it_is_a_failure_that_says_what_to_do(answer):

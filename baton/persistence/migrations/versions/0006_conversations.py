@@ -1,4 +1,4 @@
-"""What a turn's closing question is about, which was read from its gist."""
+"""The commands that a turn suggests, and the topic of its question, which was read from its gist."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,7 @@ TOPICS = {
 
 
 def upgrade() -> None:
+    op.add_column("baton_turns", sa.Column("suggestions", sa.JSON(), nullable=False, server_default="[]"))
     op.add_column("baton_turns", sa.Column("asked", sa.Text(), nullable=True))
     turns = sa.table("baton_turns", sa.column("gist", sa.Text()), sa.column("asked", sa.Text()))
     topic = sa.case(TOPICS, value=turns.c.gist, else_="other")

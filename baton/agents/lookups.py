@@ -1,0 +1,288 @@
+"""Triage's read-only look-ups. Each sees what the turn's user may see, and answers with marked evidence."""
+
+import time
+from collections.abc import Callable
+from datetime import date
+from typing import Annotated
+
+from pydantic import Field
+from sqlalchemy.orm import Session
+
+from baton.accounts import access
+from baton.agents import prompts
+from baton.agents.tools import talks, tool
+from baton.delivery import holds, suppression
+from baton.errors import InvalidInput
+from baton.evidence.ranking import select
+from baton.persistence import drafts, research, turns, usage
+from baton.persistence.drafts import Standing
+from baton.persistence.tables import VersionRow
+from baton.records import Draft, Line, Record, Research, Source
+from baton.review import preferences, senders, warnings
+from baton.text import addresses_in, one_line
+from baton.turn.context import TurnContext
+from baton.turn.opening import said_in
+from baton.turn.outcome import InvalidCall
+
+LISTED_DRAFTS = 20
+LISTED_VERSIONS = 10
+LISTED_EXCHANGES = 6
+LISTED_PREFERENCES = 30
+LISTED_COMPANIES = 3
+PASSAGE_TOKENS = 700
+TEXT_CHARS = 4_000
+
+Day = Annotated[date | None, Field(description="YYYY-MM-DD, inclusive")]
+
+
+class Found(Record):
+    """A look-up's answer, the passages that it numbers, and the ids of the drafts that it tells of."""
+
+    lines: list[str]
+    passages: list[Source] = []
+    drafts: list[str] = []
+
+
+@tool(is_enabled=talks)
+async def look_up_drafts(
+    turn: TurnContext,
+    search: Annotated[
+        Line | None, Field(description="A company, person, address or words of the text")
+    ] = None,
+    standing: Standing | None = None,
+    since: Day = None,
+    until: Day = None,
+    skip: Annotated[int | None, Field(description="How many to pass over, for the next page")] = None,
+) -> str:
+    """Count and list drafts from every conversation, newest first: what waits, what was sent and when."""
+
+    def find(session: Session) -> Found:
+        author = access.author_filter(turn.opening.user)
+        query = drafts.matching(session, author, search or "", standing, since, until)
+        versions = session.scalars(query.offset(min(max(skip or 0, 0), 10**9)).limit(LISTED_DRAFTS)).all()
+        whose = (
+            "everyone's drafts" if author is None else "this user's own drafts, which are all they may see"
+        )
+        count = f"{drafts.count(session, query)} found among {whose}; {len(versions)} listed."
+        lines = [count, *lines_for(session, list(versions))]
+        return Found(lines=lines, drafts=[version.draft_id for version in versions])
+
+    return await _look_up(turn, "look_up_drafts", find)
+
+
+@tool(is_enabled=talks)
+async def look_up_draft(
+    turn: TurnContext, ref: Annotated[Line, Field(description="Such as 7k2m@1, or 7k2m for the newest")]
+) -> str:
+    """One version in full: text, sources, flags, the approver's note, decisions, and the other versions."""
+
+    def find(session: Session) -> Found:
+        version = access.version(session, turn.opening.user, ref)
+        draft, found = warnings.record(session, version), research.record(version.draft.research)
+        cited = [source for claim in (*draft.claims, *draft.sender_claims) for source in claim.sources]
+        numbering = _Numbering(turn, cited)
+        lines = [
+            *lines_for(session, [version]),
+            f"From: {draft.from_header}",
+            f"Text:\n{draft.text[:TEXT_CHARS]}",
+            *_review_of(draft),
+            *(
+                f"Rests on {numbering.marks(one.sources)}: {one.text}"
+                for one in (*draft.claims, *draft.sender_claims)
+            ),
+            *numbering.lines(),
+            *prompts.assessment(found),
+            *_history(session, version),
+        ]
+        return Found(lines=lines, passages=numbering.new, drafts=[draft.id])
+
+    return await _look_up(turn, "look_up_draft", find)
+
+
+@tool(is_enabled=talks)
+async def look_up_company(
+    turn: TurnContext,
+    company: Annotated[Line | None, Field(description="Its name or domain; null for the one in hand")] = None,
+    about: Annotated[Line, Field(description="Words to search its stored pages for, in their language")] = "",
+) -> str:
+    """What research found on a company, and the passages of its stored pages that bear on a question."""
+
+    def find(session: Session) -> Found:
+        user, in_hand = turn.opening.user, turn.work.assignment.research
+        known = research.known_to(session, user.id, access.author_filter(user), in_hand, company or "")
+        if not known:
+            return Found(lines=["There is no research on it. The researcher needs its site."])
+        best = select(research.pages_behind(session, known[0]), about, PASSAGE_TOKENS) if about else []
+        more = [Source(url=page.url, quote=passage.text, origin=page.origin) for page, passage in best]
+        found = describe(turn, known[0], more)
+        others = [f"Also matching: {one.company} ({one.source})" for one in known[1:LISTED_COMPANIES]]
+        return found.model_copy(update={"lines": [*found.lines, *others]})
+
+    return await _look_up(turn, "look_up_company", find)
+
+
+@tool(is_enabled=talks)
+async def look_up_senders(turn: TurnContext) -> str:
+    """Who we are: each sender's profile and offer, the standing preferences, and the review policy."""
+
+    def find(session: Session) -> Found:
+        settings, user = turn.settings, turn.opening.user
+        usable = {key: one for key, one in settings.senders.items() if senders.is_open_to(one, user)}
+        lines = [] if settings.senders else [senders.how_to_set(settings)]
+        for key, sender in usable.items():
+            lines += [f"Sender {key}, {sender.address}", *senders.profile(sender)]
+        kept = preferences.listing(session, settings, user, None, None, LISTED_PREFERENCES, 0)
+        lines += [f"Preference {one.id} for {one.scope}: {one.text}" for one in kept] or ["No preferences."]
+        lines.append(f"Review policy: {settings.review}")
+        if (pause := holds.pause(session)).paused:
+            lines.append(f"All mail is paused. {pause.reason}")
+        return Found(lines=lines)
+
+    return await _look_up(turn, "look_up_senders", find)
+
+
+@tool(is_enabled=talks)
+async def look_up_suppression(turn: TurnContext, entries: list[Line]) -> str:
+    """Whether these addresses or domains are on the do-not-contact list."""
+
+    def find(session: Session) -> Found:
+        asked = {
+            entry: next(iter(addresses_in(entry)), f"anyone@{entry}") for entry in entries[:LISTED_DRAFTS]
+        }
+        listed = suppression.among(session, asked.values())
+        return Found(lines=[f"{entry}: {'' if asked[entry] in listed else 'not '}listed" for entry in asked])
+
+    return await _look_up(turn, "look_up_suppression", find)
+
+
+@tool(is_enabled=talks)
+async def look_up_usage(turn: TurnContext, since: Day = None, until: Day = None) -> str:
+    """Model calls, tokens and cost."""
+
+    def find(session: Session) -> Found:
+        owner = access.usage_filter(turn.opening.user)
+        calls = usage.Calls(since=since, until=until, user=owner)
+        sums = [("Total", usage.total(session, calls))]
+        sums += [(share.name, share) for share in usage.shares(session, calls, "model")]
+        lines = [
+            f"{name}: {one.calls} calls, {one.input_tokens} tokens in, {one.output_tokens} out, "
+            f"${one.known_cost_usd:.4f}, and {one.unpriced_calls} calls whose price is unknown"
+            for name, one in sums
+        ]
+        return Found(lines=["Everyone's usage." if owner is None else "This user's own usage.", *lines])
+
+    return await _look_up(turn, "look_up_usage", find)
+
+
+@tool(is_enabled=lambda turn: talks(turn) and turn.opening.has_older)
+async def look_up_conversation(
+    turn: TurnContext, search: Annotated[Line | None, Field(description="null for how it began")] = None
+) -> str:
+    """Search the part of this conversation that is older than <earlier>."""
+
+    def find(session: Session) -> Found:
+        found = turns.containing(session, turn.opening.conversation, search or "", LISTED_EXCHANGES)
+        lines = [prompts.exchange(said_in(one), one.gist or "", prompts.RECENT_CHARS) for one in found]
+        return Found(lines=lines or ["Nothing found."])
+
+    return await _look_up(turn, "look_up_conversation", find)
+
+
+TOOLS = (
+    look_up_drafts,
+    look_up_draft,
+    look_up_company,
+    look_up_senders,
+    look_up_suppression,
+    look_up_usage,
+    look_up_conversation,
+)
+
+
+def lines_for(session: Session, versions: list[VersionRow]) -> list[str]:
+    """A line for each version: whom it is for, and where it stands."""
+    lines = []
+    for version, draft in zip(versions, warnings.records(session, versions), strict=True):
+        person = version.draft.assignment.get("contact", {}).get("name", "")
+        parts = [
+            f"{draft.ref} {draft.status}, to {draft.to or 'nobody'} {person}".strip(),
+            version.draft.research.company,
+            f"“{draft.subject}”",
+            f"for {draft.author}, {draft.created_at:%Y-%m-%d}",
+            f"flags: {', '.join(flag.kind for flag in draft.flags) or 'none'}",
+        ]
+        if delivery := version.delivery:
+            when = f" {delivery.claimed_at:%a %Y-%m-%d %H:%M} UTC" if delivery.claimed_at else ""
+            where = " to the outbox folder, not by mail" if (delivery.receipt or "").endswith(".eml") else ""
+            why = "" if delivery.state == "sent" else f" {delivery.receipt or ''}"
+            parts.append(f"delivery {delivery.state}{when}{where}{why}")
+        lines.append(one_line(" · ".join(parts)))
+    return lines
+
+
+def describe(turn: TurnContext, found: Research, more: list[Source]) -> Found:
+    """A company's facts with their passages, and `more` passages."""
+    numbering = _Numbering(turn, [*(source for fact in found.facts for source in fact.sources), *more])
+    facts = (
+        f"Fact {n}: {fact.text} {numbering.marks(fact.sources)}" for n, fact in enumerate(found.facts, 1)
+    )
+    heading = f"Research on {found.company} ({found.source}), {found.created_at:%Y-%m-%d}"
+    return Found(
+        lines=[heading, *facts, *prompts.assessment(found), *numbering.lines()], passages=numbering.new
+    )
+
+
+def shown(turn: TurnContext, found: Found) -> str:
+    """Note what triage is about to see, so that its reply can be checked against it, and mark it."""
+    turn.evidence.cited += found.passages
+    turn.evidence.drafts += found.drafts
+    return prompts.section("evidence", *found.lines)
+
+
+async def _look_up(turn: TurnContext, name: str, find: Callable[[Session], Found]) -> str:
+    started = time.monotonic()
+    try:
+        found = await turn.journal.read_step(name, Found, find)
+    except InvalidInput as error:
+        raise InvalidCall(str(error)) from error
+    turn.used.look_ups += 1
+    # The result is logged so that `forget` finds every conversation that was told of a person.
+    turn.journal.log_tool(name, started, detail={"output": "\n".join(found.lines)})
+    return shown(turn, found)
+
+
+class _Numbering:
+    """Numbers for passages, which go on from those that triage has seen in this turn."""
+
+    def __init__(self, turn: TurnContext, sources: list[Source]) -> None:
+        self._sources = list(dict.fromkeys(sources))
+        self.new = [source for source in self._sources if source not in turn.evidence.cited]
+        self._numbers = {source: n for n, source in enumerate([*turn.evidence.cited, *self.new], 1)}
+
+    def marks(self, sources: list[Source]) -> str:
+        return "".join(f"[{self._numbers[source]}]" for source in sources)
+
+    def lines(self) -> list[str]:
+        return [f"{self.marks([source])} {source.quote} ({source.url})" for source in self._sources]
+
+
+def _review_of(draft: Draft) -> list[str]:
+    return [
+        *(f"Flag ({flag.kind}): {flag.text}" for flag in draft.flags),
+        f"The approval agent's note: {draft.risk or 'none'}",
+        f"Approvals needed: {draft.approvals_needed}",
+        *(
+            f"{made.reviewer}: {made.verdict}, {made.at:%Y-%m-%d}. {made.note or ''}"
+            for made in draft.decisions
+        ),
+    ]
+
+
+def _history(session: Session, version: VersionRow) -> list[str]:
+    newest, lines = version.draft.newest, []
+    for number in sorted({1, *range(max(newest - LISTED_VERSIONS, 0) + 1, newest + 1)}):
+        one = drafts.find(session, f"{version.draft_id}@{number}")
+        asked = one_line(one.turn.request["text"])[: prompts.EARLIER_CHARS] if one.turn else None
+        how = f"written when asked: {asked}" if asked else f"edited by {one.user.name}"
+        lines.append(f"Version {one.ref} {one.review.status}, “{one.subject}”, {how}")
+    return lines
