@@ -12,17 +12,18 @@ from baton.settings.sections import Limits
 
 CHANGE = "Make it shorter, and ask for a call next week."
 # A model on a CPU can take minutes over one call.
-PATIENT = Limits(call_seconds=1800, seconds=7200)
+PATIENT = Limits(call_seconds=3600, seconds=14400)
 
 
 def watch(desk: BlockingDesk, user: User, started: Turn) -> Turn:
     """Print each call as it ends, then the version that a reviewer would see."""
-    began = time.monotonic()
+    began, cpu = time.monotonic(), time.process_time()
     for event in desk.follow(user, started.id):
         if event.type in ("llm_call", "tool_call"):
             print(step(desk.timeline(user, event.conversation, full=True, after=event.seq - 1)[0]))
     turn = desk.turn(user, started.id)
-    print(f"\n{turn.status} after {turn.usage.calls} calls and {time.monotonic() - began:.0f} s")
+    took = f"{time.monotonic() - began:.0f} s ({time.process_time() - cpu:.0f} s of CPU)"
+    print(f"\n{turn.status} after {turn.usage.calls} calls and {took}")
     print(*(version(turn.drafts[-1]) if turn.drafts else [turn.reply]), sep="\n", end="\n\n", flush=True)
     return turn
 
