@@ -109,19 +109,51 @@ class Source(Record):
 
 
 class Fact(Record):
+    """`date` is when it happened, as far as its page says: 2026, 2026-11 or 2026-11-03."""
+
     text: str
     sources: list[Source]
     origin: Origin = "page"
+    date: str | None = None
+
+
+class Person(Record):
+    """Someone whom a company's site names."""
+
+    name: str
+    role: str = ""
+
+
+class PublishedAddress(Record):
+    """An email address on a page. `label` says whose it is. It is no recipient until the operator picks it."""
+
+    address: str
+    label: str = ""
+
+
+class Fit(Record):
+    """The researcher's verdict on whether a company is one that the sender serves."""
+
+    verdict: Literal["good", "unclear", "poor"]
+    reason: Line
 
 
 class Research(Record):
-    """What is known about one company. Facts are numbered from 1, in this order."""
+    """What is known about one company. Facts are numbered from 1, in this order.
+
+    `angle` and `fit` are the researcher's opinion, and back no claim. `language` is the site's.
+    """
 
     id: int
     source: str
     company: str
     facts: list[Fact]
     created_at: datetime
+    angle: str = ""
+    fit: Fit | None = None
+    language: str | None = None
+    people: list[Person] = []
+    addresses: list[PublishedAddress] = []
 
 
 class Claim(Record):

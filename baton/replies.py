@@ -112,6 +112,18 @@ def sources(cited: Mapping[int, Source]) -> str:
     return "\n".join(["Sources:", *(f"[{n}] “{one.quote}” {one.url}" for n, one in cited.items())])
 
 
+def assessment(found: Research) -> list[str]:
+    """What research holds besides its facts."""
+    people = (f"{one.name} ({one.role})" if one.role else one.name for one in found.people)
+    parts = {
+        "Fit": found.fit and f"{found.fit.verdict}. {found.fit.reason}",
+        "Angle": found.angle,
+        "Site's language": found.language,
+        "People": "; ".join(people),
+    }
+    return [f"{label}: {text}" for label, text in parts.items() if text]
+
+
 def facts(research: Research) -> str:
     lines = [f"Facts on {research.company}:"]
     for number, fact in enumerate(research.facts, 1):

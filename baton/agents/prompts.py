@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from baton import replies
 from baton.errors import InvalidInput
 from baton.files import atomic_write
 from baton.records import Record, Research
@@ -63,13 +64,17 @@ def section(tag: str, *lines: str | None, then: str = "") -> str:
 
 def quotes(found: Research) -> list[str]:
     """All that an agent past the researcher sees of a page."""
-    cited = (" ".join(source.quote for source in fact.sources) for fact in found.facts)
+    cited = (
+        " ".join([*([f"(dated {fact.date})"] if fact.date else []), *(one.quote for one in fact.sources)])
+        for fact in found.facts
+    )
     return [f"Company: {found.company}", *(f"[{number}] {text}" for number, text in enumerate(cited, 1))]
 
 
 def assessment(found: Research) -> list[str]:
     """The researcher's own view of a company, beside its facts."""
-    return []
+    lines = replies.assessment(found)
+    return ["The researcher's notes, which back no claim:", *lines] if lines else []
 
 
 def conversation(turn: "TurnContext") -> str:
