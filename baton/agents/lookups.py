@@ -178,7 +178,7 @@ async def look_up_usage(turn: TurnContext, since: Day = None, until: Day = None)
 async def look_up_conversation(
     turn: TurnContext, search: Annotated[Line | None, Field(description="null for how it began")] = None
 ) -> str:
-    """Search the part of this conversation that is older than <earlier>."""
+    """Search the part of this conversation that is older than what you were shown."""
 
     def find(session: Session) -> Found:
         found = turns.containing(session, turn.opening.conversation, search or "", LISTED_EXCHANGES)

@@ -9,6 +9,7 @@ from agents import Agent, FunctionTool, Handoff
 from agents.function_schema import function_schema
 from pydantic import BaseModel, Field
 
+from baton import replies
 from baton.agents import mcp, reading, sdk
 from baton.agents.prompts import conversation, instructions, quotes, section
 from baton.agents.tools import ask_operator, tool, tool_for
@@ -91,7 +92,7 @@ async def pass_on(name: str, turn: TurnContext, advice: Advice) -> None:
 async def finish(turn: TurnContext, text: Line) -> Replied:
     """End here with no email, and tell the operator why or what you found."""
     said = f"The {turn.position.role} says: “{text}”"
-    return Replied(said, gist=said, by_model=True)
+    return Replied(f"{said}\n{replies.NOTHING_DONE}", gist=said, by_model=True)
 
 
 @cache

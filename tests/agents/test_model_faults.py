@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from baton.replies import NOT_A_DRAFT, NOTHING_CHANGED
 from tests.support.model_server import call, cut_off, empty, raw_call, refusal, say, status, too_long
 from tests.support.script import (
     BODY,
@@ -54,12 +55,13 @@ def test_an_announced_transfer_is_nudged_into_a_real_one(ask, site):
 @pytest.mark.parametrize("prose", ["Transferring you now.", "Done, I sent it!", EMAIL])
 def test_prose_after_the_one_nudge_ends_with_the_truth(ask, prose):
     turn = ask(say(prose), say(prose))
-    assert (turn.reply, turn.drafts, turn.usage.calls) == ("Nothing was drafted or sent.", [], 2)
+    assert (turn.drafts, turn.usage.calls) == ([], 2)
+    assert turn.reply.endswith(NOT_A_DRAFT if prose == EMAIL else f"Correction: {NOTHING_CHANGED}")
 
 
 @every_control
-def test_an_email_in_a_reply_is_never_shown(ask):
-    assert ask(call("reply", text=EMAIL)).reply == "Nothing was drafted or sent."
+def test_an_email_in_a_reply_is_said_to_be_no_draft(ask):
+    assert ask(call("reply", text=EMAIL)).reply.endswith(NOT_A_DRAFT)
 
 
 @every_control
@@ -255,18 +257,6 @@ def test_every_limit_ends_the_turn_with_its_name(open_desk, model, site, control
     assert named in turn.reply
 
 
-@pytest.mark.parametrize(
-    "words", ["Die E-Mail wurde gesendet. Noch etwas?", "All done for you. Anything else?"]
-)
-def test_any_statement_by_triage_is_followed_by_the_truth(ask, words):
-    assert ask(call("reply", text=words)).reply.endswith("Nothing was drafted or sent.")
-
-
-def test_a_question_survives_whatever_words_it_uses(ask):
-    question = "Which company is it for, and who should it be sent to?"
-    assert ask(call("reply", text=f"I sent it. {question}")).reply == question
-
-
 def test_a_last_line_that_starts_like_the_senders_name_is_kept(ask, site):
     turn = ask(to_researcher(site.url), facts(), submit(f"{BODY}\n\nSame time next week?"), forward())
     assert turn.drafts[0].text.endswith("Same time next week?")
@@ -283,7 +273,3 @@ def test_a_model_that_repeats_a_refused_call_is_stopped_before_the_limit(ask, mo
     turn = ask(to_researcher(site.url))
     assert (turn.status, turn.usage.calls) == ("failed", 4)
     assert "same refused call 3 times. A fact cites [99]" in turn.reply
-
-
-def test_triage_cannot_claim_to_remember(ask):
-    assert ask(call("reply", text="I will remember that. Which site?")).reply == "Which site?"

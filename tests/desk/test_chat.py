@@ -29,7 +29,7 @@ def test_yes_send_it_approves_nothing_and_gives_the_command(desk, user, model, d
     model.script(call("reply", text="Great, I have sent it."))
     turn = desk.chat(user, "yes, send it", draft.conversation, control=control)
     assert f"/approve {draft.ref}" in turn.reply
-    assert "I have sent" not in turn.reply
+    assert f"Correction: {draft.ref} is waiting for review. Nothing has been sent." in turn.reply
     assert (desk.show(user, draft.ref), outbox(desk)) == (draft, [])
 
 

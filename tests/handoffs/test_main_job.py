@@ -4,6 +4,7 @@ import pytest
 from agents.tracing import get_trace_provider
 from langchain_core.tracers.langchain import wait_for_all_tracers
 
+from baton.turn.opening import WINDOW_TURNS
 from tests.support.model_server import call, reasoning
 from tests.support.script import (
     FACT,
@@ -124,9 +125,9 @@ def test_the_answer_to_a_specialist_goes_straight_back_to_it(desk, user, model, 
 def test_a_long_conversation_costs_no_more_for_each_turn(desk, user, model):
     model.fallback = lambda request: call("reply", text="Which site?")
     conversation = desk.start_conversation(user)
-    for _ in range(9):
+    for _ in range(WINDOW_TURNS + 5):
         desk.chat(user, "Hello there", conversation)
-    assert len({request.text for request in model.requests[5:]}) == 1
+    assert len({str(request.body) for request in model.requests[-4:]}) == 1
 
 
 def test_reasoning_items_never_travel_without_their_item(open_desk, model, site, control):

@@ -182,7 +182,13 @@ def test_a_specialist_is_handed_nothing_that_decides_or_sends(team, model, contr
     assert "The tool broken failed with PermissionError. The work went on without it." in turn.reply
     assert "hunter2" not in str(desk.timeline(user, turn.conversation, full=True))
     if control != "single":
-        assert model.requests[1].tools == ["inspect", "broken", "finish", "ask_operator"]
+        assert model.requests[1].tools == [
+            "inspect",
+            "broken",
+            "finish",
+            "ask_operator",
+            "transfer_to_triage",
+        ]
 
 
 def test_the_default_model_says_that_it_judged_nothing(qualifier, open_desk, site, control):
@@ -223,3 +229,11 @@ def nosy(context: RunContextWrapper): ...
 def test_a_wrong_definition_is_refused_at_start(open_desk, settings, cause):
     with pytest.raises(InvalidInput, match=cause):
         open_desk(**settings).warm_up()
+
+
+def test_triage_goes_on_with_what_a_specialist_found(team, model, site, control, go):
+    desk, user = team(specialists={"crm": Specialist(**PLAIN)})
+    model.script(go("crm"), call("transfer_to_triage", found="Not a customer."), *straight(site.url))
+    turn = desk.chat(user, f"Unless they are a customer: {ask_for(site)}")
+    assert turn.path == path(control, "triage", "crm", "triage", "researcher", "writer", "approver")
+    assert "<evidence>\nThe crm reports: Not a customer.\n</evidence>" in model.requests[2].text
