@@ -15,12 +15,15 @@ _PACKAGE = Path(__file__).parents[1]
 SITE = _PACKAGE / "site" if (_PACKAGE / "site").is_dir() else _PACKAGE.parent / "examples" / "site"
 
 RECIPIENT = "hello@northwind.example"
-SENDER = {
+SENDER: dict[str, str | list[str]] = {
     "name": "Sam Okafor",
     "address": "sam@waymark.example",
     "company": "Waymark",
     "offer": "We make route-planning software that cuts empty miles for delivery fleets.",
     "postal_address": "12 Lantern Yard, Leeds LS1 4AP, United Kingdom",
+    "serves": "Companies that run their own vans or lorries.",
+    "problems": ["Vehicles come back empty.", "Dispatchers plan each morning's routes by hand."],
+    "objections": ["Do we need new hardware? Waymark runs on the phones that drivers already carry."],
 }
 # No page and no profile says this, so the edit that adds it is flagged.
 UNSUPPORTED = "Most hauliers save 27% on fuel."

@@ -1,6 +1,7 @@
 """Writing a first baton.toml."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -28,7 +29,7 @@ def has_settings(file: Path) -> bool:
     return file.exists() and file.stat().st_size > 0
 
 
-def write_settings(file: Path, sender: dict[str, str], model: str | None = None) -> None:
+def write_settings(file: Path, sender: Mapping[str, object], model: str | None = None) -> None:
     """With no sender, the file shows how to set one."""
     template = Path(__file__).with_name("baton.toml").read_text("utf-8")
     text = template.replace("# SENDER\n", _table(sender) if sender else _BLANK_SENDER)
@@ -60,13 +61,13 @@ def _model_line(model: str) -> str:
     return f"model = {json.dumps(model, ensure_ascii=False)}\n"
 
 
-def _table(values: dict[str, str]) -> str:
+def _table(values: Mapping[str, object]) -> str:
     if "address" in values:
-        address(values["address"])
+        address(str(values["address"]))
     try:
         sender = Sender.model_validate(values)
     except ValidationError as error:
         raise InvalidInput(f"The sender is incomplete: {explain(error)}") from error
-    # A JSON string is a TOML string too.
+    # A JSON string, or a list of them, is TOML too.
     lines = (f"{key} = {json.dumps(getattr(sender, key), ensure_ascii=False)}\n" for key in values)
     return "[senders.default]\n" + "".join(lines)

@@ -37,10 +37,23 @@ def how_to_set(settings: Settings) -> str:
     return f"No sender is set. Run `baton init`, then say who you are and what you offer in {settings.file}."
 
 
-def profile(sender: Sender) -> list[str]:
-    """All that a model is told about the sender."""
+def profile(sender: Sender, *, short: bool = False) -> list[str]:
+    """All that a model is told about the sender. A small model gets the `short` form."""
     if sender is UNSET:
         return ["Unknown. Name nobody and make no offer."]
-    proof = [f"Proof: {point}" for point in sender.proof_points]
-    tone = [f"Tone: {sender.tone}"] if sender.tone else []
-    return [f"Name: {sender.name}", f"Company: {sender.company}", f"Offer: {sender.offer}", *proof, *tone]
+    lines = {
+        "Offer": [sender.offer],
+        "Proof": sender.proof_points,
+        "Serves": [] if short else [sender.serves],
+        "Problem": [] if short else sender.problems,
+        "Objection": [] if short else sender.objections,
+        "Tone": [sender.tone],
+    }
+    labelled = (f"{label}: {text}" for label, texts in lines.items() for text in texts if text)
+    return [f"Name: {sender.name}", f"Company: {sender.company}", *labelled]
+
+
+def statements(sender: Sender) -> list[str]:
+    """What backs a claim of ours. An objection is the other side's question, so only its answer does."""
+    answers = (text.rpartition("?")[2].strip() for text in sender.objections)
+    return list(filter(None, (sender.offer, *sender.proof_points, sender.serves, *sender.problems, *answers)))

@@ -116,7 +116,7 @@ def _grounds(assignment: Assignment, research: Research, sender: Sender) -> "che
         names += [sender.name, sender.company, sender.address, sender.signature]
     return checks.Grounds(
         facts=research.facts,
-        profile=list(filter(None, (sender.offer, *sender.proof_points))),
+        profile=senders.statements(sender),
         sender=sender.company,
         prospect=[research.company, (assignment.to or "").rpartition("@")[2]],
         told=assignment.told,

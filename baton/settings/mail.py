@@ -140,6 +140,10 @@ class Sender(Mailbox):
     offer: Prose
     postal_address: Line
     proof_points: list[Prose] = []
+    serves: Prose = ""
+    problems: list[Prose] = []
+    objections: list[Prose] = []
+    match_language: bool = False
     examples: list[Prose] = []
     tone: Line = ""
     signature: Prose = ""
