@@ -316,6 +316,8 @@ class Request(Record):
 
 
 class Turn(Record):
+    """`shown` has the refs of those drafts that an answer only shows. No review of them is asked for."""
+
     id: str
     conversation: str
     status: TurnStatus
@@ -326,11 +328,17 @@ class Turn(Record):
     drafts: list[Draft]
     usage: Usage
     suggestions: list[str] = []
+    shown: list[str] = Field(default=[], exclude_if=lambda refs: not refs)
     error: Failure | None = Field(default=None, exclude_if=lambda error: error is None)
 
     @property
     def ended(self) -> bool:
         return self.status not in ("queued", "running")
+
+    @property
+    def for_review(self) -> list[Draft]:
+        """The drafts that the turn wrote, or that its command named."""
+        return [draft for draft in self.drafts if draft.ref not in self.shown]
 
 
 class Event(Record):

@@ -88,13 +88,13 @@ def conversation(turn: "TurnContext") -> str:
 
 
 def earlier(turn: "TurnContext") -> str:
-    """The whole window of the conversation."""
-    older, recent = turn.opening.window[:-RECENT_TURNS], turn.opening.window[-RECENT_TURNS:]
-    return section(
-        "earlier",
-        *(exchange(past.text, past.gist, EARLIER_CHARS) for past in older),
-        *(exchange(past.text, past.gist, RECENT_CHARS) for past in recent),
+    """The whole window of the conversation, with what its slash commands did."""
+    recent = turn.opening.window[-RECENT_TURNS:]
+    lines = (
+        exchange(past.text, past.gist, RECENT_CHARS if past in recent else EARLIER_CHARS)
+        for past in sorted([*turn.opening.window, *turn.opening.commands], key=lambda past: past.seq)
     )
+    return section("earlier", *lines)
 
 
 def exchange(message: str, reply: str, chars: int) -> str:

@@ -61,6 +61,10 @@ def among(session: Session, addresses: Iterable[str]) -> set[str]:
     return {address for address, some in covering.items() if listed.intersection(some)}
 
 
+def covers(entry: str, address: str) -> bool:
+    return on_the_wire(entry).lower() in (on_the_wire(form).lower() for form in _covering(address))
+
+
 def add(session: Session, entries: list[str], reason: str) -> int:
     """Add entries, and return how many are new. One already listed keeps its reason, and stays forgotten."""
     return insert(session, dict(zip(keys(session, entries), entries, strict=True)), reason)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from baton import replies
 from baton.accounts import access
-from baton.desk import submit
+from baton.delivery.addresses import address_or_domain
+from baton.desk import mail, submit
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.persistence import turns
 from baton.persistence.turns import Ending
@@ -13,7 +14,7 @@ from baton.records import Assignment, Control, Draft, Failure, Request, Turn, Us
 from baton.requests import checked_message, private_key
 from baton.review import preferences
 from baton.review.preferences import Preference
-from baton.text import sites_in
+from baton.text import addresses_in, sites_in
 
 if TYPE_CHECKING:
     from baton.desk.facade import BlockingDesk
@@ -24,8 +25,11 @@ HELP = """\
 Name a company's site and whom to write to, or use a command:
 /inbox · /show REF · /approve REF [NOTE] · /reject REF [NOTE] · /revise REF NOTE · /withdraw REF
 /reopen REF · /facts · /strike N · /correct N TEXT · /add TEXT · /paste TEXT
-/remember [sender=NAME] [company=DOMAIN] TEXT · /preferences · /preferences delete ID"""
+/remember [sender=NAME] [company=DOMAIN] TEXT · /preferences · /preferences delete ID
+/suppress ADDRESS|DOMAIN [REASON]"""
 LISTED = 20
+SUGGESTED = 5
+GIST_CHARS = 400
 CURRENT_COMPANY = "this"
 _SCOPE = re.compile(r'(?<!\S)(sender|company) ?= ?(?:"([^"]{0,200})"|(\S*))', re.IGNORECASE)
 
@@ -57,6 +61,7 @@ def run(
     except BatonError as error:
         ending = Ending(
             reply=_TERMINAL_COMMAND.sub("/", str(error)),
+            gist=f"Refused: {error}"[:GIST_CHARS],
             error=Failure(code=error.code, message=str(error)),
         )
     with desk._store.write() as session:
@@ -70,7 +75,9 @@ def _carry_out(desk: "BlockingDesk", user: User, conversation: str, name: str, r
     word, more = _first_word(rest)
     match name:
         case "/inbox":
-            return Ending(reply=replies.waiting(desk.inbox(user, limit=replies.LISTED_DRAFTS + 1)))
+            waiting = desk.inbox(user, limit=replies.LISTED_DRAFTS + 1)
+            refs = ", ".join(draft.ref for draft in waiting[: replies.LISTED_DRAFTS])
+            return Ending(reply=replies.waiting(waiting), gist=f"Listed as waiting: {refs or 'nothing'}.")
         case "/show":
             return _about(desk.show(user, word))
         case "/approve":
@@ -82,9 +89,11 @@ def _carry_out(desk: "BlockingDesk", user: User, conversation: str, name: str, r
         case "/reopen":
             return _about(desk.reopen(user, word))
         case "/remember":
-            return Ending(reply=_remember(desk, user, conversation, rest))
+            return _remember(desk, user, conversation, rest)
         case "/preferences":
-            return Ending(reply=_preferences(desk, user, conversation, rest))
+            return _preferences(desk, user, conversation, rest)
+        case "/suppress":
+            return _suppress(desk, user, word, more)
         case "/facts":
             found = desk.facts(user, conversation=conversation)
         case "/strike":
@@ -106,7 +115,7 @@ def _carry_out(desk: "BlockingDesk", user: User, conversation: str, name: str, r
     )
 
 
-def _remember(desk: "BlockingDesk", user: User, conversation: str, words: str) -> str:
+def _remember(desk: "BlockingDesk", user: User, conversation: str, words: str) -> Ending:
     sender, company, text = _scoped(desk, conversation, words)
     if sender is None and company is None:
         sender = _current_sender(desk, conversation)
@@ -114,18 +123,45 @@ def _remember(desk: "BlockingDesk", user: User, conversation: str, words: str) -
     lines = [f"Remembered for {kept.scope}: {kept.text}", f"To undo: /preferences delete {kept.id}"]
     if kept.company is None and sites_in(kept.text):
         lines.append("It is for every company. For one alone: /remember company=DOMAIN TEXT")
-    return "\n".join([*lines, *preferences.caveats(desk.settings)])
+    reply = "\n".join([*lines, *preferences.caveats(desk.settings)])
+    return Ending(reply=reply, gist=f"Stored preference {kept.id} for {kept.scope}.")
 
 
-def _preferences(desk: "BlockingDesk", user: User, conversation: str, words: str) -> str:
+def _preferences(desk: "BlockingDesk", user: User, conversation: str, words: str) -> Ending:
     sender, company, rest = _scoped(desk, conversation, words)
     match rest.lower().split():
         case []:
-            return _listed(desk.preferences(user, sender=sender, company=company, limit=LISTED + 1))
+            found = desk.preferences(user, sender=sender, company=company, limit=LISTED + 1)
+            return Ending(reply=_listed(found), gist="Listed the preferences.")
         case ["delete", wanted]:
             gone = desk.delete_preference(user, wanted)
-            return f"Deleted for {gone.scope}: {gone.text}"
+            return Ending(reply=f"Deleted for {gone.scope}: {gone.text}", gist=f"Deleted {gone.id}.")
     raise InvalidInput("Say /preferences [sender=NAME] [company=DOMAIN], or /preferences delete ID.")
+
+
+def _suppress(desk: "BlockingDesk", user: User, named: str, reason: str) -> Ending:
+    if not named or _starts_with_entry(reason):
+        raise InvalidInput("Name one address or domain at a time: /suppress ADDRESS|DOMAIN [REASON]")
+    entry = address_or_domain(named.rstrip(",:;"))
+    since = "now" if desk.suppress(user, [entry], reason).added else "already"
+    who = "it" if "@" in entry else "anyone there"
+    listed = f"{entry} is {since} on the suppression list, so no mail goes to {who}."
+    held = mail.unsent_to(desk._store, user, entry)
+    lines = [f"- {draft.ref} to {draft.to} ({draft.status})" for draft in held[:LISTED]]
+    if held:
+        more = [f"…and {len(held) - LISTED} more."] if held[LISTED:] else []
+        lines = ["These drafts stay, but will not be sent even if approved:", *lines, *more]
+    return Ending(
+        reply="\n".join([listed, *(lines or ["No draft that you can see is waiting to go there."])]),
+        gist=listed,
+        suggestions=[f"/withdraw {draft.ref}" for draft in held if draft.author == user.name][:SUGGESTED],
+    )
+
+
+def _starts_with_entry(reason: str) -> bool:
+    """A second address would otherwise be kept as the reason, and go on getting mail."""
+    first, _ = _first_word(re.sub(r"^(?:[,;&]|and\b|or\b)\s*", "", reason))
+    return bool(addresses_in(first) or sites_in(first))
 
 
 def _scoped(desk: "BlockingDesk", conversation: str, words: str) -> tuple[str | None, str | None, str]:
@@ -163,7 +199,10 @@ def _listed(found: list[Preference]) -> str:
 
 def _about(draft: Draft, note: str = "") -> Ending:
     lost = f"\n{replies.NOTE_NOT_KEPT}" if replies.loses_note(draft, note) else ""
-    return Ending(reply=replies.state(draft) + lost, refs=[draft.ref])
+    # Not the reply itself, which may quote a mail server.
+    delivery = f", and its delivery is {draft.delivery.state}" if draft.delivery else ""
+    gist = f"{draft.ref} is {draft.status}{delivery}."
+    return Ending(reply=replies.state(draft) + lost, gist=gist, refs=[draft.ref])
 
 
 def _first_word(text: str) -> tuple[str, str]:

@@ -212,11 +212,7 @@ class BlockingDesk:
             original = forks.original(session, user, target)
             request = forks.request(session, self.settings, original, start, model, prompts or {})
             control = control or original.control
-        turn = self._submit(user, None, request, control, wait=False)
-        if request.fork and request.fork.model:
-            with self._store.write() as session:
-                turns.find(session, turn.id).model = request.fork.model
-        return self._outcome(user, turn.id, wait)
+        return self._submit(user, None, request, control, wait)
 
     def turn(self, user: User, turn: str) -> Turn:
         """The turn, with each of its drafts as `show` gives it."""

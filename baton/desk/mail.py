@@ -44,6 +44,19 @@ def suppress(store: Store, user: User, entries: list[str], reason: str) -> Suppr
     return Suppressing(added=added, known=len(entries) - added)
 
 
+def unsent_to(store: Store, user: User, entry: str) -> list[Draft]:
+    """The drafts in this user's view that wait for review or for delivery, and that the entry covers."""
+    author = access.author_filter(user)
+    with store.read() as session:
+        return [
+            drafts.record(version)
+            for standing in ("waiting", "approved_not_sent")
+            for version in session.scalars(drafts.matching(session, author, "", standing))
+            if version.recipient and suppression.covers(entry, version.recipient)
+            if version.delivery is None or version.delivery.state in ("queued", "failed")
+        ]
+
+
 def import_suppressions(
     store: Store,
     user: User,

@@ -73,7 +73,8 @@ def add_turn(
     place: int = 0,
 ) -> TurnRow:
     """Store a turn, in a new conversation if none is given. With no `executor` it waits in the queue."""
-    control, model = checked_control(settings, control), settings.model_for()
+    control = checked_control(settings, control)
+    model = (request.fork and request.fork.model) or settings.model_for()
     if conversation is None:
         conversation = turns.start_conversation(session, user)
     return turns.add(session, user, conversation, request, control, model, executor, batch=batch, place=place)

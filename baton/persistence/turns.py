@@ -17,6 +17,8 @@ from baton.records import Control, Event, Failure, Record, Request, Topic, Turn,
 OPEN: tuple[TurnStatus, ...] = ("queued", "running")
 PASSING = ("page_failed", "store_failed", "limit", "budget", "internal", "worker_lost")
 _STANDING = select(TurnRow.status, TurnRow.run).where(TurnRow.id == bindparam("turn"))
+# A command that leaves the work in hand as it is, so that it cannot come between a question and its answer.
+_ASIDE = TurnRow.request["text"].as_string().startswith("/") & (TurnRow.gist != replies.FACTS_LISTED)
 
 
 class Ending(Record):
@@ -94,9 +96,18 @@ def find(session: Session, turn: str) -> TurnRow:
 
 
 def before(session: Session, turn: TurnRow, limit: int) -> list[TurnRow]:
-    """The conversation's last turns before this one that triage may see, oldest first."""
+    """The conversation's last turns before this one that are part of its work, oldest first."""
+    return _last_before(session, turn, limit, ~_ASIDE)
+
+
+def commands_before(session: Session, turn: TurnRow, since: int, limit: int) -> list[TurnRow]:
+    """The last slash commands that `before` leaves out, from the event `since` on."""
+    return _last_before(session, turn, limit, _ASIDE & (TurnRow.seq >= since))
+
+
+def _last_before(session: Session, turn: TurnRow, limit: int, kind: ColumnElement[bool]) -> list[TurnRow]:
     query = select(TurnRow).filter_by(conversation_id=turn.conversation_id)
-    query = query.where(TurnRow.seq < turn.seq, TurnRow.gist.is_not(None))
+    query = query.where(TurnRow.seq < turn.seq, TurnRow.gist.is_not(None), kind)
     return list(session.scalars(query.order_by(TurnRow.seq.desc()).limit(limit)))[::-1]
 
 
@@ -215,6 +226,8 @@ def events_of(session: Session, turn: TurnRow, after: int) -> list[Event]:
 def record(session: Session, turn: TurnRow) -> Turn:
     steps = select(EventRow).filter_by(turn_id=turn.id).where(EventRow.type.in_(("step_start", "llm_call")))
     rows = session.scalars(steps.order_by(EventRow.seq)).all()
+    versions = [drafts.find(session, ref) for ref in turn.refs]
+    older = [one.ref for one in versions if one.turn is None or one.turn.created_at < turn.created_at]
     return Turn(
         id=turn.id,
         conversation=turn.conversation_id,
@@ -223,7 +236,8 @@ def record(session: Session, turn: TurnRow) -> Turn:
         control=turn.control,
         model=turn.model,
         path=[row.agent for row in rows if row.type == "step_start"],
-        drafts=[drafts.record(drafts.find(session, ref)) for ref in turn.refs],
+        drafts=list(map(drafts.record, versions)),
+        shown=older if rows else [],
         usage=_usage([row for row in rows if row.type == "llm_call"]),
         suggestions=turn.suggestions,
         error=turn.error,

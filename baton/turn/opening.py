@@ -11,6 +11,7 @@ from baton.turn.references import References
 
 WINDOW_TURNS = 12
 WINDOW_DRAFTS = 8
+WINDOW_COMMANDS = 8
 
 
 class Exchange(Record):
@@ -20,12 +21,13 @@ class Exchange(Record):
     gist: str
     asked: Topic | None
     failed: bool = False
+    seq: int = 0
 
 
 class Opening(Record):
     """The conversation as the turn found it. A replay starts from this and not from the store.
 
-    `has_older` says whether it goes back beyond the `window`.
+    `has_older` says whether it goes back beyond the `window`. `commands` are the slash commands in between.
     """
 
     turn: str
@@ -36,6 +38,7 @@ class Opening(Record):
     user: User
     request: Request
     window: list[Exchange]
+    commands: list[Exchange] = []
     has_older: bool = False
     drafts: list[Draft]
     assignment: Assignment
@@ -55,10 +58,9 @@ def _read(session: Session, turn: TurnRow) -> Opening:
     """A fork finds the conversation as its original did."""
     original = turn_history.root(session, turn)
     earlier = turns.before(session, original, WINDOW_TURNS + 1) if original.seq > 1 else []
-    window = [
-        Exchange(text=said_in(before), gist=before.gist, asked=before.asked, failed=bool(before.error))
-        for before in earlier[-WINDOW_TURNS:]
-    ]
+    window = list(map(_exchange, earlier[-WINDOW_TURNS:]))
+    since = window[0].seq if len(earlier) > WINDOW_TURNS else 0
+    commands = turns.commands_before(session, original, since, WINDOW_COMMANDS) if original.seq > 1 else []
     if turn.forked_from_id:
         then = turn_history.circumstances(session, original)
         seen, named = turn_history.drafts_seen(session, original, WINDOW_DRAFTS), References()
@@ -78,12 +80,18 @@ def _read(session: Session, turn: TurnRow) -> Opening:
         user=users.record(session.get_one(UserRow, turn.user_id), turn.request.get("auth", "os")),
         request=turn.request,
         window=window,
+        commands=list(map(_exchange, commands)),
         has_older=len(earlier) > WINDOW_TURNS,
         drafts=seen,
         assignment=then.in_hand,
         question=then.question,
         references=named,
     )
+
+
+def _exchange(turn: TurnRow) -> Exchange:
+    failed = bool(turn.error)
+    return Exchange(text=said_in(turn), gist=turn.gist, asked=turn.asked, failed=failed, seq=turn.seq)
 
 
 def _naming(turn: TurnRow, window: list[Exchange]) -> str:
