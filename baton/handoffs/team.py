@@ -14,7 +14,7 @@ from baton.handoffs import routes
 from baton.handoffs.routes import GO_PREFIX, Detour, Role, Skip, Start, Transfer
 from baton.settings import Settings
 from baton.turn.context import TurnContext
-from baton.turn.metering import HANDOFF_PREFIX, MeteredModel
+from baton.turn.metering import HANDOFF_PREFIX, LOOK_UP_PREFIX, MeteredModel
 from baton.turn.outcome import EarlyOutcome
 
 _TOOL_NAME = re.compile(rf"(?!{HANDOFF_PREFIX}|{GO_PREFIX}|{mcp.PREFIX})\w{{1,64}}", re.ASCII)
@@ -104,9 +104,10 @@ class Team:
 
 
 def check_tools(settings: Settings) -> None:
-    """Refuse a specialist's tool that cannot work. Names are unique, as the single agent has them all."""
+    """Refuse a specialist's tool that cannot work. A name means one tool in the single agent's history."""
     own = {specialist.finish.name, *(route.tool for route in routes.ROUTES if isinstance(route, Transfer))}
     own |= {tool.name for role in routes.ROLES.values() for tool in role.build([]).tools}
+    own = {name for name in own if not name.startswith(LOOK_UP_PREFIX)}
     named: dict[str, object] = {}
     for agent, declared in settings.specialists.items():
         for function in declared.tools:

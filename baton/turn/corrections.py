@@ -53,7 +53,9 @@ _WRITES = re.compile(
 )
 _AN_EMAIL = re.compile(r"^(?:subject:|(?:dear|hello|hi)\b[^\n]{0,40},\n)", re.IGNORECASE | re.MULTILINE)
 _ABOUT_MAIL = re.compile(r"@|\b(?:it|both|they|them|we|i|you|note|draft|e?-?mail|message|version)s?\b|^\w+$")
-_NEGATION = re.compile(r"\b(?:not|no|nothing|never|none|neither|nobody|cannot)\b|n't\b")
+_NEGATION = re.compile(
+    r"\b(?:not(?![- ](?:contact|e?mail) ?list)|no|nothing|never|none|neither|nobody|cannot)\b|n't\b"
+)
 _SUPPOSED = re.compile(
     r"\b(?:if|once|until|unless|when|whether|can|could|would|should|will|must|press|click|tap|use|run|type)\b"
     r"|'ll\b|^to \w+|\b(?:button|command|below)\b"
@@ -62,8 +64,10 @@ _QUOTATION = re.compile(r"“[^”]*”|\"[^\"\n]*\"|\(?/\w+ \S+")
 _SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n+")
 _CLAUSE_END = re.compile(r"[;:,()–—]| - | but | while ")
 _ENGLISH = re.compile(
-    r"\b(?:the|is|are|it|you|your|and|of|to|i|for|not|that|they|has|have|on|with|we|what|this)\b"
+    r"\b(?:the|is|are|it|you|your|and|of|to|i|for|not|that|they|has|have|on|with|we|what|this|at|from|their"
+    r"|there|here|right|yet|nothing|one|two|only|about|yes|drafts?|waiting|sent|costs?|calls?)\b"
 )
+WORDS_FOR_EACH_ENGLISH_ONE = 8
 
 
 def of(session: Session, turn: TurnContext, words: str, *, drafted: bool) -> list[str]:
@@ -80,8 +84,10 @@ def of(session: Session, turn: TurnContext, words: str, *, drafted: bool) -> lis
 
 
 def is_english(words: str) -> bool:
-    """A few words pass for English, as there is too little to tell by."""
-    return len(_ENGLISH.findall(words.casefold())) >= len(re.findall(r"[^\W\d_]{1,8}", words)) // 4 / 4
+    """Judged by the commonest words. Names, addresses and quotations tell nothing, and are left out."""
+    prose = re.sub(r"\S*[@/\d]\S*", " ", _QUOTATION.sub(" ", words))
+    plain = [word for word in re.findall(r"[^\W\d_]+", prose) if not word[0].isupper()]
+    return len(_ENGLISH.findall(prose.casefold())) * WORDS_FOR_EACH_ENGLISH_ONE >= len(plain)
 
 
 class _Checker:

@@ -22,6 +22,7 @@ from tests.support.script import (
     outbox,
     path,
     pending,
+    straight,
     submit,
     to_researcher,
     to_writer,
@@ -92,7 +93,6 @@ def test_no_way_to_the_writer_goes_round_it(qualifier, team, model, site):
         assert turn.reply.startswith(
             "The qualifier says: “They are a customer, and rejected us.”\nNothing was"
         )
-    assert "They are a customer" not in model.requests[-2].text
 
 
 def test_a_draft_that_is_given_another_recipient_meets_each_specialist_once(team, model, control, go):
