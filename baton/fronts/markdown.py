@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from urllib.parse import quote
 
 from baton import replies
+from baton.fronts import reply_lines
 from baton.records import Claim, Draft, Turn
 from baton.text import one_line, plain
 
@@ -24,7 +25,12 @@ def text(words: str) -> str:
 
 
 def turn(ended: Turn, link: Linker) -> str:
-    return "\n\n".join([*(draft(shown, link) for shown in ended.drafts), text(_reply(ended))])
+    """A draft for review comes before the reply that reports it, and one that an answer shows after."""
+    parts = [draft(one, link) for one in ended.for_review]
+    parts += [text(_reply(ended)), *(draft(one, link) for one in ended.drafts if one.ref in ended.shown)]
+    if ended.suggestions:
+        parts += [f"**{reply_lines.SUGGESTED}**", *map(_line, ended.suggestions)]
+    return "\n\n".join(parts)
 
 
 def draft(shown: Draft, link: Linker) -> str:
@@ -47,11 +53,12 @@ def review_url(shown: Draft, link: Linker) -> str:
 
 def _reply(ended: Turn) -> str:
     """The turn's reply, with each draft's state brought up to date, as it may be shown again later."""
-    lines = ended.reply.split("\n")
-    for shown in ended.drafts:
-        lines = [replies.state(shown) if line.startswith(f"{shown.ref} ") else line for line in lines]
-        if shown.status != "pending":
-            lines = [line for line in lines if line != replies.how_to_decide(shown.ref)]
+    lines = []
+    for line in ended.reply.split("\n"):
+        if stated := reply_lines.state_in(ended, line):
+            lines.append(replies.state(stated))
+        elif not (offered := reply_lines.decision_in(ended, line)) or offered.status == "pending":
+            lines.append(line)
     return "\n".join(lines)
 
 

@@ -24,7 +24,12 @@ async function run(resume) {
       onSubagentStartedEvent: ({ event }) => console.error(`subagent: ${event.name}`),
       onTextMessageEndEvent: ({ textMessageBuffer }) => console.log(`${textMessageBuffer}\n`),
       onRunErrorEvent: ({ event }) => void (failure = event.message),
-      onRunFinishedEvent: () => void (failure = null),
+      onCustomEvent: ({ event }) => console.error(`${event.name}: ${event.value.doing}`),
+      onRunFinishedEvent: ({ event }) => {
+        failure = null;
+        // A page would make a button of each, which sends the command as the person's next message.
+        for (const command of event.result.suggestions) console.error(`suggestion: ${command}`);
+      },
     },
   );
   if (failure) {

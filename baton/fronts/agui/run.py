@@ -47,7 +47,8 @@ class Run:
     asked: RunAgentInput
     link: markdown.Linker
     _touched: dict[str, Draft] = field(default_factory=dict)
-    _shown: set[str] = field(default_factory=set)
+    _for_review: set[str] = field(default_factory=set)
+    _suggestions: list[str] = field(default_factory=list)
 
     async def events(self) -> AsyncIterator[BaseEvent]:
         yield RunStartedEvent(thread_id=self.asked.thread_id, run_id=self.asked.run_id)
@@ -116,13 +117,13 @@ class Run:
                 raise
             # RUN_ERROR would say that nothing changed, though the other answers, or the message, count.
             outcome = await interrupts.refused(self.desk, self.user, entry, refusal)
-            self._shown.add(entry.interrupt_id)
+            self._for_review.add(entry.interrupt_id)
         yield interrupts.result(entry.interrupt_id, outcome, self.asked.messages)
         parts = [markdown.text(outcome.error.message)] if outcome.error else []
         if draft := outcome.draft:
             self._touched[draft.id] = draft
             if draft.ref != entry.interrupt_id or (outcome.error and outcome.error.code == NewWarning.code):
-                self._shown.add(draft.ref)
+                self._for_review.add(draft.ref)
                 parts.append(markdown.draft(draft, self.link))
             parts.append(markdown.text(replies.state(draft)))
         if interrupts.loses_note(entry, outcome):
@@ -138,14 +139,17 @@ class Run:
         turn = await self.desk.turn(self.user, turn.id)
         if turn.error:
             raise BatonError(turn.reply, code=turn.error.code)
-        self._touched |= {draft.id: draft for draft in turn.drafts}
-        self._shown |= {draft.ref for draft in turn.drafts}
+        # A version that is only shown must not displace one that this run is to ask about.
+        self._touched = {draft.id: draft for draft in turn.drafts} | self._touched
+        self._touched |= {draft.id: draft for draft in turn.for_review}
+        self._for_review |= {draft.ref for draft in turn.for_review}
+        self._suggestions = turn.suggestions
         for event in _say([markdown.turn(turn, self.link), *notes], steps.holder):
             yield event
 
     async def _finish(self) -> AsyncIterator[BaseEvent]:
         waiting = []
-        for draft in (draft for draft in self._touched.values() if draft.ref in self._shown):
+        for draft in (draft for draft in self._touched.values() if draft.ref in self._for_review):
             choices = await self.desk.choices(self.user, draft.ref)
             if choices.may_approve:
                 waiting.append(interrupts.interrupt(draft, self.asked.messages, self.link))
@@ -158,7 +162,7 @@ class Run:
         yield RunFinishedEvent(
             thread_id=self.asked.thread_id,
             run_id=self.asked.run_id,
-            result={"conversation": self.conversation, "drafts": drafts},
+            result={"conversation": self.conversation, "drafts": drafts, "suggestions": self._suggestions},
             outcome=RunFinishedInterruptOutcome(interrupts=waiting)
             if waiting
             else RunFinishedSuccessOutcome(),
@@ -166,12 +170,12 @@ class Run:
 
 
 def _led_to(turn: Turn, refs: list[str]) -> bool:
-    """Whether the turn showed one of these versions, or an earlier one that was edited into it."""
+    """Whether the turn asked about one of these versions, or an earlier one that was edited into it."""
     versions = (ref.partition("@") for ref in refs)
     return any(
         draft.id == id and number.isdecimal() and draft.version <= int(number)
         for id, _, number in versions
-        for draft in turn.drafts
+        for draft in turn.for_review
     )
 
 

@@ -118,14 +118,17 @@ def watch(desk: BlockingDesk, user: User, turn: Turn) -> Turn:
         return turn
     for draft in turn.drafts:
         out.print(views.draft(draft))
-    say(turn.reply, *(("red", err) if turn.error else ()))
+    if turn.error:
+        say(turn.reply, "red", err)
+    else:
+        out.print(views.reply(turn, out.width if out.is_terminal else None), soft_wrap=True)
     return turn
 
 
 def conclude(turn: Turn) -> int:
     """Print the next step and the turn's usage, and return the exit code."""
     if not mode.json:
-        for line in filter(None, map(views.next_step, turn.drafts)):
+        for line in filter(None, map(views.next_step, turn.for_review)):
             say(line, "bold")
         say(views.receipt(turn), "dim", err)
     return output.exit_code(BatonError.named(turn.error.code)) if turn.error else 0

@@ -1,6 +1,8 @@
 """Records as a person reads them in a terminal."""
 
 import json
+import re
+import textwrap
 from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
@@ -10,6 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from baton import differences, replies
+from baton.fronts import reply_lines
 from baton.records import Account, Claim, Decision, Draft, Event, Turn
 from baton.text import counted, one_line, plain
 
@@ -21,6 +24,10 @@ AGENT_STYLES = {
     "single": "green",
 }
 STATUS_STYLES = {"pending": "yellow", "approved": "green", "rejected": "red"}
+LINE_STYLES = {"correction": "bold yellow", "source": "dim"}
+WIDTH = 100
+
+_COMMAND = re.compile(r"(?:^|[ `])(?:baton |/)[a-z]")
 
 
 def draft(shown: Draft, previous: Draft | None = None) -> RenderableType:
@@ -34,6 +41,26 @@ def draft(shown: Draft, previous: Draft | None = None) -> RenderableType:
             f"Changes since {previous.ref}", [*map(_decision, previous.decisions), _changes(previous, shown)]
         )
     return Group(*parts, *_titled("Decisions", [*map(_decision, shown.decisions)]))
+
+
+def reply(turn: Turn, width: int | None) -> Text:
+    """The reply and its suggestions. Lines are wrapped at words, but for those with a command to copy."""
+    lines = []
+    for kind, text in reply_lines.of(plain(turn.reply)):
+        if width and not _COMMAND.search(text):
+            indent = "  " if kind in ("item", "source") else ""
+            text = textwrap.fill(
+                text,
+                min(width, WIDTH),
+                subsequent_indent=indent,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+        lines.append(Text(text, LINE_STYLES.get(kind, "")))
+    if turn.suggestions:
+        lines.append(Text(f"\n{reply_lines.SUGGESTED}", "dim"))
+        lines += [Text(one_line(command), "bold") for command in turn.suggestions]
+    return Text("\n").join(lines)
 
 
 def standing(shown: Draft) -> str:
@@ -148,7 +175,7 @@ def _message(shown: Draft) -> Panel:
         title_align="left",
         subtitle_align="right",
         border_style=STATUS_STYLES.get(shown.status, "dim"),
-        width=100,
+        width=WIDTH,
     )
 
 

@@ -83,6 +83,11 @@ class ConversationPage:
     last_seq: int
     owner: str | None
 
+    def has_run(self, exchange: TurnLog) -> list[str]:
+        """Those of its suggestions that have been sent since."""
+        later = [one.message.data["text"] for one in self.exchanges if one.message.seq > exchange.message.seq]
+        return [command for command in exchange.turn.suggestions if command in later]
+
 
 def _read_page(
     desk: BlockingDesk, user: User, conversation: str, before: int | None, full: bool = False

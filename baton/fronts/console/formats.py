@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import groupby
 
 from baton import replies
+from baton.fronts import reply_lines
+from baton.fronts.reply_lines import Line
 from baton.records import Draft, Flag, Source, Turn, now
 from baton.text import REF
 from baton.text import counted as counted
@@ -66,19 +69,22 @@ def is_web(url: str) -> bool:
     return url.lower().startswith(("http://", "https://"))
 
 
-def around_refs(text: str) -> list[str]:
-    """Split text at its refs, which become links. The command that would show a ref is dropped."""
-    return REF.split(text.partition(" See it with: baton show ")[0])
+def around_refs(text: str, whole: bool = False) -> list[str]:
+    """Split text at its refs, which become links. Unless `whole`, the command to show a ref is dropped."""
+    return REF.split(text if whole else re.sub(r" See it with: baton show \S+", "", text))
 
 
-def said(turn: Turn) -> str:
-    """The reply, less the lines on a review's state: its card shows that as it is now."""
-    on_card = tuple(
-        line
-        for draft in turn.drafts
-        for line in (f"{draft.ref} is waiting for review.", replies.how_to_decide(draft.ref))
-    )
-    return "\n".join(line for line in turn.reply.split("\n") if not line.startswith(on_card))
+def said(turn: Turn) -> list[tuple[str, list[str]]]:
+    """The reply in runs of lines of one kind, less code's lines on a review: its card shows that as it is."""
+    lines = [line for line in reply_lines.of(turn.reply) if not _is_on_card(turn, line)]
+    runs = groupby(lines, lambda line: line.kind if line.text else None)
+    return [(kind, [line.text for line in run]) for kind, run in runs if kind]
+
+
+def _is_on_card(turn: Turn, line: Line) -> bool:
+    if stated := reply_lines.state_in(turn, line.text):
+        return line.text.startswith(f"{stated.ref} is waiting for review.")
+    return reply_lines.decision_in(turn, line.text) is not None
 
 
 def approvers(draft: Draft) -> list[str]:

@@ -3,19 +3,11 @@
 from sqlalchemy.orm import Session
 
 from baton.fronts.slack import watches
-from baton.fronts.slack.watches import Place, Watch
+from baton.fronts.slack.watches import Place, Posted, Watch
 from baton.persistence import drafts, state
 from baton.persistence.tables import StateRow, VersionRow
 from baton.records import WENT_WRONG, Draft, Record
 from baton.review import warnings
-
-
-class Posted(Record):
-    """Slack's name for a message, and a hash of what it says."""
-
-    channel: str
-    ts: str
-    digest: str
 
 
 class Card(Record):

@@ -9,9 +9,8 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 
 from baton.errors import BatonError
-from baton.fronts.slack.cards import Posted
 from baton.fronts.slack.messages import Block, Message
-from baton.fronts.slack.watches import Place
+from baton.fronts.slack.watches import Place, Posted
 
 TIMEOUT_SECONDS = 10
 UNREACHABLE = "unreachable"

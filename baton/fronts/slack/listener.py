@@ -76,8 +76,8 @@ class Listener:
         )
         self.app.event("app_mention")(self._on_message)
         self.app.event("message")(self._on_message)
-        for verdict in messages.BUTTONS:
-            self.app.action(verdict)(self._on_button)
+        for button in (*messages.BUTTONS, messages.SUGGESTION):
+            self.app.action(button)(self._on_button)
         self.app.view("revise")(self._on_form)
 
     def close(self) -> None:
@@ -109,6 +109,8 @@ class Listener:
         act = UserAction(key=body["trigger_id"], slack_id=body["user"]["id"], origin=origin)
         if action["action_id"] == "revise":
             self._later(act, partial(self._ask, body["trigger_id"], action["value"]))
+        elif action["action_id"] == messages.SUGGESTION:
+            self._later(act, partial(self._run_suggestion, action["value"]))
         else:
             self._later(act, partial(self._decide, action["action_id"], action["value"]))
 
@@ -153,6 +155,17 @@ class Listener:
         place = act.origin.thread
         conversation = self._desk.start_conversation(user, f"slack:{place.channel}:{place.thread}")
         self._follow(self._desk.chat(user, message, conversation, key=f"slack:{act.key}", wait=False), act)
+
+    def _run_suggestion(self, value: str, user: User, act: UserAction) -> None:
+        """Send the command as this person's message. The desk lets only the conversation's owner."""
+        turn, number = value.split()
+        offered = self._desk.turn(user, turn)
+        command = offered.suggestions[int(number)]
+        ran = self._desk.chat(user, command, offered.conversation, key=f"slack:{value}", wait=False)
+        if self._slack.is_new(ran.id):
+            self._follow(ran, act)
+        else:
+            self._tell_user(act, "You have already run that command.")
 
     def _decide(self, verdict: str, value: str, user: User, act: UserAction) -> None:
         ref, *seen = value.split("\n")

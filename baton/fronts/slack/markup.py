@@ -20,10 +20,12 @@ _ON_A_VERSION = re.compile(rf"({_WITH_REF})\s+`?([a-z0-9]+@\d+)`?[.!:]?(\s.*)?",
 # A digit tells a bare id from a word, as in "approve this".
 _BARE = re.compile(
     rf"{_ALONE}|({_WITH_REF})\s+(?=[a-z]*\d)[a-z0-9]+|strike\s[\d\s,]+"
-    r"|preferences(\s+delete\s+\w+|(\s+(sender|company)=\S+){1,2})",
+    r"|suppress\s+\S+\.[\w-]+|preferences(\s+delete\s+\w+|(\s+(sender|company)=\S+){1,2})",
     re.IGNORECASE,
 )
-_NAMED = re.compile(rf"(?<!\S)/(?:({_WITH_REF}|{_ALONE}|strike)|correct|add|paste|remember)(?![\w/])")
+_NAMED = re.compile(
+    rf"(?<!\S)/(?:({_WITH_REF}|{_ALONE}|strike)|correct|add|paste|remember|suppress)(?![\w/])"
+)
 
 
 def typed(text: str, bot: str) -> str:
@@ -69,6 +71,7 @@ def to_command(text: str) -> str:
     """The message as the desk reads it. Only an exact command becomes one; a question never does.
 
     "add", "correct", "paste" and "remember" begin too many requests to the writer, so they keep their slash.
+    So does "suppress" with a reason.
     """
     text = plain(text)
     if match := _ON_A_VERSION.fullmatch(text):

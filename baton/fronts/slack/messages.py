@@ -4,6 +4,7 @@ import hashlib
 from typing import Any
 
 from baton import replies
+from baton.fronts import reply_lines
 from baton.fronts.slack import markup
 from baton.fronts.slack.cards import Notice
 from baton.records import Draft, Record, Turn, Verdict
@@ -17,6 +18,9 @@ STATE_CHARS = 800
 PREVIEW_CHARS = 300
 NOTE_CHARS = 3_000
 BUTTONS: dict[Verdict, str] = {"approve": "Approve", "reject": "Reject", "revise": "Ask for changes"}
+SUGGESTION = "suggestion"
+MAX_LINKS = 10
+FINISHED = "The wait is over."
 CUT = "It is too long to show whole in Slack, so it cannot be approved here. Open the review to read it."
 
 
@@ -36,8 +40,17 @@ def say(text: str, *more: Block) -> Message:
     return Message(text=preview, blocks=[*_sections(markup.clipped(text, TEXT_CHARS)), *more])
 
 
-def answer(turn: Turn, site: str) -> Message:
-    return say(markup.respell_commands(turn.reply), *(_link(draft, site) for draft in turn.drafts))
+def answer(turn: Turn, site: str) -> list[Message]:
+    """The whole reply, in as many messages as it takes. A draft for review gets a card besides."""
+    lines = reply_lines.of(turn.reply)
+    reply = "\n".join(text if kind == "source" else markup.respell_commands(text) for kind, text in lines)
+    links = [_link(draft, site) for draft in turn.for_review[:MAX_LINKS]]
+    posts = _in_full(reply, *links)
+    for draft in turn.drafts:
+        if draft.ref in turn.shown:
+            parts = [_state(draft), _envelope(draft), draft.body, _warnings(draft), _sources(draft)]
+            posts += _in_full("\n\n".join(parts), _link(draft, site))
+    return posts + [_suggestion(turn, number) for number in range(len(turn.suggestions))]
 
 
 def notice(draft: Draft, news: Notice, site: str) -> Message:
@@ -88,6 +101,24 @@ def change_form(ref: str, metadata: str) -> Block:
         "submit": _plain("Send to the writer"),
         "blocks": [{"type": "input", "block_id": "note", "label": label, "element": note}],
     }
+
+
+def _in_full(text: str, *last: Block) -> list[Message]:
+    *first, final = markup.pieces(text, TEXT_CHARS)
+    return [*map(say, first), say(final, *last)]
+
+
+def _suggestion(turn: Turn, number: int) -> Message:
+    """The command stands whole above its button, whose label Slack would cut. The value only points to it."""
+    text = f"{reply_lines.SUGGESTED}\n{turn.suggestions[number]}"
+    button = {
+        "type": "button",
+        "action_id": SUGGESTION,
+        "text": _plain("Run"),
+        "value": f"{turn.id} {number}",
+    }
+    fits = markup.size(text) <= TEXT_CHARS
+    return say(text, *([{"type": "actions", "elements": [button]}] if fits else []))
 
 
 def _envelope(draft: Draft) -> str:

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import partial
 
 from baton.fronts.slack import messages
-from baton.fronts.slack.cards import Card, Notice, Posted, Update
+from baton.fronts.slack.cards import Card, Notice, Update
 from baton.fronts.slack.client import SlackClient, SlackError
 from baton.fronts.slack.state import Answer, SlackState
-from baton.fronts.slack.watches import Place
+from baton.fronts.slack.watches import Place, Posted
 from baton.records import Draft
 
 logger = logging.getLogger("baton")
@@ -32,7 +32,7 @@ class Poster:
 
     def _calls(self, work: Answer | Update) -> list[Callable[[], object]]:
         if isinstance(work, Answer):
-            return [partial(self._client.post, work.place, messages.answer(work.turn, self.site))]
+            return [partial(self._answer, work)]
         notices = [partial(self._tell, work.draft, work.notice)] if work.notice else []
         return [*(partial(self._show, work.draft, card) for card in work.cards), *notices]
 
@@ -46,6 +46,27 @@ class Poster:
             self._quiet_until = time.monotonic() + error.wait
             return False
         return True
+
+    def _answer(self, work: Answer) -> None:
+        """Post the answer's messages in order. After a failure it goes on from the first that is missing."""
+        if work.doing or work.progress:
+            self._show_progress(work)
+        posts = messages.answer(work.turn, self.site) if work.turn.ended else []
+        for count, message in enumerate(posts[work.posted :], work.posted + 1):
+            self._client.post(work.place, message)
+            if count < len(posts):
+                self._state.note_posted(work.turn.id, count)
+
+    def _show_progress(self, work: Answer) -> None:
+        posted: Posted | None = None
+        try:
+            card = Card(place=work.place, posted=work.progress)
+            posted = self._put(card, messages.say(work.doing or messages.FINISHED))
+        except SlackError as error:
+            if error.reason != "message_not_found":
+                raise
+        if posted != work.progress:
+            self._state.note_progress(work.turn.id, posted)
 
     def _show(self, draft: Draft, card: Card) -> None:
         posted: Posted | None = None

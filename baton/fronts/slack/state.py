@@ -12,10 +12,10 @@ from baton.accounts import users
 from baton.desk import BlockingDesk
 from baton.errors import NotPermitted
 from baton.fronts.slack import cards, watches
-from baton.fronts.slack.cards import Card, Notice, Posted, Update
-from baton.fronts.slack.watches import Kind, Place, Watch
+from baton.fronts.slack.cards import Card, Notice, Update
+from baton.fronts.slack.watches import Kind, Place, Posted, Watch
 from baton.persistence import drafts, state, turns
-from baton.persistence.tables import DecisionRow, DeliveryRow, StateRow, VersionRow
+from baton.persistence.tables import DecisionRow, DeliveryRow, EventRow, StateRow, VersionRow
 from baton.records import Record, Turn, User, now
 
 BATCH = 100
@@ -52,10 +52,13 @@ class Cursor(Record):
 
 
 class Answer(Record):
-    """A turn that was asked for in this thread."""
+    """A turn that was asked for in this thread. Until it ends, `doing` says what it waits for."""
 
     turn: Turn
     place: Place
+    doing: str | None
+    progress: Posted | None
+    posted: int
 
 
 def _record_event(session: Session, key: str) -> bool:
@@ -120,20 +123,30 @@ class SlackState:
             if claimed.place is None:
                 return cards.update(session, claimed.subject)
             turn = turns.find(session, claimed.subject)
-            if turn.status not in turns.OPEN:
-                return Answer(turn=turns.record(session, turn), place=claimed.place)
+            doing = _waiting_for(session, turn.id) if turn.status in turns.OPEN else None
+            if doing or turn.status not in turns.OPEN:
+                so_far = claimed.model_dump(include={"place", "progress", "posted"})
+                return Answer(turn=turns.record(session, turn), doing=doing, **so_far)
             watches.release(session, claimed, failed=False, final=False)
             return None
 
     def release(self, watch: Watch, work: Answer | Update, *, failed: bool) -> list[Watch]:
         """After an answer come its drafts' cards, whose watches are returned."""
         with self._write() as session:
-            final = isinstance(work, Answer) or cards.is_settled(work.draft)
+            final = work.turn.ended if isinstance(work, Answer) else cards.is_settled(work.draft)
             watches.release(session, watch, failed=failed, final=final)
             if failed or isinstance(work, Update):
                 return []
-            written = [drafts.find(session, draft.ref) for draft in work.turn.drafts]
+            written = [drafts.find(session, draft.ref) for draft in work.turn.for_review]
             return [woken for version in written for woken in cards.show(session, version, [work.place])]
+
+    def note_progress(self, turn: str, message: Posted | None) -> None:
+        with self._write() as session:
+            watches.renew(session, "turn", turn, progress=message)
+
+    def note_posted(self, turn: str, count: int) -> None:
+        with self._write() as session:
+            watches.renew(session, "turn", turn, posted=count)
 
     def note_card(self, ref: str, place: Place, posted: Posted | None) -> None:
         """None says that someone deleted the message."""
@@ -176,6 +189,11 @@ class SlackState:
                 woken += cards.show(session, session.get_one(VersionRow, version), [])
             _move(session, cursors.versions.past(opened), cursors.decisions.past(decided))
         return woken
+
+
+def _waiting_for(session: Session, turn: str) -> str | None:
+    query = select(EventRow.data).filter_by(turn_id=turn, type="wait").order_by(EventRow.seq.desc())
+    return (session.scalar(query.limit(1)) or {}).get("doing")
 
 
 def _start_from_now(session: Session) -> None:

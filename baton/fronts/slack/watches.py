@@ -25,8 +25,19 @@ class Place(Record):
     thread: str | None = None
 
 
+class Posted(Record):
+    """Slack's name for a message, and a hash of what it says."""
+
+    channel: str
+    ts: str
+    digest: str
+
+
 class Watch(Record):
-    """A turn or a version that may yet change. `seen` is its conversation's last event at the last look."""
+    """A turn or a version that may yet change. `seen` is its conversation's last event at the last look.
+
+    For a turn, `progress` is the message on what it waits for, and `posted` counts its answer's messages.
+    """
 
     kind: Kind
     subject: str
@@ -36,6 +47,8 @@ class Watch(Record):
     claimed_until: datetime | None = None
     retry_at: datetime | None = None
     failures: int = 0
+    progress: Posted | None = None
+    posted: int = 0
 
 
 def page(session: Session, kind: Kind, after: str, limit: int) -> list[Watch]:
@@ -68,9 +81,9 @@ def claim(session: Session, watch: Watch) -> Watch | None:
     return _save(session, current, seen=seen, claimed_until=now() + CLAIM)
 
 
-def renew(session: Session, kind: Kind, subject: str) -> None:
+def renew(session: Session, kind: Kind, subject: str, **changes: object) -> None:
     if watch := _get(session, kind, subject):
-        _save(session, watch, claimed_until=now() + CLAIM)
+        _save(session, watch, claimed_until=now() + CLAIM, **changes)
 
 
 def release(session: Session, claimed: Watch, *, failed: bool, final: bool) -> None:

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from baton import create_app
 from tests.support import script
+from tests.support.model_replies import call
 from tests.support.server import served
 
 MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>'
@@ -222,3 +223,19 @@ def test_markup_stays_text_and_every_screen_fits_a_phone(page, model, tmp_path):
             expect(page.locator("main")).to_contain_text(MARKUP)
             assert page.locator("img, b").count() == 0, path
             assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
+
+
+def test_an_answer_is_laid_out_as_text_and_its_suggestion_is_a_button(page, model):
+    command = f"/suppress {script.TO}"
+    with served(**model.settings()) as server:
+        ref = server.pending().ref
+        lines = [f"{ref} is waiting for review. {MARKUP}", f"Or else. See it with: baton show {ref}"]
+        text = "\n\n".join([*lines, "- one\n- *two*"])
+        model.script(call("reply", text=text, suggestions=[command], show=[ref]))
+        sign_in(page, server, "admin", "/chat")
+        say(page, f"Never write to {script.TO} again")
+        expect(page.locator(".reply p")).to_have_text(lines)
+        expect(page.locator(".reply li")).to_have_text(["one", "*two*"])
+        page.get_by_role("button", name=command).click()
+        expect(page.locator(".reply").last).to_contain_text("will not be sent even if approved")
+        expect(page.get_by_role("button", name=command)).to_be_disabled()

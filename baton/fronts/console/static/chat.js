@@ -100,6 +100,8 @@ async function afterSending({ target: form, detail: sent }) {
     if (form.elements.text.value === sent.get("text")) form.elements.text.value = "";
     form.elements.key.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
     showEnd();
+  } else if (form.matches(".suggestions")) {
+    showEnd();
   } else {
     form.reset();
   }
