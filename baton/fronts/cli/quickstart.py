@@ -6,6 +6,7 @@ import typer
 
 from baton.desk import setup
 from baton.desk.doctor import Finding
+from baton.desk.setup import Proposal
 from baton.errors import InvalidInput
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, say
@@ -46,23 +47,41 @@ def init(
     model: Annotated[
         str | None, typer.Option(help="The model to use and try, such as gemini:gemini-2.5-flash.")
     ] = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="URL", help="Your own site, from which to propose your profile.")
+    ] = None,
     json: Json = False,
 ) -> int:
     """Write baton.toml and make the database. At a terminal it asks who is writing, and with which model."""
     settings, model = Settings(), (model or "").strip()
     given = dict(zip(QUESTIONS, (name, address, company, offer, postal_address), strict=True))
-    if created := not setup.has_settings(settings.file):
-        if output.at_terminal():
-            given = {key: value or _ask(key) for key, value in given.items()}
-            model = model or _ask_for_model(settings)
-        setup.write_settings(settings.file, {key: value for key, value in given.items() if value}, model)
+    created = not setup.has_settings(settings.file)
+    asks, proposal = created and output.at_terminal(), None
+    if site is not None:
+        # Before the other questions, so that a site or a model that fails costs no answers.
+        model = model or (_ask_for_model(settings) if asks else "")
+        proposal = _propose(settings, site, model or settings.model_for())
+    if asks:
+        given = {
+            key: value or _ask(key, proposal.value(key) if proposal else None) for key, value in given.items()
+        }
+        model = model or _ask_for_model(settings)
+    sender = {key: value for key, value in given.items() if value}
+    if created:
+        setup.write_settings(settings.file, sender, model, proposal)
     with output.desk() as (desk, _):
         settings, senders = desk.settings, list(desk.settings.senders)
     if not output.mode.json:
         say(f"Wrote {settings.file}" if created else f"{settings.file} exists, and was left as it is.")
+        if proposal:
+            table = f"To use any of this, copy it there:\n\n{setup.proposed_table(sender, proposal)}"
+            say("Read the proposed profile there, and edit it: drafts will repeat it." if created else table)
+            for note in proposal.notes:
+                say(note, "yellow")
     tried = _try_model(settings, model) if model else None
     if output.mode.json:
         result = {"file": str(settings.file), "created": created, "senders": senders}
+        result |= {"proposal": proposal.model_dump(mode="json")} if proposal else {}
         output.document(result | ({"model": tried.model_dump(mode="json")} if tried else {}))
     else:
         if model and model != (in_use := settings.model_for()):
@@ -72,10 +91,18 @@ def init(
     return int(bool(tried and not tried.ok))
 
 
-def _ask(key: str) -> str:
+def _propose(settings: Settings, site: str, model: str) -> Proposal:
+    from baton.desk.proposal import propose
+
+    if not output.mode.json:
+        say(f"Reading {site} with {model} …", "dim")
+    return propose(settings, site, model)
+
+
+def _ask(key: str, proposed: str | None) -> str:
     """Asks again after a wrong answer, so that a typing mistake does not cost the other answers."""
     while True:
-        answer = str(typer.prompt(QUESTIONS[key]))
+        answer = str(typer.prompt(QUESTIONS[key], default=proposed))
         try:
             return setup.sender_field(key, answer)
         except InvalidInput as error:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from baton.models.calls import Call
-from baton.models.extractive import researcher, triage, writer
+from baton.models.extractive import profile, researcher, triage, writer
 from baton.models.extractive.brief import Brief, use
 from baton.models.extractive.note import Note
 from baton.models.extractive.prose import language_of
@@ -27,6 +27,8 @@ class ExtractiveModel(InProcessModel):
 def _as_agent(brief: Brief) -> Choice:
     if brief["specialist"]:
         return _as_specialist(brief)
+    if "propose_sender" in brief.tools:
+        return profile.choose(brief)
     if "submit_draft" in brief.tools:
         return writer.choose(brief)
     if "transfer_to_researcher" in brief.tools:
