@@ -4,19 +4,24 @@ import asyncio
 import inspect
 import json
 import logging
+import re
 import time
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
+
+from sqlalchemy.orm import Session
 
 from baton.agents.prompts import section
-from baton.errors import BatonError, ToolError
+from baton.errors import BatonError, PageError, ToolError
 from baton.evidence.pages import read_links, read_page
 from baton.evidence.passages import paragraphs_of, passages_of
 from baton.evidence.ranking import select
+from baton.evidence.sources import same_site
 from baton.persistence import research
-from baton.records import Page, Passage, now
+from baton.records import Link, Page, Passage, now
 from baton.threads import detached
 from baton.turn import forks
 from baton.turn.context import TurnContext
@@ -26,6 +31,14 @@ from baton.turn.outcome import InvalidCall
 SITE = "site"
 MAX_LOOK_UPS = 5
 MAX_RESULT_CHARS = 100_000
+# The pages that a capable researcher is shown unasked.
+USUAL_TOPICS = ("about", "news", "customers", "jobs", "contact")
+# Each of them adds half of `pages.budget_tokens`, up to this many.
+BUDGETED_PAGES = 4
+# A fork takes the linked pages that were stored this soon after its original's first page.
+SAME_VISIT = timedelta(minutes=15)
+
+_DATE_LINE = re.compile(r".{0,25}\b(?:19|20)\d\d(?!\d).{0,15}")
 
 logger = logging.getLogger("baton")
 
@@ -37,24 +50,42 @@ def cutoff(turn: TurnContext) -> datetime | None:
     return now() - timedelta(hours=turn.settings.pages.reuse_hours)
 
 
-async def first_page(turn: TurnContext) -> str:
-    """Code reads the operator's page and the team's sources, which saves a model call for each."""
-    source = turn.work.assignment.source or ""
+async def site(turn: TurnContext) -> str:
+    """Code reads the operator's page, the usual pages behind it and the team's sources, with no model call."""
+    source, evidence = turn.work.assignment.source or "", turn.evidence
     sources = {} if source.startswith("file:") else dict(turn.settings.sources)
-    if reader := sources.pop(SITE, None):
-        turn.evidence.page = page = await _from_source(turn, SITE, reader, source)
-    else:
-        turn.evidence.page = page = await _from_web(turn, source)
-    turn.evidence.passages = []
-    links = (f"{number}. {link.label}" for number, link in enumerate(page.links, 1))
+    evidence.passages, evidence.pages = [], []
+    try:
+        reader = sources.pop(SITE, None)
+        page = await (_from_source(turn, SITE, reader, source) if reader else _from_web(turn, source))
+    except (PageError, ToolError) as error:
+        if not turn.work.writer_asked:
+            raise
+        # The writer has facts to go on with.
+        evidence.gaps.append(f"{error} The work went on without it.")
+        evidence.page = Page(url=source, fetched_at=now(), passages=[])
+        return section("evidence", f"Not read: {error}")
+    usual = [] if turn.is_small("researcher") else _usual_links(page)[: turn.settings.pages.links]
+    evidence.page = page.model_copy(update={"links": [link for link in page.links if link not in usual]})
+    links = (f"{number}. {link.label}" for number, link in enumerate(evidence.page.links, 1))
     lines = [f"Site: {page.site_name}", f"Title: {page.title}", *_titled("Links:", *links)]
     lines += _numbered(turn, [page])
+    if usual:
+        lines += await _linked(turn, page, usual, min(len(usual), BUDGETED_PAGES) / 2)
+    if not turn.is_small("researcher"):
+        published = (f"{one.label} {one.address}".strip() for read in evidence.pages for one in read.addresses)
+        lines += _titled("Addresses:", *dict.fromkeys(published))
     for name, function in sources.items():
         try:
             lines += _numbered(turn, [await _from_source(turn, name, function, f"source:{name}")])
         except BatonError as error:
             go_without(turn, error)
     return section("evidence", *lines)
+
+
+def _usual_links(page: Page) -> list[Link]:
+    best = {link.topic: link for link in reversed(page.links)}
+    return [best[topic] for topic in USUAL_TOPICS if topic in best]
 
 
 async def _from_web(turn: TurnContext, source: str) -> Page:
@@ -106,22 +137,41 @@ async def linked_pages(turn: TurnContext, links: list[int]) -> str:
     numbers = list(dict.fromkeys(links))
     if not numbers or not all(1 <= number <= len(page.links) for number in numbers):
         raise InvalidCall(f"The links are numbered 1 to {len(page.links)}.")
+    lines = await _linked(turn, page, [page.links[number - 1] for number in numbers])
+    # One round of chosen links is all that the researcher gets.
+    turn.evidence.page = page.model_copy(update={"links": []})
+    return section("evidence", *lines) or "Those pages add nothing."
 
-    async def read() -> tuple[list[Page], list[str]]:
+
+async def _linked(turn: TurnContext, page: Page, links: list[Link], share: float = 1) -> list[str]:
+    """Read the links side by side, or take them from the store. `share` multiplies the budget."""
+    since = cutoff(turn)
+
+    def stored(session: Session) -> dict[str, Page]:
+        def kept(url: str) -> Page | None:
+            if turn.request.fork and (then := research.page_as_at(session, url, page.fetched_at + SAME_VISIT)):
+                return then
+            return research.recent_page(session, url, since) if since else None
+
+        found = {link.url: kept(link.url) for link in links[: turn.settings.pages.links]}
+        return {url: one for url, one in found.items() if one and same_site(one.url, page.url)}
+
+    async def read() -> tuple[dict[str, Page], list[str]]:
+        pages = await turn.store.aread(stored)
         await turn.budgets().require_left()
-        chosen = [page.links[number - 1] for number in numbers]
-        return await read_links(page, chosen, turn.settings, turn.services.network, pace=turn.pacer.for_site)
+        rest = [link for link in links if link.url not in pages]
+        new, skipped = await read_links(page, rest, turn.settings, turn.services.network, pace=turn.pacer.for_site)
+        pages |= new
+        return {link.url: pages[link.url] for link in links if link.url in pages}, skipped
 
     started = time.monotonic()
-    pages, skipped = await turn.journal.step("read_links", tuple[list[Page], list[str]], read)
+    pages, skipped = await turn.journal.step("read_links", tuple[dict[str, Page], list[str]], read)
     turn.journal.defer(lambda session: research.save_pages(session, pages))
-    turn.journal.log_tool("read_links", started, urls=[found.url for found in pages], skipped=skipped)
-    # One round of links is all that a turn gets.
-    turn.evidence.page = page.model_copy(update={"links": []})
-    return (
-        section("evidence", *_titled("Not read:", *skipped), *_numbered(turn, pages))
-        or "Those pages add nothing."
-    )
+    turn.journal.log_tool("read_links", started, urls=[one.url for one in pages.values()], skipped=skipped)
+    # Text that the first page has too was ranked there already.
+    repeated = {passage.text for passage in page.passages}
+    own = [_without(one, repeated) for one in pages.values()]
+    return [*_titled("Not read:", *skipped), *_numbered(turn, own, share)]
 
 
 def go_without(turn: TurnContext, error: BatonError) -> str:
@@ -184,16 +234,43 @@ async def _logged(turn: TurnContext, tool: str, url: str, reading: Awaitable[Pag
     return page
 
 
-def _numbered(turn: TurnContext, pages: list[Page]) -> list[str]:
-    shown, first = {passage.text for _, passage in turn.evidence.passages}, len(turn.evidence.passages) + 1
-    new = [pair for pair in _best(turn, pages) if pair[1].text not in shown]
-    turn.evidence.passages += new
-    return [f"[{number}] {_shown(passage)}" for number, (_, passage) in enumerate(new, first)]
+def _numbered(turn: TurnContext, pages: list[Page], share: float = 1) -> list[str]:
+    """The best passages not yet shown. None that a struck fact cited is shown, so none is cited again."""
+    evidence, known, capable = turn.evidence, turn.work.research, not turn.is_small("researcher")
+    hidden = {passage.text for _, passage in evidence.passages}
+    hidden |= {source.quote for fact in (known.struck if known else ()) for source in fact.sources}
+    evidence.pages += pages
+    best = _best(turn, [_without(page, hidden) for page in pages], share)
+    lines = []
+    for page, passage in _with_dates(best) if capable else best:
+        if capable and evidence.passages and evidence.passages[-1][0].url != page.url:
+            lines.append(f"Page: {urlsplit(page.url).path}")
+        evidence.passages.append((page, passage))
+        lines.append(f"[{len(evidence.passages)}] {_shown(passage)}")
+    return lines
 
 
-def _best(turn: TurnContext, pages: list[Page]) -> list[tuple[Page, Passage]]:
-    goal = f"{turn.work.assignment.goal} {turn.sender.offer}"
-    return select(pages, goal, turn.settings.pages.budget_tokens)
+def _best(turn: TurnContext, pages: list[Page], share: float = 1) -> list[tuple[Page, Passage]]:
+    assignment = turn.work.assignment
+    usual = "" if assignment.question and turn.work.research else f"{assignment.goal} {turn.sender.offer}"
+    budget = int(turn.settings.pages.budget_tokens * max(share, 1))
+    return select(pages, f"{assignment.question} {usual}", budget)
+
+
+def _with_dates(best: list[tuple[Page, Passage]]) -> list[tuple[Page, Passage]]:
+    """Add the date lines beside these passages, which are too short to be ranked on their own."""
+    chosen = {(page.url, passage.number) for page, passage in best}
+    return [
+        (page, one)
+        for page in {page.url: page for page, _ in best}.values()
+        for one in page.passages
+        if (page.url, one.number) in chosen
+        or (_DATE_LINE.fullmatch(one.text) and any((page.url, one.number + step) in chosen for step in (-1, 1, 2)))
+    ]
+
+
+def _without(page: Page, texts: set[str]) -> Page:
+    return page.model_copy(update={"passages": [one for one in page.passages if one.text not in texts]})
 
 
 def _shown(passage: Passage) -> str:

@@ -1,13 +1,16 @@
 """The researcher is the only agent that sees pages. It passes on facts, each citing numbered passages."""
 
+from dataclasses import replace
+
 from agents import Agent, Handoff
 
 from baton.agents import findings, mcp, reading
-from baton.agents.findings import Facts, Findings
+from baton.agents.findings import Findings
 from baton.agents.prompts import instructions, section
 from baton.agents.sdk import stop_at_result
-from baton.agents.tools import ask_operator, tool
-from baton.records import Line
+from baton.agents.tools import ask_operator, talks, tool, tool_for
+from baton.persistence import research
+from baton.records import Research, now
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Replied
 
@@ -16,7 +19,7 @@ def build(handoffs: list[Handoff[TurnContext]]) -> Agent[TurnContext]:
     return Agent(
         name="researcher",
         instructions=instructions,
-        tools=[report_facts, read_links, ask_operator],
+        tools=[report_facts, read_links, _ask_operator],
         handoffs=[*handoffs],
         tool_use_behavior=stop_at_result,
     )
@@ -27,19 +30,47 @@ def doing(turn: TurnContext) -> str:
 
 
 async def brief(turn: TurnContext) -> str:
-    """Code reads the first page, which saves a model call."""
-    evidence, assignment = await reading.first_page(turn), turn.work.assignment
+    work, assignment, small = turn.work, turn.work.assignment, turn.is_small("researcher")
+    if wanted := assignment.research:
+        work.research = await turn.store.aread(lambda session: research.get(session, wanted))
+    evidence = await reading.site(turn)
     await mcp.connect(turn, "researcher")
     return (
-        section("goal", assignment.goal, assignment.feedback) + section("offer", turn.sender.offer) + evidence
+        section("today", None if small else f"{now():%Y-%m-%d}")
+        + section("goal", assignment.goal, assignment.feedback)
+        + section("offer", *findings.offer(turn))
+        + (_known(work.research) if work.research else "")
+        + evidence
+        + section("question", assignment.question)
     )
 
 
-@tool(is_enabled=lambda turn: not turn.work.assignment.write)
-async def report_facts(turn: TurnContext, company: Line, facts: Facts) -> Replied:
-    """Give the facts found."""
-    await findings.save(turn, Findings(company=company, facts=facts))
+def answers_triage(turn: TurnContext) -> bool:
+    """Whether the work goes back to triage, which has asked a question and wants no draft yet."""
+    return talks(turn) and bool(turn.work.assignment.question) and not turn.work.assignment.write
+
+
+def _known(found: Research) -> str:
+    struck = (f"Struck by the operator: {fact.text}" for fact in found.struck)
+    return section("known", *(f"- {fact.text}" for fact in found.facts), *struck)
+
+
+async def _report(turn: TurnContext, found: Findings) -> Replied:
+    await findings.save(turn, found)
     return findings.listed(turn)
+
+
+report_facts = tool_for(
+    "report_facts",
+    "Give the facts found.",
+    Findings,
+    _report,
+    lambda turn: not turn.work.assignment.write and not answers_triage(turn),
+)
+# A writer that is waiting for an answer can ask the operator itself.
+_ask_operator = replace(
+    ask_operator, is_enabled=lambda context, _: context.context.in_chat and not context.context.work.writer_asked
+)
 
 
 @tool(is_enabled=reading.has_links)

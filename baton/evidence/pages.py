@@ -1,7 +1,8 @@
-"""Read the page that an operator named, the links that a researcher chose, or pasted text."""
+"""Read the page that an operator named, the pages that it links to, or pasted text."""
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from baton.errors import InvalidInput, PageError
@@ -11,10 +12,13 @@ from baton.evidence.network import Network
 from baton.evidence.parsing import Parts, refresh_in, require_readable
 from baton.evidence.passages import paragraphs_of, passages_of
 from baton.evidence.walls import require_unparked
-from baton.records import Link, Page, now
+from baton.records import Link, Page, PublishedAddress, now
 from baton.settings import Settings
+from baton.text import address, addresses_in, one_line, without_addresses
 
 PASTED = "operator:pasted"
+MAX_ADDRESSES = 8
+MAX_LABEL_CHARS = 60
 
 # A later refresh reloads the news or ends a session, unless the page has nothing else to show.
 _PROMPT_REFRESH_SECONDS = 10
@@ -39,22 +43,22 @@ async def read_links(
     network: Network | None = None,
     *,
     pace: Permit | None = None,
-) -> tuple[list[Page], list[str]]:
-    """The linked pages that could be read, and a reason for each of the others."""
+) -> tuple[dict[str, Page], list[str]]:
+    """The linked pages that could be read, by their link's URL, and a reason for each of the others."""
     fetcher = Fetcher(settings, network or Network(), pace)
     rules = RobotsPolicy(page.url, fetcher)
 
     async def read(url: str) -> Page | str:
         try:
-            return await fetcher.fetch(url, partial(_read, settings=settings), rules.permit)
+            return await fetcher.fetch(url, partial(_read, settings=settings, linked=True), rules.permit)
         except PageError as error:
             return str(error)
 
     urls, limit = list(dict.fromkeys(link.url for link in links)), settings.pages.links
     results = await asyncio.gather(*map(read, urls[:limit]))
     results += [f"{url} was not read: the limit is {limit} links." for url in urls[limit:]]
-    pages = {result.url: result for result in results if isinstance(result, Page)}
-    return list(pages.values()), [result for result in results if isinstance(result, str)]
+    pages = {url: result for url, result in zip(urls, results, strict=True) if isinstance(result, Page)}
+    return pages, [result for result in results if isinstance(result, str)]
 
 
 def page_from_text(text: str) -> Page:
@@ -63,28 +67,41 @@ def page_from_text(text: str) -> Page:
     return Page(url=PASTED, origin="operator", fetched_at=now(), passages=passages)
 
 
-def page_of(url: str, parts: Parts) -> Page:
+def page_of(url: str, parts: Parts, linked: bool = False) -> Page:
     """The page that these parts make, or a `PageError` that says why they are no evidence."""
     require_unparked(url, parts.opening, parts.blocks)
-    require_readable(url, parts)
+    # A contact page may hold little but its addresses.
+    if not (linked and parts.mail_links):
+        require_readable(url, parts)
     return Page(
         url=url,
         title=parts.title,
         site_name=parts.site_name,
         fetched_at=now(),
         passages=passages_of([*parts.metadata, *parts.blocks]),
-        links=[Link(url=link.url, label=link.label) for link in parts.links],
+        links=[Link(url=link.url, label=link.label, topic=link.topic) for link in parts.links],
+        addresses=_addresses(parts),
     )
 
 
-async def _read(document: Document, settings: Settings) -> Page | Redirect:
+def _addresses(parts: Parts) -> list[PublishedAddress]:
+    """The valid addresses in mail links and in the text."""
+    written = [(one, "") for block in parts.blocks if "@" in block.text for one in addresses_in(block.text)]
+    labels: dict[str, str] = {}
+    for text, label in [*((link.url, link.label) for link in parts.mail_links), *written[:MAX_ADDRESSES]]:
+        with suppress(InvalidInput):
+            labels.setdefault(address(text), one_line(without_addresses(label))[:MAX_LABEL_CHARS])
+    return [PublishedAddress(address=one, label=label) for one, label in labels.items()][:MAX_ADDRESSES]
+
+
+async def _read(document: Document, settings: Settings, linked: bool = False) -> Page | Redirect:
     parts = await _parts(document, settings)
     refresh = refresh_in(document.refresh) or parts.refresh
     leaves = refresh is not None and refresh.leaves(document.url)
     if refresh and leaves and refresh.seconds <= _PROMPT_REFRESH_SECONDS and not refresh.in_noscript:
         return Redirect(refresh.location)
     try:
-        return await asyncio.to_thread(page_of, document.url, parts)
+        return await asyncio.to_thread(page_of, document.url, parts, linked)
     except PageError:
         if refresh and refresh.seconds <= _LONGEST_REFRESH_SECONDS and (leaves or document.sets_cookie):
             return Redirect(refresh.location)

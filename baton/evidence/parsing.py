@@ -19,7 +19,7 @@ from baton.evidence.content import lines_of, main_text
 from baton.evidence.dom import Styles, find_all
 from baton.evidence.hidden import drop_hidden
 from baton.evidence.inline import drop_struck, mark_up
-from baton.evidence.links import Anchor, links_of
+from baton.evidence.links import Anchor, links_of, mail_links_of
 from baton.evidence.metadata import metadata_of
 from baton.evidence.passages import Block
 from baton.evidence.walls import require_evidence
@@ -61,6 +61,7 @@ class Parts(NamedTuple):
     links: tuple[Anchor, ...] = ()
     asks_password: bool = False
     refresh: Refresh | None = None
+    mail_links: tuple[Anchor, ...] = ()
 
 
 def parse_page(url: str, html: str) -> Parts:
@@ -101,12 +102,13 @@ def _parts(url: str, html: str, *, awaiting_script: bool) -> Parts:
     links = () if url.startswith("file:") else tuple(links_of(document, url))
     drop_hidden(document, styles, awaiting_script=awaiting_script)
     drop_struck(document, styles)
+    mail = tuple(mail_links_of(document))
     mark_up(document, styles)
     asks_password = document.query_selector(_PASSWORD) is not None
     opening = [about.title, *lines_of(tree, _OPENING_LINES)]
     blocks = main_text(tree)
     return Parts(
-        blocks, opening, about.title, about.site_name, tuple(about.blocks), links, asks_password, refresh
+        blocks, opening, about.title, about.site_name, tuple(about.blocks), links, asks_password, refresh, mail
     )
 
 

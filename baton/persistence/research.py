@@ -1,6 +1,7 @@
 """Stored pages and the facts drawn from them."""
 
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import ColumnElement, exists, or_, select, true
 from sqlalchemy.orm import Session
@@ -13,9 +14,9 @@ MATCHES = 30
 _PAGE_COLUMNS = {"url", "origin", "fetched_at"}
 
 
-def save_pages(session: Session, pages: list[Page]) -> None:
-    for page in pages:
-        save_page(session, page.url, page)
+def save_pages(session: Session, pages: dict[str, Page]) -> None:
+    for source, page in pages.items():
+        save_page(session, source, page)
 
 
 def save_page(session: Session, source: str, page: Page) -> None:
@@ -40,17 +41,24 @@ def _newest_page(session: Session, source: str, fetched: ColumnElement[bool]) ->
 
 def save_research(session: Session, row: ResearchRow) -> Research:
     """A turn that is replayed gets back what it stored the first time."""
-    stored = session.scalar(select(ResearchRow).filter_by(turn_id=row.turn_id)) if row.turn_id else None
+    key = {name: value for name in ("turn_id", "repeat_key") if (value := getattr(row, name))}
+    stored = session.scalar(select(ResearchRow).filter_by(**key)) if key else None
     if stored is None:
         session.add(row)
         session.flush()
     return record(stored or row)
 
 
+def content(found: Research) -> dict[str, Any]:
+    """The record as a row's columns."""
+    values = found.model_dump(exclude={"id", "created_at"}, exclude_defaults=True)
+    return {name: values.pop(name) for name in ("source", "company", "facts")} | {"notes": values}
+
+
 def recent_research(
-    session: Session, source: str, purpose: str, user_id: int, since: datetime
+    session: Session, source: str, purpose: str, user_id: int, conversation: str, since: datetime
 ) -> list[Research]:
-    """The newest research, if any, that had the same purpose or that this user has amended.
+    """The newest research, if any, of the same purpose, amended by this user or added to here.
 
     A fork's is an experiment, and is left out, amended or not.
     """
@@ -59,7 +67,7 @@ def recent_research(
         select(ResearchRow)
         .filter_by(source=source)
         .where(ResearchRow.created_at > since)
-        .where(or_(ResearchRow.purpose == purpose, ResearchRow.amended_by_id == user_id))
+        .where(or_(ResearchRow.purpose == purpose, ResearchRow.amended_by_id == user_id, ResearchRow.amended_in == conversation))
         .where(~a_fork.where(TurnRow.id == ResearchRow.turn_id))
         .where(~a_fork.where(TurnRow.conversation_id == ResearchRow.amended_in))
     )
@@ -103,4 +111,5 @@ def get(session: Session, research: int) -> Research:
 
 
 def record(row: ResearchRow) -> Research:
-    return Research.model_validate(row, from_attributes=True)
+    columns = {name: getattr(row, name) for name in ("id", "source", "company", "facts", "created_at")}
+    return Research.model_validate(row.notes | columns)

@@ -1,13 +1,13 @@
-"""An operator's changes to research. What they add is marked as theirs, and only they reuse it."""
+"""Changes to research: later findings, and an operator's amendments, which only that operator reuses."""
 
-from sqlalchemy import update
+from sqlalchemy import ColumnElement, update
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
 from baton.errors import InvalidInput
 from baton.persistence import events, research
 from baton.persistence.tables import ConversationRow, DraftRow, ResearchRow
-from baton.records import Assignment, Fact, Record, Research, Source, User
+from baton.records import Assignment, Fact, Record, Research, Source, User, now
 from baton.text import one_line
 
 MAX_FACTS = 20
@@ -65,25 +65,57 @@ def amend(
     """Store an amended copy, and use it for this conversation and its drafts from now on."""
     row = session.get_one(ConversationRow, conversation)
     source = old.source if old else row.assignment.get("source") or "operator:pasted"
+    facts = _applied(old.facts if old else [], change)
+    new = old or Research(id=0, source=source, company="the company", facts=[], created_at=now())
+    new = new.model_copy(update={"facts": facts})
+    if gone := [fact for fact in (old.facts if old else []) if fact not in facts]:
+        # The angle may rest on what is gone.
+        struck = [*new.struck, *(fact for fact in gone if fact.origin != "operator")]
+        new = new.model_copy(update={"struck": struck, "angle": ""})
     new = research.save_research(
-        session,
-        ResearchRow(
-            source=source,
-            company=old.company if old else "the company",
-            amended_by_id=user.id,
-            amended_in=conversation,
-            facts=[
-                fact.model_dump(exclude_defaults=True) for fact in _applied(old.facts if old else [], change)
-            ],
-        ),
+        session, ResearchRow(amended_by_id=user.id, amended_in=conversation, **research.content(new))
     )
     if old:
-        theirs = update(DraftRow).filter_by(conversation_id=conversation, research_id=old.id)
-        session.execute(theirs.values(research_id=new.id))
+        _move_drafts(session, DraftRow.conversation_id == conversation, old.id, new.id)
     row = events.lock_conversation(session, conversation)
     if row.assignment.get("research") == (old and old.id):
         row.assignment = row.assignment | {"research": new.id, "source": source}
     return new
+
+
+def extend(session: Session, row: ResearchRow, later: Research, known: int, draft: str | None) -> Research:
+    """Store later research as `row`, added to what is known, and move the conversation's drafts on to it.
+
+    Facts and addresses keep their numbers. `draft` is being revised, and may have been amended meanwhile.
+    """
+    old_row = session.get_one(DraftRow, draft).research if draft else session.get_one(ResearchRow, known)
+    old = research.record(old_row)
+    struck = {source.quote for fact in old.struck for source in fact.sources}
+    new = [
+        fact
+        for fact in later.facts
+        if not any(source.quote in struck for source in fact.sources)
+        and not any(fact.text == one.text for one in old.facts)
+    ]
+    listed = {one.address for one in old.addresses}
+    merged = {
+        "facts": [*old.facts, *new][:MAX_FACTS],
+        "people": list({one.name: one for one in (*old.people, *later.people)}.values()),
+        "addresses": [*old.addresses, *(one for one in later.addresses if one.address not in listed)],
+        "language": later.language or old.language,
+    }
+    opinion = {"angle": later.angle or old.angle, "fit": later.fit, "sender": later.sender} if later.fit else {}
+    whole = old.model_copy(update=merged | opinion)
+    for column, value in research.content(whole).items():
+        setattr(row, column, value)
+    row.amended_by_id = old_row.amended_by_id
+    saved = research.save_research(session, row)
+    _move_drafts(session, (DraftRow.conversation_id == row.amended_in) | (DraftRow.id == draft), old.id, saved.id)
+    return saved
+
+
+def _move_drafts(session: Session, which: ColumnElement[bool], old: int, new: int) -> None:
+    session.execute(update(DraftRow).where(which).filter_by(research_id=old).values(research_id=new))
 
 
 def _applied(facts: list[Fact], change: Amendment) -> list[Fact]:
