@@ -90,6 +90,14 @@ class Passage(Record):
 class Link(Record):
     url: str
     label: str
+    topic: str = ""
+
+
+class PublishedAddress(Record):
+    """An email address on a page, and whose it is. It is no recipient until the operator picks it."""
+
+    address: str
+    label: str = ""
 
 
 class Page(Record):
@@ -100,6 +108,7 @@ class Page(Record):
     fetched_at: datetime
     passages: list[Passage]
     links: list[Link] = []
+    addresses: list[PublishedAddress] = []
 
 
 class Source(Record):
@@ -124,13 +133,6 @@ class Person(Record):
     role: str = ""
 
 
-class PublishedAddress(Record):
-    """An email address on a page. `label` says whose it is. It is no recipient until the operator picks it."""
-
-    address: str
-    label: str = ""
-
-
 class Fit(Record):
     """The researcher's verdict on whether a company is one that the sender serves."""
 
@@ -141,7 +143,8 @@ class Fit(Record):
 class Research(Record):
     """What is known about one company. Facts are numbered from 1, in this order.
 
-    `angle` and `fit` are the researcher's opinion, and back no claim. `language` is the site's.
+    `angle` and `fit` are the researcher's opinion for `sender`, and back no claim. `language` is the site's.
+    `struck` holds the facts that an operator took out, which later research must not bring back.
     """
 
     id: int
@@ -151,8 +154,10 @@ class Research(Record):
     created_at: datetime
     angle: str = ""
     fit: Fit | None = None
+    sender: str | None = None
     language: str | None = None
     people: list[Person] = []
+    struck: list[Fact] = []
     addresses: list[PublishedAddress] = []
 
 
@@ -309,6 +314,7 @@ class Request(Record):
     goal: str | None = None
     language: str | None = None
     fresh: bool = False
+    skip_poor_fit: bool = False
     revise: str | None = None
     contact: Contact | None = None
     fork: Fork | None = None
@@ -361,6 +367,7 @@ class Assignment(Record):
     """The work in hand, as code has validated it. It outlives the turn, so the next can carry on.
 
     `flagged` holds the flags of earlier versions, which nothing told since can clear.
+    `question` is one that the researcher has yet to answer.
     """
 
     source: str | None = None
@@ -369,6 +376,7 @@ class Assignment(Record):
     goal: str = ""
     language: str | None = None
     write: bool = True
+    question: str = ""
     research: int | None = None
     parent: str | None = None
     feedback: str = ""

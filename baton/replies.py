@@ -124,9 +124,26 @@ def assessment(found: Research) -> list[str]:
     return [f"{label}: {text}" for label, text in parts.items() if text]
 
 
+def poor_fit(found: Research, sender: str) -> str | None:
+    """The verdict, if it is poor and was reached for this sender."""
+    if not found.fit or found.fit.verdict != "poor" or found.sender != sender:
+        return None
+    return f"The researcher finds {found.company} a poor fit. {found.fit.reason}".strip()
+
+
+def published(found: Research) -> list[str]:
+    """The site's addresses, numbered as the operator may pick them."""
+    lines = [
+        f"{number}. {one.address}{one.label and f' ({one.label})'}"
+        for number, one in enumerate(found.addresses, 1)
+    ]
+    return ["The site publishes these addresses:", *lines] if lines else []
+
+
 def facts(research: Research) -> str:
     lines = [f"Facts on {research.company}:"]
     for number, fact in enumerate(research.facts, 1):
         urls = ", ".join(dict.fromkeys(source.url for source in fact.sources))
-        lines.append(f"{number}. {fact.text} ({'from the operator' if fact.origin == 'operator' else urls})")
-    return "\n".join(lines)
+        source = "from the operator" if fact.origin == "operator" else urls
+        lines.append(f"{number}. {fact.text} ({f'{fact.date}, ' if fact.date else ''}{source})")
+    return "\n".join([*lines, *assessment(research), *published(research)])

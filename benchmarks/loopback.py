@@ -67,7 +67,7 @@ def answer(request: dict[str, Any]) -> Answer:
     tools = {tool["function"]["name"] for tool in request["tools"]}
     text = "\n".join(str(message.get("content")) for message in request["messages"][1:])
     passages = re.findall(r"^\[(\d+)\] (.+)$", text, re.MULTILINE)
-    if "transfer_to_researcher" in tools:
+    if "transfer_to_researcher" in tools and "submit_draft" not in tools:
         site, to = re.findall(r"http://\S+", text)[-1], re.findall(r"\S+@\S+", text)[-1]
         brief = {"site": site, "to": to, "goal": None, "sender": None, "write": True}
         return Answer("transfer_to_researcher", brief)

@@ -112,7 +112,8 @@ async def hand_back(turn: TurnContext, findings: Findings) -> None:
         await save(turn, findings)
     work.assign(question="")
     work.reports.append(
-        f"The researcher was asked: {question}\nIt read: {', '.join(_read(turn))}\nIt reports: {_answer(findings)}"
+        f"The researcher was asked: {question}\nIt read: {', '.join(_read(turn))}\n"
+        f"It reports: {_answer(findings)}"
     )
     if work.research and (poor := replies.poor_fit(work.research, work.assignment.sender)):
         work.notices.append(poor)
@@ -252,5 +253,10 @@ def _purpose(turn: TurnContext) -> str:
     """A hash of all that shapes research. Stored research is used again only for the same one."""
     settings, goal = turn.settings, turn.work.assignment.goal.casefold()
     servers = [(name, settings.mcp[name].tools) for name in mcp.servers_of(turn, "researcher")]
-    shaping = (goal, "\n".join(offer(turn)), turn.model_for("researcher"), prompts.for_turn(turn, "researcher"))
+    shaping = (
+        goal,
+        "\n".join(offer(turn)),
+        turn.model_for("researcher"),
+        prompts.for_turn(turn, "researcher"),
+    )
     return hashlib.sha256(json.dumps([*shaping, *settings.sources, *servers]).encode()).hexdigest()[:16]

@@ -228,7 +228,8 @@ def describe(turn: TurnContext, found: Research, more: list[Source]) -> Found:
     )
     heading = f"Research on {found.company} ({found.source}), {found.created_at:%Y-%m-%d}"
     return Found(
-        lines=[heading, *facts, *prompts.assessment(found), *numbering.lines()], passages=numbering.new
+        lines=[heading, *facts, *prompts.assessment(found, addresses=True), *numbering.lines()],
+        passages=numbering.new,
     )
 
 

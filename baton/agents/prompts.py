@@ -71,9 +71,9 @@ def quotes(found: Research) -> list[str]:
     return [f"Company: {found.company}", *(f"[{number}] {text}" for number, text in enumerate(cited, 1))]
 
 
-def assessment(found: Research) -> list[str]:
+def assessment(found: Research, *, addresses: bool = False) -> list[str]:
     """The researcher's own view of a company, beside its facts."""
-    lines = replies.assessment(found)
+    lines = replies.assessment(found) + (replies.published(found) if addresses else [])
     return ["The researcher's notes, which back no claim:", *lines] if lines else []
 
 

@@ -51,7 +51,7 @@ def cutoff(turn: TurnContext) -> datetime | None:
 
 
 async def site(turn: TurnContext) -> str:
-    """Code reads the operator's page, the usual pages behind it and the team's sources, with no model call."""
+    """Code reads the operator's page, the usual linked pages and the team's sources, with no model call."""
     source, evidence = turn.work.assignment.source or "", turn.evidence
     sources = {} if source.startswith("file:") else dict(turn.settings.sources)
     evidence.passages, evidence.pages = [], []
@@ -73,7 +73,9 @@ async def site(turn: TurnContext) -> str:
     if usual:
         lines += await _linked(turn, page, usual, min(len(usual), BUDGETED_PAGES) / 2)
     if not turn.is_small("researcher"):
-        published = (f"{one.label} {one.address}".strip() for read in evidence.pages for one in read.addresses)
+        published = (
+            f"{one.label} {one.address}".strip() for read in evidence.pages for one in read.addresses
+        )
         lines += _titled("Addresses:", *dict.fromkeys(published))
     for name, function in sources.items():
         try:
@@ -149,7 +151,9 @@ async def _linked(turn: TurnContext, page: Page, links: list[Link], share: float
 
     def stored(session: Session) -> dict[str, Page]:
         def kept(url: str) -> Page | None:
-            if turn.request.fork and (then := research.page_as_at(session, url, page.fetched_at + SAME_VISIT)):
+            if turn.request.fork and (
+                then := research.page_as_at(session, url, page.fetched_at + SAME_VISIT)
+            ):
                 return then
             return research.recent_page(session, url, since) if since else None
 
@@ -160,7 +164,9 @@ async def _linked(turn: TurnContext, page: Page, links: list[Link], share: float
         pages = await turn.store.aread(stored)
         await turn.budgets().require_left()
         rest = [link for link in links if link.url not in pages]
-        new, skipped = await read_links(page, rest, turn.settings, turn.services.network, pace=turn.pacer.for_site)
+        new, skipped = await read_links(
+            page, rest, turn.settings, turn.services.network, pace=turn.pacer.for_site
+        )
         pages |= new
         return {link.url: pages[link.url] for link in links if link.url in pages}, skipped
 
@@ -265,7 +271,10 @@ def _with_dates(best: list[tuple[Page, Passage]]) -> list[tuple[Page, Passage]]:
         for page in {page.url: page for page, _ in best}.values()
         for one in page.passages
         if (page.url, one.number) in chosen
-        or (_DATE_LINE.fullmatch(one.text) and any((page.url, one.number + step) in chosen for step in (-1, 1, 2)))
+        or (
+            _DATE_LINE.fullmatch(one.text)
+            and any((page.url, one.number + step) in chosen for step in (-1, 1, 2))
+        )
     ]
 
 

@@ -69,7 +69,8 @@ report_facts = tool_for(
 )
 # A writer that is waiting for an answer can ask the operator itself.
 _ask_operator = replace(
-    ask_operator, is_enabled=lambda context, _: context.context.in_chat and not context.context.work.writer_asked
+    ask_operator,
+    is_enabled=lambda context, _: context.context.in_chat and not context.context.work.writer_asked,
 )
 
 

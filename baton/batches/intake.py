@@ -40,6 +40,7 @@ class Options(Record):
     language: str | None = None
     fresh: bool = False
     control: Control = "handoff"
+    skip_poor_fit: bool = False
 
 
 Numbered = list[tuple[int, Lead]]
@@ -66,6 +67,7 @@ def checked_options(
     language: str | None,
     fresh: bool,
     control: Control | None,
+    skip_poor_fit: bool = False,
 ) -> Options:
     """The options with their defaults filled in, if this user may ask for them."""
     with store.read() as session:
@@ -74,7 +76,9 @@ def checked_options(
     if len(goal := one_line(goal or "")) > MAX_GOAL_CHARS:
         raise InvalidInput(f"The goal is longer than {MAX_GOAL_CHARS:,} characters.")
     language, control = checked_language(language), checked_control(settings, control)
-    return Options(sender=sender, goal=goal, language=language, fresh=fresh, control=control)
+    return Options(
+        sender=sender, goal=goal, language=language, fresh=fresh, control=control, skip_poor_fit=skip_poor_fit
+    )
 
 
 def checked_limit(limit: int | None) -> int | None:

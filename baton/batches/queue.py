@@ -168,6 +168,7 @@ class _Enqueuer:
             sender=options.sender,
             goal=options.goal,
             language=options.language,
+            skip_poor_fit=options.skip_poor_fit,
             contact=contact if contact != Contact() else None,
         )
 

@@ -456,10 +456,11 @@ class BlockingDesk:
         fresh: bool = False,
         control: Control | None = None,
         limit: int | None = None,
+        skip_poor_fit: bool = False,
     ) -> Plan:
         """The rows, and what running them is likely to cost. Nothing is stored or fetched."""
         options = intake.checked_options(
-            self._store, self.settings, user, goal, sender, language, fresh, control
+            self._store, self.settings, user, goal, sender, language, fresh, control, skip_poor_fit
         )
         name, leads = read_file(file, columns, encoding)
         with self._store.read() as session:
@@ -478,11 +479,14 @@ class BlockingDesk:
         fresh: bool = False,
         control: Control | None = None,
         limit: int | None = None,
+        skip_poor_fit: bool = False,
         wait: bool = True,
     ) -> Batch:
         """Write a draft to each row of a lead list that has none yet for this sender and goal."""
         options, limit = (
-            intake.checked_options(self._store, self.settings, user, goal, sender, language, fresh, control),
+            intake.checked_options(
+                self._store, self.settings, user, goal, sender, language, fresh, control, skip_poor_fit
+            ),
             intake.checked_limit(limit),
         )
         name, leads = read_file(file, columns, encoding)

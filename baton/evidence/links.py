@@ -48,8 +48,8 @@ _TOPICS = {
         "产品|產品|解决方案|製品|サービス|事業内容|제품",
     ),
     "jobs": _topic(
-        "jobs|careers?|vacancies|join us|hiring|work (?:with|for) us|karriere|stellen(?:angebote)?|carri[eè]res?"
-        "|recrutement|emplois?|empleo|lavora con noi|carreiras|vacatures|werken bij|kariera|вакансии",
+        "jobs|careers?|vacancies|join us|hiring|work (?:with|for) us|karriere|stellen(?:angebote)?"
+        "|carri[eè]res?|recrutement|emplois?|empleo|lavora con noi|carreiras|vacatures|werken bij|вакансии",
         "招聘|採用|채용",
     ),
     "contact": _topic(

@@ -108,7 +108,15 @@ def _parts(url: str, html: str, *, awaiting_script: bool) -> Parts:
     opening = [about.title, *lines_of(tree, _OPENING_LINES)]
     blocks = main_text(tree)
     return Parts(
-        blocks, opening, about.title, about.site_name, tuple(about.blocks), links, asks_password, refresh, mail
+        blocks,
+        opening,
+        about.title,
+        about.site_name,
+        tuple(about.blocks),
+        links,
+        asks_password,
+        refresh,
+        mail,
     )
 
 

@@ -15,7 +15,7 @@ from baton.agents.tools import Condition, Handler, always, in_chat, talks
 from baton.settings import Settings
 from baton.turn import forks, intake
 from baton.turn.context import TurnContext
-from baton.turn.intake import ResearchBrief, WritingBrief
+from baton.turn.intake import Inquiry, ResearchBrief, WritingBrief
 from baton.turn.request import Command, Revision
 
 GO_PREFIX = "go_to_"
@@ -124,6 +124,19 @@ def has_only_resumed(turn: TurnContext) -> bool:
     return question is not None and question.agent == turn.position.role and not has_moved_on
 
 
+def has_only_resumed_research(turn: TurnContext) -> bool:
+    """With a question from triage, the researcher's way back is its answer."""
+    return has_only_resumed(turn) and not researcher.answers_triage(turn)
+
+
+def may_ask_researcher(turn: TurnContext) -> bool:
+    """Once in a turn, before any text is submitted. Only a command reads files."""
+    work, source = turn.work, turn.work.assignment.source or ""
+    can_read = source.startswith("http") or isinstance(turn.request, Command)
+    capable = not (turn.is_small("writer") or turn.is_small("researcher"))
+    return capable and can_read and not work.writer_asked and work.submitted is None
+
+
 async def start_over(turn: TurnContext, _: Nothing) -> None:
     intake.undo_resume(turn)
 
@@ -132,7 +145,9 @@ ROLES: dict[str, Role] = {"triage": triage, "researcher": researcher, "writer": 
 
 RESEARCH = "read_site", "Research a company's site.", ResearchBrief, intake.start_research
 WRITE = "open_draft", "Write or change a draft.", WritingBrief, intake.start_writing
-REPORT = "report_facts", "Pass on the facts.", Findings, findings.save
+REPORT = "report_facts", "Pass on the facts.", Findings, findings.pass_on
+ANSWER = "report_facts", "Give the answer and the facts.", Findings, findings.hand_back
+ASK = "ask_researcher", "Once, for a fact you need that their site may hold.", Inquiry, intake.ask_researcher
 GO_BACK = "start_over", "The operator wants something else.", Nothing, start_over
 
 ROUTES: tuple[Route, ...] = (
@@ -144,7 +159,9 @@ ROUTES: tuple[Route, ...] = (
     Transfer("triage", "researcher", *RESEARCH),
     Transfer("triage", "writer", *WRITE, when=has_material),
     Transfer("researcher", "writer", *REPORT, when=wants_draft),
-    Transfer("researcher", "triage", *GO_BACK, when=has_only_resumed),
+    Transfer("researcher", "triage", *ANSWER, when=researcher.answers_triage),
+    Transfer("researcher", "triage", *GO_BACK, when=has_only_resumed_research),
+    Transfer("writer", "researcher", *ASK, when=may_ask_researcher),
     Transfer("writer", "triage", *GO_BACK, when=has_only_resumed),
     Skip("researcher", "writer", findings.reuse),
 )
@@ -155,8 +172,10 @@ def of_specialist(settings: Settings, name: str) -> Iterator[Route]:
     declared, pass_on = settings.specialists[name], partial(specialist.pass_on, name)
 
     def is_due(turn: TurnContext) -> bool:
-        """It sees each new job or recipient once, and no mere revision."""
+        """It sees each new job or recipient once, and no mere revision or question of the writer's."""
         parent, assignment = turn.work.parent, turn.work.assignment
+        if turn.work.writer_asked:
+            return False
         return not (parent and parent.to == assignment.to) and not turn.position.has_passed(name, assignment)
 
     def can_write(turn: TurnContext) -> bool:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from agents import Agent, Handoff
 from pydantic import BaseModel
 
-from baton.agents import findings, mcp, specialist
+from baton.agents import findings, fit, mcp, specialist
 from baton.agents.specialist import SpecialistRole
 from baton.delivery import suppression
 from baton.errors import InvalidInput
@@ -93,6 +93,8 @@ class Team:
 
     async def enter(self, turn: TurnContext, name: str) -> None:
         """Make it this role's turn to work. No work is done for a suppressed recipient."""
+        if name == "writer":
+            await fit.stop_if_poor(turn)
         to = turn.work.assignment.to
         if name != "triage" and to and to != turn.position.allowed_recipient:
             await turn.store.aread(lambda session: suppression.require_allowed(session, to))

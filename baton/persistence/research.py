@@ -67,7 +67,13 @@ def recent_research(
         select(ResearchRow)
         .filter_by(source=source)
         .where(ResearchRow.created_at > since)
-        .where(or_(ResearchRow.purpose == purpose, ResearchRow.amended_by_id == user_id, ResearchRow.amended_in == conversation))
+        .where(
+            or_(
+                ResearchRow.purpose == purpose,
+                ResearchRow.amended_by_id == user_id,
+                ResearchRow.amended_in == conversation,
+            )
+        )
         .where(~a_fork.where(TurnRow.id == ResearchRow.turn_id))
         .where(~a_fork.where(TurnRow.conversation_id == ResearchRow.amended_in))
     )

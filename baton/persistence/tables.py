@@ -212,7 +212,7 @@ class PageRow(Row):
 
 
 class ResearchRow(Row):
-    """Never changed: an operator's amendment is a new row, which is theirs alone."""
+    """Never changed: later research is a new row. So is an operator's amendment, which is theirs alone."""
 
     __tablename__ = "baton_research"
 
@@ -224,6 +224,10 @@ class ResearchRow(Row):
     amended_in: Mapped[str | None] = mapped_column(doc="The conversation, so that `forget` can find it.")
     company: Mapped[str]
     facts: Mapped[list[Json]]
+    notes: Mapped[Json] = mapped_column(default=dict, server_default="{}", doc="The record's other fields.")
+    repeat_key: Mapped[str | None] = mapped_column(
+        index=True, unique=True, doc="In place of `turn_id`, for a turn's second and later research."
+    )
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

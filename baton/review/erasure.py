@@ -53,7 +53,7 @@ _IMPERSONAL = {
 _QUOTING = (
     (LeadRow, (LeadRow.content,)),
     (PageRow, (PageRow.content,)),
-    (ResearchRow, (ResearchRow.facts,)),
+    (ResearchRow, (ResearchRow.facts, ResearchRow.notes)),
     (DraftRow, (DraftRow.assignment,)),
     (DecisionRow, (DecisionRow.note,)),
     (PreferenceRow, (PreferenceRow.text,)),
@@ -85,6 +85,12 @@ def forget(session: Session, admin: User, address: str) -> Forgotten:
     for conversation in conversations:
         _blank_conversation(session, conversation)
     _blank_leads(session, address)
+    for found in _mentioning(session, ResearchRow, address, ResearchRow.notes):
+        others = [one for one in found.notes.get("addresses", ()) if one["address"] != address]
+        found.notes = _naming_nobody(found.notes) | {"addresses": others}
+    for page in _mentioning(session, PageRow, address, PageRow.content):
+        others = [one for one in page.content.get("addresses", ()) if one["address"] != address]
+        page.content = page.content | {"addresses": others}
     for table, columns in _QUOTING:
         for row in _mentioning(session, table, address, *columns):
             for column in columns:
@@ -174,7 +180,13 @@ def _blank_conversation(session: Session, conversation: str) -> None:
 
 def _drop_operators_facts(research: ResearchRow) -> None:
     research.facts = [fact for fact in research.facts if fact.get("origin") != "operator"]
-    research.amended_by_id = None
+    research.amended_by_id, research.notes = None, _naming_nobody(research.notes)
+
+
+def _naming_nobody(notes: dict[str, Any]) -> dict[str, Any]:
+    """Research's notes without its people, and without the researcher's own words, which may name them."""
+    kept = {key: value for key, value in notes.items() if key not in ("people", "angle")}
+    return kept | ({"fit": kept["fit"] | {"reason": BLANK}} if "fit" in kept else {})
 
 
 def _mentioning(

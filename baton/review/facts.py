@@ -104,13 +104,17 @@ def extend(session: Session, row: ResearchRow, later: Research, known: int, draf
         "addresses": [*old.addresses, *(one for one in later.addresses if one.address not in listed)],
         "language": later.language or old.language,
     }
-    opinion = {"angle": later.angle or old.angle, "fit": later.fit, "sender": later.sender} if later.fit else {}
+    opinion = (
+        {"angle": later.angle or old.angle, "fit": later.fit, "sender": later.sender} if later.fit else {}
+    )
     whole = old.model_copy(update=merged | opinion)
     for column, value in research.content(whole).items():
         setattr(row, column, value)
     row.amended_by_id = old_row.amended_by_id
     saved = research.save_research(session, row)
-    _move_drafts(session, (DraftRow.conversation_id == row.amended_in) | (DraftRow.id == draft), old.id, saved.id)
+    _move_drafts(
+        session, (DraftRow.conversation_id == row.amended_in) | (DraftRow.id == draft), old.id, saved.id
+    )
     return saved
 
 

@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+from baton import replies
 from baton.accounts import access
 from baton.delivery import message, sending, suppression
 from baton.errors import InvalidInput
@@ -46,6 +47,10 @@ def add(
     sender = senders.choose(settings, assignment.sender)
     if sender is senders.UNSET:
         words = words.flagged("no_sender", senders.how_to_set(settings))
+    if assignment.research and (
+        poor := replies.poor_fit(research.get(session, assignment.research), assignment.sender)
+    ):
+        words = words.flagged("poor_fit", poor)
     parent = _retire(session, user, assignment.parent) if assignment.parent else None
     if parent and assignment.to and parent.recipient not in (None, assignment.to):
         words = wording.readdressed(words, parent.body, f"{assignment.to} {draft.research.company}")

@@ -50,9 +50,9 @@ class Review(Section):
 class Limits(Section):
     """What one turn may spend, and how fast all turns together may call a model server."""
 
-    model_calls: PositiveInt = 16
-    handoffs: PositiveInt = 6
-    tokens: PositiveInt = 100_000
+    model_calls: PositiveInt = 24
+    handoffs: PositiveInt = 8
+    tokens: PositiveInt = 200_000
     seconds: PositiveFloat = 900
     call_seconds: PositiveFloat = 240
     retries: NonNegativeInt = 2
@@ -75,7 +75,7 @@ class Pages(Section):
     max_bytes: PositiveInt = 5_000_000
     seconds: PositiveFloat = 20
     redirects: NonNegativeInt = 5
-    links: NonNegativeInt = 3
+    links: NonNegativeInt = 5
     budget_tokens: PositiveInt = 900
     reuse_hours: NonNegativeFloat = 168
     fetches_per_minute: PositiveInt | None = None

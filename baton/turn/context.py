@@ -39,7 +39,7 @@ class Work:
     """The draft being made. `parent` is the version that it revises.
 
     `reports` are what specialists handed back to triage. Triage's `remarks` go above the reply, and
-    code's `notices` below it.
+    code's `notices` below it. `writer_asked` says that the writer has had its one question to the researcher.
     """
 
     assignment: Assignment
@@ -47,6 +47,7 @@ class Work:
     parent: Draft | None = None
     submitted: Wording | None = None
     send_backs: int = 0
+    writer_asked: bool = False
     reports: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     suggestions: list[str] = field(default_factory=list)
@@ -64,6 +65,7 @@ class Evidence:
     """
 
     page: Page | None = None
+    pages: list[Page] = field(default_factory=list)
     passages: list[tuple[Page, Passage]] = field(default_factory=list)
     mcp_tools: dict[str, list[RemoteTool]] = field(default_factory=dict)
     look_ups: Counter[str] = field(default_factory=Counter)
@@ -101,6 +103,7 @@ class Used:
     tokens: int = 0
     handoffs: int = 0
     look_ups: int = 0
+    research: int = 0
     invalid_calls: Counter[tuple[str, str]] = field(default_factory=Counter)
 
 

@@ -56,9 +56,11 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
         conversation.question = resume.model_dump() if resume else None
     remarks = "\n".join(work.remarks)
     lines = [remarks, *_checked(session, turn, remarks, outcome), "", ending.reply, *_notices(turn, outcome)]
+    offered = [] if isinstance(outcome, Failed) else _published(turn)
+    lines += offered[-1:] if "\n".join(offered[:-1]) in ending.reply else offered
     told = {"reply": "\n".join(lines).strip(), "suggestions": work.suggestions}
     if ending.gist is not None:
-        told["gist"] = " ".join([*work.remarks, ending.gist])[:MAX_GIST_CHARS]
+        told["gist"] = " ".join([*work.remarks, ending.gist, *offered[:-1]])[:MAX_GIST_CHARS]
     turns.end(session, row, ending.model_copy(update=told))
 
 
@@ -131,6 +133,17 @@ def _checked(session: Session, turn: TurnContext, words: str, outcome: Outcome) 
     elif urls := dict.fromkeys(source.url for source in passages.values() if source.origin == "page"):
         lines.append(f"Looked at: {', '.join(urls)}")
     return ["", *lines] if lines else []
+
+
+def _published(turn: TurnContext) -> list[str]:
+    """The site's addresses and how to pick one, while the work has no recipient."""
+    found, assignment = turn.work.research, turn.work.assignment
+    if not found or not found.addresses or assignment.to or turn.request.fork:
+        return []
+    how = f"To use one: baton edit {assignment.parent} --to ADDRESS"
+    if turn.in_chat or not assignment.parent:
+        how = 'None is used until you pick it: say "use the first", or give the name or the address.'
+    return [*replies.published(found), how]
 
 
 def _left_waiting(turn: TurnContext) -> Draft | None:

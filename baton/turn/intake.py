@@ -2,13 +2,14 @@
 
 from functools import partial
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from baton import replies
 from baton.accounts import access
-from baton.evidence.sources import host_of
+from baton.evidence.sources import host_of, same_site
 from baton.persistence import drafts
 from baton.recipients import Wish
 from baton.records import Assignment, Draft, Line, draft_id
@@ -41,7 +42,14 @@ class ResearchBrief(BaseModel):
     goal: Line | None = None
     sender: Line | None = None
     write: bool = Field(default=True, description="false: research only")
+    question: Line | None = Field(
+        default=None, description="What the operator wants to know of them", json_schema_extra=IN_CHAT
+    )
     say: Remark = None
+
+
+class Inquiry(BaseModel):
+    question: Line
 
 
 class WritingBrief(BaseModel):
@@ -64,16 +72,17 @@ async def start_research(turn: TurnContext, brief: ResearchBrief) -> None:
     elif _only_readdresses(turn, brief):
         await start_writing(turn, WritingBrief(to=brief.to, say=brief.say))
     else:
-        _start_anew(
-            turn,
-            source=mentions.site(turn, brief.site),
-            to=mentions.recipient(turn, brief.to),
-            sender=mentions.sender(turn, brief.sender),
-            goal=brief.goal or "",
-            write=brief.write or not turn.in_chat,
-        )
+        _start_company(turn, brief)
         _pick_up_failed_job(turn)
         turn.work.remarks += filter(None, [brief.say])
+
+
+async def ask_researcher(turn: TurnContext, inquiry: Inquiry) -> None:
+    """The writer's question. The rest of the assignment stays as it is, for when the work comes back."""
+    if not inquiry.question:
+        raise InvalidCall("Say what you need to know.")
+    turn.work.writer_asked = True
+    turn.work.assign(question=inquiry.question[:MAX_NOTE_CHARS])
 
 
 async def start_command(turn: TurnContext) -> None:
@@ -101,18 +110,22 @@ async def start_writing(turn: TurnContext, brief: WritingBrief) -> None:
         if wish.intent == "instead" and to is None:
             mentions.ask("address", *map(replies.listed, _among(turn, [ref])))
         await _load_draft(turn, ref)
-        if work.assignment.to and not any(to in addresses_in(said) for said in mentions.request_so_far(turn)):
+        is_said = any(to in addresses_in(said) for said in mentions.request_so_far(turn))
+        if to and to in wish.named and not is_said:
+            # It was picked from a site's addresses, which holds only for a draft about that site.
+            to = mentions.picked(turn)
+        elif work.assignment.to and not is_said:
             # The model took it from an earlier message, perhaps from before the draft was readdressed.
             to = None
         work.assign(sender=mentions.new_sender(turn, own_words(change)) or work.assignment.sender)
     else:
         await _start_draft(turn, to)
-    if to and not _works_there(to, work.assignment):
+    if to and to != mentions.picked(turn) and not _works_there(to, work.assignment):
         work.notices.append(
             f"It is about {work.assignment.source}. If {to} is at another company, name its site."
         )
     _address_to(turn, to)
-    work.assign(write=True, language=turn.request.language or work.assignment.language)
+    work.assign(write=True, question="", language=turn.request.language or work.assignment.language)
     _add_feedback(turn, change)
     failed = turn.opening.assignment
     if mentions.follows_failure(turn) and failed.feedback and failed.parent == work.assignment.parent:
@@ -198,6 +211,40 @@ async def _draft_elsewhere(turn: TurnContext, named: str | None) -> str | None:
     if refused := await turn.journal.read_step("find_draft", str | None, refusal):
         raise InvalidCall(refused)
     return draft
+
+
+def _start_company(turn: TurnContext, brief: ResearchBrief) -> None:
+    """More research on the company in hand adds to what is known, and a mere question keeps its draft too."""
+    work, before = turn.work, turn.work.assignment
+    source, to = mentions.site(turn, brief.site), mentions.recipient(turn, brief.to)
+    question, write = (brief.question or "")[:MAX_NOTE_CHARS], brief.write or not turn.in_chat
+    adds = (
+        _is_same_company(source, before.source) and not turn.request.fresh and not turn.is_small("researcher")
+    )
+    if adds and before.research and question and not write and to in (None, before.to):
+        work.assign(source=source, question=question, write=False)
+        return
+    if to and to == mentions.picked(turn) and not _is_same_company(source, before.source):
+        raise InvalidCall(f"{to} was published by another site. Use an address from their words, or null.")
+    sender, known = mentions.sender(turn, brief.sender), before.research if adds else None
+    _start_anew(
+        turn,
+        source=source,
+        to=to,
+        sender=sender,
+        goal=brief.goal or "",
+        write=write,
+        question=question,
+        research=known,
+    )
+
+
+def _is_same_company(source: str, other: str | None) -> bool:
+    """One page is at or below the other. A host alone does not tell, as a directory lists many companies."""
+    if not other or not same_site(source, other):
+        return False
+    upper, lower = sorted((f"{urlsplit(url).path.rstrip('/')}/" for url in (source, other)), key=len)
+    return lower.startswith(upper) and urlsplit(source).query == urlsplit(other).query
 
 
 def _start_anew(turn: TurnContext, **given: object) -> None:

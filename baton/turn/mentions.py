@@ -11,6 +11,7 @@ from baton.review import senders
 from baton.settings import Settings
 from baton.settings.mail import Sender
 from baton.text import OwnWords, address, addresses_in, company_domain, sites_in
+from baton.turn import picks
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Asked, EarlyOutcome, InvalidCall
 from baton.turn.request import own_words
@@ -82,6 +83,7 @@ def recipient(turn: TurnContext, chosen: str | None) -> str | None:
         return None
     named = {found for text in operator_said(turn) for found in addresses_in(text)}
     named |= {to for to in (turn.opening.assignment.to, *(draft.to for draft in turn.opening.drafts)) if to}
+    named |= set(filter(None, [picked(turn)]))
     if addresses_in(chosen) not in [[found] for found in named]:
         raise InvalidCall(f"The operator did not name {chosen!r}. Use an address from their words, or null.")
     try:
@@ -90,9 +92,25 @@ def recipient(turn: TurnContext, chosen: str | None) -> str | None:
         raise InvalidCall(str(error)) from error
 
 
+def picked(turn: TurnContext) -> str | None:
+    """The published address that this message picks, of those that an earlier turn found."""
+    opening, words = turn.opening, own_words(change_asked(turn))
+    if not turn.in_chat or addresses_in(words) or turn.work.assignment.source != opening.assignment.source:
+        return None
+    if (
+        sites_in(words)
+        or (_answers(turn, "draft") and change_asked(turn) == turn.request.text)
+        or _answers(turn, "sender")
+    ):
+        return None
+    return picks.picked(words, opening.published, by_place=opening.assignment.to is None)
+
+
 def wish(turn: TurnContext) -> recipients.Wish:
     """What this message asks about the recipient, or the one before if this says which draft that meant."""
     found = recipients.wish_in(own_words(change_asked(turn)), [draft.to for draft in turn.opening.drafts])
+    if to := picked(turn):
+        found = recipients.Wish(intent="instead" if found.intent == "instead" else "unclear", named=[to])
     if found.intent == "unclear" and _answers(turn, "address"):
         return found.model_copy(update={"intent": "instead"})
     return found

@@ -3,9 +3,9 @@
 from sqlalchemy.orm import Session
 
 from baton.accounts import users
-from baton.persistence import drafts, turn_history, turns
+from baton.persistence import drafts, research, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, UserRow
-from baton.records import Assignment, Control, Draft, Question, Record, Request, Topic, User
+from baton.records import Assignment, Control, Draft, PublishedAddress, Question, Record, Request, Topic, User
 from baton.turn import references
 from baton.turn.references import References
 
@@ -27,7 +27,8 @@ class Exchange(Record):
 class Opening(Record):
     """The conversation as the turn found it. A replay starts from this and not from the store.
 
-    `has_older` says whether it goes back beyond the `window`. `commands` are the slash commands in between.
+    `has_older` says whether it goes back beyond the `window`. `published` are the addresses on the
+    site in hand. `commands` are the slash commands in between.
     """
 
     turn: str
@@ -44,6 +45,7 @@ class Opening(Record):
     assignment: Assignment
     question: Question | None
     references: References = References()
+    published: list[PublishedAddress] = []
 
 
 def take(session: Session, turn: TurnRow, executor: str | None) -> Opening | None:
@@ -86,6 +88,7 @@ def _read(session: Session, turn: TurnRow) -> Opening:
         assignment=then.in_hand,
         question=then.question,
         references=named,
+        published=research.get(session, known).addresses if (known := then.in_hand.research) else [],
     )
 
 

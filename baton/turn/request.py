@@ -41,6 +41,7 @@ class Command(TurnRequest):
     sender: str | None
     goal: str | None
     contact: Contact | None
+    skip_poor_fit: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +65,7 @@ def resolve(stored: Request) -> Chat | Command | Revision:
         sender=stored.sender,
         goal=stored.goal,
         contact=stored.contact,
+        skip_poor_fit=stored.skip_poor_fit,
         **common,
     )
 

@@ -72,7 +72,7 @@ class Request:
         tools = {
             "transfer_to_researcher": "ask_researcher" if self.role == "writer" else "read_site",
             "transfer_to_writer": "report_facts" if self.role == "researcher" else "open_draft",
-            "transfer_to_triage": "start_over",
+            "transfer_to_triage": "start_over" if "start_over" in self.tools else "report_facts",
         }
         return replace(part, name=tools[part.name]) if tools.get(part.name) in self.tools else part
 

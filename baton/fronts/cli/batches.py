@@ -53,6 +53,9 @@ def batch(
     limit: Annotated[
         int | None, typer.Option(min=1, max=10**9, help="Do only this many of the rows that are left.")
     ] = None,
+    skip_poor_fit: Annotated[
+        bool, typer.Option("--skip-poor-fit", help="Write to no company that research finds a poor fit.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the rows and the likely cost.")
     ] = False,
@@ -75,6 +78,7 @@ def batch(
         "fresh": fresh,
         "control": control,
         "limit": limit,
+        "skip_poor_fit": skip_poor_fit,
     }
     with BlockingDesk(worker=not no_wait) as desk:
         user = desk.identify()

@@ -1,4 +1,4 @@
-"""The commands that a turn suggests, and the topic of its question, which was read from its gist."""
+"""A turn's suggestions, the topic of its question (once read from its gist), and research's notes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,9 @@ TOPICS = {
 
 
 def upgrade() -> None:
+    op.add_column("baton_research", sa.Column("notes", sa.JSON(), nullable=False, server_default="{}"))
+    op.add_column("baton_research", sa.Column("repeat_key", sa.Text(), nullable=True))
+    op.create_index(op.f("baton_research_repeat_key_ix"), "baton_research", ["repeat_key"], unique=True)
     op.add_column("baton_turns", sa.Column("suggestions", sa.JSON(), nullable=False, server_default="[]"))
     op.add_column("baton_turns", sa.Column("asked", sa.Text(), nullable=True))
     turns = sa.table("baton_turns", sa.column("gist", sa.Text()), sa.column("asked", sa.Text()))
