@@ -13,7 +13,8 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", 
 _FILLER = {"the", "their", "one", "address", "email", "mail", "inbox", "team", "number", "please", "instead"}
 _FILLER |= {"too", "then", "s", "mr", "ms", "mrs", "dr", "at", "anyway"}
 _NO_NAME = {"it", "them", "him", "her", "me", "us", "this", "that", "yes", "ok", "okay", "no", "thanks"}
-_NO_NAME |= {"write", "draft", "send", "shorter", "longer", "again", "review", "approve", "now"}
+_NO_NAME |= {"write", "draft", "send", "again", "review", "approve", "now", "more", "less", "go", "sure"}
+_NO_NAME |= {"shorter", "longer", "warmer", "friendlier", "simpler", "good", "great", "fine", "hi", "hello"}
 _CLAUSE_END = re.compile(r"(?<=[,;!?\n])|(?<=\.)(?<!\bmr\.)(?<!\bms\.)(?<!\bdr\.)\s|\b(?:and|but)\b")
 _DOUBT = re.compile(r"\b(?:not|never|except|without|instead of|rather than|or|who|why|if)\b|n['’]t\b")
 _CHOICE = re.compile(

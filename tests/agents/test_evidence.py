@@ -101,7 +101,7 @@ def test_the_researcher_can_follow_a_link_and_cite_it(desk, user, model, site, c
     )
     turn = desk.chat(user, ask_for(site), control=control)
     assert "fourth depot in Carlisle" in turn.reply
-    assert f"{site.url}/about" in turn.reply
+    assert f"{site.url}/services" in turn.reply
     assert model.requests[-1].text.count(UNCITED) == 1
     assert "read_links" not in model.requests[-1].tools
 

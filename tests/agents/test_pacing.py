@@ -129,7 +129,7 @@ def test_links_and_robots_txt_are_paced_outside_the_limit_on_a_fetch(site):
     page = asyncio.run(read_page(f"{site.url}/", settings, pace=pace))
     pages, skipped = asyncio.run(read_links(page, page.links, settings, pace=pace))
     assert (len(pages), skipped) == (1, [])
-    assert paced == site.requests == ["/", "/robots.txt", "/about"]
+    assert paced == site.requests == ["/", "/robots.txt", "/services"]
 
 
 def test_only_the_operators_own_hosts_are_spared_the_polite_default():

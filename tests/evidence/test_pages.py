@@ -28,7 +28,8 @@ def read(reply, settings):
 
 def follow(site, urls, settings):
     page = asyncio.run(read_page(f"{site.url}/", settings))
-    return asyncio.run(read_links(page, [Link(url=url, label="") for url in urls], settings))
+    pages, reasons = asyncio.run(read_links(page, [Link(url=url, label="") for url in urls], settings))
+    return list(pages.values()), reasons
 
 
 def texts(page):

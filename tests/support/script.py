@@ -27,8 +27,10 @@ def page(*paragraphs, links=""):
 
 
 PAGES = {
-    "/": page(FACT, UNCITED, FILLER, links='<a href="/about">About us</a>'),
-    "/about": page("Northwind opened a fourth depot in Carlisle to serve Scottish grocers.", FILLER, UNCITED),
+    "/": page(FACT, UNCITED, FILLER, links='<a href="/services">Services</a>'),
+    "/services": page(
+        "Northwind opened a fourth depot in Carlisle to serve Scottish grocers.", FILLER, UNCITED
+    ),
 }
 SUBJECT = "Fewer empty miles"
 OFFER = SENDER["offer"]
