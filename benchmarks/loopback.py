@@ -24,6 +24,12 @@ SENDER = {
     "offer": "We make route-planning software that cuts empty miles for delivery fleets.",
     "postal_address": "12 Lantern Yard, Leeds",
 }
+OPINION = {
+    "angle": "Open on the fixed routes. They may come back empty, which is what our planning cuts.",
+    "fit": "good",
+    "fit_reason": "They run their own delivery fleet from several depots.",
+    "language": "English",
+}
 TOWNS = ("Leeds", "Hull", "Derby", "Perth", "Truro", "Bangor", "Exeter", "Carlisle", "Lincoln", "Swansea")
 GOODS = ("chilled food", "timber", "medicines", "flowers", "furniture", "engine parts", "books", "glass")
 SENTENCES = (
@@ -73,7 +79,7 @@ def answer(request: dict[str, Any]) -> Answer:
         return Answer("transfer_to_researcher", brief)
     if "transfer_to_writer" in tools:
         facts = [{"passages": [int(number)], "text": words} for number, words in passages[:4]]
-        return Answer("transfer_to_writer", {"company": "Northwind Freight", "facts": facts})
+        return Answer("transfer_to_writer", {"company": "Northwind Freight", "facts": facts} | OPINION)
     if "submit_draft" in tools:
         quotes = "\n\n".join(f"I read this: “{words}” [{number}]" for number, words in passages[:2])
         body = f"Hello,\n\n{quotes}\n\n{SENDER['offer']}\n\nWould a short call help?"
@@ -117,6 +123,8 @@ class Server:
         if path == "/counts":
             counts, self.counts = self.counts, Counter()
             return "application/json", json.dumps(counts)
+        if path == "/robots.txt":
+            return "text/plain", ""
         if path.startswith("/company/"):
             self.counts["pages"] += 1
             return "text/html; charset=utf-8", page(int(path.split("/")[2]))

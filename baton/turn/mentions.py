@@ -103,7 +103,7 @@ def picked(turn: TurnContext) -> str | None:
         or _answers(turn, "sender")
     ):
         return None
-    return picks.picked(words, opening.published, by_place=opening.assignment.to is None)
+    return picks.picked(words, opening.published, unaddressed=opening.assignment.to is None)
 
 
 def wish(turn: TurnContext) -> recipients.Wish:

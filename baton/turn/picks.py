@@ -24,25 +24,28 @@ _CHOICE = re.compile(
 )
 
 
-def picked(words: OwnWords, published: Sequence[PublishedAddress], *, by_place: bool) -> str | None:
-    """The one address that the words pick by its name, its person or, with `by_place`, its place."""
+def picked(words: OwnWords, published: Sequence[PublishedAddress], *, unaddressed: bool) -> str | None:
+    """The one address that the words pick by its name or its person.
+
+    While the work is `unaddressed`, so does its place in the list, or a name with no verb.
+    """
     if not published:
         return None
     found = {
         one.address
-        for whom in _choices(words)
+        for whom in _choices(words, unaddressed)
         for place, one in enumerate(published, 1)
         if whom <= _words(f"{one.address.partition('@')[0]} {one.label}")
-        or (by_place and len(whom) == 1 and whom <= _places(place, len(published)))
+        or (unaddressed and len(whom) == 1 and whom <= _places(place, len(published)))
     }
     return found.pop() if len(found) == 1 else None
 
 
-def _choices(words: OwnWords) -> Iterator[set[str]]:
+def _choices(words: OwnWords, bare: bool) -> Iterator[set[str]]:
     for clause in _CLAUSE_END.split(without_addresses(words, " at ").casefold()):
         if len(clause) < 200 and not _DOUBT.search(clause) and (found := _CHOICE.fullmatch(clause)):
             whom = _words(found["whom"]) - _FILLER
-            if whom and not whom & _NO_NAME and (found["verb"] or "?" not in clause):
+            if whom and not whom & _NO_NAME and (found["verb"] or (bare and "?" not in clause)):
                 yield whom
 
 

@@ -65,7 +65,7 @@ def test_the_rest_of_a_batch_fails_without_fetching_and_chat_goes_on(open_desk, 
     model.fallback = behave
     desk = open_desk(**model.settings(), budgets={"batch_tokens": 5}, workers={"batch_turns": 1})
     user = desk.identify()
-    queued = start_batch(desk, user, [f"{site.url}/", f"{site.url}/about", f"{site.url}/more"])
+    queued = start_batch(desk, user, [f"{site.url}/", f"{site.url}/services", f"{site.url}/more"])
     assert [desk.wait(user, turn).error.code for turn in queued] == ["budget"] * 3
     assert (len(site.requests), len(model.requests)) == (1, 1)
     assert desk.usage(user, batch="b1").budgets[0].left == 0

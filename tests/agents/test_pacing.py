@@ -66,7 +66,7 @@ def test_a_chat_turn_passes_a_batch_that_waits_for_a_site(open_desk, monkeypatch
     monkeypatch.setattr(rate_limiter, "book", lambda *given: booked.append(True) or book(*given))
     desk = open_desk(pages={"fetches_per_minute": 1, "links": 0})
     user = desk.identify()
-    queued = start_batch(desk, user, [f"{site.url}/about"] * 4)
+    queued = start_batch(desk, user, [f"{site.url}/services"] * 4)
     eventually(lambda: len(pacing._waiting) == 3 and pacing._served)
     assert desk.draft(user, f"{site.url}/").drafts
     for turn in queued:

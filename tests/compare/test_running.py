@@ -40,14 +40,14 @@ def test_no_run_inherits_from_another_and_none_can_send_or_reach_the_network(tmp
     with Bench(theirs, tmp_path / "scratch") as bench:
         (approved,) = bench.play(task(JOB, "/approve {ref}"), "graph").drafts
         again = bench.play(task(JOB), "graph")
-        own = bench.play(task(JOB, pages={"www.northwind.example": script.PAGES["/about"]}), "graph")
+        own = bench.play(task(JOB, pages={"www.northwind.example": script.PAGES["/services"]}), "graph")
         dead = bench.play(
             task(JOB, {"draft": "unlisted.example"}, "/show REF", pages={JOB["draft"]: 503}), "graph"
         )
 
     assert (approved.status, approved.delivery.state) == ("approved", "queued")
     assert (again.turns[0].usage.calls, [draft.flags for draft in again.drafts]) == (3, [[]])
-    assert own.drafts[0].claims[0].sources[0].quote in script.PAGES["/about"]
+    assert own.drafts[0].claims[0].sources[0].quote in script.PAGES["/services"]
     causes = "503", "No address", "no draft"
     assert all(cause in exchange.reply for cause, exchange in zip(causes, dead.exchanges, strict=True))
     assert reached == []

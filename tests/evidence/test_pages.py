@@ -43,8 +43,13 @@ def test_an_example_company_is_read_with_its_linked_pages(company, settings):
         linked, reasons = asyncio.run(read_links(page, page.links, settings))
     assert page.url == f"{site.url}/{company}/"
     assert page.site_name.lower().startswith(company)
-    assert ([other.title.split()[0] for other in linked], reasons) == (["About", "Customers", "News"], [])
-    assert not any("cookies" in text or "©" in text for each in [page, *linked] for text in texts(each))
+    assert ([other.title.split()[0] for other in linked.values()], reasons) == (
+        ["About", "Customers", "News"],
+        [],
+    )
+    assert not any(
+        "cookies" in text or "©" in text for each in [page, *linked.values()] for text in texts(each)
+    )
 
 
 def test_baton_names_itself_and_ignores_a_proxy_in_the_environment(settings, monkeypatch):
@@ -114,16 +119,16 @@ def test_a_file_is_read_under_the_same_limits_and_has_no_links(tmp_path, setting
 
 
 def test_links_are_fetched_side_by_side_up_to_the_limit(settings):
-    together = threading.Barrier(3, timeout=10)
+    together = threading.Barrier(5, timeout=10)
 
     def once_all_have_asked():
         together.wait()
         return HTML
 
-    with serve({"/": HTML} | {f"/{name}": once_all_have_asked for name in "abcd"}) as site:
-        pages, reasons = follow(site, [f"{site.url}/{name}" for name in "abcd"], settings)
-    assert len(pages) == 3
-    assert reasons == [f"{site.url}/d was not read: the limit is 3 links."]
+    with serve({"/": HTML} | {f"/{name}": once_all_have_asked for name in "abcdef"}) as site:
+        pages, reasons = follow(site, [f"{site.url}/{name}" for name in "abcdef"], settings)
+    assert len(pages) == 5
+    assert reasons == [f"{site.url}/f was not read: the limit is 5 links."]
     assert site.requests.count("/robots.txt") == 1
 
 

@@ -167,6 +167,7 @@ def test_only_links_that_matter_on_the_same_site_are_kept_best_first():
         "customers",
         "ニュース",
         "Leistungen",
+        "Jobs",
         "Our company history",
     ]
 
