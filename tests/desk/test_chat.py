@@ -76,9 +76,7 @@ def test_a_failed_revision_can_be_asked_for_again(desk, user, model, draft):
 
 
 def test_a_review_outlives_renamed_agents_and_tools(open_desk, user, draft, monkeypatch):
-    for name, role in list(routes.ROLES.items()):
-        monkeypatch.delitem(routes.ROLES, name)
-        monkeypatch.setitem(routes.ROLES, f"new_{name}", role)
+    monkeypatch.setattr(routes, "ROLES", {f"new_{name}": role for name, role in routes.ROLES.items()})
     monkeypatch.setattr(routes, "ROUTES", ())
     assert open_desk(senders={}).approve(user, draft.ref).delivery.state == "sent"
 
