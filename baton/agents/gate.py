@@ -14,8 +14,8 @@ from baton.agents.approver import Screening
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.evidence.checks.sentences import read_markers
 from baton.persistence import drafts
-from baton.records import Assignment, Draft
-from baton.review import versions, wording
+from baton.records import Assignment, Draft, Flag
+from baton.review import earlier, versions, wording
 from baton.review.wording import Wording
 from baton.turn.context import TurnContext
 from baton.turn.metering import MeteredModel
@@ -32,13 +32,51 @@ async def submit(turn: TurnContext, subject: str, body: str) -> Drafted | str:
     screening = await _screen(turn, words)
     if isinstance(screening, str):
         return Drafted(words.flagged("unchecked", f"The approval agent did not check this text. {screening}"))
-    # The code's flags send a text back even when the approver would let it through.
-    reasons = [flag.text for flag in words.flags] + ([] if screening.passed else [screening.note])
+    reasons = [flag.text for flag in _to_mend(turn, words)] + ([] if screening.passed else [screening.note])
     if reasons and turn.work.send_backs < MAX_SEND_BACKS:
         return _send_back(turn, reasons)
+    doubted = {flag.sentence for flag in words.flags if flag.kind == wording.MEANING}
+    words = words.adding(flag for flag in screening.flags if flag.sentence not in doubted)
     if not screening.passed:
         return Drafted(words.flagged("objection", f"The approval agent still objects: {screening.note}"))
     return Drafted(words.model_copy(update={"risk": screening.note or None}))
+
+
+async def restore(turn: TurnContext, number: int) -> Drafted:
+    """An earlier version as it was. The approver is not asked again, so it cannot clear its own flags."""
+    work, known = turn.work, await versions_so_far(turn)
+    assert work.parent
+    assert work.research
+    if not 0 < number < len(known):
+        raise InvalidCall(
+            f"There is no earlier version {number}. The previous draft is version {len(known)}."
+        )
+    ref = f"{work.parent.id}@{number}"
+    written_to = await turn.store.aread(lambda session: drafts.find(session, ref).recipient)
+    words = earlier.restored(known[number - 1], work.assignment, work.research, turn.sender)
+    words = words.adding(earlier.standing_flags(words, known))
+    if work.assignment.to and written_to not in (None, work.assignment.to):
+        words = wording.readdressed(words, words.text, f"{work.assignment.to} {work.research.company}")
+    turn.journal.log("tool_call", data={"tool": "restore_version", "ref": ref})
+    work.notices.append(f"The subject and text are those of {ref}.")
+    return Drafted(words)
+
+
+async def versions_so_far(turn: TurnContext) -> list[Wording]:
+    """Those of the draft that is being revised, if any."""
+    parent = turn.work.parent
+    return await turn.store.aread(lambda session: earlier.up_to(session, parent)) if parent else []
+
+
+def _to_mend(turn: TurnContext, words: Wording) -> list[Flag]:
+    """The flags that send a text back even if the approver would let it through.
+
+    A capable approver judges the doubtful ones. A small one cannot, so with it every flag counts.
+    """
+    assert turn.work.research
+    if turn.is_small("approver"):
+        return words.flags
+    return wording.sure_flags(words, turn.work.assignment, turn.work.research, turn.sender)
 
 
 async def _check(turn: TurnContext, subject: str, body: str) -> Wording:
@@ -50,6 +88,7 @@ async def _check(turn: TurnContext, subject: str, body: str) -> Wording:
         words = wording.mend_and_check(subject, body, work.assignment, work.research, turn.sender)
     except InvalidInput as error:
         raise InvalidCall(str(error)) from error
+    words = words.adding(earlier.standing_flags(words, await versions_so_far(turn)))
     if {flag.kind for flag in words.flags} & {flag.kind for flag in work.assignment.flagged}:
         work.notices.append(_how_to_back(work.parent))
     # An operator may ask for a longer note, but one that was too long stays so until it is cut.
@@ -83,7 +122,9 @@ async def _screen(turn: TurnContext, words: Wording) -> Screening | str:
         if isinstance(cause, StoreError) or not isinstance(cause, AgentsException | BatonError):
             raise
         return str(cause) if isinstance(cause, BatonError) else "It made no valid call."
-    return answer if isinstance(answer, Screening) else "It answered without calling a tool."
+    if not isinstance(answer, approver.Forward | approver.SendBack):
+        return "It answered without calling a tool."
+    return Screening.of(answer, f"{words.subject}\n\n{words.text}")
 
 
 def _send_back(turn: TurnContext, reasons: list[str]) -> str:

@@ -115,13 +115,13 @@ def edit(
     # What looks like a citation mark is, from a person, just what they want to send.
     words = words.model_copy(update={"text": text})
     same_text = parent.body == f"{text}\n\n{parent.footer}"
-    standing = ("formatting", "greeting") if assignment.to == parent.recipient else ("formatting",)
+    standing = ["formatting", wording.MEANING, *(["greeting"] if assignment.to == parent.recipient else [])]
     # No agent screens an edit, so an edit cannot clear what the approval agent left standing.
     for flag in parent.flags:
         if flag["kind"] in ("objection", "unchecked") or (flag["kind"] == "length" and same_text):
             words = words.flagged(flag["kind"], flag["text"])
         elif flag["kind"] in standing and flag["sentence"] in f"{words.subject}\n{text}":
-            words = words.model_copy(update={"flags": [*words.flags, Flag.model_validate(flag)]})
+            words = words.adding([Flag.model_validate(flag)])
     version = add(session, settings, user, parent.draft, assignment, words)
     if version.hash == parent.hash and parent.review.status == "superseded":
         raise InvalidInput(f"That changes nothing, so {parent.ref} stays as it is.")

@@ -14,6 +14,8 @@ from baton.text import one_line, plain
 MAX_SUBJECT_CHARS = 200
 MAX_BODY_CHARS = 20_000
 MAX_GREETED_WORDS = 4
+# The kind of flag that the approver puts on a sentence.
+MEANING = "meaning"
 # The flags that say that some words have no source.
 _UNSOURCED = (
     "number",
@@ -27,6 +29,7 @@ _UNSOURCED = (
     "citation",
     "placeholder",
     "unsupported",
+    MEANING,
     UNLISTED,
 )
 
@@ -42,7 +45,10 @@ class Wording(Record):
     prompt_hash: str | None = None
 
     def flagged(self, kind: str, text: str) -> "Wording":
-        return self.model_copy(update={"flags": [*self.flags, Flag(kind=kind, text=text)]})
+        return self.adding([Flag(kind=kind, text=text)])
+
+    def adding(self, flags: Iterable[Flag]) -> "Wording":
+        return self.model_copy(update={"flags": bounded_flags(list(dict.fromkeys([*self.flags, *flags])))})
 
 
 def check(subject: str, text: str, assignment: Assignment, research: Research, sender: Sender) -> Wording:
@@ -70,6 +76,11 @@ def mend_and_check(
     )
 
 
+def sure_flags(words: Wording, assignment: Assignment, research: Research, sender: Sender) -> list[Flag]:
+    """Those of its flags that need no model's judgement."""
+    return checks.surely_right(words.flags, _grounds(assignment, research, sender)) if words.flags else []
+
+
 def readdressed(words: Wording, before: str, names: str) -> Wording:
     """Flag a greeting that is unchanged though the recipient is new, unless `names` holds whom it greets."""
     greeting = words.text.partition("\n")[0]
@@ -80,7 +91,7 @@ def readdressed(words: Wording, before: str, names: str) -> Wording:
     flag = Flag(
         kind="greeting", text="The recipient has changed, but the greeting has not.", sentence=greeting
     )
-    return words.model_copy(update={"flags": [*words.flags, flag]})
+    return words.adding([flag])
 
 
 def remembering(assignment: Assignment, flags: Iterable[Flag], told_before: list[str]) -> Assignment:

@@ -161,7 +161,6 @@ def test_a_fact_that_strays_from_its_passage_gives_way_to_the_quote(ask, desk, u
 INVENTIONS = [
     ("We can give you a 10% discount.", "offer"),
     ("I read that you run 900 trucks. [1]", "number"),
-    ("We already work with Globex Foods.", "name"),
     ("See https://waymark.example/deal for more.", "link"),
     ("[Your Name]", "placeholder"),
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise, takewhile
 from typing import TypeVar
 
@@ -18,11 +19,11 @@ from baton.evidence.checks.rules import (
     check_strong_claims,
     check_unlisted_offers,
 )
-from baton.evidence.checks.sentences import Sentence, read_markers, split
+from baton.evidence.checks.sentences import QUOTATION, Sentence, read_markers, split
 from baton.evidence.checks.sourcing import Sourcing
 from baton.evidence.checks.statement import Statement, Support
-from baton.evidence.checks.voice import Part, asks_for_call, grants
-from baton.evidence.checks.words import language, substance
+from baton.evidence.checks.voice import Part, asks_for_call, grants, holds_out
+from baton.evidence.checks.words import fold, language, substance
 from baton.records import Claim, Flag, Record, Source
 
 _R = TypeVar("_R", bound=Record)
@@ -105,12 +106,15 @@ def _check_details(sourcing: Sourcing, facts: list[Support], is_subject: bool = 
         asks_for_call=asks_for_call(sentence),
         is_subject=is_subject,
     )
+    unquoted = partial(_without_their_words, sourcing)
     named = whole.evidence + (evidence.asked if sourcing.greets else [])
     unknown_names = list(check_names(replace(whole, evidence=named)))
     yield from unknown_names
     yield from check_placeholders(replace(whole, text=sentence))
     yield from check_polarity(replace(whole, evidence=facts + sourcing.points))
-    yield from check_unlisted_offers(replace(whole, evidence=granted, basis=_PROFILE))
+    yield from check_unlisted_offers(
+        replace(whole, text=unquoted(whole.text), evidence=granted, basis=_PROFILE)
+    )
 
     # Words cannot show which fact a translated sentence uses, so any may back it.
     theirs = facts + [fact for fact in evidence.facts if fact.language != sourcing.language]
@@ -127,8 +131,20 @@ def _check_details(sourcing: Sourcing, facts: list[Support], is_subject: bool = 
             yield from check_names(ours)
         yield from check_figures(ours if part.voice == "sender" or _names_terms(before, part) else either)
         yield from check_strong_claims(ours if part.voice == "sender" else either)
-        for rule in (check_offers, check_links):
-            yield from rule(either if part in reported else replace(ours, evidence=granted))
+        held_out = either if part in reported else replace(ours, evidence=granted)
+        yield from check_offers(replace(held_out, text=unquoted(part.text)))
+        yield from check_links(held_out)
+
+
+def _without_their_words(sourcing: Sourcing, text: str) -> str:
+    """The text without its exact quotations of the prospect, unless the sentence holds them out as ours."""
+    if holds_out(QUOTATION.sub(" ", sourcing.text)):
+        return text
+    theirs = [fold(fact.text) for fact in sourcing.evidence.facts]
+    return QUOTATION.sub(
+        lambda quoted: " " if any(fold(quoted[0][1:-1]).strip(" .,") in one for one in theirs) else quoted[0],
+        text,
+    )
 
 
 def _names_terms(before: Part, part: Part) -> bool:

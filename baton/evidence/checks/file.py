@@ -20,32 +20,37 @@ class CheckedClaim(Record):
     flags: list[Flag]
 
 
-class _Row(Record):
+class Row(Record):
     id: str | StrictInt
     evidence: str = Field(max_length=MAX_EVIDENCE)
     claim: str = Field(max_length=MAX_CLAIM, pattern=r"\S")
 
 
 def check_file(path: Path) -> list[CheckedClaim]:
-    """One result for each line, in order. A bad line refuses the file before any is checked."""
+    """One result for each line, in order."""
+    return [check_row(row) for row in read_rows(path)]
+
+
+def read_rows(path: Path) -> list[Row]:
+    """A bad line refuses the file before any is checked."""
     lines = enumerate(read_utf8(path, MAX_BYTES).split("\n"), 1)
     rows = [_parse(line, f"{path}, line {number}") for number, line in lines if line.strip()]
     if not rows:
         raise InvalidInput(
             f"{path} holds no claims. Write one JSON object a line, with id, evidence and claim."
         )
-    return [_check(row) for row in rows]
+    return rows
 
 
-def _parse(line: str, place: str) -> _Row:
+def _parse(line: str, place: str) -> Row:
     try:
-        return _Row.model_validate_json(line)
+        return Row.model_validate_json(line)
     except ValidationError as error:
         raise InvalidInput(
             f"{place}: {explain(error)}. Each line must be one JSON object with id, evidence and claim."
         ) from error
 
 
-def _check(row: _Row) -> CheckedClaim:
+def check_row(row: Row) -> CheckedClaim:
     flags = checks.check_claim(plain(row.claim), plain(row.evidence))
     return CheckedClaim(id=row.id, supported=not flags, flags=flags)

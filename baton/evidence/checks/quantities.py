@@ -93,6 +93,9 @@ _AMOUNT = re.compile(
     (?:(?<=mio|mrd)\.)?(?:st|nd|rd|th)?\+?(?:[ -]?(?:de[ ]|d')?(?P<unit>{either(_UNITS)}))?""",
     re.VERBOSE,
 )
+# German joins a number's words, units first: "zweihundertvierundzwanzig".
+_GERMAN_PART = re.compile(rf"ein|hundert|tausend|{'|'.join(sorted(_NUMBERS, key=len, reverse=True))}")
+_GERMAN = re.compile(rf"\b(?=[a-z]{{0,40}}(?:und|tausend))(?:(?:{_GERMAN_PART.pattern})(?:und)?){{2,8}}\b")
 _RANGE = re.compile(r" ?(?:-|–|to|bis|a) ?")
 _VAGUE = re.compile(
     rf"\b(?P<crowd>{either(_CROWDS)}) of\b"
@@ -157,7 +160,7 @@ class Figures(NamedTuple):
 
 @memoized
 def read(text: str) -> Figures:
-    dates, rest = take_dates(fold(text))
+    dates, rest = take_dates(_GERMAN.sub(_in_digits, fold(text)))
     return Figures(tuple(dates), (*_exact(rest), *_vague(rest)))
 
 
@@ -214,6 +217,10 @@ def _values(found: re.Match[str]) -> list[float]:
     if len(decimals) != 3:
         return [as_decimal]
     return [float(re.sub(r"\D", "", digits)), *([as_decimal] if found["scale"] or found["unit"] else [])]
+
+
+def _in_digits(german: re.Match[str]) -> str:
+    return str(_spelled(" ".join(_GERMAN_PART.findall(german[0])).replace("ein", "one")))
 
 
 def _spelled(text: str) -> int:

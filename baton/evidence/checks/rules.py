@@ -16,6 +16,7 @@ from baton.records import Flag
 _NOT_FIGURES = re.compile(
     r"^\W{0,3}\d{1,2}[.)] |\bb2[bc]\b|\bco2\b|\b1:1\b|\bday one\b"
     r"|\b(?:two|both) (?:of us|teams|companies)\b"
+    r"|\b(?:two or )?(?:two|three) (?:lines|sentences|questions)\b"
 )
 _CLOCK = re.compile(
     r"\b\d{1,2}(?::\d\d(?: ?[ap]m)?| ?(?:[ap]\.?m\b|uhr|h\d{0,2}\b|o'clock|点|時))"
@@ -133,7 +134,7 @@ _FREE = re.compile(
     r"|\b(?:no|zero|without)[ -](?:extra |additional )?(?:cost|charge|risk)|on the house|\bwaive"
     r"|kostenlos|kostenfrei|gratis|gratuit|sans frais|sin cost[eo]|免费|無料|無償"
 )
-_OFFERS = [
+OFFERS = [
     _FREE,
     *map(
         re.compile,
@@ -198,7 +199,7 @@ _DENIED = re.compile(r"(?:\b(?:no|not|never|keine?n?|pas d[e']|sin)\b|n't)[^,.;:
 def check_offers(statement: Statement) -> Iterator[Flag]:
     """Flag discounts, trials, guarantees and the like that the evidence does not give."""
     text = fold(prose(statement.text))
-    for offer in _OFFERS:
+    for offer in OFFERS:
         for found in {found[0]: found for found in _affirmed(offer, text)}.values():
             if not _is_backed(found, statement):
                 yield statement.flag("offer", found[0], f"is an offer that is not in {statement.basis}")
@@ -211,7 +212,7 @@ def check_unlisted_offers(statement: Statement) -> Iterator[Flag]:
     for found in _OFFERING.finditer(fold(prose(statement.text))):
         what = found["what"]
         stems = substance(what) - _GENERAL
-        is_listed = any(offer.search(what) for offer in _OFFERS)
+        is_listed = any(offer.search(what) for offer in OFFERS)
         if stems and not is_listed and stems.isdisjoint(stems_of(statement.evidence)):
             yield statement.flag("offer", what, f"is an offer that is not in {statement.basis}")
 

@@ -24,7 +24,8 @@ _CUES = re.compile(
         |\b(?:could|would|might)\b|\bwir\ könn(?:t)?en|\bkönn(?:t)?en\ wir|\bnous\ (?:pouvons|pourrions)
         |\bpod(?:emos|ríamos)|我们(?:可以|能))
     |(?P<sender>\b(?:we|our|my(?=\ (?:company|team|firm|clients?|customers?|product))
-            |I(?:['’]m|\ am|\ run|\ work|\ lead|\ help|\ offer|\ founded)
+            |I(?:['’]m|\ am)(?!\ (?:guessing|assuming|curious|wondering|struck)\b)
+            |I\ (?:run|work|lead|help|offer|founded)
             |wir|unser\w{{0,2}}|nous|notre|nos|nuestr[oa]s?|somos|ofrecemos|ayudamos)\b
         |我们|我司|弊社|当社|私たち|私ども)
     |(?P<open>[;—]|\ [–-]\ |\b(?:because|since|given)\b(?!\ \d))""",
@@ -35,7 +36,7 @@ _CALL = re.compile(
     r"|coffee|minutes?|min"
     r"|monday|tuesday|wednesday|thursday|friday|next week|calendar"
     r"|\w{0,12}gesprach|telefonat|termin|austausch|minuten|appel|echanger?|rendez-vous|llamada|reunion"
-    r"|hablar|conversar|minutos)\b"
+    r"|hablar|conversar|minutos|minuti)\b"
     r"|通话|电话|会议|交流|沟通|聊|分钟|お時間|打ち合わせ|面談|お電話|ミーティング"
 )
 _ASKS = re.compile(
@@ -48,6 +49,12 @@ _GUESS = re.compile(
     r"[?？]|\b(?:if|whether|imagine|guess|suspect|assume|i expect|bet|wonder\w*|curious|probably|likely"
     r"|perhaps|maybe|presumably"
     r"|must|might|(?<!we )could|usually|often|typically|tends?|rarely|can't be|sounds?|seems?|no small"
+    r"|guessing|assuming|hunch|i'd expect|chances are|sometimes"
+    r"|(?<!we )(?<!\bin )(?<!of )(?<!since )(?<!last )(?<!this )(?<!until )may(?= [a-z])"
+    r"|(?<!we )can (?:mean|leave|be|get|make|become|add up|pile up|lead to|eat|cost|slip|turn into)"
+    r"|(?:kann|konnen)\b[^,.]{0,80} (?:bedeuten|heissen|fuhren)|durften?|wahrscheinlich|vermute|haufig|meist"
+    r"|peu(?:t|vent) (?:signifier|entrainer|laisser|devenir)|probablement"
+    r"|pueden? (?:significar|suponer|implicar|dejar)|probablemente|a menudo"
     r"|vermutlich|sicher(?:lich)?|vielleicht|oft|falls|wenn|peut-etre|sans doute|souvent|si|j'imagine"
     r"|quizas?|seguramente|imagino|suele)\b"
     r"|可能|也许|如果|想必|かと|でしょう"
@@ -58,6 +65,11 @@ _GRANTS = re.compile(
     r"|\b(?:is|are|has been|have been) "
     r"(?:approved|confirmed|granted|agreed|applied|yours|fine|possible|no problem)\b"
     r"|\b(?:we|i)(?: can| will|'ll)? (?:agree|accept|confirm|match|do (?:that|it|this))\b"
+)
+_GIVES = re.compile(r"\b(?:we|i|our|us)\b.{0,40}\b(?:offer|give|provide|include|promise|have|do|add|too)\b")
+_THEIR_WORDS = re.compile(
+    r"\b(?:your|you (?:say|said|write|wrote|promise|mention\w*|asked|advertise|call|keep)"
+    r"|ihre?[mnrs]?|votre|vos)\b"
 )
 _MET = re.compile(
     r"\b(?:met|spoke|spoken|talked|discussed|chatted"
@@ -125,6 +137,12 @@ def asserted(sentence: str) -> str:
 def grants(sentence: str) -> bool:
     """Whether it tells the reader to take something."""
     return bool(_GRANTS.search(fold(sentence)))
+
+
+def holds_out(sentence: str) -> bool:
+    """Whether it could give the reader something. Only a sentence that points to their words cannot."""
+    folded = fold(sentence)
+    return grants(sentence) or bool(_GIVES.search(folded)) or not _THEIR_WORDS.search(folded)
 
 
 def is_courtesy(sentence: str) -> bool:

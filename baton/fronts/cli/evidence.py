@@ -11,6 +11,7 @@ from baton.errors import InvalidInput
 from baton.evidence.checks.file import check_file
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
+from baton.settings import Settings
 
 app = typer.Typer()
 
@@ -49,10 +50,16 @@ def facts(
 
 @app.command()
 def check(
-    file: Annotated[Path, typer.Argument(help="JSON Lines of {id, evidence, claim}.")], json: Json = False
+    file: Annotated[Path, typer.Argument(help="JSON Lines of {id, evidence, claim}.")],
+    model: Annotated[bool, typer.Option("--model", help="Also ask the approver's model.")] = False,
+    json: Json = False,
 ) -> None:
     """Run the claim checks on a file, and print JSON Lines of {id, supported, flags}."""
-    results = [result.model_dump(mode="json") for result in check_file(file)]
+    if model:
+        # Imported late: it loads the SDK.
+        from baton.desk.claims import check_with_model
+    checked = check_with_model(Settings(), file) if model else check_file(file)
+    results = [result.model_dump(mode="json") for result in checked]
     if output.mode.json:
         output.document(results)
     else:

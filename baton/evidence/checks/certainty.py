@@ -1,0 +1,41 @@
+"""Tell the flags that are surely right from those that a paraphrase or a translation can also raise."""
+
+import re
+
+from baton.evidence.checks import voice
+from baton.evidence.checks.grounds import Grounds, sort_evidence
+from baton.evidence.checks.quantities import read
+from baton.evidence.checks.rules import OFFERS
+from baton.evidence.checks.statement import Support, marks_of, words_of
+from baton.evidence.checks.words import fold, language
+from baton.records import UNLISTED, Flag
+
+_ALWAYS = ("placeholder", "formatting", "length", "link", "address", UNLISTED)
+
+
+def surely_right(flags: list[Flag], grounds: Grounds) -> list[Flag]:
+    """The flags on debris, and on a link, figure or offer that is invented however it is read."""
+    evidence = sort_evidence(grounds)
+    dates = Support(" ".join(fact.date or "" for fact in grounds.facts), [])
+    sources = evidence.facts + evidence.profile + evidence.operators
+    return [flag for flag in flags if _is_sure(flag, sources, marks_of([*sources, dates]))]
+
+
+def _is_sure(flag: Flag, sources: list[Support], known: set[str]) -> bool:
+    words, sentence = fold(words_of(flag)), flag.sentence or ""
+    if flag.kind == "citation":
+        return flag.text.endswith("does not exist.")
+    if flag.kind == "offer":
+        parts = (fold(part.text) for part in voice.parts(sentence, False, set(), set()))
+        is_ours = any(words in part and re.match(r"(?:we|our)\b", part) for part in parts)
+        theirs = fold("\n".join(source.text for source in sources))
+        return any(offer.search(words) and (is_ours or not offer.search(theirs)) for offer in OFFERS)
+    if flag.kind in ("number", "money", "date"):
+        # A count in words may be a sum or a turn of phrase, and another language may spell a number out.
+        is_translated = any(source.language != language(sentence) for source in sources)
+        return any(
+            amount.mark not in known and (amount.unit == "%" or flag.kind == "money" or not is_translated)
+            for amount in read(words).amounts
+            if re.search(r"\d(?!\d*(?:st|nd|rd|th))", amount.text)
+        )
+    return flag.kind in _ALWAYS
