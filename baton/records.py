@@ -305,7 +305,10 @@ class Fork(Record):
 
 
 class Request(Record):
-    """What a turn was asked. A chat message has only `text`; a command fills in the rest."""
+    """What a turn was asked. A chat message has only `text`; a command fills in the rest.
+
+    A row from a chat has the operator's words on it in `told`, and in `advice` those that back no claim.
+    """
 
     text: str
     source: str | None = None
@@ -318,6 +321,9 @@ class Request(Record):
     revise: str | None = None
     contact: Contact | None = None
     fork: Fork | None = None
+    write: bool = True
+    told: list[str] = []
+    advice: str = ""
     key: str | None = None
 
 

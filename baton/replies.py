@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from baton.records import EXTRACTIVE, Draft, Research, Source
-from baton.text import one_line
+from baton.text import counted, one_line
 
 NOTHING_DONE = "Nothing was drafted or sent."
 NOTHING_CHANGED = "Nothing was drafted, changed or sent just now."
@@ -17,6 +17,7 @@ WHICH_ADDRESS = "Which address should it go to?"
 WHICH_DRAFT = "Which draft do you mean?"
 WHICH_SENDER = "Whom is it from?"
 QUESTIONS = {"address": WHICH_ADDRESS, "draft": WHICH_DRAFT, "sender": WHICH_SENDER}
+START_ROWS = 'Shall I start? Say "yes", or for instance "do the first three".'
 LISTED_DRAFTS = 10
 
 
@@ -73,6 +74,18 @@ def _delivery(draft: Draft) -> str:
 
 def how_to_decide(ref: str) -> str:
     return f"To decide: /approve {ref}, /reject {ref} or /revise {ref} NOTE"
+
+
+def start_rows(count: int) -> str:
+    return f"{counted(count, 'row')} to do, and none is started. {START_ROWS}"
+
+
+def rows_left(count: int) -> str:
+    return f'{counted(count, "row")} not done. To go on, or to try again, say "do the rest".'
+
+
+def kept(refs: Sequence[str]) -> str:
+    return f"What was written stays: {', '.join(refs)}."
 
 
 def readdressed(draft: Draft, old: str) -> str:

@@ -7,7 +7,7 @@ from agents import Agent, Handoff
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from baton.agents import answers, lookups
+from baton.agents import answers, lookups, several
 from baton.agents.prompts import conversation, earlier, instructions, section
 from baton.agents.sdk import stop_at_result
 from baton.agents.tools import in_chat, talks, tool
@@ -22,7 +22,7 @@ def build(handoffs: list[Handoff[TurnContext]]) -> Agent[TurnContext]:
     return Agent(
         name="triage",
         instructions=instructions,
-        tools=[*lookups.TOOLS, show, reply],
+        tools=[*lookups.TOOLS, *several.TOOLS, show, reply],
         handoffs=[*handoffs],
         tool_use_behavior=stop_at_result,
     )
@@ -54,6 +54,7 @@ async def brief(turn: TurnContext) -> str:
         + senders
         + earlier(turn)
         + section("drafts", *await turn.store.aread(partial(_drafts, turn)))
+        + several.rows_left(turn)
         + section("in_hand", *(f"{label}: {value}" for label, value in in_hand.items() if value))
         + section("request", turn.request.text)
         + (handed_back and f"You passed this request on, and it is back with the following.\n{handed_back}")

@@ -10,7 +10,7 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
-from baton.batches.leads import Lead
+from baton.batches.leads import Job, Lead
 from baton.delivery import suppression
 from baton.errors import InvalidInput
 from baton.evidence.sources import locate
@@ -33,13 +33,14 @@ _FIELDS = ("line", "name", "called", "title", "company", "website", "notes", "de
 
 
 class Options(Record):
-    """What is asked for every row."""
+    """What is asked for every row. `asked_in` is the chat's turn that gave the rows, if one did."""
 
     sender: str
     goal: str = ""
     language: str | None = None
     fresh: bool = False
     control: Control = "handoff"
+    asked_in: str | None = None
     skip_poor_fit: bool = False
 
 
@@ -101,6 +102,7 @@ def chunks(leads: Iterable[Lead], after: int = 0) -> Iterator[Numbered]:
 def screen(session: Session, user: User, options: Options, chunk: Numbered) -> Iterator[Screened]:
     """Mark each lead as already served, skipped or waiting."""
     keys = {n: person_key(user, options, lead.email) for n, lead in chunk if lead.email and not lead.skip}
+    keys = {n: keys[n] for n, lead in chunk if n in keys and _is_listed(lead)}
     served = batches.served(session, keys.values())
     suppressed = suppression.among(session, [lead.email for _, lead in chunk if lead.email and not lead.skip])
     for number, lead in chunk:
@@ -108,7 +110,8 @@ def screen(session: Session, user: User, options: Options, chunk: Numbered) -> I
         if found := served.get(keys.get(number, "")):
             yield Screened(number, lead, source, None, *found)
             continue
-        skip = lead.skip or (SUPPRESSED if lead.email in suppressed else None if source else NO_WEBSITE)
+        has_work = source or not _is_listed(lead)
+        skip = lead.skip or (SUPPRESSED if lead.email in suppressed else None if has_work else NO_WEBSITE)
         yield Screened(number, lead, source, skip, None, "skipped" if skip else "waiting")
 
 
@@ -132,12 +135,12 @@ def store_batch(store: Store, user: User, name: str, leads: Iterable[Lead], opti
 
 
 def _store_rows(session: Session, batch: str, rows: list[Screened]) -> None:
-    forgotten = _forgotten(session, [row.lead.email for row in rows if row.skip and row.lead.email])
+    gone = forgotten(session, [row.lead.email for row in rows if row.skip and row.lead.email])
     values = [
         {"batch_id": batch, "number": row.number, "skip": row.skip, "turn_id": row.turn}
         | (
             {"email": None, "content": {"line": row.lead.line}}
-            if row.lead.email in forgotten
+            if row.lead.email in gone
             else {"email": row.lead.email, "content": _content(row)}
         )
         for row in rows
@@ -157,15 +160,22 @@ def _stop_for(session: Session, user: User, name: str, leads: list[Lead]) -> Non
             row.skip, row.content = OPTED_OUT, row.content | {"detail": details[row.email]}
 
 
-def _forgotten(session: Session, emails: list[str]) -> set[str]:
+def forgotten(session: Session, emails: list[str]) -> set[str]:
     """Those of the addresses that `forget` removed, which an old list must not bring back."""
     by_key = dict(zip(suppression.keys(session, emails), emails, strict=True))
     query = select(SuppressionRow.key).filter_by(reason=suppression.FORGOTTEN)
     return {by_key[key] for key in session.scalars(query.where(SuppressionRow.key.in_(by_key)))}
 
 
+def _is_listed(lead: Lead) -> bool:
+    return not isinstance(lead, Job) or lead.is_listed
+
+
 def _content(row: Screened) -> dict[str, object]:
     content = {field: getattr(row.lead, field) for field in _FIELDS} | {"source": row.source}
+    if isinstance(row.lead, Job):
+        content |= row.lead.model_dump(include={"request"}, exclude_defaults=True)
+        content["is_listed"] = row.lead.is_listed
     return {field: value for field, value in content.items() if value is not None}
 
 
@@ -178,6 +188,7 @@ def _web_source(lead: Lead) -> str | None:
 
 def _batch_key(user: User, leads: Iterable[Lead], options: Options) -> str:
     digest = hashlib.sha256(json.dumps([user.id, options.sender, options.goal.casefold()]).encode())
+    digest.update((options.asked_in or "").encode())
     for lead in leads:
         said = (lead.email, lead.name, lead.title, lead.company, lead.source, lead.notes, lead.skip)
         digest.update(json.dumps(said).encode())

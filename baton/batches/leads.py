@@ -14,7 +14,7 @@ from baton.batches.opt_outs import OptOuts
 from baton.batches.sheets import Upload, sheets_in
 from baton.batches.table import FIELDS, Table, at, first_text, table_in, whole_addresses
 from baton.errors import InvalidInput
-from baton.records import Record
+from baton.records import Record, Request
 from baton.text import Site, addresses_in, company_site, is_free_mail, one_line
 
 MAX_FIELD_CHARS = 200
@@ -47,6 +47,16 @@ class Lead(Record):
     notes: str | None = None
     skip: Skip | None = None
     detail: str | None = None
+
+
+class Job(Lead):
+    """A row from a chat, which says what its own turn is asked.
+
+    One that `is_listed` is a lead like any other, and so is not written to twice for the same sender.
+    """
+
+    request: Request
+    is_listed: bool = False
 
 
 # Why an address is not to be written to, and the line of the sheet of leads that says so, if it is there.

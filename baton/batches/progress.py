@@ -9,17 +9,21 @@ from sqlalchemy.orm import Session
 from baton.accounts import access
 from baton.batches.intake import Options
 from baton.errors import NotFound, NotPermitted, Refused
-from baton.persistence import batches
+from baton.persistence import batches, drafts
 from baton.persistence.store import Store
 from baton.persistence.tables import BatchRow, LeadRow, UserRow
-from baton.records import DeliveryState, Draft, DraftStatus, Flags, Record, User
+from baton.records import DeliveryState, Draft, DraftStatus, Flags, Record, User, draft_id
 from baton.review import decisions, warnings
 from baton.settings import Settings
 from baton.text import one_line
 
 PAGE_ROWS = 200
+SHOWN_ROWS = 30
+RECENT_BATCHES = 3
 
 Outcome = Literal["waiting", "queued", "running", "drafted", "failed", "cancelled", "skipped"]
+# The outcomes of rows that running the batch again would take up.
+LEFT = ("waiting", "failed", "cancelled")
 
 
 class Counts(Record):
@@ -88,6 +92,15 @@ class BatchLine(Record):
     delivery: DeliveryState | None = None
 
 
+class RowsLeft(Record):
+    """What a conversation has yet to do. `skipped` are rows that need no turn, and are not yet reported."""
+
+    batch: str
+    numbers: list[int]
+    skipped: list[int]
+    shown: list[str]
+
+
 class Refusal(Record):
     ref: str
     code: str
@@ -135,10 +148,28 @@ def record(session: Session, row: BatchRow) -> Batch:
     )
 
 
-def _page(session: Session, batch: str, after: int, limit: int) -> list[BatchLine]:
+def left_in(session: Session, conversation: str) -> RowsLeft | None:
+    """The rows left of the conversation's latest batch that has any."""
+    for batch in batches.of_conversation(session, conversation, RECENT_BATCHES):
+        if left := batches.leads(session, batch.id, 0, None, LEFT):
+            numbers = [row.number for row, _ in left]
+            unreported = range(0 if batch.turn_id else batches.last_number(session, batch.id))
+            shown = [
+                f"{row.number}. {row.email or row.content.get('source')}: {outcome}"
+                for row, outcome in left[:SHOWN_ROWS]
+            ]
+            skipped = [at + 1 for at in unreported if at + 1 not in numbers]
+            return RowsLeft(batch=batch.id, numbers=numbers, skipped=skipped, shown=shown)
+    return None
+
+
+def page(session: Session, batch: str, after: int = 0, limit: int | None = None) -> list[BatchLine]:
     rows = batches.leads(session, batch, after, limit)
     versions = batches.newest_versions(session, [row.turn.conversation_id for row, _ in rows if row.turn])
-    shown = {draft.conversation: draft for draft in warnings.records(session, [*versions.values()])}
+    for row, _ in rows:
+        if row.turn and row.turn.refs and "revise" in row.turn.request:
+            versions[row.turn.conversation_id] = drafts.find(session, draft_id(row.turn.refs[0]))
+    shown = dict(zip(versions, warnings.records(session, [*versions.values()]), strict=True))
     return [
         _line(row, outcome, shown.get(row.turn.conversation_id) if row.turn else None)
         for row, outcome in rows
@@ -183,11 +214,11 @@ def lines(store: Store, settings: Settings, user: User, batch: str, after: int =
     decisions.expire_overdue(store, settings)
     while True:
         with store.read() as session:
-            page = _page(session, visible(session, user, batch).id, after, PAGE_ROWS)
-        yield from page
-        if len(page) < PAGE_ROWS:
+            found = page(session, visible(session, user, batch).id, after, PAGE_ROWS)
+        yield from found
+        if len(found) < PAGE_ROWS:
             return
-        after = page[-1].number
+        after = found[-1].number
 
 
 def for_each_draft(

@@ -6,7 +6,7 @@ what keeps a second run, or a second list, from writing to them twice.
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import select, update
@@ -47,15 +47,25 @@ def start(
     return resume(store, settings, user, intake.store_batch(store, user, name, leads, options), limit)
 
 
-def resume(store: Store, settings: Settings, user: User, batch: str, limit: int | None = None) -> str:
-    """Queue rows not yet tried, then those that failed or were cancelled. Returns the batch's id."""
+def resume(
+    store: Store,
+    settings: Settings,
+    user: User,
+    batch: str,
+    limit: int | None = None,
+    only: Collection[int] | None = None,
+) -> str:
+    """Queue rows not yet tried, then those that failed or were cancelled. Returns the batch's id.
+
+    `only` gives the numbers of the rows to consider.
+    """
     with store.read() as session:
         row = progress.own(session, user, batch)
         access.require(session, user, "operator")
         batch, options = row.id, Options.model_validate(row.options)
     senders.require_usable(settings, options.sender, user)
     _Enqueuer(
-        store, user, batch, options, settings.model_for(), intake.checked_limit(limit) or math.inf
+        store, user, batch, options, settings.model_for(), intake.checked_limit(limit) or math.inf, only
     ).run()
     return batch
 
@@ -84,6 +94,7 @@ class _Enqueuer:
     options: Options
     model: str
     room: float
+    only: Collection[int] | None
     first_at: dict[str, str] = field(default_factory=dict)
 
     def run(self) -> None:
@@ -100,7 +111,7 @@ class _Enqueuer:
         with self.store.write_alone() as session:
             rows = [row for row, _ in batches.leads(session, self.batch, after, CHUNK_ROWS, outcomes)]
             for row in rows:
-                if self.room > 0:
+                if self.room > 0 and (self.only is None or row.number in self.only):
                     self._take(session, row)
         if len(rows) < CHUNK_ROWS:
             return None
@@ -108,13 +119,15 @@ class _Enqueuer:
         return rows[-1].number
 
     def _take(self, session: Session, row: LeadRow) -> None:
-        if not row.email or row.skip not in (None, SUPPRESSED) or "source" not in row.content:
+        is_listed = row.content.get("is_listed", True)
+        if row.skip not in (None, SUPPRESSED) or (is_listed and not (row.email and "source" in row.content)):
             return
         # Asked again: since the list was stored, they may have been put on the suppression list or taken off.
-        row.skip = SUPPRESSED if suppression.among(session, [row.email]) else None
+        row.skip = SUPPRESSED if row.email and suppression.among(session, [row.email]) else None
         if row.skip:
             return
-        key = intake.person_key(self.user, self.options, row.email)
+        who = row.email if row.email and is_listed else f"{self.batch} {row.number}"
+        key = intake.person_key(self.user, self.options, who)
         if known := session.scalar(select(ConversationRow.id).filter_by(key=key)):
             self._take_again(session, row, known, key)
         else:
@@ -138,7 +151,7 @@ class _Enqueuer:
             session.execute(update(LeadRow).filter_by(turn_id=earlier.id).values(turn_id=turn.id))
 
     def _add(self, session: Session, row: LeadRow, conversation: str) -> TurnRow:
-        first = self.first_at.get(row.content["source"])
+        first = self.first_at.get(row.content.get("source", ""))
         request = self._request(row).model_copy(update={"fresh": self.options.fresh and first is None})
         turn = turns.add(
             session,
@@ -156,12 +169,15 @@ class _Enqueuer:
 
     def _note(self, row: LeadRow, turn: TurnRow) -> None:
         row.turn = turn
-        self.first_at.setdefault(row.content["source"], turn.id)
+        if "revise" not in turn.request:
+            self.first_at.setdefault(row.content["source"], turn.id)
         self.room -= 1
 
     def _request(self, row: LeadRow) -> Request:
         contact, options = _contact(row), self.options
-        return Request(
+        if (own := row.content.get("request", {})).get("revise"):
+            return Request.model_validate(own)
+        usual = Request(
             text=draft_text(row.content["source"], row.email, options.goal),
             source=row.content["source"],
             to=row.email,
@@ -171,6 +187,7 @@ class _Enqueuer:
             skip_poor_fit=options.skip_poor_fit,
             contact=contact if contact != Contact() else None,
         )
+        return usual.model_copy(update=own)
 
     def _is_same(self, turn: TurnRow, row: LeadRow) -> bool:
         """Whether a new turn would be asked just what this one was."""

@@ -5,8 +5,9 @@ from sqlalchemy.orm import Session
 
 from baton import recipients
 from baton.accounts import access
-from baton.batches import progress
+from baton.batches import intake, progress
 from baton.batches.progress import Sweep
+from baton.delivery import suppression
 from baton.errors import InvalidInput, Refused
 from baton.evidence.sources import locate
 from baton.persistence import drafts, events, turns
@@ -52,12 +53,17 @@ def draft_request(
 
 
 def require_allowed(store: Store, user: User, conversation: str | None, request: Request) -> None:
-    """Raise unless this user may ask for a turn here, and may write to everyone whom it names."""
+    """Raise unless this user may ask for a turn here, and may write to someone whom it names.
+
+    Among several, whoever is suppressed is skipped later. A forgotten address must not even be stored.
+    """
     with store.read() as session:
         access.require(session, user, "operator")
         if conversation is not None:
             access.conversation(session, user, conversation, speak=True)
-        require_reachable(session, *addresses_in(request.text))
+        named = addresses_in(request.text)
+        has_others = request.source is None and set(named) - suppression.among(session, named)
+        require_reachable(session, *(sorted(intake.forgotten(session, named)) if has_others else named))
 
 
 def add_turn(

@@ -10,7 +10,9 @@ from baton.persistence.tables import BatchRow, ConversationRow, DraftRow, LeadRo
 
 
 def _has_draft() -> ColumnElement[bool]:
-    return exists().where(DraftRow.conversation_id == TurnRow.conversation_id)
+    """Whether the turn's conversation has a draft, or the turn has revised one of another."""
+    has_revised = exists().where(VersionRow.turn_id == TurnRow.id)
+    return exists().where(DraftRow.conversation_id == TurnRow.conversation_id) | has_revised
 
 
 def _outcome() -> ColumnElement[str]:
@@ -29,8 +31,15 @@ def find(session: Session, batch: str) -> BatchRow | None:
 
 
 def listing(session: Session, owner: int | None, limit: int | None) -> Sequence[BatchRow]:
+    """Without the rows of a chat that have yet to be confirmed."""
     query = select(BatchRow).order_by(BatchRow.created_at.desc()).limit(limit)
+    query = query.where(BatchRow.conversation_id.is_(None) | BatchRow.turn_id.is_not(None))
     return session.scalars(query if owner is None else query.filter_by(owner_id=owner)).all()
+
+
+def of_conversation(session: Session, conversation: str, limit: int) -> Sequence[BatchRow]:
+    query = select(BatchRow).filter_by(conversation_id=conversation)
+    return session.scalars(query.order_by(BatchRow.created_at.desc()).limit(limit)).all()
 
 
 def last_number(session: Session, batch: str) -> int:

@@ -10,7 +10,9 @@ from sqlalchemy import ColumnElement, Select, SQLColumnExpression, and_, func, o
 from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
 
 from baton.errors import InvalidInput, NotFound
+from baton.persistence.store_session import upsert
 from baton.persistence.tables import (
+    AdoptedDraftRow,
     DeliveryRow,
     DraftRow,
     Json,
@@ -179,8 +181,25 @@ def _among(drafts: ColumnElement[bool]) -> ColumnElement[bool]:
     return ReviewRow.version_id.in_(select(VersionRow.id).join(DraftRow).where(drafts).correlate(None))
 
 
+def of_conversation(conversation: str) -> ColumnElement[bool]:
+    """The condition for the drafts that were started in a conversation, or that it has adopted."""
+    own = select(DraftRow.id).filter_by(conversation_id=conversation).correlate(None)
+    return DraftRow.id.in_(
+        own.union_all(select(AdoptedDraftRow.draft_id).filter_by(conversation_id=conversation))
+    )
+
+
+def adopt(session: Session, conversation: str, refs: Sequence[str]) -> None:
+    """Count these drafts as the conversation's from now on."""
+    for ref in refs:
+        new = upsert(session, AdoptedDraftRow).values(
+            conversation_id=conversation, draft_id=parse_ref(ref)[0]
+        )
+        session.execute(new.on_conflict_do_nothing())
+
+
 def in_conversation(session: Session, conversation: str, limit: int) -> list[Draft]:
-    query = listing(None).where(DraftRow.conversation_id == conversation).limit(limit)
+    query = listing(None).where(of_conversation(conversation)).limit(limit)
     return [record(version) for version in session.scalars(query)]
 
 

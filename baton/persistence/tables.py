@@ -114,6 +114,8 @@ class BatchRow(Row):
     key: Mapped[str] = mapped_column(unique=True, doc="A hash of what makes a second run the same batch.")
     name: Mapped[str]
     options: Mapped[Json]
+    conversation_id: Mapped[str | None] = mapped_column(index=True, doc="The chat that gave its rows.")
+    turn_id: Mapped[str | None] = mapped_column(index=True, doc="The chat's turn that last started it.")
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -245,6 +247,15 @@ class DraftRow(Row):
 
     author: Mapped[UserRow] = relationship()
     research: Mapped[ResearchRow] = relationship()
+
+
+class AdoptedDraftRow(Row):
+    """A draft that counts as a conversation's, though it was started in another."""
+
+    __tablename__ = "baton_adopted_drafts"
+
+    conversation_id: Mapped[str] = mapped_column(ForeignKey(ConversationRow.id), primary_key=True)
+    draft_id: Mapped[str] = mapped_column(ForeignKey(DraftRow.id), primary_key=True)
 
 
 class VersionRow(Row):

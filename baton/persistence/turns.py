@@ -11,7 +11,7 @@ from baton.errors import NotFound
 from baton.persistence import drafts, events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id, short_id
-from baton.persistence.tables import ConversationRow, EventRow, TurnRow
+from baton.persistence.tables import BatchRow, ConversationRow, EventRow, TurnRow
 from baton.records import Control, Event, Failure, Record, Request, Topic, Turn, TurnStatus, Usage, User
 
 OPEN: tuple[TurnStatus, ...] = ("queued", "running")
@@ -155,13 +155,22 @@ def end(session: Session, turn: TurnRow, ending: Ending, status: TurnStatus | No
 
 
 def cancel(session: Session, user: User, turn: TurnRow) -> None:
-    """End the turn as cancelled by this user, if it is still open."""
+    """End the turn as cancelled by this user, if it is still open, and with it any rows that it waits for."""
+    started = (
+        select(TurnRow).join(BatchRow, BatchRow.id == TurnRow.batch_id).where(BatchRow.turn_id == turn.id)
+    )
+    rows = session.scalars(started).all()
+    events.lock_conversations(session, turn.conversation_id, *(one.conversation_id for one in rows))
     if row := lock_open(session, turn.id, turn.conversation_id):
+        for one in rows:
+            cancel(session, user, one)
+            abandon(session, one)
+        written = [ref for one in rows for ref in one.refs]
         error = Failure(code="cancelled", message=f"Cancelled by {user.name}.")
-        lines = [f"{error.message} {replies.NOTHING_DONE}"]
+        lines = [f"{error.message} {replies.kept(written) if written else replies.NOTHING_DONE}"]
         if ref := row.request.get("revise"):
             lines.append(replies.after_failed_revision(drafts.record(drafts.find(session, ref))))
-        end(session, row, Ending(reply="\n".join(lines), error=error), "cancelled")
+        end(session, row, Ending(reply="\n".join(lines), error=error, refs=written), "cancelled")
 
 
 def end_key(turn: TurnRow) -> str:

@@ -50,7 +50,9 @@ class Engine:
         self._in_flight: list[str] = []
         self._listening = False
         self._closing, self._closed = threading.Event(), threading.Event()
-        self._runs = Runs(store, settings, self.id, outside or Outside(), on_text, self.adopt, self._closing)
+        self._runs = Runs(
+            store, settings, self.id, outside or Outside(), on_text, self.adopt, self.take_on, self._closing
+        )
         # Set first: DBOS may run a recovered workflow as soon as it is launched.
         Engine.running = self
         try:

@@ -60,6 +60,7 @@ class Runs:
     outside: Outside
     on_text: Callable[[str, str], None] | None
     adopt: Callable[[str], None]
+    take_on: Callable[[set[str]], None]
     closing: threading.Event
 
     _store_faults: Counter[str] = field(default_factory=Counter)
@@ -126,6 +127,7 @@ class Runs:
             model=self._model,
             network=self.outside.network,
             mcp=self._mcp,
+            take_on=self.take_on,
             on_text=partial(self.on_text, steps.turn) if self.on_text and not opened.batch else None,
         )
         return TurnContext(opened, services, Journal(self.store, opened, steps.run, steps.step))

@@ -24,13 +24,17 @@ from baton.turn.request import Chat, resolve
 
 @dataclass(frozen=True)
 class Services:
-    """What a turn reaches outside itself. `on_text` is given a draft's text while it is being written."""
+    """What a turn reaches outside itself. `on_text` is given a draft's text while it is being written.
+
+    `take_on` has this process run the turns of some batches, as there may be no worker.
+    """
 
     settings: Settings
     store: Store
     model: Callable[[str], Model]
     network: Network
     mcp: McpServers
+    take_on: Callable[[set[str]], None] = lambda batches: None
     on_text: Callable[[str], None] | None = None
 
 

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from baton import replies
 from baton.errors import Refused
-from baton.persistence import drafts, events, turn_history, turns
+from baton.persistence import batches, drafts, events, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
 from baton.persistence.turns import Ending
 from baton.records import Assignment, Draft, Failure, draft_id
@@ -77,6 +77,12 @@ def _open_review(session: Session, turn: TurnContext, words: Wording, parent: Ve
         error = Failure(code=refusal.code, message=str(refusal))
         return Ending(reply=f"{refusal}\n{offer}", gist="The draft changed meanwhile.", error=error)
     work.assign(parent=version.ref, feedback="")
+    batch = batches.find(session, opening.batch) if opening.batch else None
+    if (chat := batch.conversation_id if batch else opening.conversation) not in (
+        None,
+        draft.conversation_id,
+    ):
+        drafts.adopt(session, str(chat), [version.ref])
     written = drafts.record(version)
     lines = [replies.state(written)]
     if parent and parent.recipient not in (None, version.recipient):
@@ -167,8 +173,8 @@ def _notices(turn: TurnContext, outcome: Outcome) -> list[str]:
     answer = outcome.text if isinstance(outcome, Replied | Asked) else ""
     notices += mentions.impossible(own_words(turn.request.text), " ".join([*work.remarks, answer]))
     started_anew = work.assignment.told[-1:] == [turn.request.text] and work.parent is None
-    if turn.in_chat and started_anew and (others := mentions.other_sites(turn)):
-        notices.append(f"Not done: {', '.join(others)}. I take one company at a time, so ask for it next.")
+    if turn.in_chat and started_anew:
+        notices += mentions.not_done(turn, [(work.assignment.source or "", work.assignment.to)])
     if work.submitted and not turn.settings.senders:
         notices.append(senders.how_to_set(turn.settings))
     return notices

@@ -96,7 +96,10 @@ async def start_command(turn: TurnContext) -> None:
         sender=sender,
         goal=command.goal or "",
         contact=command.contact,
+        write=command.write,
     )
+    turn.work.assign(told=[*turn.work.assignment.told, *command.told])
+    advise(turn, "operator", command.advice)
 
 
 async def start_writing(turn: TurnContext, brief: WritingBrief) -> None:
@@ -106,7 +109,7 @@ async def start_writing(turn: TurnContext, brief: WritingBrief) -> None:
     """
     work, change, wish = turn.work, mentions.change_asked(turn), mentions.wish(turn)
     to = _recipient_meant(turn, wish, mentions.recipient(turn, brief.to))
-    if ref := await _draft_elsewhere(turn, brief.draft) or _draft_meant(turn, wish, brief.draft, to):
+    if ref := await draft_elsewhere(turn, brief.draft) or _draft_meant(turn, wish, brief.draft, to):
         if wish.intent == "instead" and to is None:
             mentions.ask("address", *map(replies.listed, _among(turn, [ref])))
         await _load_draft(turn, ref)
@@ -141,6 +144,7 @@ async def start_revision(turn: TurnContext) -> None:
     await _load_draft(turn, revision.ref)
     _address_to(turn, revision.to)
     _add_feedback(turn, revision.text)
+    advise(turn, "operator", revision.advice)
 
 
 async def resume(turn: TurnContext) -> None:
@@ -189,7 +193,7 @@ def _pick_up_failed_job(turn: TurnContext) -> None:
         turn.work.assign(sender=mentions.sender(turn, None, failed.sender))
 
 
-async def _draft_elsewhere(turn: TurnContext, named: str | None) -> str | None:
+async def draft_elsewhere(turn: TurnContext, named: str | None) -> str | None:
     """The id of one of the operator's drafts that is not in this turn's opening, if their words name it."""
     draft, user = draft_id(named or "").lower(), turn.opening.user
     if not draft or turn.request.fork or draft in (known.id for known in turn.opening.drafts):
@@ -295,7 +299,7 @@ def _contradicts(brief: ResearchBrief, command: Command) -> bool:
     host, to = host_of(command.source), (brief.to or "").lower()
     other_site = bool(host and brief.site) and host_of(brief.site) != host
     other_recipient = "@" in to and to != (command.to or "").lower()
-    return other_site or other_recipient or not brief.write
+    return other_site or other_recipient or (command.write and not brief.write)
 
 
 def _only_readdresses(turn: TurnContext, brief: ResearchBrief) -> bool:

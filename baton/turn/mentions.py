@@ -35,6 +35,10 @@ _HEARSAY = (
 _CHANGE = (
     r"\b(?:(?:send|write|sign|make) (?:it|this|that)|should (?:be|come|go out)) (?:from|as)\b|\bsender\b"
 )
+_NO_RECIPIENT = re.compile(
+    r"\b(?:from|as|by|b?cc:?|copy in|not(?: to)?|instead of|mention) \S+@\S+",
+    re.IGNORECASE,
+)
 _VERDICT = re.compile(
     r"\b(?:approve|send (?:it|them|that|this|both)|ship it|go ahead|lgtm|(?:looks|sounds) (?:good|great|fine)"
     r"|good to go|fire away|how do i send)\b",
@@ -164,17 +168,25 @@ def ask(topic: Topic, *choices: str) -> NoReturn:
     raise EarlyOutcome(Asked("\n".join([question, *choices]), gist=question, topic=topic))
 
 
-def other_sites(turn: TurnContext) -> list[str]:
-    """Sites in this message that the turn did not work on, the senders' own aside."""
-    own = [sender.address.rpartition("@")[2] for sender in turn.settings.senders.values()]
-    done = {host_of(name) for name in own}
-    source = turn.work.assignment.source or ""
-    named = [found for found in sites_in(own_words(turn.request.text)) if host_of(found) not in done]
-    same = [found for found in named if host_of(found) == host_of(source)]
-    read = next(
-        (found for found in same if source.rstrip("/").endswith(found.rstrip("/"))), same[0] if same else None
-    )
-    return [found for found in named if found != read]
+def not_done(turn: TurnContext, done: list[tuple[str, str | None]]) -> list[str]:
+    """A line that names the companies in this message which are not among these sources and recipients."""
+    said = own_words(turn.request.text)
+    own = {host_of(sender.address.rpartition("@")[2]) for sender in turn.settings.senders.values()}
+    sites = [found for found in sites_in(said) if host_of(found) not in own]
+    for source, _ in done:
+        same = [found for found in sites if host_of(found) == host_of(source)]
+        exact = [found for found in same if source.rstrip("/").endswith(found.rstrip("/"))]
+        if read := exact or (same if [source for source, _ in done].count(source) == 1 else []):
+            sites.remove(read[0])
+    covered = own | {host_of(name) for source, to in done for name in (source, company_domain(to) or "")}
+    covered |= set(map(host_of, sites))
+    people = [
+        found
+        for found in addresses_in(re.sub(_NO_RECIPIENT, "", said))
+        if found not in (to for _, to in done) and host_of(company_domain(found) or "") not in covered | {""}
+    ]
+    left = ", ".join([*sites, *people])
+    return [f"Not done: {left}. Ask for that next, if you want it."] if left else []
 
 
 def follows_failure(turn: TurnContext) -> bool:

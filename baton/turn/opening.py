@@ -3,6 +3,8 @@
 from sqlalchemy.orm import Session
 
 from baton.accounts import users
+from baton.batches import progress
+from baton.batches.progress import RowsLeft
 from baton.persistence import drafts, research, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, UserRow
 from baton.records import Assignment, Control, Draft, PublishedAddress, Question, Record, Request, Topic, User
@@ -45,6 +47,7 @@ class Opening(Record):
     assignment: Assignment
     question: Question | None
     references: References = References()
+    rows: RowsLeft | None = None
     published: list[PublishedAddress] = []
 
 
@@ -88,6 +91,7 @@ def _read(session: Session, turn: TurnRow) -> Opening:
         assignment=then.in_hand,
         question=then.question,
         references=named,
+        rows=progress.left_in(session, turn.conversation_id) if turn.seq > 1 else None,
         published=research.get(session, known).addresses if (known := then.in_hand.research) else [],
     )
 

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from baton.evidence.sources import host_of
+from baton.persistence import drafts as stored
 from baton.persistence.tables import DraftRow, ResearchRow, VersionRow
 from baton.records import Draft, Record
 from baton.text import addresses_in, company_domain, one_line, without_addresses
@@ -62,7 +63,7 @@ def find(session: Session, conversation: str, message: str) -> References:
         )
         .join(DraftRow.research)
         .join(VersionRow, (VersionRow.draft_id == DraftRow.id) & (VersionRow.number == DraftRow.newest))
-        .where(DraftRow.conversation_id == conversation)
+        .where(stored.of_conversation(conversation))
     )
     rows = session.execute(query.order_by(DraftRow.created_at.desc())).all()
     companies = {row.id: _company_names(row.recipient, row.company, row.source) for row in rows}
@@ -90,6 +91,11 @@ def names(version: VersionRow, words: str) -> bool:
     draft = version.draft
     own = _company_names(version.recipient, draft.research.company, draft.research.source)
     return bool(_words(words) & {draft.id, *own, *_person_names(version.recipient, draft.assignment)})
+
+
+def names_of(to: str | None, person: str, company: str, source: str) -> set[str]:
+    """The words by which a message may name this recipient or their company."""
+    return _company_names(to, company, source) | _person_names(to, {"contact": {"name": person}})
 
 
 def candidates(

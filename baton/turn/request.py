@@ -25,6 +25,7 @@ class TurnRequest:
     language: str | None
     fresh: bool
     fork: Fork | None
+    advice: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +42,8 @@ class Command(TurnRequest):
     sender: str | None
     goal: str | None
     contact: Contact | None
+    write: bool
+    told: list[str]
     skip_poor_fit: bool
 
 
@@ -54,7 +57,7 @@ class Revision(TurnRequest):
 
 def resolve(stored: Request) -> Chat | Command | Revision:
     """Give a stored request its type."""
-    common = {name: getattr(stored, name) for name in ("text", "language", "fresh", "fork")}
+    common = {name: getattr(stored, name) for name in ("text", "language", "fresh", "fork", "advice")}
     if stored.revise:
         return Revision(ref=stored.revise, to=stored.to, **common)
     if stored.source is None:
@@ -65,6 +68,8 @@ def resolve(stored: Request) -> Chat | Command | Revision:
         sender=stored.sender,
         goal=stored.goal,
         contact=stored.contact,
+        write=stored.write,
+        told=stored.told,
         skip_poor_fit=stored.skip_poor_fit,
         **common,
     )

@@ -62,7 +62,9 @@ class InlineEngine:
             executors.beat(session, self.id)
         self._closing = threading.Event()
         outside = outside or runs.Outside()
-        self._runs = runs.Runs(store, settings, self.id, outside, on_text, self.adopt, self._closing)
+        self._runs = runs.Runs(
+            store, settings, self.id, outside, on_text, self.adopt, self.take_on, self._closing
+        )
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(THREADS))
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -80,7 +82,16 @@ class InlineEngine:
             _needs_dbos()
 
     def take_on(self, batches):
-        _needs_dbos()
+        asyncio.run_coroutine_threadsafe(self._run_rows(list(batches)), self._loop)
+
+    async def _run_rows(self, batches):
+        def take(session):
+            turns = [turn.id for turn in executors.next_of(session, batches, THREADS)]
+            executors.hand_over(session, turns, self.id)
+            return turns
+
+        while turns := await self.store.awrite(take):
+            await asyncio.gather(*map(self._runs.run, turns))
 
     def listen(self):
         _needs_dbos()

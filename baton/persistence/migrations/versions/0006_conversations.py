@@ -22,3 +22,17 @@ def upgrade() -> None:
     turns = sa.table("baton_turns", sa.column("gist", sa.Text()), sa.column("asked", sa.Text()))
     topic = sa.case(TOPICS, value=turns.c.gist, else_="other")
     op.execute(turns.update().where(turns.c.gist.endswith("?")).values(asked=topic))
+
+    for column in ("conversation_id", "turn_id"):
+        op.add_column("baton_batches", sa.Column(column, sa.Text(), nullable=True))
+        op.create_index(f"baton_batches_{column}_ix", "baton_batches", [column])
+    op.create_table(
+        "baton_adopted_drafts",
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("draft_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"], ["baton_conversations.id"], name="baton_adopted_drafts_conversation_id_fk"
+        ),
+        sa.ForeignKeyConstraint(["draft_id"], ["baton_drafts.id"], name="baton_adopted_drafts_draft_id_fk"),
+        sa.PrimaryKeyConstraint("conversation_id", "draft_id", name="baton_adopted_drafts_pk"),
+    )

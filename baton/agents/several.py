@@ -1,0 +1,264 @@
+"""Triage's tools for several companies, drafts or pasted rows. Each must be in the operator's words."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from baton import replies
+from baton.agents.prompts import section
+from baton.agents.tools import talks, tool
+from baton.batches import pasted, progress
+from baton.batches.leads import Job, Lead
+from baton.evidence.sources import host_of
+from baton.persistence import drafts
+from baton.persistence.tables import DraftRow, LeadRow
+from baton.records import Line, Request, draft_id
+from baton.requests import draft_text
+from baton.review import senders
+from baton.text import addresses_in, sites_in
+from baton.turn import intake, mentions, references, several, subjects
+from baton.turn.arguments import IN_CHAT
+from baton.turn.context import TurnContext
+from baton.turn.intake import Remark
+from baton.turn.outcome import InvalidCall, Replied
+from baton.turn.request import own_words
+
+_GO_AHEAD = re.compile(
+    r"\b(?:yes|yep|yeah|y|ok(?:ay)?|sure|go|start|confirm\w*|proceed|continue|carry on|rest|remaining|others"
+    r"|again|retry|first|next|rows?|do (?:it|them|all|those|\d+)|please do|(?:looks|that's) (?:good|right)"
+    r"|ja|weiter|oui|sí|si|sim)\b",
+    re.IGNORECASE,
+)
+_HOLD = re.compile(
+    r"^\W*(?:(?:no|nope|nein|non)\b(?!.*\b(?:only|just)\b)|(?:wait|stop|cancel|wh\w+|how|is|are|does|did)\b)"
+    r"|\bnot (?:yet|now)\b|\b(?:don['’]?t|do not) (?:start|go|do)\b",
+    re.IGNORECASE,
+)
+_PLURAL = re.compile(r"\b(?:both|all|each|every\w*|them|these|those|others?|rest)\b", re.IGNORECASE)
+# An answer of no more words than this only says to start.
+PLAIN_ANSWER_WORDS = 5
+
+
+class Company(BaseModel):
+    site: Line
+    to: Line | None = Field(default=None, description="Recipient's email")
+    goal: Line | None = None
+
+
+def _may_queue(turn: TurnContext) -> bool:
+    return turn.in_chat and not turn.request.fork
+
+
+def _may_name_several(turn: TurnContext) -> bool:
+    said = " ".join(map(own_words, mentions.request_so_far(turn)))
+    return _may_queue(turn) and (talks(turn) or len(sites_in(said)) > 1 or len(addresses_in(said)) > 1)
+
+
+def _pasted(turn: TurnContext) -> pasted.Pasted | None:
+    """The rows in this message, or in the one before if this says whom they are from."""
+    asked = [past.text for past in turn.opening.window[-1:] if past.asked == "sender"]
+    return next(filter(None, map(pasted.find, [turn.request.text, *asked])), None)
+
+
+@tool(is_enabled=_may_name_several)
+async def do_several(
+    turn: TurnContext,
+    companies: list[Company],
+    sender: Line | None = None,
+    write: Annotated[bool, Field(description="false: research only")] = True,
+    say: Remark = None,
+) -> Replied:
+    """Research and write to several companies or people, side by side. One entry for each note."""
+    if rows := _pasted(turn):
+        return await _hold(turn, rows, sender, say)
+    chosen = {
+        (mentions.site(turn, one.site), mentions.recipient(turn, one.to)): one.goal for one in companies
+    }
+    if not chosen:
+        raise InvalidCall("Name at least one company.")
+    tables = [found.table for past in turn.opening.window if (found := pasted.find(past.text))]
+    if turn.opening.rows and any(to in addresses_in(table) for _, to in chosen for table in tables):
+        raise InvalidCall("These are pasted rows. Use start_rows.")
+    leads = [
+        Lead(line=line, email=to, source=source, website=source)
+        for line, (source, to) in enumerate(chosen, 1)
+    ]
+    key = _sender(turn, sender)
+    jobs = _jobs(turn, leads, "\n".join(mentions.request_so_far(turn)), key, list(chosen.values()), write)
+    turn.work.notices += mentions.not_done(turn, list(chosen))
+    return await _start(turn, "From a chat", jobs, key, say)
+
+
+@tool(is_enabled=lambda turn: _may_queue(turn) and len(turn.drafts_in_view) > 1)
+async def change_several(
+    turn: TurnContext,
+    refs: Annotated[list[Line] | None, Field(description="null: all that wait in this conversation")] = None,
+    note: Annotated[
+        Line | None,
+        Field(description="What every writer needs to know beyond the message", json_schema_extra=IN_CHAT),
+    ] = None,
+    say: Remark = None,
+) -> Replied:
+    """Change the text of several drafts, side by side."""
+    ids = list(dict.fromkeys(draft_id(ref).lower() for ref in refs or []))
+    here = await turn.journal.read_step("find_drafts", list[str], partial(_here, turn, ids))
+    for draft in ids:
+        if draft not in here and not await intake.draft_elsewhere(turn, draft):
+            raise InvalidCall(f"There is no draft {draft!r} here.")
+    if not (ids := ids or here):
+        raise InvalidCall("No draft of this conversation is waiting.")
+    if not refs and len(ids) > 2 and re.search(r"\bboth\b", own_words(turn.request.text), re.IGNORECASE):
+        mentions.ask("draft", *(replies.listed(one) for one in turn.opening.drafts if one.id in ids))
+    jobs = await turn.journal.read_step("load_drafts", list[Job], partial(_revisions, turn, ids, note))
+    return await _start(turn, "Changes from a chat", jobs, jobs[0].request.sender or "", say)
+
+
+@tool(is_enabled=lambda turn: _may_queue(turn) and _pasted(turn) is not None)
+async def read_rows(turn: TurnContext, sender: Line | None = None, say: Remark = None) -> Replied:
+    """Read the people pasted in the message as a lead list, and show it for the operator to confirm."""
+    rows = _pasted(turn)
+    assert rows
+    return await _hold(turn, rows, sender, say)
+
+
+@tool(is_enabled=lambda turn: _may_queue(turn) and turn.opening.rows is not None)
+async def start_rows(
+    turn: TurnContext,
+    first: Annotated[int | None, Field(description="Only this many", ge=1)] = None,
+    skip: Annotated[
+        list[int] | None, Field(description="Numbers of rows to leave out", json_schema_extra=IN_CHAT)
+    ] = None,
+    say: Remark = None,
+) -> Replied:
+    """Do the <rows> that are left, once the operator says so: "yes", "the first three", "do the rest"."""
+    left, said = turn.opening.rows, own_words(turn.request.text)
+    assert left
+    turn.work.remarks += filter(None, [say])
+    if _HOLD.search(said) or not _GO_AHEAD.search(said):
+        return await several.confirm(turn, left.batch)
+    if not (chosen := [number for number in left.numbers if number not in (skip or ())][:first]):
+        raise InvalidCall("That leaves no row to do.")
+    if len(said.split()) > PLAIN_ANSWER_WORDS:
+        await turn.store.awrite(partial(_tell, left.batch, chosen, turn.request.text))
+    return await several.run(turn, left.batch, sorted([*chosen, *left.skipped]))
+
+
+TOOLS = (do_several, change_several, read_rows, start_rows)
+
+
+def rows_left(turn: TurnContext) -> str:
+    """The part of triage's brief that `start_rows` refers to."""
+    left = turn.opening.rows
+    return section("rows", f"{len(left.numbers)} left to do:", *left.shown) if left else ""
+
+
+async def _hold(turn: TurnContext, rows: pasted.Pasted, sender: str | None, say: str | None) -> Replied:
+    leads, key = rows.leads(), _sender(turn, sender)
+    jobs = _jobs(turn, list(leads), rows.prose, key)
+    turn.work.notices += filter(None, [leads.warning])
+    turn.work.remarks += filter(None, [say])
+    return await several.confirm(turn, await several.store(turn, pasted.NAME, jobs, key))
+
+
+async def _start(turn: TurnContext, name: str, jobs: list[Job], sender: str, say: str | None) -> Replied:
+    batch = await several.store(turn, name, jobs, sender)
+    turn.work.remarks += filter(None, [say])
+    if len(jobs) > several.MAX_UNASKED_ROWS:
+        return await several.confirm(turn, batch)
+    return await several.run(turn, batch, list(range(1, len(jobs) + 1)))
+
+
+def _sender(turn: TurnContext, chosen: str | None) -> str:
+    senders.require_usable(turn.settings, key := mentions.sender(turn, chosen), turn.opening.user)
+    return key
+
+
+def _jobs(
+    turn: TurnContext,
+    leads: list[Lead],
+    message: str,
+    sender: str,
+    goals: Sequence[str | None] = (),
+    write: bool = True,
+) -> list[Job]:
+    """A goal is a model's wording, so it stays out of the text, which counts as the operator's."""
+    jobs = []
+    for at, (lead, words) in enumerate(
+        zip(leads, subjects.split(message, list(map(_names, leads))), strict=True)
+    ):
+        source = lead.source or ""
+        request = Request(
+            text=draft_text(source, lead.email, "") if write else f"Research {source}",
+            sender=sender,
+            goal=goals[at] if goals else None,
+            language=turn.request.language,
+            write=write,
+            told=[words.told] if words.told else [],
+            advice=words.unclear,
+        )
+        jobs.append(Job(**dict(lead), request=request, is_listed=not goals))
+    return jobs
+
+
+def _names(lead: Lead) -> set[str]:
+    source = (lead.source or "").casefold().rstrip("/")
+    whole = {source, source.partition("://")[2], host_of(source), lead.email or ""} - {""}
+    return whole | references.names_of(lead.email, lead.name or "", lead.company or "", source)
+
+
+def _here(turn: TurnContext, ids: list[str], session: Session) -> list[str]:
+    """Those of the ids that are this conversation's. With none, its waiting drafts, oldest first."""
+    query = drafts.listing(None if ids else "pending").where(
+        drafts.of_conversation(turn.opening.conversation)
+    )
+    found = session.scalars(query.where(DraftRow.id.in_(ids)) if ids else query).all()
+    return [version.draft_id for version in reversed(found)]
+
+
+def _revisions(turn: TurnContext, ids: list[str], note: str | None, session: Session) -> list[Job]:
+    versions = [drafts.find(session, draft) for draft in ids]
+    message = "\n".join(mentions.request_so_far(turn))
+    said = own_words(message)
+    unnamed = [version.ref for version in versions if not references.names(version, said)]
+    if 0 < len(unnamed) < len(versions) and not _PLURAL.search(said):
+        raise InvalidCall(f"The operator did not name {', '.join(unnamed)}.")
+    leads = [
+        Lead(
+            line=line,
+            email=one.recipient,
+            company=one.draft.research.company,
+            source=one.draft.research.source,
+        )
+        for line, one in enumerate(versions, 1)
+    ]
+    names = [_names(lead) | {one.ref, one.draft_id} for lead, one in zip(leads, versions, strict=True)]
+    return [
+        Job(
+            **dict(lead),
+            request=Request(
+                text=words.told or "Change it as advised.",
+                revise=version.ref,
+                sender=version.sender,
+                language=turn.request.language,
+                advice=" ".join(filter(None, [words.unclear, note])),
+            ),
+        )
+        for lead, version, words in zip(leads, versions, subjects.split(message, names), strict=True)
+    ]
+
+
+def _tell(batch: str, numbers: list[int], message: str, session: Session) -> None:
+    """Pass on what the operator said along with their yes."""
+    lines = progress.page(session, batch)
+    leads = [
+        Lead(line=0, email=one.email, name=one.name, company=one.company, source=one.website) for one in lines
+    ]
+    for line, words in zip(lines, subjects.split(message, list(map(_names, leads))), strict=True):
+        row = session.get_one(LeadRow, (batch, line.number))
+        if line.number in numbers and words.told and (request := row.content.get("request")):
+            told = list(dict.fromkeys([*request.get("told", []), words.told]))
+            row.content = row.content | {"request": request | {"told": told}}
