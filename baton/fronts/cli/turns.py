@@ -117,7 +117,7 @@ def watch(desk: BlockingDesk, user: User, turn: Turn) -> Turn:
         output.document(turn.model_dump(mode="json"))
         return turn
     for draft in turn.drafts:
-        out.print(views.draft(draft))
+        out.print(views.draft(draft), "")
     if turn.error:
         say(turn.reply, "red", err)
     else:

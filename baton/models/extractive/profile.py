@@ -12,7 +12,7 @@ def choose(brief: Brief) -> Choice:
     company = str(researcher.choose(brief).arguments["company"])
     found = researcher.best_statements(brief.evidence, company, "", "")
     usable = [one for one in found if one.worth >= researcher.GOOD and researcher.is_about(one.text, company)]
-    offers = [one for one in usable if CUES["business"].search(one.text)][:1]
+    offers = [one for one in usable if CUES["business"].search(one.text)][:1] or usable[:1]
     figures = [one for one in usable if one not in offers and any(map(str.isdigit, one.text))]
     proofs = sorted(figures, key=lambda one: -one.worth)[:MOST_PROOF_POINTS]
     quoted = [

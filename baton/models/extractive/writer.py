@@ -17,8 +17,8 @@ from baton.text import addresses_in, sites_in
 MOST_WORDS = 85
 ABILITIES = (
     "It can make a note shorter, longer, warmer or more formal, use another fact, set the subject or the "
-    "name, add a sentence given in quotation marks, remove one, and write in English, German, French or "
-    "Spanish. For anything else, set BATON_MODEL to an LLM."
+    "name, add a sentence given in quotation marks, remove one, go back to an earlier version, and write in "
+    "English, German, French or Spanish. For anything else, set BATON_MODEL to an LLM."
 )
 
 _TONES = {
@@ -26,6 +26,12 @@ _TONES = {
     "formal": r"\b(?:formal|formally|professional tone)\b",
 }
 _SHORT = re.compile(r"\b(?:keep it (?:short|brief)|very (?:short|brief)|make it short)", re.IGNORECASE)
+_GOING_BACK = re.compile(
+    r"(?:(?:please|actually|no|ok|can you|let['’]s),? )*(?:undo(?: that| it| the last change)?"
+    r"|(?:(?:go |change it )?back to|return to|revert(?: it)? to|restore|use) (?:version (?P<number>\d{1,6})"
+    r"|the (?:(?P<first>first|original)|previous) version))(?:,? please)?\W*",
+    re.IGNORECASE,
+)
 
 
 def choose(brief: Brief) -> Choice:
@@ -35,11 +41,21 @@ def choose(brief: Brief) -> Choice:
         return use("transfer_to_triage")
     material = _unflagged(Material.of(brief), brief)
     try:
+        if back := _GOING_BACK.fullmatch(wish.strip()):
+            return _restore(brief, back)
         note = _revised(brief, material, wish) if brief["previous"] else _first(brief, material, wish)
     except Unsupported as limit:
         return use("transfer_to_triage") if may_leave else _decline(brief, limit)
     _drop_flagged(note, brief, material)
     return use("submit_draft", subject=note.subject, body=_cited(note, material))
+
+
+def _restore(brief: Brief, asked: re.Match[str]) -> Choice:
+    earlier = [int(number) for number in re.findall(r"^Version (\d+)$", brief["versions"], re.MULTILINE)]
+    number = int(asked["number"] or (1 if asked["first"] else max(earlier, default=0)))
+    if number not in earlier:
+        raise Unsupported("finds no such earlier version")
+    return use("restore_version", number=number)
 
 
 def _first(brief: Brief, material: Material, wish: str) -> Note:
