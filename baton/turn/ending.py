@@ -117,7 +117,8 @@ def _reply(session: Session, turn: TurnContext, said: Replied | Asked) -> Ending
         if mentions.gives_verdict(words) or not corrections.is_english(said.text):
             recent = drafts.in_conversation(session, turn.opening.conversation, REMINDED_DRAFTS)
             lines += [replies.how_to_decide(draft.ref) for draft in recent if draft.status == "pending"]
-        if isinstance(said, Replied) and (found := turn.work.research):
+        found = turn.work.research
+        if isinstance(said, Replied) and found and found.id != turn.opening.assignment.research:
             lines.append(f"The research on {found.company} is kept. /facts lists it.")
     if isinstance(said, Asked):
         return Ending(reply="\n".join(lines), gist=said.gist, asked=said.topic)
