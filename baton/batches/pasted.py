@@ -42,7 +42,7 @@ def find(message: str) -> Pasted | None:
         if rows:
             end = rows[-1] + 1
             return Pasted("\n".join(lines[top:end]), "\n".join(lines[:top] + lines[end:]))
-    people = [line for line in lines if len(addresses_in(line)) == 1 and not _NO_ROW.match(line.strip())]
+    people = [line for line in lines if _is_person(line)]
     if len(people) < 2:
         return None
     table = io.StringIO()
@@ -53,6 +53,14 @@ def find(message: str) -> Pasted | None:
 def _is_header(line: str) -> bool:
     fields = {found.field for cell in _DELIMITER.split(line) if (found := meaning(cell.strip(' "')))}
     return "email" in fields and "@" not in line and not _NO_ROW.match(line)
+
+
+def _is_person(line: str) -> bool:
+    """It has one address, which is not part of a sentence."""
+    text = _BULLET.sub("", line).strip()
+    cell = next((cell for cell in _BETWEEN_CELLS.split(text) if "@" in cell), "")
+    prose = set(re.findall(r"(?<!\S)[a-z]+\b(?![\w.+-]*[@:.]\S)", cell)) - {"at", "of"}
+    return len(addresses_in(text)) == 1 and not prose and not _NO_ROW.match(text)
 
 
 def _fits(line: str, mark: str, width: int) -> bool:

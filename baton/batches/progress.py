@@ -19,7 +19,7 @@ from baton.text import one_line
 
 PAGE_ROWS = 200
 SHOWN_ROWS = 30
-RECENT_BATCHES = 3
+RECENT_BATCHES = 20
 
 Outcome = Literal["waiting", "queued", "running", "drafted", "failed", "cancelled", "skipped"]
 # The outcomes of rows that running the batch again would take up.
@@ -150,17 +150,17 @@ def record(session: Session, row: BatchRow) -> Batch:
 
 def left_in(session: Session, conversation: str) -> RowsLeft | None:
     """The rows left of the conversation's latest batch that has any."""
-    for batch in batches.of_conversation(session, conversation, RECENT_BATCHES):
-        if left := batches.leads(session, batch.id, 0, None, LEFT):
-            numbers = [row.number for row, _ in left]
-            unreported = range(0 if batch.turn_id else batches.last_number(session, batch.id))
-            shown = [
-                f"{row.number}. {row.email or row.content.get('source')}: {outcome}"
-                for row, outcome in left[:SHOWN_ROWS]
-            ]
-            skipped = [at + 1 for at in unreported if at + 1 not in numbers]
-            return RowsLeft(batch=batch.id, numbers=numbers, skipped=skipped, shown=shown)
-    return None
+    if (batch := batches.latest_with(session, conversation, LEFT, RECENT_BATCHES)) is None:
+        return None
+    left = batches.leads(session, batch.id, 0, None, LEFT)
+    numbers = [row.number for row, _ in left]
+    unreported = range(0 if batch.turn_id else batches.last_number(session, batch.id))
+    shown = [
+        f"{row.number}. {row.email or row.content.get('source')}: {outcome}"
+        for row, outcome in left[:SHOWN_ROWS]
+    ]
+    skipped = [at + 1 for at in unreported if at + 1 not in numbers]
+    return RowsLeft(batch=batch.id, numbers=numbers, skipped=skipped, shown=shown)
 
 
 def page(session: Session, batch: str, after: int = 0, limit: int | None = None) -> list[BatchLine]:

@@ -37,9 +37,15 @@ def listing(session: Session, owner: int | None, limit: int | None) -> Sequence[
     return session.scalars(query if owner is None else query.filter_by(owner_id=owner)).all()
 
 
-def of_conversation(session: Session, conversation: str, limit: int) -> Sequence[BatchRow]:
-    query = select(BatchRow).filter_by(conversation_id=conversation)
-    return session.scalars(query.order_by(BatchRow.created_at.desc()).limit(limit)).all()
+def latest_with(
+    session: Session, conversation: str, outcomes: Collection[str], among: int
+) -> BatchRow | None:
+    """The latest of a conversation's last batches that has a row with one of these outcomes."""
+    newest_first = BatchRow.created_at.desc()
+    last = select(BatchRow.id).filter_by(conversation_id=conversation).order_by(newest_first).limit(among)
+    having = select(LeadRow.batch_id).outerjoin(LeadRow.turn)
+    having = having.where(LeadRow.batch_id.in_(last.correlate(None)), _outcome().in_(outcomes))
+    return session.scalar(select(BatchRow).where(BatchRow.id.in_(having)).order_by(newest_first).limit(1))
 
 
 def last_number(session: Session, batch: str) -> int:

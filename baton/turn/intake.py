@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from baton import replies
 from baton.accounts import access
+from baton.batches import pasted
 from baton.evidence.sources import host_of, same_site
 from baton.persistence import drafts
 from baton.recipients import Wish
@@ -69,6 +70,8 @@ async def start_research(turn: TurnContext, brief: ResearchBrief) -> None:
         if _contradicts(brief, turn.request):
             turn.journal.log_repair("overruled")
         await start_command(turn)
+    elif not turn.request.fork and pasted.find(turn.request.text):
+        raise InvalidCall("The message holds a list, which the operator must confirm. Use read_rows.")
     elif _only_readdresses(turn, brief):
         await start_writing(turn, WritingBrief(to=brief.to, say=brief.say))
     else:

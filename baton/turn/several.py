@@ -98,15 +98,20 @@ def _summary(turn: TurnContext, batch: str, numbers: list[int], session: Session
     lines = [line for line in every if line.number in numbers]
     refs = [line.ref for line in lines if line.ref]
     drafts.adopt(session, turn.opening.conversation, refs)
-    reported = [_line(line, _facts(session, batch, line)) for line in lines]
-    text = [f"{counted(len(refs), 'draft')} from {counted(len(lines), 'row')} (batch {batch}):", *reported]
+    facts = [_facts(session, batch, line) for line in lines]
+    done = len(refs) + sum(map(bool, facts))
+    text = [f"{done} of {len(lines)} done (batch {batch}):", *map(_line, lines, facts)]
     gist = [f"Wrote {', '.join(refs)}." if refs else "Wrote no draft."]
     if left := sum(line.outcome in progress.LEFT for line in every):
         text.append(replies.rows_left(left))
         gist.append(text[-1])
     if refs:
         text.append(f"Nothing was sent just now. {replies.how_to_decide('REF')}")
-    gist += [f"{line.email or line.website}: {line.outcome}." for line in lines if not line.ref]
+    gist += [
+        f"{line.email or line.website}: {'researched' if found else line.outcome}."
+        for line, found in zip(lines, facts, strict=True)
+        if not line.ref
+    ]
     return Replied("\n".join(text), gist=" ".join(gist), refs=refs)
 
 

@@ -8,7 +8,17 @@ from baton.batches import pasted
 from baton.evidence.checks.origins import Provenance, attribute
 from baton.turn import subjects
 from tests.support.model_server import call
-from tests.support.script import FACT, FILLER, UNCITED, behave, page, pending, submit, to_writer
+from tests.support.script import (
+    FACT,
+    FILLER,
+    UNCITED,
+    behave,
+    page,
+    pending,
+    submit,
+    to_researcher,
+    to_writer,
+)
 from tests.support.web import serve
 
 NAMES = ("acme", "contoso", "fabrikam", "globex")
@@ -159,8 +169,20 @@ def test_pasted_rows_are_read_as_a_lead_list(rows):
     ]
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Their buyer is jo@a.example.\nMy own address is sam@b.example.",
+        "- write to jo@a.example\n- write to al@b.example",
+        "From: jo@a.example\nTo: sam@b.example\nSubject: Hello",
+    ],
+)
+def test_sentences_and_mail_headers_are_no_rows(message):
+    assert pasted.find(message) is None
+
+
 def test_pasted_rows_start_only_on_a_yes_whatever_the_model_calls(chat, sites, desk, user, database):
-    shown = chat(table(sites), several(sites, 4))
+    shown = chat(table(sites), to_researcher(sites["jo@acme.example"], None), several(sites, 4))
     assert all(to in shown.reply for to in sites)
     for message in ("What is waiting?", "No, don't start"):
         assert chat(message, call("start_rows")).drafts == []
