@@ -150,3 +150,16 @@ def test_slack_shows_a_wait_in_one_message_that_it_keeps_up_to_date(model):
         seen.set()
         slack.said("Hello.")
         assert [message.text for message in slack.answers(thread)] == ["The wait is over.", "Hello."]
+
+
+def test_each_of_several_drafts_from_one_message_is_put_up_for_review():
+    with in_slack(worker=True) as (slack, server):
+        asked = " and ".join(
+            f"write to hello@{name}.example using {server.site}/{name}/" for name in ("northwind", "larkspur")
+        )
+        slack.mention("UOPERATOR", asked)
+        slack.said("2 drafts")
+        eventually(lambda: len({card.ref for card in slack.cards()}) == 2)
+        done = agui.read(agui.post(server.client("admin"), messages=[agui.from_user(asked)]))
+        assert len(done.interrupts) == 2
+        assert any("of 2 done" in event["value"]["doing"] for event in done.of("CUSTOM"))

@@ -16,6 +16,10 @@ ABILITIES = (
     "I read a company's site and write a short note for a person to review. "
     'Try "Look at SITE and draft a note to ADDRESS", then "make it shorter" or "what did you find?".'
 )
+NEEDS_A_MODEL = (
+    "An open question needs a language model, and I am only rules and a template. "
+    "Set BATON_MODEL to use one. I can list the facts, the waiting drafts and the sent mail."
+)
 NO_VERDICTS = "Words in a chat decide nothing: that takes a command from a reviewer."
 
 _GOAL = re.compile(
@@ -50,8 +54,14 @@ def _show(brief: Brief, message: str) -> Choice | None:
         return None
     if CUES["show_facts"].search(message) and all(site in brief["research_on_file"] for site in sites):
         return use("show", what="facts")
-    if CUES["show_waiting"].search(message) and not sites:
+    if sites:
+        return None
+    if CUES["show_sent"].search(message):
+        return use("show", what="sent")
+    if CUES["show_waiting"].search(message):
         return use("show", what="waiting")
+    if CUES["open_question"].search(message) and not addresses_in(message):
+        return use("reply", text=NEEDS_A_MODEL)
     return None
 
 
@@ -144,7 +154,8 @@ def _reply(brief: Brief, message: str) -> Choice:
         return use("reply", text=WHICH_SITE)
     if CUES["change"].search(message):
         return use("reply", text=f"There is no draft to change yet. {WHICH_SITE}")
-    return use("reply", text=ABILITIES)
+    is_question = message.endswith("?") and brief["research_on_file"]
+    return use("reply", text=NEEDS_A_MODEL if is_question else ABILITIES)
 
 
 def _unanswered(brief: Brief) -> list[str]:
