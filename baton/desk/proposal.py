@@ -50,7 +50,7 @@ async def _propose(settings: Settings, url: str, model: str) -> Proposal:
     home = await read_page(url, settings)
     linked, skipped = await read_links(home, home.links[: settings.pages.links], settings)
     budget = settings.pages.budget_tokens if settings.is_small(model) else BUDGET_TOKENS
-    best = select([home, *linked], SOUGHT, budget)
+    best = select([home, *linked.values()], SOUGHT, budget)
     passages = {number: Source(url=page.url, quote=one.text) for number, (page, one) in enumerate(best, 1)}
     numbered = (f"[{number}] {source.quote}" for number, source in passages.items())
     brief = prompts.section("evidence", f"Site: {home.site_name}", f"Title: {home.title}", *numbered)
