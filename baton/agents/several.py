@@ -49,13 +49,9 @@ class Company(BaseModel):
     goal: Line | None = None
 
 
-def _may_queue(turn: TurnContext) -> bool:
-    return turn.in_chat and not turn.request.fork
-
-
 def _may_name_several(turn: TurnContext) -> bool:
     said = " ".join(map(own_words, mentions.request_so_far(turn)))
-    return _may_queue(turn) and (talks(turn) or len(sites_in(said)) > 1 or len(addresses_in(said)) > 1)
+    return turn.in_chat and (talks(turn) or len(sites_in(said)) > 1 or len(addresses_in(said)) > 1)
 
 
 def _pasted(turn: TurnContext) -> pasted.Pasted | None:
@@ -93,7 +89,7 @@ async def do_several(
     return await _start(turn, "From a chat", jobs, key, say)
 
 
-@tool(is_enabled=lambda turn: _may_queue(turn) and len(turn.drafts_in_view) > 1)
+@tool(is_enabled=lambda turn: turn.in_chat and len(turn.drafts_in_view) > 1)
 async def change_several(
     turn: TurnContext,
     refs: Annotated[list[Line] | None, Field(description="null: all that wait in this conversation")] = None,
@@ -117,7 +113,7 @@ async def change_several(
     return await _start(turn, "Changes from a chat", jobs, jobs[0].request.sender or "", say)
 
 
-@tool(is_enabled=lambda turn: _may_queue(turn) and _pasted(turn) is not None)
+@tool(is_enabled=lambda turn: turn.in_chat and _pasted(turn) is not None)
 async def read_rows(turn: TurnContext, sender: Line | None = None, say: Remark = None) -> Replied:
     """Read the people pasted in the message as a lead list, and show it for the operator to confirm."""
     rows = _pasted(turn)
@@ -125,7 +121,7 @@ async def read_rows(turn: TurnContext, sender: Line | None = None, say: Remark =
     return await _hold(turn, rows, sender, say)
 
 
-@tool(is_enabled=lambda turn: _may_queue(turn) and turn.opening.rows is not None)
+@tool(is_enabled=lambda turn: turn.in_chat and turn.opening.rows is not None)
 async def start_rows(
     turn: TurnContext,
     first: Annotated[int | None, Field(description="Only this many", ge=1)] = None,

@@ -15,6 +15,7 @@ from baton.batches import intake, progress, queue
 from baton.batches.intake import Options
 from baton.batches.leads import Job
 from baton.batches.progress import BatchLine
+from baton.errors import InvalidInput
 from baton.persistence import batches, drafts
 from baton.persistence.tables import BatchRow, LeadRow
 from baton.records import Assignment
@@ -32,6 +33,8 @@ STEP_SECONDS = 20
 
 async def store(turn: TurnContext, name: str, jobs: Sequence[Job], sender: str) -> str:
     """Store the rows and start none. Returns the batch's id, which is the same on a replay."""
+    if turn.request.fork:
+        raise InvalidInput("A fork makes one draft. Fork one of the drafts that this turn led to.")
     opening = turn.opening
     options = Options(sender=sender, control=opening.control, asked_in=opening.turn)
 
