@@ -8,7 +8,7 @@ from baton.models.extractive.prose import CUES, unquoted
 from baton.models.extractive.revision import LANGUAGE
 from baton.models.in_process import Choice
 from baton.recipients import wish_in
-from baton.replies import WHICH_ADDRESS, WHICH_DRAFT, WHICH_SENDER
+from baton.replies import FACTS_LISTED, WHICH_ADDRESS, WHICH_DRAFT, WHICH_SENDER
 from baton.text import OwnWords, addresses_in, company_domain, one_line, sites_in, without_addresses
 
 WHICH_SITE = "Which company's website should I read?"
@@ -71,7 +71,7 @@ def _write(brief: Brief, message: str) -> Choice | None:
     drafts = dict(_DRAFT.findall(brief["drafts"]))
     addresses = addresses_in(unquoted(message))
     to = next((address for address in addresses if address not in drafts.values()), None)
-    just_researched = not drafts or brief["earlier"].endswith("Listed the facts found.")
+    just_researched = not drafts or FACTS_LISTED in brief["earlier"].rpartition("\ndesk: ")[2]
     go_on = CUES["wants_note"].search(message) or CUES["verdict"].search(message) or to
     redirects = _redirects(brief, message)
     if (just_researched and go_on) or (to and not redirects):
