@@ -53,7 +53,7 @@ def sender() -> dict[str, Any]:
 
 def write(pages: str, side: str) -> None:
     with TemporaryDirectory() as home:
-        settings = Settings(home=home, database_url=None, senders={"default": sender()})
+        settings = Settings(home=home, database_url=None, control="graph", senders={"default": sender()})
         with BlockingDesk(settings) as desk:
             user = desk.identify()
             started = {
@@ -71,7 +71,7 @@ def _note(desk: BlockingDesk, user: User, started: Turn) -> Note:
     for event in desk.timeline(user, turn.conversation, full=True):
         if event.data.get("tool") == "submit_draft":
             text = event.data.get("body", "")
-        elif event.type == "branch" and "reasons" in event.data:
+        elif event.type == "branch" and event.status == "blocked":
             sent_back.append(text)
     if not turn.drafts:
         return {"subject": "", "text": "", "flags": [], "quotes": [], "sent_back": sent_back}
