@@ -109,7 +109,7 @@ def pages_behind(session: Session, found: Research) -> list[Page]:
     urls = [source.url for fact in found.facts for source in fact.sources if source.origin == "page"]
     urls += [link.url for link in first.links] if first else []
     others = (_newest_page(session, url, PageRow.origin == "page") for url in dict.fromkeys(urls))
-    return list(filter(None, (first, *others)))
+    return list({page.url: page for page in (first, *others) if page}.values())
 
 
 def get(session: Session, research: int) -> Research:

@@ -60,7 +60,8 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
     lines += offered[-1:] if "\n".join(offered[:-1]) in ending.reply else offered
     told = {"reply": "\n".join(lines).strip(), "suggestions": work.suggestions}
     if ending.gist is not None:
-        told["gist"] = " ".join([*work.remarks, ending.gist, *offered[:-1]])[:MAX_GIST_CHARS]
+        listed = [] if turn.is_small("triage") else offered[:-1]
+        told["gist"] = " ".join([*work.remarks, ending.gist, *listed])[:MAX_GIST_CHARS]
     turns.end(session, row, ending.model_copy(update=told))
 
 
@@ -149,7 +150,8 @@ def _published(turn: TurnContext) -> list[str]:
         return []
     how = f"To use one: baton edit {assignment.parent} --to ADDRESS"
     if turn.in_chat or not assignment.parent:
-        how = 'None is used until you pick it: say "use the first", or give the name or the address.'
+        pick = '"write to ADDRESS"' if turn.is_small("triage") else '"use the first", or give the name'
+        how = f"None is used until you pick it: say {pick}."
     return [*replies.published(found), how]
 
 

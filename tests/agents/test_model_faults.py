@@ -75,8 +75,8 @@ def test_an_email_in_the_writers_prose_is_no_draft(ask, desk, user, site):
 def test_handing_off_to_itself_stops_at_the_limit(ask, model):
     model.fallback = lambda request: call("transfer_to_triage")
     turn = ask()
-    assert (turn.status, turn.usage.calls) == ("failed", 7)
-    assert "6 handoffs" in turn.reply
+    assert (turn.status, turn.usage.calls) == ("failed", 9)
+    assert "8 handoffs" in turn.reply
 
 
 @pytest.mark.parametrize("control", ["handoff", "graph"])
@@ -86,8 +86,8 @@ def test_handing_back_and_forth_stops_at_the_limit(ask, model, site):
         call("transfer_to_triage") if "submit_draft" in request.tools else to_writer()
     )
     turn = ask(message="Hmm", conversation=asked.conversation)
-    assert turn.path == ["writer", "triage"] * 3 + ["writer"]
-    assert "6 handoffs" in turn.reply
+    assert turn.path == ["writer", "triage"] * 4 + ["writer"]
+    assert "8 handoffs" in turn.reply
 
 
 @every_control

@@ -25,7 +25,8 @@ def store_pages(desk, count, days_old):
     with desk._store.write() as session:
         for number in range(count):
             at = now() - timedelta(days=days_old)
-            research.save_pages(session, [Page(url=f"file:///{number}", fetched_at=at, passages=passages)])
+            url = f"file:///{number}"
+            research.save_page(session, url, Page(url=url, fetched_at=at, passages=passages))
 
 
 def test_pruning_takes_page_text_and_leaves_every_record(database, desk, user, model, site, monkeypatch):
