@@ -20,8 +20,8 @@ def up_to(session: Session, latest: Draft) -> list[Wording]:
             text=row.body.removesuffix(row.footer).rstrip(),
             claims=row.claims,
             sender_claims=row.sender_claims,
-            # Whether there is a sender is worked out for each new version.
-            flags=[flag for flag in drafts.own_flags(row) if flag["kind"] != "no_sender"],
+            # These two are worked out for each new version.
+            flags=[flag for flag in drafts.own_flags(row) if flag["kind"] not in ("no_sender", "poor_fit")],
             risk=row.risk,
             model=row.model,
             prompt_hash=row.prompt_hash,
