@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from baton.records import EXTRACTIVE, Draft, Research, Source
+from baton.records import EXTRACTIVE, Draft, PublishedAddress, Research, Source
 from baton.text import counted, one_line
 
 NOTHING_DONE = "Nothing was drafted or sent."
@@ -142,6 +142,11 @@ def poor_fit(found: Research, sender: str) -> str | None:
     if not found.fit or found.fit.verdict != "poor" or found.sender != sender:
         return None
     return f"The researcher finds {found.company} a poor fit. {found.fit.reason}".strip()
+
+
+def shall_it_go_to(person: PublishedAddress) -> str:
+    whom = f"{person.address} ({person.label}), from their site"
+    return f'It has no recipient yet. Shall it go to {whom}? Say "yes".'
 
 
 def published(found: Research) -> list[str]:

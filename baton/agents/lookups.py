@@ -17,7 +17,7 @@ from baton.evidence.ranking import select
 from baton.persistence import drafts, research, turns, usage
 from baton.persistence.drafts import Standing
 from baton.persistence.tables import VersionRow
-from baton.records import Draft, Line, Record, Research, Source
+from baton.records import Draft, Flag, Line, Record, Research, Source
 from baton.review import preferences, senders, warnings
 from baton.text import addresses_in, one_line
 from baton.turn.context import TurnContext
@@ -54,7 +54,7 @@ async def look_up_drafts(
     until: Day = None,
     skip: Annotated[int | None, Field(description="How many to pass over, for the next page")] = None,
 ) -> str:
-    """Count and list drafts from every conversation, newest first: what waits, what was sent and when."""
+    """Count and list drafts, also from other chats, newest first: what waits, what was sent and when."""
 
     def find(session: Session) -> Found:
         author = access.author_filter(turn.opening.user)
@@ -64,7 +64,7 @@ async def look_up_drafts(
             "everyone's drafts" if author is None else "this user's own drafts, which are all they may see"
         )
         count = f"{drafts.count(session, query)} found among {whose}; {len(versions)} listed."
-        lines = [count, *lines_for(session, list(versions))]
+        lines = [count, *map(line_for, versions, warnings.records(session, versions))]
         return Found(lines=lines, drafts=[version.draft_id for version in versions])
 
     return await _look_up(turn, "look_up_drafts", find)
@@ -82,7 +82,7 @@ async def look_up_draft(
         cited = [source for claim in (*draft.claims, *draft.sender_claims) for source in claim.sources]
         numbering = _Numbering(turn, cited)
         lines = [
-            *lines_for(session, [version]),
+            line_for(version, draft),
             f"From: {draft.from_header}",
             f"Text:\n{draft.text[:TEXT_CHARS]}",
             *_review_of(draft),
@@ -165,8 +165,7 @@ async def look_up_usage(turn: TurnContext, since: Day = None, until: Day = None)
         sums = [("Total", usage.total(session, calls))]
         sums += [(share.name, share) for share in usage.shares(session, calls, "model")]
         lines = [
-            f"{name}: {one.calls} calls, {one.input_tokens} tokens in, {one.output_tokens} out, "
-            f"${one.known_cost_usd:.4f}, and {one.unpriced_calls} calls whose price is unknown"
+            f"{name}: {one.calls} calls, {one.input_tokens} tokens in, {one.output_tokens} out, {_cost(one)}"
             for name, one in sums
         ]
         return Found(lines=["Everyone's usage." if owner is None else "This user's own usage.", *lines])
@@ -199,25 +198,22 @@ TOOLS = (
 )
 
 
-def lines_for(session: Session, versions: list[VersionRow]) -> list[str]:
-    """A line for each version: whom it is for, and where it stands."""
-    lines = []
-    for version, draft in zip(versions, warnings.records(session, versions), strict=True):
-        person = version.draft.assignment.get("contact", {}).get("name", "")
-        parts = [
-            f"{draft.ref} {draft.status}, to {draft.to or 'nobody'} {person}".strip(),
-            version.draft.research.company,
-            f"“{draft.subject}”",
-            f"for {draft.author}, {draft.created_at:%Y-%m-%d}",
-            f"flags: {', '.join(flag.kind for flag in draft.flags) or 'none'}",
-        ]
-        if delivery := version.delivery:
-            when = f" {delivery.claimed_at:%a %Y-%m-%d %H:%M} UTC" if delivery.claimed_at else ""
-            where = " to the outbox folder, not by mail" if (delivery.receipt or "").endswith(".eml") else ""
-            why = "" if delivery.state == "sent" else f" {delivery.receipt or ''}"
-            parts.append(f"delivery {delivery.state}{when}{where}{why}")
-        lines.append(one_line(" · ".join(parts)))
-    return lines
+def line_for(version: VersionRow, draft: Draft) -> str:
+    """Whom a version is for, and where it stands. `draft` is its record, of now or of an earlier time."""
+    person = version.draft.assignment.get("contact", {}).get("name", "")
+    parts = [
+        f"{prompts.in_short(draft)} {person}".strip(),
+        version.draft.research.company,
+        f"“{draft.subject}”",
+        f"for {draft.author}, {draft.created_at:%Y-%m-%d}",
+        f"flags: {', '.join(flag.kind for flag in _flags(draft)) or 'none'}",
+    ]
+    if draft.delivery and version.delivery:
+        state, receipt, at = draft.delivery.state, draft.delivery.receipt or "", version.delivery.claimed_at
+        in_folder = "to the outbox folder, as no mail server is set" if receipt.endswith(".eml") else ""
+        when = f"{at:%a %Y-%m-%d %H:%M} UTC" if at else ""
+        parts.append(f"delivery {state} {when} {in_folder if state == 'sent' else receipt}")
+    return one_line(" · ".join(parts))
 
 
 def describe(turn: TurnContext, found: Research, more: list[Source]) -> Found:
@@ -267,9 +263,21 @@ class _Numbering:
         return [f"{self.marks([source])} {source.quote} ({source.url})" for source in self._sources]
 
 
+def _cost(spent: usage.Sum) -> str:
+    if spent.cost_usd is not None:
+        return f"${spent.cost_usd:.4f}"
+    priced = f", the rest cost ${spent.known_cost_usd:.4f}" if spent.known_cost_usd else ""
+    return f"{spent.unpriced_calls} calls have no price (set one under [prices] in baton.toml){priced}"
+
+
+def _flags(draft: Draft) -> list[Flag]:
+    """Less the warning that a message is being answered, which this very turn causes."""
+    return [flag for flag in draft.flags if flag.kind != "revising"]
+
+
 def _review_of(draft: Draft) -> list[str]:
     return [
-        *(f"Flag ({flag.kind}): {flag.text}" for flag in draft.flags),
+        *(f"Flag ({flag.kind}): {flag.text}" for flag in _flags(draft)),
         f"The approval agent's note: {draft.risk or 'none'}",
         f"Approvals needed: {draft.approvals_needed}",
         *(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from baton import replies
 from baton.errors import InvalidInput
 from baton.files import atomic_write
-from baton.records import Record, Research
+from baton.records import Draft, Record, Research
 from baton.settings import Settings
 from baton.settings.extensions import read_prompts
 from baton.text import one_line
@@ -83,8 +83,12 @@ def conversation(turn: "TurnContext") -> str:
     return (
         section("earlier", *(exchange(past.text, past.gist, EARLIER_CHARS) for past in window))
         + section("research_on_file", assignment.source if assignment.research else None)
-        + section("drafts", *(f"{draft.ref} {draft.status}, to {draft.to or 'nobody'}" for draft in made))
+        + section("drafts", *map(in_short, made))
     )
+
+
+def in_short(draft: Draft) -> str:
+    return f"{draft.ref} {draft.status}, to {draft.to or 'nobody'}"
 
 
 def earlier(turn: "TurnContext") -> str:

@@ -193,7 +193,7 @@ def _jobs(
             goal=goals[at] if goals else None,
             language=turn.request.language,
             write=write,
-            told=[words.told] if words.told else [],
+            told=[*mentions.said_earlier(turn, source), *filter(None, [words.told])],
             advice=words.unclear,
         )
         jobs.append(Job(**dict(lead), request=request, is_listed=not goals))

@@ -13,6 +13,7 @@ from baton.agents.sdk import stop_at_result
 from baton.agents.tools import in_chat, talks, tool
 from baton.persistence import drafts
 from baton.records import Line, now
+from baton.review.senders import profile
 from baton.turn.arguments import IN_CHAT
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Asked, Replied
@@ -47,6 +48,7 @@ async def brief(turn: TurnContext) -> str:
     in_hand["Research"] = assignment.source and ("on file" if assignment.research else "none")
     handed_back = lookups.shown(turn, lookups.describe(turn, work.research, [])) if work.research else ""
     handed_back += section("evidence", *work.reports)
+    handed_back += handed_back and section("sender", *profile(turn.sender))
     return (
         section(
             "desk", f"Today: {now():%A %Y-%m-%d} (UTC)", f"Operator: {user.name} ({', '.join(user.roles)})"
@@ -82,4 +84,4 @@ async def reply(
 
 
 def _drafts(turn: TurnContext, session: Session) -> list[str]:
-    return lookups.lines_for(session, [drafts.find(session, draft.ref) for draft in turn.opening.drafts])
+    return [lookups.line_for(drafts.find(session, draft.ref), draft) for draft in turn.opening.drafts]

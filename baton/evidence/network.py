@@ -41,7 +41,7 @@ class Network:
         except OSError:
             addresses = []
         if not addresses:
-            raise PageError(f"No address was found for {host}. Check the spelling and the connection.")
+            raise PageError(f"The site {host} was not found. Check the spelling and the connection.")
         private = next((address for address in addresses if not _is_public(ip_address(address))), None)
         if private and host not in allow_hosts and host_of(host) not in set(map(host_of, allow_hosts)) - {""}:
             what = host if private == host else f"{host} ({private})"

@@ -12,7 +12,7 @@ from baton.persistence.turns import Ending
 from baton.records import Assignment, Draft, Failure, draft_id
 from baton.review import reviews, senders, versions
 from baton.review.wording import Wording
-from baton.turn import corrections, mentions
+from baton.turn import corrections, mentions, picks
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Asked, Drafted, Failed, Outcome, Replied
 from baton.turn.request import Revision, own_words
@@ -56,11 +56,11 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
         conversation.question = resume.model_dump() if resume else None
     remarks = "\n".join(work.remarks)
     lines = [remarks, *_checked(session, turn, remarks, outcome), "", ending.reply, *_notices(turn, outcome)]
-    offered = [] if isinstance(outcome, Failed) else _published(turn)
-    lines += offered[-1:] if "\n".join(offered[:-1]) in ending.reply else offered
+    addresses, how_to_pick = _published(turn, outcome)
+    lines += [*([] if "\n".join(addresses) in ending.reply else addresses), how_to_pick]
     told = {"reply": "\n".join(lines).strip(), "suggestions": work.suggestions}
     if ending.gist is not None:
-        listed = [] if turn.is_small("triage") else offered[:-1]
+        listed = [] if turn.is_small("triage") else addresses
         told["gist"] = " ".join([*work.remarks, ending.gist, *listed])[:MAX_GIST_CHARS]
     turns.end(session, row, ending.model_copy(update=told))
 
@@ -115,9 +115,12 @@ def _reply(session: Session, turn: TurnContext, said: Replied | Asked) -> Ending
     if said.by_model:
         lines += _checked(session, turn, said.text, said)
         words = own_words(turn.request.text)
-        if mentions.gives_verdict(words) or not corrections.is_english(said.text):
+        # In another language, any short order may be a verdict.
+        may_be_verdict = not corrections.is_english(said.text) and "?" not in words and len(words.split()) < 8
+        if may_be_verdict or mentions.gives_verdict(words):
             recent = drafts.in_conversation(session, turn.opening.conversation, REMINDED_DRAFTS)
-            lines += [replies.how_to_decide(draft.ref) for draft in recent if draft.status == "pending"]
+            waiting = (draft.ref for draft in recent if draft.status == "pending")
+            lines += [replies.how_to_decide(ref) for ref in waiting if f"/approve {ref}" not in said.text]
         found = turn.work.research
         if isinstance(said, Replied) and found and found.id != turn.opening.assignment.research:
             lines.append(f"The research on {found.company} is kept. /facts lists it.")
@@ -143,16 +146,21 @@ def _checked(session: Session, turn: TurnContext, words: str, outcome: Outcome) 
     return ["", *lines] if lines else []
 
 
-def _published(turn: TurnContext) -> list[str]:
-    """The site's addresses and how to pick one, while the work has no recipient."""
+def _published(turn: TurnContext, outcome: Outcome) -> tuple[list[str], str]:
+    """The site's addresses and how to pick one, below new research or a draft that has no recipient."""
     found, assignment = turn.work.research, turn.work.assignment
-    if not found or not found.addresses or assignment.to or turn.request.fork:
-        return []
-    how = f"To use one: baton edit {assignment.parent} --to ADDRESS"
-    if turn.in_chat or not assignment.parent:
-        pick = '"write to ADDRESS"' if turn.is_small("triage") else '"use the first", or give the name'
-        how = f"None is used until you pick it: say {pick}."
-    return [*replies.published(found), how]
+    if not found or not found.addresses or assignment.to or turn.request.fork or isinstance(outcome, Failed):
+        return [], ""
+    can_pick = turn.in_chat and not turn.is_small("triage")
+    if isinstance(outcome, Drafted):
+        if can_pick and (person := picks.greeted(outcome.wording.text, found.addresses)):
+            return [replies.shall_it_go_to(person)], ""
+    elif found.id == turn.opening.assignment.research or replies.poor_fit(found, assignment.sender):
+        return [], ""
+    if assignment.parent and not turn.in_chat:
+        return replies.published(found), f"To use one: baton edit {assignment.parent} --to ADDRESS"
+    pick = '"use the first", or give the name' if can_pick else '"write to ADDRESS"'
+    return replies.published(found), f"None is used until you pick it: say {pick}."
 
 
 def _left_waiting(turn: TurnContext) -> Draft | None:

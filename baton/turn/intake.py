@@ -176,6 +176,7 @@ async def resume(turn: TurnContext) -> None:
 def undo_resume(turn: TurnContext) -> None:
     """Put the work back as the turn found it, as the message was no answer."""
     turn.work.assignment, turn.work.parent, turn.position.bound_for = turn.opening.assignment, None, None
+    turn.work.research = None
 
 
 def advise(turn: TurnContext, agent: str, note: str | None) -> None:
@@ -185,9 +186,11 @@ def advise(turn: TurnContext, agent: str, note: str | None) -> None:
 
 
 def _pick_up_failed_job(turn: TurnContext) -> None:
-    """After a failure, the same site or the same recipient is the same job, and keeps what was asked."""
+    """After a failure, the same recipient or site, corrected or not, is the same job."""
     failed, now = turn.opening.assignment, turn.work.assignment
     is_same = now.to == failed.to if now.to else now.source == failed.source
+    if not (now.to or failed.to or failed.research):
+        is_same = mentions.corrects_site(turn, failed.source or "", now.source or "")
     if mentions.follows_failure(turn) and is_same and failed.parent is None:
         told = list(dict.fromkeys([*failed.told[:REMEMBERED_REQUESTS], *now.told]))
         turn.work.assign(
@@ -255,7 +258,10 @@ def _is_same_company(source: str, other: str | None) -> bool:
 
 
 def _start_anew(turn: TurnContext, **given: object) -> None:
-    work, told = turn.work, mentions.request_so_far(turn)
+    work = turn.work
+    told = list(
+        dict.fromkeys([*mentions.said_earlier(turn, str(given["source"])), *mentions.request_so_far(turn)])
+    )
     work.assignment = Assignment(language=turn.request.language, told=told, **given)
     work.research = work.parent = None
     senders.require_usable(turn.settings, work.assignment.sender, turn.opening.user)
@@ -294,6 +300,8 @@ def _address_to(turn: TurnContext, to: str | None) -> None:
 
 def _add_feedback(turn: TurnContext, feedback: str) -> None:
     told = turn.work.assignment.told
+    if turn.work.parent is None and told[-1:] == [feedback]:
+        told = told[:-1]
     turn.work.assign(feedback=feedback, told=[*told[:1], *told[1:][-REMEMBERED_REQUESTS:], feedback])
 
 
@@ -321,7 +329,7 @@ def _recipient_meant(turn: TurnContext, wish: Wish, chosen: str | None) -> str |
     if wish.intent == "content":
         return None if chosen in wish.named else chosen
     if wish.intent == "unclear" or chosen in wish.named:
-        return chosen
+        return chosen or mentions.picked(turn)
     return mentions.recipient(turn, wish.named[0]) if len(wish.named) == 1 else None
 
 

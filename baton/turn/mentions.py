@@ -1,6 +1,7 @@
 """A model may pick a site, a recipient or a sender, but only from those that the operator has named."""
 
 import re
+from difflib import SequenceMatcher
 from typing import NoReturn
 
 from baton import recipients, replies
@@ -17,7 +18,13 @@ from baton.turn.outcome import Asked, EarlyOutcome, InvalidCall
 from baton.turn.request import own_words
 
 MAX_QUESTIONS = 4
+# Two sites whose URLs are this alike are taken for a typing mistake.
+ALIKE = 0.92
 
+_UNPICKED = "Pass null and say whom to greet. They are then asked to confirm that person's address."
+_CORRECTION = re.compile(
+    r"\b(?:sorry|typo|oops|i meant?|(?:site|url) is|should be|wrong (?:site|url|link))\b", re.IGNORECASE
+)
 _FILE = re.compile(r"\bfile:/|(?:^|\s)[~.]{0,2}/[\w.-]+/\S")
 # The places in a sentence where a name is the sender's.
 _BEFORE = (
@@ -89,6 +96,8 @@ def recipient(turn: TurnContext, chosen: str | None) -> str | None:
     named |= {to for to in (turn.opening.assignment.to, *(draft.to for draft in turn.opening.drafts)) if to}
     named |= set(filter(None, [picked(turn)]))
     if addresses_in(chosen) not in [[found] for found in named]:
+        if chosen in (one.address for one in turn.opening.published):
+            raise InvalidCall(f"The operator did not name {chosen!r}. {_UNPICKED}")
         raise InvalidCall(f"The operator did not name {chosen!r}. Use an address from their words, or null.")
     try:
         return address(addresses_in(chosen)[0])
@@ -107,7 +116,41 @@ def picked(turn: TurnContext) -> str | None:
         or _answers(turn, "sender")
     ):
         return None
+    if (proposed := _proposed(turn)) and picks.agrees(words):
+        return proposed
     return picks.picked(words, opening.published, unaddressed=opening.assignment.to is None)
+
+
+def _proposed(turn: TurnContext) -> str | None:
+    """The address that the last reply asked about, for the draft in hand."""
+    opening = turn.opening
+    draft = next((one for one in opening.drafts if one.ref == opening.assignment.parent and not one.to), None)
+    person = draft and picks.greeted(draft.text, opening.published)
+    asked = person and opening.window and replies.shall_it_go_to(person) in opening.window[-1].gist
+    return person.address if person and asked else None
+
+
+def said_earlier(turn: TurnContext, source: str) -> list[str]:
+    """Earlier messages that name this site and nobody else. One that led to a draft was for that alone."""
+
+    def names_only_it(words: OwnWords) -> bool:
+        sites = sites_in(words)
+        is_it = (
+            host_of(site) == host_of(source) and source.rstrip("/").endswith(site.rstrip("/"))
+            for site in sites
+        )
+        return bool(sites) and all(is_it) and not addresses_in(words)
+
+    candidates = (
+        past.text for past in turn.opening.window if turn.in_chat and not (past.refs or past.failed)
+    )
+    return [text for text in candidates if names_only_it(own_words(text))][-MAX_QUESTIONS:]
+
+
+def corrects_site(turn: TurnContext, before: str, now: str) -> bool:
+    """Whether the message gives the right site in place of one that failed."""
+    is_alike = SequenceMatcher(None, before, now).ratio() >= ALIKE
+    return is_alike or _CORRECTION.search(own_words(turn.request.text)) is not None
 
 
 def wish(turn: TurnContext) -> recipients.Wish:

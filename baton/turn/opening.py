@@ -23,6 +23,7 @@ class Exchange(Record):
     gist: str
     asked: Topic | None
     failed: bool = False
+    refs: list[str] = []
     seq: int = 0
 
 
@@ -98,7 +99,9 @@ def _read(session: Session, turn: TurnRow) -> Opening:
 
 def _exchange(turn: TurnRow) -> Exchange:
     failed = bool(turn.error)
-    return Exchange(text=said_in(turn), gist=turn.gist, asked=turn.asked, failed=failed, seq=turn.seq)
+    return Exchange(
+        text=said_in(turn), gist=turn.gist, asked=turn.asked, failed=failed, refs=turn.refs, seq=turn.seq
+    )
 
 
 def _naming(turn: TurnRow, window: list[Exchange]) -> str:

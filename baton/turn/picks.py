@@ -22,6 +22,10 @@ _CHOICE = re.compile(
     r"(?P<verb>(?:(?:send|write|address|readdress|draft|e?-?mail)\b.{0,30}?\bto|use|pick|take|try|go with"
     r"|e?-?mail|to) )?(?P<whom>.+?)(?: (?:about|with|saying|as well)\b.*)?\W*"
 )
+_YES = re.compile(
+    r"\W*(?:yes|yep|yeah|correct|ja|genau|oui|s[ií]m?)\b"
+    r"(?:\W+(?:please|thanks|bitte|do|use|it|that|one|address|him|her|them|to|is|s|right|send|go|ahead)\b)*\W*"
+)
 
 
 def picked(words: OwnWords, published: Sequence[PublishedAddress], *, unaddressed: bool) -> str | None:
@@ -39,6 +43,18 @@ def picked(words: OwnWords, published: Sequence[PublishedAddress], *, unaddresse
         or (unaddressed and len(whom) == 1 and whom <= _places(place, len(published)))
     }
     return found.pop() if len(found) == 1 else None
+
+
+def greeted(text: str, published: Sequence[PublishedAddress]) -> PublishedAddress | None:
+    """The one address of the person whom a draft greets. It is proposed to the operator, and no more."""
+    names = {word for word in re.findall(r"[^\W\d_]{2,}", text.partition("\n")[0][:80])[1:] if word.istitle()}
+    found = [one for one in published if _words(" ".join(names)) & _words(one.label.partition(",")[0])]
+    return found[0] if len(found) == 1 else None
+
+
+def agrees(words: OwnWords) -> bool:
+    """Whether the words say yes and nothing else."""
+    return _YES.fullmatch(words.casefold()) is not None
 
 
 def _choices(words: OwnWords, bare: bool) -> Iterator[set[str]]:

@@ -132,7 +132,7 @@ def _line(line: BatchLine, found: str | None = None) -> str:
     if line.ref:
         state = "waits for review" if line.status == "pending" else f"is {line.status}".replace("_", " ")
         flags = f", with {counted(len(line.flags), 'flag')}" if line.flags else ""
-        found = f"{line.ref} {state}{flags}"
+        found = f"{line.ref} {state}{flags}{'' if line.email else ', and has no recipient yet'}"
     elif not found and line.outcome != "waiting":
         found = f"{line.outcome}: {why}" if why else line.outcome
     return f"{line.number}. {who}{f': {found}' if found else ''}"

@@ -185,6 +185,18 @@ def test_a_published_address_is_used_only_once_the_operator_picks_it(desk, user,
     assert "publishes" not in turn.reply
 
 
+@pytest.mark.parametrize(("answer", "to"), [("yes please", JANE), ("Ja", JANE), ("yes, but shorter", None)])
+def test_the_address_of_the_person_greeted_is_proposed_and_used_on_a_yes(desk, user, model, site, answer, to):
+    text = submit(SHORTER.replace("Hello", "Hi Jane"))
+    jane = {"name": "Jane Doe", "role": "Fleet Director", "email": JANE}
+    model.script(to_researcher(site.url, to=None), report(FACT, people=[jane]), text, forward())
+    first = desk.chat(user, f"Write to whoever runs the fleet at {site.url}")
+    assert (first.drafts[0].to, f"Shall it go to {JANE}" in first.reply) == (None, True)
+
+    model.script(to_writer(to=SALES), to_writer(), text, forward())
+    assert desk.chat(user, answer, first.conversation).drafts[0].to == to
+
+
 @pytest.mark.parametrize(
     ("words", "place"),
     [

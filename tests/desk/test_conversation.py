@@ -327,3 +327,20 @@ def test_forget_reaches_a_conversation_that_only_looked_the_person_up(desk, user
     turn = desk.chat(user, "What is waiting?")
     desk.forget(user, TO)
     assert "Fewer empty miles" not in desk.turn(user, turn.id).reply
+
+
+def test_what_the_operator_said_of_a_company_earlier_backs_only_its_draft(desk, user, model, site):
+    model.script(reply("Right."))
+    conversation = desk.chat(user, f"I met Ann of {site.url}/services at the Carlisle show.").conversation
+    for path, was_met in (("/", False), ("/services", True)):
+        model.script(to_researcher(site.url + path), facts(), submit("Hello,\n\nA call?"), forward())
+        assert not desk.chat(user, f"Write to {TO} about {site.url}{path}", conversation, fresh=True).error
+        assert ("Carlisle show" in model.requests[-2].text) == was_met
+
+
+def test_a_corrected_site_keeps_the_request_though_it_has_no_recipient(desk, user, model, site):
+    model.script(to_researcher(f"{site.url}/gone", to=None))
+    failed = desk.chat(user, f"Write to Pete at {site.url}/gone")
+    model.script(to_researcher(f"{site.url}/", to=None), facts(), submit(), forward())
+    desk.chat(user, f"sorry, {site.url}/", failed.conversation)
+    assert "Write to Pete" in model.requests[-2].text

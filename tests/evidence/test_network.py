@@ -117,7 +117,7 @@ def test_the_next_address_is_tried_when_one_is_down(tmp_path):
 
 
 def test_an_unknown_name_is_named(tmp_path):
-    with pytest.raises(PageError, match=r"No address was found for a\.example"):
+    with pytest.raises(PageError, match=r"The site a\.example was not found"):
         FakeInternet({}).read(tmp_path)
 
 
