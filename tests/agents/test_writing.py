@@ -100,6 +100,8 @@ def test_the_answer_to_an_objection_backs_a_claim_and_the_objection_does_not(ope
     body = "We serve regional hauliers. Our software runs on the phones that drivers carry."
     backed = desk.edit(user, pending(desk, user).ref, body=body)
     assert (kinds(backed), len(backed.sender_claims)) == ([], 2)
+    backed = desk.edit(user, backed.ref, body="It needs only the phones that your drivers carry.")
+    assert (kinds(backed), len(backed.sender_claims)) == ([], 1)
     assert "offer" in kinds(desk.edit(user, backed.ref, body="We have a free trial."))
 
 

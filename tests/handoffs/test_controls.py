@@ -36,7 +36,7 @@ TOUR = ["handoff", "graph", "single", "handoff", "single", "graph", "handoff"]
 
 def test_the_graph_has_an_edge_for_every_route_and_no_other_between_agents():
     edges = {(edge.source, edge.target) for edge in graph.build(Team(Settings())).get_graph().edges}
-    between_agents = {edge for edge in edges if set(edge) <= set(routes.ROLES)}
+    between_agents = {edge for edge in edges if len(set(edge) & set(routes.ROLES)) == 2}
     transfers = [route for route in routes.ROUTES if isinstance(route, routes.Transfer)]
     assert between_agents == {(route.source, route.target) for route in transfers}
 

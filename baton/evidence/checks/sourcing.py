@@ -22,6 +22,8 @@ _SPEAKS_AS = re.compile(
     r"|(?:I am|I['’]m|name is)(?: [A-Z]\w+){0,2},? (?:from|with|at))"
     r" (?P<name>[A-Z]\w+)|\b[Aa]t (?P<host>[A-Z]\w+)(?: [A-Z]\w+){0,2}, we\b"
 )
+# "It runs on your phones" goes on about the offer, though it holds a "your".
+_OF_PRODUCT = re.compile(r"It (?!(?:is|was|seems|looks|sounds|appears)\b)")
 _GREETS = re.compile(r"(?:Dear|Hello|Hi|Hey) (?P<name>[A-Z]\w+)")
 
 
@@ -73,7 +75,9 @@ class Sourcing:
         if not self.speaks_for_sender:
             marks -= marks_of(self.facts)
         least = 1 if "sender" in self.voices or not (self.facts or self._asserts_nothing) else 2
-        only_company = "company" in self.voices and not self.speaks_for_sender
+        only_company = "company" in self.voices and not (
+            self.speaks_for_sender or _OF_PRODUCT.match(self.text)
+        )
         found = self._cover(marks, self.evidence.operators if only_company else ours, least)
         # One word is enough to point at the lead list, if nothing else has it.
         elsewhere = marks_of([*found, *self.evidence.facts, *self.evidence.profile])
