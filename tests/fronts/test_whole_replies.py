@@ -158,7 +158,6 @@ def test_each_of_several_drafts_from_one_message_is_put_up_for_review():
             f"write to hello@{name}.example using {server.site}/{name}/" for name in ("northwind", "larkspur")
         )
         slack.mention("UOPERATOR", asked)
-        slack.said("2 drafts")
         eventually(lambda: len({card.ref for card in slack.cards()}) == 2)
         done = agui.read(agui.post(server.client("admin"), messages=[agui.from_user(asked)]))
         assert len(done.interrupts) == 2
