@@ -10,6 +10,7 @@ from baton import replies
 from baton.accounts import access
 from baton.delivery import suppression
 from baton.errors import InvalidInput
+from baton.evidence.checks.words import is_everyday
 from baton.persistence import drafts
 from baton.persistence.tables import VersionRow
 from baton.records import draft_id
@@ -87,6 +88,8 @@ def is_english(words: str) -> bool:
     """Judged by the commonest words. Names, addresses and quotations tell nothing, and are left out."""
     prose = re.sub(r"\S*[@/\d]\S*", " ", _QUOTATION.sub(" ", words))
     plain = [word for word in re.findall(r"[^\W\d_]+", prose) if not word[0].isupper()]
+    if all(map(is_everyday, plain)):
+        return True
     return len(_ENGLISH.findall(prose.casefold())) * WORDS_FOR_EACH_ENGLISH_ONE >= len(plain)
 
 

@@ -2,6 +2,7 @@
 
 One press must not turn a page's words into the operator's. So an address or a text in a command comes
 from the operator's own words or drafts, and no command that approves or states a fact is allowed.
+Nor is `/strike`, as facts are renumbered before a button may be pressed.
 """
 
 import re
@@ -11,7 +12,7 @@ from sqlalchemy.orm import Session
 from baton.accounts import access
 from baton.errors import BatonError
 from baton.evidence.sources import host_of
-from baton.persistence import drafts, research
+from baton.persistence import drafts
 from baton.persistence.tables import PreferenceRow
 from baton.records import Draft
 from baton.text import addresses_in, company_domain, one_line, sites_in
@@ -53,11 +54,6 @@ def _arguments(session: Session, turn: TurnContext, name: str, rest: str) -> str
             access.require(session, turn.opening.user, "reviewer")
             note = _said(turn, more) if more or name == "/revise" else ""
             return f"{_draft(session, turn, first, 'pending').ref} {note}"
-        case "/strike" if first.isdecimal() and len(first) < 4 and not more:
-            in_hand = turn.work.assignment.research
-            if in_hand and 1 <= int(first) <= len(research.get(session, in_hand).facts):
-                return first
-            raise InvalidCall(f"The research in hand has no fact {first}.")
         case "/suppress":
             return _known(session, turn, first)
         case "/remember":
