@@ -118,6 +118,7 @@ class Mailbox(Section):
     hours: Annotated[tuple[time, time], BeforeValidator(_parse_hours)] | None = None
     days: Annotated[tuple[Day, ...], Field(min_length=1), BeforeValidator(_parse_days)] = DAYS
     time_zone: ZoneInfo | None = None
+    follow_up_days: Annotated[list[Annotated[NonNegativeFloat, Field(le=365)]], Field(max_length=10)] = []
 
 
 class Mail(Mailbox):
