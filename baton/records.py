@@ -38,6 +38,11 @@ EventType = Literal[
     "turn_end",
     "wait",
 ]
+ReceivedKind = Literal[
+    "reply", "opt_out", "auto_reply", "dead_address", "bounce", "delay", "complaint", "other"
+]
+# How received mail was tied to ours. Only a Message-ID shows that its writer had our mail.
+MatchedBy = Literal["message_id", "address", "domain", "pasted"]
 # What a question to the operator is about.
 Topic = Literal["draft", "address", "sender", "other"]
 EventStatus = Literal["ok", "failed", "blocked"]
@@ -271,6 +276,32 @@ class Draft(Record):
     def previous(self) -> str | None:
         """The ref of the version before."""
         return f"{self.id}@{self.version - 1}" if self.version > 1 else None
+
+
+class Received(Record):
+    """A message that came in. `text` is its new text, and `ref` the mail that it answers.
+
+    `addresses` are those that it is about, and `contact` is the one that `ref` went to. `id` is None if
+    it was not stored. While `holds_mail`, nothing goes to that person until someone has read it.
+    """
+
+    kind: ReceivedKind
+    addresses: list[str]
+    text: str
+    ref: str | None
+    id: int | None = None
+    contact: str | None = None
+    from_address: str | None = None
+    subject: str = ""
+    matched_by: MatchedBy | None = None
+    received_at: datetime | None = None
+    pasted_by: str | None = None
+    suppressed: list[str] = []
+    holds_mail: bool = False
+    read_by: str | None = None
+    undone_by: str | None = None
+    duplicate: bool = False
+    note: str | None = None
 
 
 class Usage(Record):

@@ -27,7 +27,9 @@ from baton.records import (
     DraftStatus,
     EventStatus,
     EventType,
+    MatchedBy,
     Origin,
+    ReceivedKind,
     Topic,
     TurnStatus,
     Verdict,
@@ -348,6 +350,39 @@ class DeliveryRow(Row):
     due_at: Mapped[datetime | None] = mapped_column(doc="When it may next be tried. None: at once.")
 
     version: Mapped[VersionRow] = relationship(back_populates="delivery")
+
+
+class ReceivedRow(Row):
+    """A message that came in about one of ours. No other mail is stored."""
+
+    __tablename__ = "baton_received"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(unique=True, doc="A keyed hash, so that it is taken in once.")
+    version_id: Mapped[int] = mapped_column(ForeignKey(VersionRow.id), index=True, doc="What it answers.")
+    matched_by: Mapped[MatchedBy] = mapped_column(Text, default="message_id")
+    kind: Mapped[ReceivedKind] = mapped_column(Text)
+    contact: Mapped[str | None] = mapped_column(index=True, doc="Whom we wrote to. None once forgotten.")
+    from_address: Mapped[str | None] = mapped_column(index=True)
+    addresses: Mapped[list[str]] = mapped_column(default=list)
+    subject: Mapped[str] = mapped_column(default="")
+    text: Mapped[str] = mapped_column(default="")
+    message_id: Mapped[str | None] = mapped_column(index=True, doc="Its own, with the angle brackets.")
+    note: Mapped[str | None]
+    away_until: Mapped[datetime | None] = mapped_column(doc="The return date that an auto-reply gives.")
+    suppressed: Mapped[list[str]] = mapped_column(default=list, doc="What it added to the suppression list.")
+    holds_mail: Mapped[bool] = mapped_column(default=False, doc="Until someone has read it.")
+    pasted_by_id: Mapped[int | None] = mapped_column(ForeignKey(UserRow.id))
+    read_by_id: Mapped[int | None] = mapped_column(ForeignKey(UserRow.id))
+    read_at: Mapped[datetime | None]
+    undone_by_id: Mapped[int | None] = mapped_column(ForeignKey(UserRow.id))
+    undone_at: Mapped[datetime | None] = mapped_column(doc="Once set, nothing is inferred from it.")
+    received_at: Mapped[datetime] = mapped_column(default=now, index=True, doc="When it was stored.")
+
+    version: Mapped[VersionRow] = relationship(foreign_keys=version_id)
+    pasted_by: Mapped[UserRow | None] = relationship(foreign_keys=pasted_by_id)
+    read_by: Mapped[UserRow | None] = relationship(foreign_keys=read_by_id)
+    undone_by: Mapped[UserRow | None] = relationship(foreign_keys=undone_by_id)
 
 
 class NotificationRow(Row):

@@ -1,0 +1,1 @@
+"""Mail coming in: reading it, matching it to ours, and what follows from it."""
