@@ -47,7 +47,17 @@ MatchedBy = Literal["message_id", "address", "domain", "pasted"]
 Topic = Literal["draft", "address", "sender", "other"]
 EventStatus = Literal["ok", "failed", "blocked"]
 # The kinds of flag that depend on the rest of the store, and so come and go while a review is open.
-WARNINGS = ("recent_contact", "other_draft", "suppressed", "opted_out", "struck_fact", "revising", "restored")
+WARNINGS = (
+    "recent_contact",
+    "other_draft",
+    "suppressed",
+    "opted_out",
+    "struck_fact",
+    "revising",
+    "restored",
+    "thread_moved_on",
+    "no_mailbox",
+)
 
 
 def now() -> datetime:
@@ -235,7 +245,10 @@ class Delivery(Record):
 
 
 class Draft(Record):
-    """One version of a draft, with its review. `body` is all that would be sent, `footer` included."""
+    """One version of a draft, with its review. `body` is all that would be sent, `footer` included.
+
+    `kind` is `email`, `follow_up` or `reply`. The last two have in `follows` the ref of our mail before them.
+    """
 
     ref: str
     id: str
@@ -261,6 +274,8 @@ class Draft(Record):
     expires_at: datetime | None
     decisions: list[Decision]
     delivery: Delivery | None
+    kind: str = "email"
+    follows: str | None = None
 
     @property
     def text(self) -> str:
@@ -335,6 +350,19 @@ class Fork(Record):
     prompts: dict[str, str] = {}
 
 
+class ThreadLink(Record):
+    """Where a follow-up or an answer stands in its thread.
+
+    `thread` is the id of the first note's draft, and `follows` the ref of our latest mail in it.
+    `answers` is the id of the received mail that is answered.
+    """
+
+    kind: Literal["follow_up", "reply"]
+    thread: str
+    follows: str
+    answers: int | None = None
+
+
 class Request(Record):
     """What a turn was asked. A chat message has only `text`; a command fills in the rest.
 
@@ -355,6 +383,7 @@ class Request(Record):
     write: bool = True
     told: list[str] = []
     advice: str = ""
+    link: ThreadLink | None = None
     key: str | None = None
 
 
@@ -422,6 +451,7 @@ class Assignment(Record):
     flagged: list[Flag] = []
     told_before_flags: list[str] = []
     advice: list[str] = []
+    link: ThreadLink | None = None
 
 
 class Question(Record):

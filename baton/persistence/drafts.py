@@ -254,4 +254,6 @@ def record(version: VersionRow) -> Draft:
             for row in version.decisions
         ],
         delivery=delivery and Delivery(state=delivery.state, receipt=delivery.receipt),
+        kind=version.draft.kind,
+        follows=version.draft.follows,
     )

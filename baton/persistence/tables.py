@@ -244,6 +244,13 @@ class DraftRow(Row):
     research_id: Mapped[int] = mapped_column(ForeignKey(ResearchRow.id))
     assignment: Mapped[Json]
     newest: Mapped[int] = mapped_column(default=0)
+    kind: Mapped[str] = mapped_column(default="email", server_default="email")
+    thread_id: Mapped[str | None] = mapped_column(index=True, doc="The first note's draft. None for that.")
+    follows: Mapped[str | None] = mapped_column(index=True, doc="The ref of our mail before it.")
+    answers_id: Mapped[int | None] = mapped_column(index=True, doc="The received mail that it answers.")
+    open_after: Mapped[str | None] = mapped_column(
+        index=True, unique=True, doc="`follows`, on the one follow-up of that mail that may be open."
+    )
     forgotten_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
@@ -287,6 +294,8 @@ class VersionRow(Row):
     prompt_hash: Mapped[str | None]
     hash: Mapped[str]
     hash_scheme: Mapped[int]
+    in_reply_to: Mapped[str | None]
+    references: Mapped[str | None] = mapped_column(doc="Message-IDs, oldest first, with spaces between.")
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     draft: Mapped[DraftRow] = relationship()

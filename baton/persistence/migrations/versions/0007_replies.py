@@ -8,6 +8,7 @@ down_revision = "0006"
 
 
 def upgrade() -> None:
+    _link_drafts()
     _create_received()
 
 
@@ -44,3 +45,14 @@ def _create_received() -> None:
     )
     for column in ("version_id", "contact", "from_address", "message_id", "received_at"):
         op.create_index(f"baton_received_{column}_ix", "baton_received", [column])
+
+
+def _link_drafts() -> None:
+    op.add_column("baton_drafts", sa.Column("kind", sa.Text(), nullable=False, server_default="email"))
+    for column in ("thread_id", "follows", "answers_id", "open_after"):
+        op.add_column(
+            "baton_drafts", sa.Column(column, sa.Integer() if column == "answers_id" else sa.Text())
+        )
+        op.create_index(f"baton_drafts_{column}_ix", "baton_drafts", [column], unique=column == "open_after")
+    for column in ("in_reply_to", "references"):
+        op.add_column("baton_versions", sa.Column(column, sa.Text()))
