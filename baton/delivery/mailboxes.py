@@ -1,9 +1,15 @@
 """A sender's mail settings, with what it does not set taken from `[mail]`."""
 
-from pydantic import SecretStr
+from datetime import datetime
+from hashlib import sha256
+from urllib.parse import unquote, urlsplit
 
+from pydantic import SecretStr
+from sqlalchemy.orm import Session
+
+from baton.persistence import state
 from baton.settings import Settings
-from baton.settings.mail import Mail, Mailbox
+from baton.settings.mail import IMAP_PORTS, Mail, Mailbox
 
 _LOG_IN = ("password_env", "token_command")
 
@@ -34,3 +40,31 @@ def transport(settings: Settings, sender: str) -> str:
 def has_transport(settings: Settings, sender: str, wanted: str) -> bool:
     """Whether this process can send by it. One that lacks the sender lacks its log-in and cap too."""
     return wanted == "outbox" or (sender in settings.senders and wanted == transport(settings, sender))
+
+
+def imap_url(settings: Settings, sender: str) -> SecretStr | None:
+    """Where the sender's replies arrive, or None if Baton does not read them."""
+    own = settings.senders.get(sender)
+    return (own and own.imap_url) or settings.imap_url
+
+
+def imap_user(settings: Settings, sender: str) -> str:
+    found = imap_url(settings, sender)
+    assert found
+    return unquote(urlsplit(found.get_secret_value()).username or "") or settings.senders[sender].address
+
+
+def inbox_key(settings: Settings, sender: str) -> str | None:
+    """The name of the state row of the sender's inbox. Senders who share an inbox get the same."""
+    if sender not in settings.senders or not (found := imap_url(settings, sender)):
+        return None
+    parts = urlsplit(found.get_secret_value())
+    place = f"{imap_user(settings, sender)} {parts.hostname} {parts.port or IMAP_PORTS[parts.scheme]}"
+    return f"inbox {sha256(place.lower().encode()).hexdigest()[:16]}"
+
+
+def last_read(session: Session, settings: Settings, sender: str) -> datetime | None:
+    """The time up to which all mail in the sender's inbox has been taken in, or None if it never was."""
+    key = inbox_key(settings, sender)
+    read_at = state.get(session, key).get("read_at") if key else None
+    return datetime.fromisoformat(read_at) if read_at else None

@@ -38,7 +38,7 @@ from baton.settings.extensions import (
     read_prompts,
     require_among,
 )
-from baton.settings.mail import Mail, Sender, SmtpUrl, check_transports
+from baton.settings.mail import ImapUrl, Mail, Sender, SmtpUrl, check_transports
 from baton.settings.mcp import McpServer
 from baton.settings.prices import Price, list_price
 from baton.settings.providers import BUILT_IN as PROVIDERS
@@ -113,6 +113,7 @@ class Settings(BaseSettings):
 
     senders: dict[str, Sender] = {}
     smtp_url: SmtpUrl | None = None
+    imap_url: ImapUrl | None = None
     mail: Mail = Mail()
     review: Review = Review()
     limits: Limits = Limits()

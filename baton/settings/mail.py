@@ -34,6 +34,7 @@ _CLOCK = re.compile(r"(\d\d?)(?:[:.h]?(\d\d))?(?::(\d\d))?\s*(?:h|([ap])\.?m?\.?
 _HOURS = 'write it like "09:00-17:00" or "9am to 5pm", and put any zone in time_zone'
 
 SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
+IMAP_PORTS = {"imap": 143, "imap+starttls": 143, "imaps": 993}
 
 _BUILT_IN_TRANSPORTS = ("smtp", "outbox")
 
@@ -92,19 +93,23 @@ def _time(clock: re.Match[str], half: str | None) -> time:
     return time() if (hour, minute, second) == (24, 0, 0) else time(hour, minute, second)
 
 
-def _smtp_url(url: SecretStr) -> SecretStr:
-    with suppress(ValueError):
-        parts = urlsplit(url.get_secret_value())
-        nothing_more = not (parts.path.strip("/") or parts.query or parts.fragment)
-        if parts.scheme in SMTP_PORTS and parts.hostname and parts.port != 0 and nothing_more:
-            return url
-    raise ValueError(
-        "it should look like smtp+starttls://USER:PASSWORD@HOST:PORT (or smtps://, or smtp://), "
-        "with any / ? # in the password percent-encoded"
-    )
+def _server_url(ports: Mapping[str, int], protocol: str) -> AfterValidator:
+    def check(url: SecretStr) -> SecretStr:
+        with suppress(ValueError):
+            parts = urlsplit(url.get_secret_value())
+            nothing_more = not (parts.path.strip("/") or parts.query or parts.fragment)
+            if parts.scheme in ports and parts.hostname and parts.port != 0 and nothing_more:
+                return url
+        raise ValueError(
+            f"it should look like {protocol}+starttls://USER:PASSWORD@HOST:PORT (or {protocol}s://, or "
+            f"{protocol}://), with any / ? # in the password percent-encoded"
+        )
+
+    return AfterValidator(check)
 
 
-SmtpUrl = Annotated[SecretStr, AfterValidator(_smtp_url)]
+SmtpUrl = Annotated[SecretStr, _server_url(SMTP_PORTS, "smtp")]
+ImapUrl = Annotated[SecretStr, _server_url(IMAP_PORTS, "imap")]
 
 
 class Mailbox(Section):
@@ -129,6 +134,7 @@ class Mail(Mailbox):
     claim_seconds: Annotated[PositiveFloat, Field(le=3_600)] = 60
     attempts: Annotated[PositiveInt, Field(le=1_000)] = 10
     retry_seconds: NonNegativeFloat = 30
+    poll_seconds: Annotated[PositiveFloat, Field(le=86_400)] = 60
     recent_days: Annotated[NonNegativeInt, Field(le=36_500)] = 30
 
 
@@ -152,6 +158,7 @@ class Sender(Mailbox):
     opt_out: Line = "If you would rather not hear from me, reply and I will not write again."
     opt_out_link: Line = "Or unsubscribe at"
     smtp_url: SmtpUrl | None = None
+    imap_url: ImapUrl | None = None
 
 
 def check_transports(
