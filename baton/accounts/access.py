@@ -29,6 +29,12 @@ def author_filter(user: User) -> int | None:
     return None if has(user, "reviewer") else user.id
 
 
+def contacts_filter(session: Session, user: User) -> int | None:
+    """Whose contacts and threads this user may read: those of the drafts that they may see."""
+    require(session, user, "operator", "reviewer")
+    return author_filter(user)
+
+
 def usage_filter(user: User) -> int | None:
     """Admins see everyone's usage; others, their own."""
     return None if has(user, "admin") else user.id

@@ -6,7 +6,7 @@ An address or domain on the list is never written to. Each is found by a keyed h
 
 import hmac
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from sqlalchemy import select
@@ -59,6 +59,13 @@ def among(session: Session, addresses: Iterable[str]) -> set[str]:
     wanted = SuppressionRow.key.in_({key for some in covering.values() for key in some})
     listed = set(session.scalars(select(SuppressionRow.key).where(wanted)))
     return {address for address, some in covering.items() if listed.intersection(some)}
+
+
+def only_listed(session: Session, addresses: Iterable[str]) -> Iterator[str]:
+    """Those that an entry covers, in order. It reads the whole list, and so suits very many addresses."""
+    entries = {on_the_wire(entry).lower() for entry in session.scalars(select(SuppressionRow.entry)) if entry}
+    if entries:
+        yield from (one for one in addresses if not entries.isdisjoint(_covering(on_the_wire(one))))
 
 
 def covers(entry: str, address: str) -> bool:

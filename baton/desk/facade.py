@@ -24,11 +24,23 @@ from baton.batches.plan import Plan
 from baton.batches.progress import Batch, BatchLine, Sweep
 from baton.batches.sheets import Upload
 from baton.batches.suppressions import Imported
-from baton.delivery import addresses, holds, leases, notifications, sending, states, suppression
+from baton.delivery import (
+    addresses,
+    contacts,
+    holds,
+    leases,
+    notifications,
+    sending,
+    states,
+    suppression,
+    threads,
+)
+from baton.delivery.contacts import ContactStatus, ContactSummary
 from baton.delivery.holds import Pause
 from baton.delivery.notifications import Notification
 from baton.delivery.states import DeliveryReport, Resolution
 from baton.delivery.suppression import Suppressing, Suppression
+from baton.delivery.threads import Thread, ThreadMessage
 from baton.desk import background, commands, conversations, doctor, inbox, mail, maintenance, submit, usage
 from baton.desk.background import Resumed
 from baton.desk.conversations import Conversation
@@ -49,6 +61,7 @@ from baton.records import (
     DraftStatus,
     Event,
     Page,
+    Received,
     Request,
     Research,
     Role,
@@ -556,6 +569,38 @@ class BlockingDesk:
             batch,
             lambda session, ref, _: decisions.withdraw(session, user, ref),
         )
+
+    # Contacts and threads
+
+    def contacts(
+        self,
+        user: User,
+        *,
+        status: ContactStatus | None = None,
+        search: str = "",
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> list[ContactSummary]:
+        """The one with the newest draft first. `after` is the last address of the page before."""
+        with self._store.read() as session:
+            return contacts.page(session, access.contacts_filter(session, user), status, search, limit, after)
+
+    def thread(self, user: User, email: str) -> Thread:
+        """All that went to an address and came back. Of someone else's contact, only status and date."""
+        self._expire()
+        with self._store.read() as session:
+            return threads.of(session, access.contacts_filter(session, user), address(email))
+
+    def thread_of(self, user: User, ref: str) -> list[ThreadMessage]:
+        """What went out and came in under the first note that this draft is, follows up or answers."""
+        with self._store.read() as session:
+            draft = access.version(session, user, ref).draft
+            return threads.around(session, draft.thread_id or draft.id)
+
+    def needs_attention(self, user: User, *, limit: int = 50) -> list[Received]:
+        """Replies that have no answer yet, and mail that holds ours until it is read. Newest first."""
+        with self._store.read() as session:
+            return threads.needing_attention(session, access.contacts_filter(session, user), limit)
 
     # Mail and notifications
 

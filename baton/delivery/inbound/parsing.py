@@ -91,8 +91,8 @@ def parse_pasted(text: str, footers: Iterable[str] = ()) -> Mail:
     new = "\n".join(line for line in plain(text).splitlines() if not line.startswith(">"))
     for footer in (*footers, Sender.model_fields["opt_out"].default):
         new = new.replace(footer, "")
-    if re.search(r"unsubscribe|remove me|(?:stop|do not|don't) (?:writ|e-?mail|contact)", new, re.I):
+    if re.search(r"unsubscribe|remove me|(?:stop|do not|don't) (?:writ|e-?mail|contact)", new, re.IGNORECASE):
         return Mail(kind="opt_out", text=new.strip())
-    if re.search(r"not interested|no thanks", new, re.I):
+    if re.search(r"not interested|no thanks", new, re.IGNORECASE):
         return Mail(kind="opt_out", sure=False, text=new.strip())
     return Mail(kind="reply", text=new.strip())
