@@ -17,7 +17,7 @@ MAX_CLAIMS_CHARS = 50_000
 
 Line = Annotated[str, AfterValidator(one_line)]
 Control = Literal["handoff", "graph", "single"]
-Role = Literal["operator", "reviewer", "admin", "front"]
+Role = Literal["operator", "reviewer", "admin", "front", "inbound"]
 Origin = Literal["page", "operator", "tool"]
 Verdict = Literal["approve", "reject", "revise"]
 TurnStatus = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -35,6 +35,7 @@ EventType = Literal[
     "branch",
     "human_approval",
     "delivery",
+    "received",
     "turn_end",
     "wait",
 ]
@@ -55,6 +56,7 @@ WARNINGS = (
     "struck_fact",
     "revising",
     "restored",
+    "unread_mail",
     "thread_moved_on",
     "no_mailbox",
 )

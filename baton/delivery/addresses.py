@@ -1,6 +1,7 @@
 """Addresses and domains: read as people type them, and put in the ASCII form that is sent and compared."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 from baton.errors import InvalidInput
@@ -41,3 +42,16 @@ def domain_in(text: str) -> str | None:
         with suppress(InvalidInput):
             return address(f"x@{match[1]}").partition("@")[2]
     return None
+
+
+def spellings(entries: Iterable[str]) -> set[str]:
+    """Each address or domain in lower case, in both its ASCII and its Unicode form, as either is stored."""
+    import idna
+
+    found = set()
+    for entry in filter(None, entries):
+        local, at, domain = entry.lower().rpartition("@")
+        found.add(entry.lower())
+        with suppress(UnicodeError):
+            found |= {f"{local}{at}{form}" for form in (ascii_domain(domain), idna.decode(domain))}
+    return {one_line(entry) for entry in found}

@@ -1,4 +1,4 @@
-"""Why approved mail must wait: the pause, a fault of the account, sending hours, the cap or the gap.
+"""Why approved mail must wait: the pause, a fault of the account, bounces, sending hours, the cap or the gap.
 
 All are read from the store, so they hold across processes. A reason names no moment in the future,
 so it stays the same from one pass to the next and is logged once.
@@ -19,6 +19,7 @@ from baton.settings.mail import DAYS, Mailbox
 DAILY_CAP = 500
 _PAUSE = "pause"
 _FAULTS = "account_faults"
+_RATES = "rate_holds"
 
 
 class AccountFault(Record):
@@ -28,6 +29,13 @@ class AccountFault(Record):
     advice: str
     tries: int
     retry_at: datetime
+
+
+class RateHold(Record):
+    """Why a sender is held for its bounces or complaints, if it is. Only mail after `lifted_at` counts."""
+
+    reason: str | None = None
+    lifted_at: datetime | None = None
 
 
 class Pause(Record):
@@ -62,6 +70,22 @@ def set_account_fault(session: Session, sender: str, fault: AccountFault | None)
     row.value = others | ({sender: fault.model_dump(mode="json")} if fault else {})
 
 
+def rate_hold(session: Session, sender: str) -> RateHold:
+    return RateHold.model_validate(state.get(session, _RATES).get(sender, {}))
+
+
+def set_rate_hold(session: Session, sender: str, hold: RateHold) -> None:
+    lock(session)
+    row = state.lock(session, _RATES)
+    row.value = row.value | {sender: hold.model_dump(mode="json")}
+
+
+def lift_rate_holds(session: Session) -> None:
+    for sender in state.get(session, _RATES):
+        if rate_hold(session, sender).reason:
+            set_rate_hold(session, sender, RateHold(lifted_at=now()))
+
+
 def explain(sender: str, fault: AccountFault) -> str:
     return (
         f"All mail from {sender} waits. {fault.refusal.rstrip('.')}. {fault.advice} "
@@ -81,6 +105,8 @@ def reason(
     fault = account_faults(session).get(sender) if transport == "smtp" else None
     if fault and not (may_probe and fault.retry_at <= now()):
         return f"Held: {explain(sender, fault)}"
+    if too_many := rate_hold(session, sender).reason:
+        return f"Held: All mail from {sender} waits. {too_many} Check the list, then: baton pause --lift"
     mailbox = mailboxes.of(settings, sender)
     if not is_open(mailbox, now()):
         return f"Held: {sender} sends only {_schedule(mailbox)}."

@@ -7,6 +7,7 @@ An address or domain on the list is never written to. Each is found by a keyed h
 import hmac
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 
 from sqlalchemy import select
@@ -89,6 +90,14 @@ def forget(session: Session, address: str) -> None:
     insert(session, {key: None}, FORGOTTEN)
     row = session.get_one(SuppressionRow, key)
     row.entry, row.reason = None, FORGOTTEN
+
+
+def is_forgotten(session: Session, addresses: Iterable[str]) -> bool:
+    for address in addresses:
+        with suppress(UnicodeError):
+            if (row := session.get(SuppressionRow, keys(session, [address])[0])) and row.reason == FORGOTTEN:
+                return True
+    return False
 
 
 def remove(session: Session, entry: str) -> Suppression:

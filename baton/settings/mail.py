@@ -123,6 +123,8 @@ class Mailbox(Section):
     hours: Annotated[tuple[time, time], BeforeValidator(_parse_hours)] | None = None
     days: Annotated[tuple[Day, ...], Field(min_length=1), BeforeValidator(_parse_days)] = DAYS
     time_zone: ZoneInfo | None = None
+    max_bounce_rate: Annotated[NonNegativeFloat, Field(le=1)] = 0.05
+    max_complaint_rate: Annotated[NonNegativeFloat, Field(le=1)] = 0.003
     follow_up_days: Annotated[list[Annotated[NonNegativeFloat, Field(le=365)]], Field(max_length=10)] = []
 
 
