@@ -59,7 +59,7 @@ def unanswered() -> Select[VersionRow]:
 
 
 def due_dates(session: Session, settings: Settings, addresses: Collection[str]) -> dict[str, datetime]:
-    """When each address's next follow-up falls due. One with none to come, or with one drafted, is left out."""
+    """When each address's next follow-up falls due. Left out if none will, or one is drafted."""
     found = schedule(session, settings, VersionRow.recipient.in_(addresses))
     return {str(mail.recipient): at for mail, at in found.items()}
 

@@ -24,7 +24,7 @@ from baton.settings import Settings
 from baton.settings.mail import Sender
 
 # The scheme under which new versions are hashed.
-HASH_SCHEME = 1
+HASH_SCHEME = 2
 # Headers are written as given. Python's own folding breaks a long List-Unsubscribe, and its parser
 # would decode a subject that looks like =?utf-8?q?...?= into something that nobody reviewed.
 _POLICY = SMTPUTF8.clone(refold_source="none", max_line_length=76)
@@ -52,8 +52,27 @@ def digest(version: VersionRow) -> str:
     return scheme(version)
 
 
+def is_same(version: VersionRow, other: VersionRow) -> bool:
+    """Whether two versions of a draft would send the same message, whatever their schemes."""
+    return _content(version) == _content(other)
+
+
 def _hash_1(version: VersionRow) -> str:
-    covered = (
+    if any(_link(version)):
+        raise Refused("It names earlier mail, which its hash does not cover. The database was changed.")
+    return _sha256(_content(version))
+
+
+def _hash_2(version: VersionRow) -> str:
+    return _sha256((*_content(version), version.draft.kind, *_link(version)))
+
+
+def _link(version: VersionRow) -> tuple[str | None, ...]:
+    return version.draft.follows, version.in_reply_to, version.references
+
+
+def _content(version: VersionRow) -> tuple[str | None, ...]:
+    return (
         version.action,
         version.sender_name,
         version.sender_address,
@@ -61,11 +80,14 @@ def _hash_1(version: VersionRow) -> str:
         version.subject,
         version.body,
     )
+
+
+def _sha256(covered: tuple[str | None, ...]) -> str:
     return hashlib.sha256(json.dumps(covered).encode()).hexdigest()
 
 
 # A scheme never changes once versions are stored under it. Add another, and raise `HASH_SCHEME`.
-_HASH_SCHEMES = {1: _hash_1}
+_HASH_SCHEMES = {1: _hash_1, 2: _hash_2}
 
 
 def of(session: Session, version: VersionRow) -> Message:
@@ -93,6 +115,11 @@ def _id(session: Session, version: VersionRow) -> str:
     return str(UUID(bytes=mixed[:16], version=4))
 
 
+def message_id(version: VersionRow) -> str:
+    domain = on_the_wire(version.sender_address).rpartition("@")[2]
+    return f"<{version.draft_id}.{version.number}.{version.hash[:16]}@{domain}>"
+
+
 def compose(version: VersionRow, sender: str, recipient: str) -> bytes:
     """The MIME message, made only of what the hash covers and the date."""
     local, _, domain = sender.rpartition("@")
@@ -102,7 +129,8 @@ def compose(version: VersionRow, sender: str, recipient: str) -> bytes:
         "To": recipient,
         "Subject": subject if _is_literal(subject) else _encoded(subject),
         "Date": format_datetime(now()),
-        "Message-ID": f"<{version.draft_id}.{version.number}.{version.hash[:16]}@{domain}>",
+        "Message-ID": message_id(version),
+        **_thread_headers(version),
         **_unsubscribe_headers(version.body, sender),
     }
     message = EmailMessage(_POLICY)
@@ -110,6 +138,11 @@ def compose(version: VersionRow, sender: str, recipient: str) -> bytes:
         message.set_raw(header, value)
     message.set_content(version.body, cte="quoted-printable")
     return message.as_bytes()
+
+
+def _thread_headers(version: VersionRow) -> dict[str, str]:
+    named = {"In-Reply-To": version.in_reply_to, "References": version.references}
+    return {header: "\n ".join(ids.split()) for header, ids in named.items() if ids}
 
 
 def _unsubscribe_headers(body: str, sender: str) -> dict[str, str]:

@@ -10,7 +10,17 @@ from functools import cache, partial
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from baton.delivery import holds, leases, mailboxes, message, outbox, states, suppression, transports
+from baton.delivery import (
+    follow_ups,
+    holds,
+    leases,
+    mailboxes,
+    message,
+    outbox,
+    states,
+    suppression,
+    transports,
+)
 from baton.delivery.leases import Lease
 from baton.delivery.transports import Message, Outcome
 from baton.errors import Refused, StoreError
@@ -58,11 +68,19 @@ def deliver_due(store: Store, settings: Settings) -> list[str]:
             continue
         if receipt and receipt == hold(sender, transport):
             continue
-        if _attempt(store, settings, ref := f"{draft_id}@{number}", may_probe=sender not in tried_senders):
+        ref = f"{draft_id}@{number}"
+        if receipt and receipt == _own_hold(store, settings, ref):
+            continue
+        if _attempt(store, settings, ref, may_probe=sender not in tried_senders):
             tried.append(ref)
             tried_senders.add(sender)
             hold.cache_clear()
     return tried
+
+
+def _own_hold(store: Store, settings: Settings, ref: str) -> str | None:
+    with store.read() as session:
+        return follow_ups.hold(session, settings, drafts.find(session, ref))
 
 
 def _due() -> ColumnElement[bool]:
@@ -99,6 +117,7 @@ def _lease(
     else:
         lacking = "mail server" if delivery.transport == "smtp" else f"transport {delivery.transport}"
         hold = f"Held: it waits for a process that has the {lacking} of {version.sender}."
+    hold = hold or follow_ups.hold(session, settings, version)
     if hold is None:
         return leases.acquire(session, settings.mail, version, message)
     if hold != delivery.receipt:
@@ -148,6 +167,8 @@ def _final_check(session: Session, version: VersionRow, transport: str) -> Messa
     if version.draft.forgotten_at or not version.recipient:
         raise Refused("It has no recipient any more.")
     _require_approved(version)
+    if stopped := follow_ups.stopped(session, version):
+        raise Refused(stopped)
     if transport != "outbox" and version.sender_address.endswith(".invalid"):
         raise Refused("It was written with no sender set. Set one in baton.toml, then edit the draft.")
     try:

@@ -17,12 +17,17 @@ from baton.text import address, plain
 
 
 def start_draft(session: Session, author: User, conversation: str, assignment: Assignment) -> DraftRow:
+    link = assignment.link
     return DraftRow(
         id=short_id(session, DraftRow, 4),
         conversation_id=conversation,
         author_id=author.id,
         research_id=assignment.research,
         newest=0,
+        kind=link.kind if link else "email",
+        thread_id=link and link.thread,
+        follows=link and link.follows,
+        answers_id=link and link.answers,
     )
 
 
@@ -123,7 +128,7 @@ def edit(
         elif flag["kind"] in standing and flag["sentence"] in f"{words.subject}\n{text}":
             words = words.adding([Flag.model_validate(flag)])
     version = add(session, settings, user, parent.draft, assignment, words)
-    if version.hash == parent.hash and parent.review.status == "superseded":
+    if message.is_same(version, parent) and parent.review.status == "superseded":
         raise InvalidInput(f"That changes nothing, so {parent.ref} stays as it is.")
     return version
 

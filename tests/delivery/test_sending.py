@@ -53,8 +53,8 @@ def test_what_changed_after_approval_is_not_sent(desk, user, server, held, one_p
 
 def test_mail_approved_under_an_earlier_hash_scheme_is_still_sent(desk, user, held, one_pass, monkeypatch):
     earlier = held(desk)
-    monkeypatch.setattr(message, "HASH_SCHEME", 2)
-    monkeypatch.setitem(message._HASH_SCHEMES, 2, lambda version: "2" * 64)
+    monkeypatch.setattr(message, "HASH_SCHEME", 3)
+    monkeypatch.setitem(message._HASH_SCHEMES, 3, lambda version: "2" * 64)
     later = held(desk, "ops@northwind.example")
     one_pass(desk)
     assert earlier.hash != later.hash == "2" * 64
