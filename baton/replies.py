@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from baton.records import EXTRACTIVE, Draft, PublishedAddress, Research, Source
-from baton.text import counted, one_line
+from baton.records import EXTRACTIVE, Draft, PublishedAddress, Received, Research, Source
+from baton.text import counted, one_line, plain
 
 NOTHING_DONE = "Nothing was drafted or sent."
 NOTHING_CHANGED = "Nothing was drafted, changed or sent just now."
@@ -165,3 +165,26 @@ def facts(research: Research) -> str:
         source = "from the operator" if fact.origin == "operator" else urls
         lines.append(f"{number}. {fact.text} ({f'{fact.date}, ' if fact.date else ''}{source})")
     return "\n".join([*lines, *assessment(research), *published(research)])
+
+
+def received(mail: Received, *, whole: bool = False) -> str:
+    """What came in and what followed from it. `whole` adds its text, quoted."""
+    number = f"{mail.id}: " if mail.id else ""
+    about = (
+        f" about {', '.join(mail.addresses[:3])}" if mail.addresses not in ([], [mail.from_address]) else ""
+    )
+    who = f" from {mail.from_address}" if mail.from_address else ""
+    lines = [
+        f"{number}{mail.kind.replace('_', ' ')}{who}{about}{f', to {mail.ref}' if mail.ref else ''}.",
+        mail.duplicate and "It was taken in before.",
+        mail.note,
+        mail.suppressed and f"No more mail goes to {' or '.join(mail.suppressed)}.",
+        mail.read_by and f"Read by {mail.read_by}.",
+        mail.undone_by and f"{mail.undone_by} undid what was inferred from it.",
+    ]
+    said = [" ".join(line for line in lines if isinstance(line, str) and line)]
+    if whole:
+        said += [f"> {line}" for line in (mail.subject, *mail.text.splitlines()) if line]
+    if mail.holds_mail:
+        said.append(f"Mail to them waits. Once you have read it: baton received {mail.id} read|opt-out")
+    return plain("\n".join(said))

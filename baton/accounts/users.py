@@ -49,6 +49,11 @@ def forwarded(session: Session, front: User, email: str) -> User:
     return _registered(session, UserRow.email == one_line(email).lower(), f"front:{front.name}", "--email")
 
 
+def refuse_inbound(user: User) -> None:
+    if "inbound" in user.roles:
+        raise NotPermitted(f"The token of {user.name} is only for POST /api/inbound.")
+
+
 def by_slack_id(session: Session, slack_id: str) -> User:
     return _registered(session, UserRow.slack_id == one_line(slack_id), "slack", "--slack-id")
 
@@ -140,6 +145,8 @@ def _describe(
         raise InvalidInput(f"The roles are: {', '.join(get_args(Role))}.")
     if "front" in roles and len(set(roles)) > 1:
         raise InvalidInput("A front only forwards other people, so it can have no other role.")
+    if "inbound" in roles and len(set(roles)) > 1:
+        raise InvalidInput("An inbound token only hands over received mail, so it can have no other role.")
     row.roles = [*dict.fromkeys(roles)] or row.roles
     for column, value in (("email", email and address(email)), ("slack_id", one_line(slack_id or ""))):
         if not value:

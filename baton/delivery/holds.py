@@ -86,6 +86,11 @@ def lift_rate_holds(session: Session) -> None:
             set_rate_hold(session, sender, RateHold(lifted_at=now()))
 
 
+def over_rate(session: Session, sender: str) -> str | None:
+    why = rate_hold(session, sender).reason
+    return why and f"All mail from {sender} waits. {why} Check its lead lists, then: baton pause --lift"
+
+
 def explain(sender: str, fault: AccountFault) -> str:
     return (
         f"All mail from {sender} waits. {fault.refusal.rstrip('.')}. {fault.advice} "
@@ -105,8 +110,8 @@ def reason(
     fault = account_faults(session).get(sender) if transport == "smtp" else None
     if fault and not (may_probe and fault.retry_at <= now()):
         return f"Held: {explain(sender, fault)}"
-    if too_many := rate_hold(session, sender).reason:
-        return f"Held: All mail from {sender} waits. {too_many} Check the list, then: baton pause --lift"
+    if too_many := over_rate(session, sender):
+        return f"Held: {too_many}"
     mailbox = mailboxes.of(settings, sender)
     if not is_open(mailbox, now()):
         return f"Held: {sender} sends only {_schedule(mailbox)}."

@@ -21,6 +21,7 @@ from baton.delivery import (
     suppression,
     transports,
 )
+from baton.delivery.inbound import received
 from baton.delivery.leases import Lease
 from baton.delivery.transports import Message, Outcome
 from baton.errors import Refused, StoreError
@@ -80,7 +81,12 @@ def deliver_due(store: Store, settings: Settings) -> list[str]:
 
 def _own_hold(store: Store, settings: Settings, ref: str) -> str | None:
     with store.read() as session:
-        return follow_ups.hold(session, settings, drafts.find(session, ref))
+        return _own_reason(session, settings, drafts.find(session, ref))
+
+
+def _own_reason(session: Session, settings: Settings, version: VersionRow) -> str | None:
+    """Why this one message must wait, though its sender's other mail may go."""
+    return received.hold(session, version.recipient) or follow_ups.hold(session, settings, version)
 
 
 def _due() -> ColumnElement[bool]:
@@ -117,7 +123,7 @@ def _lease(
     else:
         lacking = "mail server" if delivery.transport == "smtp" else f"transport {delivery.transport}"
         hold = f"Held: it waits for a process that has the {lacking} of {version.sender}."
-    hold = hold or follow_ups.hold(session, settings, version)
+    hold = hold or _own_reason(session, settings, version)
     if hold is None:
         return leases.acquire(session, settings.mail, version, message)
     if hold != delivery.receipt:

@@ -1,12 +1,14 @@
 """Slash commands in a chat. They are parsed here, by code, and never reach a model."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from baton import replies
 from baton.accounts import access
 from baton.delivery.addresses import address_or_domain
+from baton.delivery.inbound import intake
 from baton.desk import mail, submit
+from baton.desk.inbound import Finding
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.persistence import turns
 from baton.persistence.turns import Ending
@@ -14,19 +16,19 @@ from baton.records import Assignment, Control, Draft, Failure, Request, Turn, Us
 from baton.requests import checked_message, private_key
 from baton.review import preferences
 from baton.review.preferences import Preference
-from baton.text import addresses_in, sites_in
+from baton.text import address, addresses_in, sites_in
 
 if TYPE_CHECKING:
     from baton.desk.facade import BlockingDesk
 
 MAX_COMMAND_CHARS = 200_000
-_TERMINAL_COMMAND = re.compile(r"baton (?=show|reopen|withdraw|inbox|preferences)")
+_TERMINAL_COMMAND = re.compile(r"baton (?=show|reopen|withdraw|inbox|preferences|received)")
 HELP = """\
 Name a company's site and whom to write to, or use a command:
 /inbox · /show REF · /approve REF [NOTE] · /reject REF [NOTE] · /revise REF NOTE · /withdraw REF
 /reopen REF · /facts · /strike N · /correct N TEXT · /add TEXT · /paste TEXT
 /remember [sender=NAME] [company=DOMAIN] TEXT · /preferences · /preferences delete ID
-/suppress ADDRESS|DOMAIN [REASON]"""
+/suppress ADDRESS|DOMAIN [REASON] · /reply ADDRESS TEXT · /received [ID [read|opt-out]]"""
 LISTED = 20
 SUGGESTED = 5
 GIST_CHARS = 400
@@ -60,7 +62,7 @@ def run(
         raise
     except BatonError as error:
         ending = Ending(
-            reply=_TERMINAL_COMMAND.sub("/", str(error)),
+            reply=_in_chat(str(error)),
             gist=f"Refused: {error}"[:GIST_CHARS],
             error=Failure(code=error.code, message=str(error)),
         )
@@ -94,6 +96,10 @@ def _carry_out(desk: "BlockingDesk", user: User, conversation: str, name: str, r
             return _preferences(desk, user, conversation, rest)
         case "/suppress":
             return _suppress(desk, user, word, more)
+        case "/reply":
+            return _reply(desk, user, word, more)
+        case "/received":
+            return _received(desk, user, word, more)
         case "/facts":
             found = desk.facts(user, conversation=conversation)
         case "/strike":
@@ -156,6 +162,35 @@ def _suppress(desk: "BlockingDesk", user: User, named: str, reason: str) -> Endi
         gist=listed,
         suggestions=[f"/withdraw {draft.ref}" for draft in held if draft.author == user.name][:SUGGESTED],
     )
+
+
+def _reply(desk: "BlockingDesk", user: User, named: str, text: str) -> Ending:
+    if "@" not in named or not text:
+        raise InvalidInput("To paste what someone answered: /reply ADDRESS TEXT")
+    with desk._store.read() as session:
+        access.require(session, user, "operator")
+    pasted = intake.paste(desk._store, desk.settings, user, address(named.strip("<>,:;")), text)
+    gist = f"Stored what {pasted.contact} answered to {pasted.ref} ({pasted.kind})."
+    return Ending(reply=_in_chat(replies.received(pasted)), gist=gist)
+
+
+def _received(desk: "BlockingDesk", user: User, number: str, finding: str) -> Ending:
+    if not number:
+        found = desk.received(user, limit=LISTED)
+    elif not (number.isdecimal() and len(number) < 10):
+        raise InvalidInput("Name received mail by its number. /received lists what is unread.")
+    elif finding:
+        found = [desk.resolve_received(user, int(number), cast(Finding, finding.lower()))]
+    else:
+        found = [desk.show_received(user, int(number))]
+    shown = "\n\n".join(replies.received(one, whole=bool(number) and not finding) for one in found)
+    # The gist has none of its text, which a model may see only as evidence.
+    gist = f"Marked received mail {number}: {finding}." if finding else "Showed received mail."
+    return Ending(reply=_in_chat(shown) or "No received mail is unread.", gist=gist)
+
+
+def _in_chat(text: str) -> str:
+    return _TERMINAL_COMMAND.sub("/", text)
 
 
 def _starts_with_entry(reason: str) -> bool:

@@ -126,7 +126,8 @@ def _check_deliveries(store: Store, settings: Settings) -> str:
     with store.read() as session:
         stuck = sum(report.needs_person for report in states.listing(session, finished=False, limit=None))
         pause, faults = holds.pause(session), holds.account_faults(session)
-    if held := [holds.explain(*pair) for pair in faults.items() if pair[0] in settings.senders]:
+        held = [reason for sender in settings.senders if (reason := holds.over_rate(session, sender))]
+    if held := held + [holds.explain(*pair) for pair in faults.items() if pair[0] in settings.senders]:
         raise BatonError("\n".join(held))
     if stuck:
         raise BatonError(f"{stuck} failed or uncertain. Resolve them with: baton deliveries")

@@ -37,11 +37,23 @@ from baton.delivery import (
 )
 from baton.delivery.contacts import ContactStatus, ContactSummary
 from baton.delivery.holds import Pause
+from baton.delivery.inbound import received
 from baton.delivery.notifications import Notification
 from baton.delivery.states import DeliveryReport, Resolution
 from baton.delivery.suppression import Suppressing, Suppression
 from baton.delivery.threads import Thread, ThreadMessage
-from baton.desk import background, commands, conversations, doctor, inbox, mail, maintenance, submit, usage
+from baton.desk import (
+    background,
+    commands,
+    conversations,
+    doctor,
+    inbound,
+    inbox,
+    mail,
+    maintenance,
+    submit,
+    usage,
+)
 from baton.desk.background import Resumed
 from baton.desk.conversations import Conversation
 from baton.desk.doctor import Finding
@@ -642,9 +654,7 @@ class BlockingDesk:
 
     def unsuppress(self, user: User, entry: str) -> Suppression:
         """Take an entry off the list. Refused for a person who unsubscribed or was forgotten."""
-        with self._store.write() as session:
-            access.require(session, user, "admin")
-            return suppression.remove(session, addresses.address_or_domain(entry))
+        return inbound.unsuppress(self._store, self.settings, user, addresses.address_or_domain(entry))
 
     def suppressions(self, user: User) -> list[Suppression]:
         with self._store.read() as session:
@@ -671,13 +681,14 @@ class BlockingDesk:
         return pause
 
     def lift_pause(self, user: User) -> Pause:
-        """Lift the pause, and the holds for faults of accounts. Mail leaves with the worker's next pass."""
+        """Lift the pause, and the holds on senders. Mail leaves with the worker's next pass."""
         pause = Pause(by=user.name, since=now())
         with self._store.write() as session:
             access.require(session, user, "reviewer")
             holds.set_pause(session, pause)
             for sender in holds.account_faults(session):
                 holds.set_account_fault(session, sender, None)
+            holds.lift_rate_holds(session)
         return pause
 
     def paused(self, user: User) -> Pause:
@@ -700,6 +711,30 @@ class BlockingDesk:
             retried = set(notifications.retry(session, ids))
         self._webhooks.send_due()
         return [one for one in self.notifications(user, finished=True) if one.id in retried]
+
+    # Received mail
+
+    def receive(
+        self, user: User, messages: bytes | Sequence[bytes | str | Path] = (), *, dry_run: bool = False
+    ) -> list[Received]:
+        """Take in raw messages or .eml files, and give a record for each. With none, read the mailboxes."""
+        given = [messages] if isinstance(messages, bytes | str | Path) else messages
+        sources = [Path(one) if isinstance(one, str) else one for one in given]
+        return inbound.receive(self._store, self.settings, user, sources, dry_run)
+
+    def received(self, user: User, *, everything: bool = False, limit: int | None = None) -> list[Received]:
+        """What holds mail until someone has read it, newest first. `everything` adds the rest."""
+        with self._store.read() as session:
+            access.require(session, user, "operator", "reviewer")
+            return received.listing(session, access.author_filter(user), everything, limit)
+
+    def show_received(self, user: User, id: int) -> Received:
+        with self._store.read() as session:
+            return received.record(inbound.find(session, user, id))
+
+    def resolve_received(self, user: User, id: int, finding: inbound.Finding) -> Received:
+        """Say that it is "read", so that mail may go, or an "opt-out". An admin may "undo" its effects."""
+        return inbound.resolve(self._store, self.settings, user, id, finding)
 
     # Users and sessions
 

@@ -46,6 +46,7 @@ class Pruned(Record):
     inputs: int
     executors: int
     notifications: int = 0
+    received: int = 0
     bytes: int
     freed_bytes: int | None
 
@@ -88,9 +89,10 @@ def prune(store: Store, settings: Settings, user: User, days: float, dry_run: bo
     finished = workflows.drop_finished(store, retryable_before=before, dry_run=dry_run)
     pages = sum(pruning.pages(store, before, dry_run), Dropped())
     inputs = sum(pruning.inputs(store, before, dry_run), Dropped())
+    received = sum(pruning.received(store, before, dry_run), Dropped())
     executors = pruning.executors(store, dry_run)
     notifications = pruning.notifications(store, list(settings.webhooks), before, dry_run)
-    for file, dropped in zip(files, (pages + inputs, finished), strict=False):
+    for file, dropped in zip(files, (pages + inputs + received, finished), strict=False):
         pruning.give_back(file, dropped.bytes, always=days == 0)
     return Pruned(
         dry_run=dry_run,
@@ -99,7 +101,8 @@ def prune(store: Store, settings: Settings, user: User, days: float, dry_run: bo
         inputs=inputs.count,
         executors=executors,
         notifications=notifications,
-        bytes=(finished + pages + inputs).bytes,
+        received=received.count,
+        bytes=(finished + pages + inputs + received).bytes,
         freed_bytes=max(0, size - sum(map(pruning.size_on_disk, files))) if files else None,
     )
 

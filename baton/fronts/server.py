@@ -83,7 +83,12 @@ def _has_secret_url(scope: Scope) -> bool:
 def _add_middleware(app: FastAPI, settings: Settings) -> None:
     """Add the middleware. The last to be added is the first to see a request."""
     app.add_middleware(StreamGuard, closing=app.state.closing)
-    app.add_middleware(BodyLimit, max_bytes=settings.server.max_body_bytes, upload_path=batches.UPLOAD_PATH)
+    app.add_middleware(
+        BodyLimit,
+        max_bytes=settings.server.max_body_bytes,
+        upload_path=batches.UPLOAD_PATH,
+        unlimited_path=f"/api{api.inbound.PATH}",
+    )
     if origins := settings.server.cors_origins:
         # No credentials: a page elsewhere must hold a token, and never rides on the console's cookie.
         app.add_middleware(

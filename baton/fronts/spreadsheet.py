@@ -23,7 +23,7 @@ def audit_rows(entries: Iterable[AuditEntry]) -> Iterator[list[str]]:
     """A row for each decision, or one for a version that has none."""
     # A refusal comes with the first entry, and must not follow a header.
     first = next(rest := iter(entries), None)
-    yield [*_VERSION, "evidence", "flags", *_DECISION, "delivery", "receipt"]
+    yield [*_VERSION, "evidence", "flags", *_DECISION, "delivery", "receipt", "received"]
     for entry in chain([first] if first else [], rest):
         values = entry.model_dump(mode="json")
         about = [
@@ -32,8 +32,9 @@ def audit_rows(entries: Iterable[AuditEntry]) -> Iterator[list[str]]:
             " ".join(flag.text for flag in entry.flags),
         ]
         delivery = [entry.delivery.state, entry.delivery.receipt] if entry.delivery else [None, None]
+        came_in = "; ".join(f"{one['kind']} {one['received_at']}" for one in values["received"])
         for decision in values["decisions"] or [{}]:
-            yield [cell(value) for value in (*about, *map(decision.get, _DECISION), *delivery)]
+            yield [cell(value) for value in (*about, *map(decision.get, _DECISION), *delivery, came_in)]
 
 
 def batch_csv(lines: Iterable[BatchLine]) -> Iterator[str]:

@@ -11,7 +11,17 @@ from sqlalchemy.orm import undefer
 
 from baton.persistence import state
 from baton.persistence.store import Store
-from baton.persistence.tables import EventRow, ExecutorRow, NotificationRow, PaceRow, PageRow, ReviewRow
+from baton.persistence.tables import (
+    DraftRow,
+    EventRow,
+    ExecutorRow,
+    NotificationRow,
+    PaceRow,
+    PageRow,
+    ReceivedRow,
+    ReviewRow,
+    VersionRow,
+)
 from baton.records import Record, now
 
 CHUNK = 200
@@ -73,6 +83,31 @@ def inputs(store: Store, before: datetime, dry_run: bool) -> Iterator[Dropped]:
             state.lock(session, "pruned").value = {
                 "inputs_before": max(cleared, before - LATE_EVENTS).timestamp()
             }
+
+
+def received(store: Store, before: datetime, dry_run: bool) -> Iterator[Dropped]:
+    """Drop the text of old mail, unless it is unread or a draft in its thread waits for review.
+
+    The row stays, since contacts are worked out from it and it keeps the mail from being taken in again.
+    """
+    waiting = select(VersionRow.recipient).join(VersionRow.review).join(VersionRow.draft)
+    waiting = waiting.where(ReviewRow.status == "pending", DraftRow.thread_id.is_not(None))
+    old = select(ReceivedRow).where(
+        ReceivedRow.received_at <= before, ReceivedRow.text != "", ~ReceivedRow.holds_mail
+    )
+    old = old.where(~waiting.where(VersionRow.recipient == ReceivedRow.contact).exists())
+    last = 0
+    while True:
+        with store.read() if dry_run else store.write_alone() as session:
+            rows = session.scalars(
+                old.where(ReceivedRow.id > last).order_by(ReceivedRow.id).limit(CHUNK)
+            ).all()
+            if not rows:
+                return
+            last, size = rows[-1].id, sum(len(row.text.encode()) for row in rows)
+            for row in [] if dry_run else rows:
+                row.text, row.note = "", "Its text was pruned."
+        yield Dropped(count=len(rows), bytes=size)
 
 
 def executors(store: Store, dry_run: bool) -> int:

@@ -6,8 +6,9 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, and_, func, or_, select, true
 from sqlalchemy.orm import InstrumentedAttribute, Session, joinedload, selectinload
 
-from baton.persistence.tables import DecisionRow, DraftRow, UserRow, VersionRow
-from baton.records import Draft
+from baton.delivery.inbound import received
+from baton.persistence.tables import DecisionRow, DraftRow, ReceivedRow, UserRow, VersionRow
+from baton.records import Draft, Received
 from baton.review import warnings
 from baton.text import one_line
 
@@ -26,6 +27,7 @@ class AuditEntry(Draft):
     closed_by: str | None
     closed_at: datetime | None
     last_tried_at: datetime | None
+    received: list[Received] = []
 
 
 def entries(
@@ -35,13 +37,14 @@ def entries(
     reviewer: str | None,
     recipient: str | None,
 ) -> Iterator[AuditEntry]:
-    """Oldest first. A version falls in the period if it was written or decided in it."""
+    """Oldest first. A version falls in the period if it was written, decided or answered in it."""
 
     def within(moment: InstrumentedAttribute[datetime]) -> ColumnElement[bool]:
         return and_(moment >= since if since else true(), moment < until if until else true())
 
+    answered = VersionRow.id.in_(select(ReceivedRow.version_id).where(within(ReceivedRow.received_at)))
     query = select(VersionRow).where(
-        or_(within(VersionRow.created_at), VersionRow.decisions.any(within(DecisionRow.at)))
+        or_(within(VersionRow.created_at), VersionRow.decisions.any(within(DecisionRow.at)), answered)
     )
     if reviewer:
         named = DecisionRow.reviewer.has(func.lower(UserRow.name) == func.lower(one_line(reviewer)))
@@ -55,10 +58,12 @@ def entries(
     )
     found = session.scalars(query.order_by(VersionRow.id).execution_options(yield_per=BATCH_ROWS))
     for versions in found.partitions():
-        yield from map(_entry, versions, warnings.records(session, versions))
+        came_in = received.about(session, [version.id for version in versions])
+        for version, draft in zip(versions, warnings.records(session, versions), strict=True):
+            yield _entry(version, draft, came_in.get(version.id, []))
 
 
-def _entry(version: VersionRow, draft: Draft) -> AuditEntry:
+def _entry(version: VersionRow, draft: Draft, came_in: list[Received]) -> AuditEntry:
     return AuditEntry(
         **dict(draft),
         request=version.turn.request["text"] if version.turn else f"An edit by {version.user.name}",
@@ -72,4 +77,5 @@ def _entry(version: VersionRow, draft: Draft) -> AuditEntry:
         closed_by=version.review.closed_by.name if version.review.closed_by else None,
         closed_at=version.review.closed_at,
         last_tried_at=version.delivery.claimed_at if version.delivery else None,
+        received=came_in,
     )

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from baton.accounts import access
 from baton.delivery import sending
+from baton.delivery.inbound import received
 from baton.errors import AlreadyDecided, InvalidInput, NewWarning, NotPermitted
 from baton.persistence import drafts
 from baton.persistence.store import Store
@@ -61,6 +62,8 @@ def decide(
         )
     policy.keep_warnings(version, standing)
     is_approved = verdict == "approve" and policy.has_enough_approvals(session, version)
+    if is_approved:
+        received.mark_answered(session, user, version)
     if is_approved or verdict != "approve":
         reviews.close(version, user, OUTCOMES[verdict])
     reviews.log(session, version, user, verdict, warnings=standing)

@@ -22,6 +22,7 @@ from baton.persistence.tables import (
     LeadRow,
     PageRow,
     PreferenceRow,
+    ReceivedRow,
     ResearchRow,
     Row,
     TurnRow,
@@ -48,6 +49,7 @@ _IMPERSONAL = {
     "state",
     "user",
     "hash",
+    "received",
     "warnings",
 }
 _QUOTING = (
@@ -55,6 +57,7 @@ _QUOTING = (
     (PageRow, (PageRow.content,)),
     (ResearchRow, (ResearchRow.facts, ResearchRow.notes)),
     (DraftRow, (DraftRow.assignment,)),
+    (ReceivedRow, (ReceivedRow.addresses, ReceivedRow.subject, ReceivedRow.text)),
     (DecisionRow, (DecisionRow.note,)),
     (PreferenceRow, (PreferenceRow.text,)),
     (VersionRow, (VersionRow.claims, VersionRow.sender_claims, VersionRow.flags, VersionRow.risk)),
@@ -79,7 +82,11 @@ def forget(session: Session, admin: User, address: str) -> Forgotten:
     conversations |= {
         row.id for row in _mentioning(session, ConversationRow, address, ConversationRow.assignment)
     }
+    came_in = _their_mail(session, address, versions)
+    conversations |= _shown_in(session, came_in)
     events.lock_conversations(session, *conversations)
+    for mail in came_in:
+        _blank_received(mail, address)
     for version in versions:
         _blank_version(session, admin, version)
     for conversation in conversations:
@@ -97,6 +104,27 @@ def forget(session: Session, admin: User, address: str) -> Forgotten:
                 setattr(row, column.key, _without(address, getattr(row, column.key)))
     session.execute(update(UserRow).filter_by(email=address).values(email=None))
     return Forgotten(refs=[version.ref for version in versions], conversations=sorted(conversations))
+
+
+def _their_mail(session: Session, address: str, versions: list[VersionRow]) -> Sequence[ReceivedRow]:
+    """What they wrote, and what came in about mail to them."""
+    about = ReceivedRow.version_id.in_([version.id for version in versions])
+    return session.scalars(select(ReceivedRow).where(about | (ReceivedRow.from_address == address))).all()
+
+
+def _shown_in(session: Session, came_in: Sequence[ReceivedRow]) -> set[str]:
+    """The conversations of the later drafts in these threads, whose writers were shown that mail."""
+    threads = {mail.version.draft.thread_id or mail.version.draft_id for mail in came_in}
+    return set(session.scalars(select(DraftRow.conversation_id).where(DraftRow.thread_id.in_(threads))))
+
+
+def _blank_received(mail: ReceivedRow, address: str) -> None:
+    """Its key stays, so that it is not taken in again. A colleague's thread keeps its contact."""
+    mail.from_address = mail.message_id = mail.away_until = None
+    mail.subject, mail.text, mail.addresses = BLANK, BLANK, []
+    mail.suppressed = [other for other in mail.suppressed if other != address]
+    if mail.contact == address:
+        mail.contact, mail.holds_mail = None, False
 
 
 def _blank_leads(session: Session, address: str) -> None:

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
 from baton.delivery import history, suppression
+from baton.delivery.inbound import received
 from baton.persistence import drafts, state, turns
 from baton.persistence.store_session import StoreSession
 from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
@@ -74,7 +75,16 @@ def _of_all(session: Session, versions: Sequence[VersionRow]) -> dict[str, list[
     """The number of queries does not grow with a page of versions."""
     found = defaultdict(list)
     # Waiting drafts are read before mail, so that one approved meanwhile is found as one or the other.
-    causes = (_restored, _suppressed, _opted_out, _other_drafts, _recent_contact, _struck_facts, _revising)
+    causes = (
+        _restored,
+        _suppressed,
+        _opted_out,
+        _unread_mail,
+        _other_drafts,
+        _recent_contact,
+        _struck_facts,
+        _revising,
+    )
     for cause in causes if versions else ():
         for version, flag in cause(session, versions):
             found[version.ref].append(flag)
@@ -112,6 +122,14 @@ def _opted_out(session: Session, versions: Sequence[VersionRow]) -> Found:
         since = max((listing.at for listing in theirs if listing.at <= began), default=began)
         if any(listing.opted_out and listing.at >= since for listing in theirs):
             yield version, Flag(kind="opted_out", text="A lead list says that this recipient has opted out.")
+
+
+def _unread_mail(session: Session, versions: Sequence[VersionRow]) -> Found:
+    unread = received.unread(session, _recipients(versions))
+    for version in versions:
+        theirs = unread.get(version.recipient or "", [])
+        if row := next((row for row in theirs if not received.is_shown_with(row, version)), None):
+            yield version, Flag(kind="unread_mail", text=received.explain(row))
 
 
 def _other_drafts(session: Session, versions: Sequence[VersionRow]) -> Found:

@@ -37,8 +37,10 @@ MIN_COMPLAINTS = 2
 MAX_ID = 2**31 - 1
 
 
-def find(session: Session, wanted: int) -> ReceivedRow:
-    if (row := session.get(ReceivedRow, wanted) if 0 < wanted <= MAX_ID else None) is None:
+def find(session: Session, wanted: int, author: int | None) -> ReceivedRow:
+    """With `author`, only among what is about their drafts."""
+    row = session.get(ReceivedRow, wanted) if 0 < wanted <= MAX_ID else None
+    if row is None or author not in (None, row.version.draft.author_id):
         raise NotFound(f"There is no received mail {wanted}. `baton received` lists what is unread.")
     return row
 
@@ -61,6 +63,16 @@ def received_since(
     if since:
         query = query.where(ReceivedRow.received_at >= since)
     return session.scalars(query.order_by(ReceivedRow.id)).all()
+
+
+def about(session: Session, version_ids: Collection[int]) -> dict[int, list[Received]]:
+    """By version, all that came in about it, oldest first."""
+    found: dict[int, list[Received]] = {}
+    for row in session.scalars(
+        select(ReceivedRow).where(ReceivedRow.version_id.in_(version_ids)).order_by(ReceivedRow.id)
+    ):
+        found.setdefault(row.version_id, []).append(record(row))
+    return found
 
 
 def unread(session: Session, addresses: Collection[str]) -> dict[str, list[ReceivedRow]]:

@@ -16,12 +16,12 @@ app = typer.Typer()
 @app.command()
 def prune(
     days: Annotated[
-        float, typer.Option(help="Keep newer page text and notifications. 0 keeps none.")
+        float, typer.Option(help="Keep newer page text, received text and notifications. 0 keeps none.")
     ] = KEEP_DAYS,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and drop nothing.")] = False,
     json: Json = False,
 ) -> None:
-    """Drop finished workflows, old page text and old notifications. Drafts, quotes and decisions stay."""
+    """Drop finished workflows, old notifications, and the old text of pages and received mail."""
     with output.desk() as (desk, user):
         output.emit(desk.prune(user, days=days, dry_run=dry_run), _pruned)
 
@@ -32,6 +32,7 @@ def _pruned(pruned: Pruned) -> str:
         "page": pruned.pages,
         "model input": pruned.inputs,
         "notification": pruned.notifications,
+        "received text": pruned.received,
         "dead executor": pruned.executors,
     }
     dropped = ", ".join(counted(count, name) for name, count in counts.items())

@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import Headers
 
-from baton.accounts.users import token_hash
+from baton.accounts.users import refuse_inbound, token_hash
 from baton.desk import Desk
 from baton.errors import NotIdentified, NotPermitted
 from baton.fronts.web import TheDesk, cookies
@@ -78,7 +78,18 @@ async def _holder(
     return _admit(request, holder, identify)
 
 
+async def _mail_provider(
+    request: Request, desk: TheDesk, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> User:
+    """A token's holder, with no limit on requests: a refusal could lose an opt-out."""
+    if not bearer:
+        raise NotIdentified("This needs a token. Make one with: baton users add NAME --role inbound")
+    with sign_in_attempt(request, bearer.credentials):
+        return await desk.authenticate(bearer.credentials)
+
+
 def _admit(request: Request, user: User, again: Identify) -> User:
+    refuse_inbound(user)
     limits: RateLimits = request.app.state.rate_limits
     limits.requests.require(user.id)
     limits.requests.spend(user.id)
@@ -105,6 +116,7 @@ async def _by_cookie(request: Request) -> tuple[User, Identify]:
 
 Caller = Annotated[User, Depends(_caller)]
 TokenHolder = Annotated[User, Depends(_holder)]
+MailProvider = Annotated[User, Depends(_mail_provider)]
 
 
 def _forwarded_email(headers: Headers, holder: User, settings: Server) -> str | None:

@@ -44,13 +44,17 @@ class BodyLimit:
     """Refuses a large body with a JSON error, where Starlette's own limit answers in plain text.
 
     The route at `upload_path` may read more, so it must identify its caller before it reads.
+    The one at `unlimited_path` stops reading by itself.
     """
 
-    def __init__(self, app: ASGIApp, max_bytes: int, upload_path: str | None = None) -> None:
+    def __init__(
+        self, app: ASGIApp, max_bytes: int, upload_path: str | None = None, unlimited_path: str | None = None
+    ) -> None:
         self.app, self.max_bytes, self.upload_path = app, max_bytes, upload_path
+        self.unlimited_path = unlimited_path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] != "http" or _path(scope) == self.unlimited_path:
             return await self.app(scope, receive, send)
         max_bytes, refusal = self._limit(scope)
         if int(Headers(scope=scope).get("content-length", 0)) > max_bytes:
@@ -69,9 +73,13 @@ class BodyLimit:
         return await self.app(scope, counted, send)
 
     def _limit(self, scope: Scope) -> tuple[int, str]:
-        if scope["path"].removeprefix(scope.get("root_path", "")) == self.upload_path:
+        if _path(scope) == self.upload_path:
             return MAX_UPLOAD_BODY_BYTES, UPLOAD_TOO_LARGE
         return (
             self.max_bytes,
             f"The body is larger than {self.max_bytes:,} bytes (server.max_body_bytes in baton.toml).",
         )
+
+
+def _path(scope: Scope) -> str:
+    return str(scope["path"]).removeprefix(scope.get("root_path", ""))
