@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from baton.desk import Desk
 from baton.errors import BatonError
 from baton.fronts import agui, api, console, openai_chat, slack
+from baton.fronts.api import inbound
 from baton.fronts.console import batches
 from baton.fronts.web import errors
 from baton.fronts.web.auth import RateLimits
@@ -87,7 +88,7 @@ def _add_middleware(app: FastAPI, settings: Settings) -> None:
         BodyLimit,
         max_bytes=settings.server.max_body_bytes,
         upload_path=batches.UPLOAD_PATH,
-        unlimited_path=f"/api{api.inbound.PATH}",
+        unlimited_path=f"/api{inbound.PATH}",
     )
     if origins := settings.server.cors_origins:
         # No credentials: a page elsewhere must hold a token, and never rides on the console's cookie.
