@@ -44,6 +44,7 @@ ReceivedKind = Literal[
 ]
 # How received mail was tied to ours. Only a Message-ID shows that its writer had our mail.
 MatchedBy = Literal["message_id", "address", "domain", "pasted"]
+LinkKind = Literal["follow_up", "reply"]
 # What a question to the operator is about.
 Topic = Literal["draft", "address", "sender", "other"]
 EventStatus = Literal["ok", "failed", "blocked"]
@@ -59,6 +60,7 @@ WARNINGS = (
     "unread_mail",
     "thread_moved_on",
     "no_mailbox",
+    "away",
 )
 
 
@@ -359,7 +361,7 @@ class ThreadLink(Record):
     `answers` is the id of the received mail that is answered.
     """
 
-    kind: Literal["follow_up", "reply"]
+    kind: LinkKind
     thread: str
     follows: str
     answers: int | None = None

@@ -53,7 +53,7 @@ async def restore(turn: TurnContext, number: int) -> Drafted:
         )
     ref = f"{work.parent.id}@{number}"
     written_to = await turn.store.aread(lambda session: drafts.find(session, ref).recipient)
-    words = earlier.restored(known[number - 1], work.assignment, work.research, turn.sender)
+    words = earlier.restored(known[number - 1], work.assignment, work.research, turn.sender, work.thread)
     words = words.adding(earlier.standing_flags(words, known))
     if work.assignment.to and written_to not in (None, work.assignment.to):
         words = wording.readdressed(words, words.text, f"{work.assignment.to} {work.research.company}")

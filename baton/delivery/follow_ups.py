@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Text, case, exists, func, select
+from sqlalchemy import ColumnElement, Select, Text, and_, case, exists, func, select
 from sqlalchemy.orm import Session, aliased, contains_eager
 
 from baton.delivery import mailboxes, suppression
@@ -163,4 +163,4 @@ def _ends_waiting(mail_id: Any, addresses: list[Any], sent_at: Any) -> ColumnEle
     """Whatever answers this very mail counts too, so that machines' clocks need not agree."""
     since = ReceivedRow.contact.in_(addresses) & (ReceivedRow.received_at >= sent_at)
     counts = ReceivedRow.kind.in_(received.ENDS_WAITING) & ReceivedRow.undone_at.is_(None)
-    return counts & (since | (ReceivedRow.version_id == mail_id))
+    return and_(counts, since | (ReceivedRow.version_id == mail_id))

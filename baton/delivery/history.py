@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import case, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from baton.persistence.tables import GONE, BatchRow, DeliveryRow, LeadRow, ReviewRow, VersionRow
+from baton.persistence.tables import GONE, BatchRow, DeliveryRow, DraftRow, LeadRow, ReviewRow, VersionRow
 
 CHUNK_KEYS = 500
 
@@ -21,6 +21,7 @@ class Mail(NamedTuple):
 
     ref: str
     at: datetime | None
+    thread: str
 
 
 class Listing(NamedTuple):
@@ -36,27 +37,28 @@ def chunks(keys: Collection[str]) -> Iterator[list[str]]:
     return (ordered[start : start + CHUNK_KEYS] for start in range(0, len(ordered), CHUNK_KEYS))
 
 
-def latest_mail(
+def recent_mail(
     session: Session, column: InstrumentedAttribute[str | None], keys: Collection[str], since: datetime
-) -> dict[str | None, Mail]:
-    """By address or domain, the mail that waits to go, or else the last that may have left since then."""
+) -> dict[str | None, list[Mail]]:
+    """By address or domain, the mail that may have left since then, oldest first, then what waits to go."""
     will_go = (DeliveryRow.state == "queued") | (
         (DeliveryRow.state == "failed") & DeliveryRow.due_at.is_not(None)
     )
     gone = DeliveryRow.state.in_(GONE) & (DeliveryRow.claimed_at > since)
     left_at = case((gone, DeliveryRow.claimed_at))
     query = (
-        select(column, VersionRow.draft_id, VersionRow.number, left_at)
+        select(column, VersionRow.draft_id, VersionRow.number, left_at, DraftRow.thread_id)
+        .join(VersionRow.draft)
         .join(VersionRow.delivery)
         # As a plain condition, it would have SQLite read all recent mail by its state.
         .where(case((will_go | gone, True), else_=False))
         .order_by(left_at.asc().nulls_last(), VersionRow.id)
     )
-    return {
-        key: Mail(f"{draft}@{number}", at)
-        for some in chunks(keys)
-        for key, draft, number, at in session.execute(query.where(column.in_(some)))
-    }
+    found = defaultdict(list)
+    for some in chunks(keys):
+        for key, draft, number, at, thread in session.execute(query.where(column.in_(some))):
+            found[key].append(Mail(f"{draft}@{number}", at, thread or draft))
+    return found
 
 
 def waiting_drafts(session: Session, addresses: Collection[str]) -> dict[str | None, list[str]]:

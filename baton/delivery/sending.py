@@ -17,6 +17,7 @@ from baton.delivery import (
     mailboxes,
     message,
     outbox,
+    review_states,
     states,
     suppression,
     transports,
@@ -41,6 +42,16 @@ def queue(session: Session, settings: Settings, version: VersionRow) -> None:
 def cancel(session: Session, version: VersionRow, reason: str) -> None:
     if version.delivery and version.delivery.state in states.UNSENT:
         states.change(session, version, "cancelled", reason)
+
+
+def stop_follow_up(session: Session, version: VersionRow) -> None:
+    """Withdraw or cancel this version, if it is a follow-up that must not go. The caller holds its lock."""
+    if not (reason := follow_ups.stopped(session, version)):
+        return
+    if version.review.status == "pending":
+        review_states.close(version, None, "withdrawn")
+        review_states.log(session, version, None, "withdraw")
+    cancel(session, version, reason)
 
 
 def deliver(store: Store, settings: Settings, ref: str) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
-from baton.delivery import sending
+from baton.delivery import follow_ups, review_states, sending
 from baton.delivery.inbound import received
-from baton.errors import AlreadyDecided, InvalidInput, NewWarning, NotPermitted
+from baton.errors import AlreadyDecided, InvalidInput, NewWarning, NotPermitted, Refused
 from baton.persistence import drafts
 from baton.persistence.store import Store
 from baton.persistence.tables import DecisionRow, VersionRow
@@ -65,8 +65,8 @@ def decide(
     if is_approved:
         received.mark_answered(session, user, version)
     if is_approved or verdict != "approve":
-        reviews.close(version, user, OUTCOMES[verdict])
-    reviews.log(session, version, user, verdict, warnings=standing)
+        review_states.close(version, user, OUTCOMES[verdict])
+    review_states.log(session, version, user, verdict, warnings=standing)
     if is_approved and version.recipient:
         sending.queue(session, settings, version)
     return version
@@ -86,8 +86,8 @@ def expire(session: Session, settings: Settings, ref: str) -> None:
     if version.review.status == "pending":
         policy.tighten(version, settings.review, warnings.of(session, version))
     if policy.is_overdue(version):
-        reviews.close(version, None, "expired")
-        reviews.log(session, version, None, "expire")
+        review_states.close(version, None, "expired")
+        review_states.log(session, version, None, "expire")
 
 
 def withdraw(session: Session, user: User, ref: str) -> VersionRow:
@@ -96,8 +96,8 @@ def withdraw(session: Session, user: User, ref: str) -> VersionRow:
     if version.review.status == "rejected":
         raise reviews.refusal(version)
     if version.review.status != "withdrawn":
-        reviews.close(version, user, "withdrawn")
-        reviews.log(session, version, user, "withdraw")
+        review_states.close(version, user, "withdrawn")
+        review_states.log(session, version, user, "withdraw")
         sending.cancel(session, version, f"Withdrawn by {user.name} before it was sent.")
     return version
 
@@ -106,6 +106,8 @@ def _require_allowed(session: Session, version: VersionRow, user: User, verdict:
     if policy.is_overdue(version):
         raise reviews.refusal(version)
     policy.require_credential(version, user)
+    if verdict != "reject" and (stopped := follow_ups.stopped(session, version)):
+        raise Refused(f"{stopped} Reject {version.ref}.")
     if verdict == "approve" and user.id in policy.barred(session, version):
         raise NotPermitted(
             f"{user.name} asked for {version.ref} or chose its recipient: someone else must approve."

@@ -7,6 +7,7 @@ from baton.persistence import drafts
 from baton.persistence.tables import VersionRow
 from baton.records import Assignment, Draft, Flag, Research, Source
 from baton.review import wording
+from baton.review.links import Correspondence
 from baton.review.wording import MEANING, Wording
 from baton.settings.mail import Sender
 
@@ -30,9 +31,11 @@ def up_to(session: Session, latest: Draft) -> list[Wording]:
     ]
 
 
-def restored(old: Wording, assignment: Assignment, research: Research, sender: Sender) -> Wording:
+def restored(
+    old: Wording, assignment: Assignment, research: Research, sender: Sender, thread: Correspondence
+) -> Wording:
     """The same words, sources and flags, and any flag that the facts or the sender now give cause for."""
-    today = wording.check(old.subject, with_citations(old, research), assignment, research, sender)
+    today = wording.check(old.subject, with_citations(old, research), assignment, research, sender, thread)
     return old.adding(today.flags)
 
 

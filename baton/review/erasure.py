@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Text, cast, func, or_, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from baton.delivery import sending, suppression
+from baton.delivery import review_states, sending, suppression
 from baton.errors import Refused
 from baton.persistence import drafts, events, schema, turn_history, turns
 from baton.persistence.tables import (
@@ -31,7 +31,7 @@ from baton.persistence.tables import (
 )
 from baton.persistence.turns import Ending
 from baton.records import Record, User, now
-from baton.review import policy, reviews
+from baton.review import policy
 from baton.text import addresses_in
 
 R = TypeVar("R", bound=Row)
@@ -171,8 +171,8 @@ def _blank_version(session: Session, admin: User, version: VersionRow) -> None:
     if delivery and delivery.state == "sending":
         raise Refused(f"{version.ref} is being sent right now. Run `baton resume`, then try again.")
     if version.review.status == "pending":
-        reviews.close(version, admin, "withdrawn")
-        reviews.log(session, version, admin, "withdraw")
+        review_states.close(version, admin, "withdrawn")
+        review_states.log(session, version, admin, "withdraw")
     sending.cancel(session, version, BLANK)
     if delivery:
         delivery.receipt = BLANK

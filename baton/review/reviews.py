@@ -1,19 +1,16 @@
-"""What a review's state allows, and logging and announcing its changes, under the draft's lock."""
+"""What a review's state allows, and reminding of those about to expire."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import ColumnElement, exists, select
-from sqlalchemy.orm import Session, object_session
+from sqlalchemy.orm import Session
 
 from baton.delivery import notifications
 from baton.errors import AlreadyDecided, AlreadySent, Expired, Refused, StaleVersion
-from baton.persistence import drafts, events
-from baton.persistence.events import Entry
-from baton.persistence.ids import random_id
+from baton.persistence import drafts
 from baton.persistence.store import Store
 from baton.persistence.tables import GONE, NotificationRow, ReviewRow, VersionRow
-from baton.records import DraftStatus, Flag, User, now
+from baton.records import now
 from baton.review import policy, warnings
 from baton.settings import Settings
 
@@ -45,46 +42,6 @@ def refusal(version: VersionRow) -> Refused:
         f"{version.ref} was already {outcome} by {_closer(version)} "
         f"at {review.closed_at:%Y-%m-%d %H:%M} UTC. See it with: baton show {version.ref}",
     )
-
-
-def close(version: VersionRow, user: User | None, status: DraftStatus) -> None:
-    version.review.status, version.review.closed_at = status, now()
-    version.review.closed_by_id = user.id if user else None
-    session = object_session(version)
-    assert session
-    by_verdict = status in ("approved", "rejected", "changes_requested")
-    notifications.enqueue(
-        session, version, "review.decided" if by_verdict else "review.closed", user.name if user else None
-    )
-
-
-def log(
-    session: Session,
-    version: VersionRow,
-    user: User | None,
-    action: str,
-    turn: str | None = None,
-    *,
-    warnings: Sequence[Flag] = (),
-) -> None:
-    status = version.review.status
-    entry = Entry(
-        step_id=random_id(),
-        turn_id=turn,
-        type="human_approval",
-        status="blocked" if status == "pending" else "ok",
-        data={
-            "ref": version.ref,
-            "action": action,
-            "status": status,
-            "user": user.name if user else None,
-            "hash": version.hash,
-        }
-        | ({"warnings": [flag.kind for flag in warnings]} if warnings else {}),
-    )
-    events.append(session, version.draft.conversation_id, entry)
-    if action == "opened":
-        notifications.enqueue(session, version, "review.opened", user.name if user else None)
 
 
 def _closer(version: VersionRow) -> str:

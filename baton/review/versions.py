@@ -4,16 +4,16 @@ from sqlalchemy.orm import Session
 
 from baton import replies
 from baton.accounts import access
-from baton.delivery import message, sending, suppression
+from baton.delivery import message, review_states, sending, suppression
 from baton.errors import InvalidInput
 from baton.persistence import drafts, research, turn_history
 from baton.persistence.ids import short_id
 from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
 from baton.records import Assignment, Flag, User, now
-from baton.review import policy, reviews, senders, warnings, wording
+from baton.review import links, policy, reviews, senders, warnings, wording
 from baton.review.wording import Wording
 from baton.settings import Settings
-from baton.text import address, plain
+from baton.text import address, one_line, plain
 
 
 def start_draft(session: Session, author: User, conversation: str, assignment: Assignment) -> DraftRow:
@@ -23,6 +23,7 @@ def start_draft(session: Session, author: User, conversation: str, assignment: A
         conversation_id=conversation,
         author_id=author.id,
         research_id=assignment.research,
+        assignment={},
         newest=0,
         kind=link.kind if link else "email",
         thread_id=link and link.thread,
@@ -52,7 +53,12 @@ def add(
     sender = senders.choose(settings, assignment.sender)
     if sender is senders.UNSET:
         words = words.flagged("no_sender", senders.how_to_set(settings))
-    if assignment.research and (
+    in_reply_to = references = None
+    if link := assignment.link:
+        links.require_wanted(session, link, assignment.to, draft.id if assignment.parent else None)
+        links.hold_open(session, draft)
+        in_reply_to, references = links.headers(session, link)
+    elif assignment.research and (
         poor := replies.poor_fit(research.get(session, assignment.research), assignment.sender)
     ):
         words = words.flagged("poor_fit", poor)
@@ -76,6 +82,8 @@ def add(
         recipient_domain=assignment.to and assignment.to.rpartition("@")[2],
         body=f"{words.text}\n\n{footer}",
         footer=footer,
+        in_reply_to=in_reply_to,
+        references=references,
         hash_scheme=message.HASH_SCHEME,
         created_at=now(),
         # An edit must not be a way out of the policy that a draft's review opened under.
@@ -86,7 +94,7 @@ def add(
     session.add(version)
     session.flush()
     policy.tighten(version, settings.review, warnings.of(session, version))
-    reviews.log(session, version, user, "opened", turn)
+    review_states.log(session, version, user, "opened", turn)
     return version
 
 
@@ -116,7 +124,13 @@ def edit(
         )
     sender = senders.choose(settings, assignment.sender)
     found = research.record(parent.draft.research)
-    words = wording.check(parent.subject if subject is None else subject, text, assignment, found, sender)
+    subject, thread = (
+        parent.subject if subject is None else subject,
+        links.correspondence(session, assignment.link),
+    )
+    if assignment.link and one_line(subject) != parent.subject:
+        raise InvalidInput("Mail in a thread keeps its subject. Change only the text or the recipient.")
+    words = wording.check(subject, text, assignment, found, sender, thread)
     # What looks like a citation mark is, from a person, just what they want to send.
     words = words.model_copy(update={"text": text})
     same_text = parent.body == f"{text}\n\n{parent.footer}"
@@ -147,6 +161,6 @@ def _retire(session: Session, user: User, ref: str) -> VersionRow:
     parent = drafts.find(session, ref, lock=True)
     reviews.require_changeable(parent)
     if parent.review.status in ("pending", "approved"):
-        reviews.close(parent, user, "superseded")
+        review_states.close(parent, user, "superseded")
         sending.cancel(session, parent, "Replaced by a new version before it was sent.")
     return parent

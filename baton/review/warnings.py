@@ -11,13 +11,13 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
-from baton.delivery import history, suppression
+from baton.delivery import follow_ups, history, mailboxes, suppression
 from baton.delivery.inbound import received
 from baton.persistence import drafts, state, turns
 from baton.persistence.store_session import StoreSession
 from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
 from baton.records import Claim, Draft, Fact, Flag, Turn, draft_id, now
-from baton.review import policy
+from baton.review import links, policy
 from baton.settings import Settings
 from baton.text import is_free_mail
 
@@ -35,6 +35,9 @@ def records(session: Session, versions: Sequence[VersionRow]) -> list[Draft]:
     found = _of_all(session, [version for version in versions if version.review.status == "pending"])
     for ref in _sent_back(session, versions):
         found[ref].append(_being_revised())
+    stopped = [one for one in versions if one.draft.kind == "follow_up" and one.review.status == "withdrawn"]
+    for version, flag in _thread(session, stopped):
+        found[version.ref].append(flag)
     return [_with(version, found[version.ref], settings) for version in versions]
 
 
@@ -72,7 +75,7 @@ def _with(version: VersionRow, warnings: list[Flag], settings: Settings) -> Draf
 
 
 def _of_all(session: Session, versions: Sequence[VersionRow]) -> dict[str, list[Flag]]:
-    """The number of queries does not grow with a page of versions."""
+    """The number of queries does not grow with a page of first notes."""
     found = defaultdict(list)
     # Waiting drafts are read before mail, so that one approved meanwhile is found as one or the other.
     causes = (
@@ -85,7 +88,7 @@ def _of_all(session: Session, versions: Sequence[VersionRow]) -> dict[str, list[
         _struck_facts,
         _revising,
     )
-    for cause in causes if versions else ():
+    for cause in (*causes, _thread) if versions else ():
         for version, flag in cause(session, versions):
             found[version.ref].append(flag)
     return found
@@ -146,17 +149,38 @@ def _recent_contact(session: Session, versions: Sequence[VersionRow]) -> Found:
     since, addresses = now() - timedelta(days=days), _recipients(versions)
     domains = {address.rpartition("@")[2] for address in addresses}
     companies = {domain for domain in domains if not is_free_mail(domain)}
-    to_them = history.latest_mail(session, VersionRow.recipient, addresses, since)
-    to_company = history.latest_mail(session, VersionRow.recipient_domain, companies, since)
+    to_them = history.recent_mail(session, VersionRow.recipient, addresses, since)
+    to_company = history.recent_mail(session, VersionRow.recipient_domain, companies, since)
     for version in versions:
-        if mail := to_them.get(version.recipient) or to_company.get(version.recipient_domain):
-            who = "This recipient" if version.recipient in to_them else "Someone else at this company"
+        theirs = _latest_elsewhere(version, to_them.get(version.recipient, []))
+        if mail := theirs or _latest_elsewhere(version, to_company.get(version.recipient_domain, [])):
+            who = "This recipient" if theirs else "Someone else at this company"
             what = (
                 f"was written to on {mail.at:%Y-%m-%d}"
                 if mail.at
                 else "has an approved message waiting to go"
             )
             yield version, Flag(kind="recent_contact", text=f"{who} {what} ({mail.ref}).")
+
+
+def _latest_elsewhere(version: VersionRow, mail: list[history.Mail]) -> history.Mail | None:
+    return next((one for one in reversed(mail) if one.thread != version.draft.thread_id), None)
+
+
+def _thread(session: Session, versions: Sequence[VersionRow]) -> Found:
+    settings = StoreSession.of(session).settings
+    for version in (one for one in versions if one.draft.follows):
+        is_follow_up = version.draft.kind == "follow_up"
+        if text := (follow_ups.stopped if is_follow_up else links.moved_on)(session, version):
+            yield version, Flag(kind="thread_moved_on", text=text)
+        elif is_follow_up and version.review.status == "pending":
+            if not mailboxes.imap_url(settings, version.sender):
+                text = "Baton reads no mailbox of this sender's, so it may not know of a reply. Look first."
+                yield version, Flag(kind="no_mailbox", text=text)
+            until = follow_ups.away_until(session, [str(version.recipient)]).get(version.recipient)
+            if until and until > now():
+                text = f"They sent an auto-reply, and may be away until {until:%Y-%m-%d}."
+                yield version, Flag(kind="away", text=f"{text} If it is approved, it goes all the same.")
 
 
 def _struck_facts(session: Session, versions: Sequence[VersionRow]) -> Found:
@@ -190,7 +214,7 @@ def _revising(session: Session, versions: Sequence[VersionRow]) -> Found:
     chats = select(TurnRow.conversation_id, TurnRow.id).where(
         # As a plain condition, it would have SQLite read a whole batch's queue by its status.
         case((_under_way(), True), else_=False),
-        *(TurnRow.request[key].as_string().is_(None) for key in ("source", "revise")),
+        *(TurnRow.request[key].as_string().is_(None) for key in ("source", "revise", "link")),
     )
     open_turns = defaultdict(list)
     for some in history.chunks({version.draft.conversation_id for version in versions}):

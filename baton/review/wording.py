@@ -6,16 +6,31 @@ from functools import partial
 
 from baton.errors import InvalidInput
 from baton.evidence import checks
-from baton.records import UNLISTED, Assignment, Claims, Contact, Flag, Flags, Record, Research, bounded_flags
+from baton.records import (
+    UNLISTED,
+    Assignment,
+    Claims,
+    Contact,
+    Flag,
+    Flags,
+    Record,
+    Research,
+    Source,
+    bounded_flags,
+)
 from baton.review import senders
+from baton.review.links import Correspondence
 from baton.settings.mail import Sender
 from baton.text import one_line, plain
 
 MAX_SUBJECT_CHARS = 200
 MAX_BODY_CHARS = 20_000
 MAX_GREETED_WORDS = 4
+# How much of a received mail a model is shown, and so may rest a claim on.
+MAX_REPLY_CHARS = 4_000
 # The kind of flag that the approver puts on a sentence.
 MEANING = "meaning"
+NO_THREAD = Correspondence()
 # The flags that say that some words have no source.
 _UNSOURCED = (
     "number",
@@ -51,13 +66,26 @@ class Wording(Record):
         return self.model_copy(update={"flags": bounded_flags(list(dict.fromkeys([*self.flags, *flags])))})
 
 
-def check(subject: str, text: str, assignment: Assignment, research: Research, sender: Sender) -> Wording:
+def check(
+    subject: str,
+    text: str,
+    assignment: Assignment,
+    research: Research,
+    sender: Sender,
+    thread: Correspondence = NO_THREAD,
+) -> Wording:
     """Citation marks such as [2] are taken out of the text and become its claims' sources."""
-    return _checked(subject, text, _grounds(assignment, research, sender), lambda subject, body: ())
+    words = _checked(subject, text, _grounds(assignment, research, sender, thread), lambda subject, body: ())
+    return _in_thread(words, thread)
 
 
 def mend_and_check(
-    subject: str, text: str, assignment: Assignment, research: Research, sender: Sender
+    subject: str,
+    text: str,
+    assignment: Assignment,
+    research: Research,
+    sender: Sender,
+    thread: Correspondence = NO_THREAD,
 ) -> Wording:
     """Check a model's text, after taking out its markup and sign-off. A person's text is never mended."""
     from baton.evidence.checks import formatting
@@ -67,26 +95,36 @@ def mend_and_check(
     # Text that is far too long is refused as it is.
     if len(text) <= 2 * MAX_BODY_CHARS:
         text = formatting.plain_body(plain(text), signers)
-    grounds = _grounds(assignment, research, sender)
-    return _checked(
-        formatting.plain_subject(subject),
+    grounds = _grounds(assignment, research, sender, thread)
+    words = _checked(
+        thread.subject or formatting.plain_subject(subject),
         text,
         grounds,
         partial(formatting.check_formatting, signers=signers),
     )
+    return _in_thread(words, thread)
 
 
-def sure_flags(words: Wording, assignment: Assignment, research: Research, sender: Sender) -> list[Flag]:
+def sure_flags(
+    words: Wording,
+    assignment: Assignment,
+    research: Research,
+    sender: Sender,
+    thread: Correspondence = NO_THREAD,
+) -> list[Flag]:
     """Those of its flags that need no model's judgement."""
-    return checks.surely_right(words.flags, _grounds(assignment, research, sender)) if words.flags else []
+    return (
+        checks.surely_right(words.flags, _grounds(assignment, research, sender, thread))
+        if words.flags
+        else []
+    )
 
 
 def readdressed(words: Wording, before: str, names: str) -> Wording:
     """Flag a greeting that is unchanged though the recipient is new, unless `names` holds whom it greets."""
     greeting = words.text.partition("\n")[0]
-    greeted = [word for word in re.findall(r"[^\W\d_]{3,}", greeting)[1:] if word.istitle()]
-    is_greeting = greeting.endswith((",", "!", ":")) and 0 < len(greeted) <= MAX_GREETED_WORDS
-    if not (is_greeting and before.startswith(greeting)) or any(w.lower() in names.lower() for w in greeted):
+    greeted = _greeted(words.text)
+    if not (greeted and before.startswith(greeting)) or any(w.lower() in names.lower() for w in greeted):
         return words
     flag = Flag(
         kind="greeting", text="The recipient has changed, but the greeting has not.", sentence=greeting
@@ -96,12 +134,35 @@ def readdressed(words: Wording, before: str, names: str) -> Wording:
 
 def remembering(assignment: Assignment, flags: Iterable[Flag], told_before: list[str]) -> Assignment:
     """The assignment with these flags on record, so that no later note can back what they name."""
-    unsourced = [flag for flag in flags if flag.kind in _UNSOURCED]
+    unsourced = without_blanks([flag for flag in flags if flag.kind in _UNSOURCED], assignment)
     if not unsourced:
         return assignment
     flagged = bounded_flags(list({flag.text: flag for flag in (*assignment.flagged, *unsourced)}.values()))
     early = assignment.told_before_flags if assignment.flagged else told_before
     return assignment.model_copy(update={"flagged": flagged, "told_before_flags": early})
+
+
+def without_blanks(flags: list[Flag], assignment: Assignment) -> list[Flag]:
+    """The flags, less those on an answer's placeholders, which wait for what only the operator knows."""
+    if not (assignment.link and assignment.link.kind == "reply"):
+        return flags
+    blank = {flag.sentence for flag in flags if flag.kind == "placeholder"}
+    vague = ("placeholder", "unsupported", MEANING)
+    return [flag for flag in flags if not (flag.sentence in blank and flag.kind in vague)]
+
+
+def _greeted(text: str) -> list[str]:
+    """The names in the first line, if that is a greeting."""
+    greeting = text.partition("\n")[0]
+    names = [word for word in re.findall(r"[^\W\d_]{3,}", greeting)[1:] if word.istitle()]
+    return names if greeting.endswith((",", "!", ":")) and len(names) <= MAX_GREETED_WORDS else []
+
+
+def _in_thread(words: Wording, thread: Correspondence) -> Wording:
+    """A thread's subject was reviewed with its first note, and cannot be changed, so it gets no flag."""
+    if not thread.subject or words.subject in words.text:
+        return words
+    return words.model_copy(update={"flags": [one for one in words.flags if one.sentence != words.subject]})
 
 
 def _checked(
@@ -121,8 +182,11 @@ def _checked(
     )
 
 
-def _grounds(assignment: Assignment, research: Research, sender: Sender) -> "checks.Grounds":
+def _grounds(
+    assignment: Assignment, research: Research, sender: Sender, thread: Correspondence
+) -> "checks.Grounds":
     names = [assignment.to, research.source, research.company]
+    names += [name for one in thread.messages if one.direction == "out" for name in _greeted(one.text)]
     if sender is not senders.UNSET:
         names += [sender.name, sender.company, sender.address, sender.signature]
     return checks.Grounds(
@@ -130,9 +194,10 @@ def _grounds(assignment: Assignment, research: Research, sender: Sender) -> "che
         profile=senders.statements(sender),
         sender=sender.company,
         prospect=[research.company, (assignment.to or "").rpartition("@")[2]],
-        told=assignment.told,
+        received=[Source(url=f"mail:{one.ref}", quote=one.text[:MAX_REPLY_CHARS]) for one in thread.replies],
+        told=[*thread.told, *assignment.told],
         flagged=assignment.flagged,
-        told_before_flags=assignment.told_before_flags,
+        told_before_flags=[*thread.told, *assignment.told_before_flags],
         contact=assignment.contact or Contact(),
         names=list(filter(None, names)),
     )

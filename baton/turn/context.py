@@ -13,7 +13,8 @@ from baton.models.fallback import Failover
 from baton.persistence.store import Store
 from baton.records import Assignment, Draft, Page, Passage, Research, Source
 from baton.review import senders
-from baton.review.wording import Wording
+from baton.review.links import Correspondence
+from baton.review.wording import NO_THREAD, Wording
 from baton.settings import Settings
 from baton.settings.mail import Sender
 from baton.turn.journal import Journal
@@ -40,7 +41,7 @@ class Services:
 
 @dataclass
 class Work:
-    """The draft being made. `parent` is the version that it revises.
+    """The draft being made. `parent` is the version that it revises, and `thread` the mail before it.
 
     `reports` are what specialists handed back to triage. Triage's `remarks` go above the reply, and
     code's `notices` below it. `writer_asked` says that the writer has had its one question to the researcher.
@@ -49,6 +50,7 @@ class Work:
     assignment: Assignment
     research: Research | None = None
     parent: Draft | None = None
+    thread: Correspondence = NO_THREAD
     submitted: Wording | None = None
     send_backs: int = 0
     writer_asked: bool = False

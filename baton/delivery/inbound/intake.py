@@ -190,6 +190,8 @@ def _store(
     session.add(row)
     session.flush()
     _suppress(session, row, suppresses, locked)
+    for draft in locked:
+        sending.stop_follow_up(session, drafts.find(session, draft))
     if proven:
         received.check_rates(session, settings, row.version.sender)
     received.log(session, row, "receive", pasted_by)

@@ -86,7 +86,7 @@ class Grounds(Record):
     `names` are names, addresses and URLs that may simply be used.
     `sender` is the sender's company: what a sentence says of it must rest on the profile.
     `prospect` holds the company's name and the recipient's domain, neither of which a draft is from.
-    `contact` is what the operator's lead list says of the recipient.
+    `contact` is what the operator's lead list says of the recipient. `received` is what they wrote to us.
     """
 
     facts: list[Fact]
@@ -96,6 +96,7 @@ class Grounds(Record):
     sender: str = ""
     prospect: list[str] = []
     contact: Contact = Contact()
+    received: list[Source] = []
     flagged: list[Flag] = []
     told_before_flags: list[str] = []
 
@@ -104,8 +105,8 @@ class Grounds(Record):
 class Evidence:
     """The grounds, sorted by what each may back.
 
-    `facts` are all that tells of the prospect: the `numbered` ones, and the operator's `hearsay`. `asked`
-    holds the operator's questions and doubts, which can only name the recipient.
+    `facts` are all that tells of the prospect: the `numbered` ones, and `hearsay`, quoted or received.
+    `asked` holds the operator's questions and doubts, which can only name the recipient.
     """
 
     numbered: list[Support]
@@ -159,6 +160,7 @@ def sort_evidence(grounds: Grounds) -> Evidence:
         Support(text, [_operator(_STATED, text)], profile_language) for text in _stated_of_sender(grounds)
     ]
     hearsay = said(Provenance.HEARSAY, "operator:quoted")
+    hearsay += [Support(mail.quote, [mail], language(mail.quote, page_language)) for mail in grounds.received]
     notes = split(_backing(contact.notes, Provenance.OWN, Provenance.HEARSAY))
     return Evidence(
         numbered=facts,
