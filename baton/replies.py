@@ -8,6 +8,7 @@ from baton.text import counted, one_line
 NOTHING_DONE = "Nothing was drafted or sent."
 NOTHING_CHANGED = "Nothing was drafted, changed or sent just now."
 NOT_A_DRAFT = "That text is no draft: it has not been checked, and cannot be approved or sent."
+NO_BUTTON = "A suggested command was left out, as it did not come from your own words or drafts. See /help."
 NO_ATTACHMENTS = "Baton cannot attach files. It can put a link in the text, if you give one."
 NO_COPIES = "Baton cannot add cc or bcc: a draft has one recipient."
 NO_SCHEDULING = "Baton cannot send at a chosen time. Mail leaves once it is approved, so approve it then."

@@ -45,6 +45,8 @@ async def suggest(turn: TurnContext, commands: list[str]) -> None:
         )
         if refusals and not any(tool == "reply" for tool, _ in turn.used.invalid_calls):
             raise InvalidCall("\n".join(["Nothing was shown. Mend or drop these suggestions:", *refusals]))
+        if refusals:
+            turn.work.notices.append(replies.NO_BUTTON)
 
 
 async def shown(turn: TurnContext, refs: list[str]) -> list[str]:

@@ -112,11 +112,15 @@ async def look_up_company(
         known = research.known_to(session, user.id, access.author_filter(user), in_hand, company or "")
         if not known:
             return Found(lines=["There is no research on it. The researcher needs its site."])
-        best = select(research.pages_behind(session, known[0]), about, PASSAGE_TOKENS) if about else []
+        pages = research.pages_behind(session, known[0])
+        best = select(pages, about, PASSAGE_TOKENS) if about else []
         more = [Source(url=page.url, quote=passage.text, origin=page.origin) for page, passage in best]
+        stored = len({passage.text for page in pages for passage in page.passages})
+        urls = ", ".join(page.url for page in pages)
+        read = f"Pages read: {urls}. The best {len(best)} of their {stored} passages are here."
         found = describe(turn, known[0], more)
         others = [f"Also matching: {one.company} ({one.source})" for one in known[1:LISTED_COMPANIES]]
-        return found.model_copy(update={"lines": [*found.lines, *others]})
+        return found.model_copy(update={"lines": [*found.lines, read, *others]})
 
     return await _look_up(turn, "look_up_company", find)
 

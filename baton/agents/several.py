@@ -67,7 +67,7 @@ async def do_several(
     sender: Line | None = None,
     write: Annotated[bool, Field(description="false: research only")] = True,
     say: Remark = None,
-) -> Replied:
+) -> Replied | str:
     """Research and write to several companies or people, side by side. One entry for each note."""
     if rows := _pasted(turn):
         return await _hold(turn, rows, sender, say)
@@ -86,7 +86,11 @@ async def do_several(
     key = _sender(turn, sender)
     jobs = _jobs(turn, leads, "\n".join(mentions.request_so_far(turn)), key, list(chosen.values()), write)
     turn.work.notices += mentions.not_done(turn, list(chosen))
-    return await _start(turn, "From a chat", jobs, key, say)
+    done = await _start(turn, "From a chat", jobs, key, say)
+    if write or not talks(turn) or len(jobs) > several.MAX_UNASKED_ROWS:
+        return done
+    turn.used.look_ups += 1
+    return section("evidence", done.text, then="To cite sources, call look_up_company for each. Then answer.")
 
 
 @tool(is_enabled=lambda turn: turn.in_chat and len(turn.drafts_in_view) > 1)

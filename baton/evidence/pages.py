@@ -72,7 +72,7 @@ def page_of(url: str, parts: Parts, linked: bool = False) -> Page:
     require_unparked(url, parts.opening, parts.blocks)
     # A contact page may hold little but its addresses.
     if not (linked and parts.mail_links):
-        require_readable(url, parts)
+        require_readable(url, parts, linked)
     return Page(
         url=url,
         title=parts.title,

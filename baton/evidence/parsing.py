@@ -75,8 +75,8 @@ def parse_page(url: str, html: str) -> Parts:
     return waiting if _is_readable(url, waiting) else seen
 
 
-def require_readable(url: str, parts: Parts) -> None:
-    require_evidence(url, parts.blocks, parts.title, asks_password=parts.asks_password)
+def require_readable(url: str, parts: Parts, linked: bool = False) -> None:
+    require_evidence(url, parts.blocks, parts.title, asks_password=parts.asks_password, linked=linked)
 
 
 def refresh_in(content: str) -> Refresh | None:

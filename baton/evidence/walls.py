@@ -100,8 +100,10 @@ def _prose(blocks: list[Block]) -> list[str]:
     return [block.text.lower() for block in blocks if weight(block.text) >= _SHORTEST_PROSE[block.kind]]
 
 
-def require_evidence(url: str, blocks: list[Block], title: str = "", *, asks_password: bool = False) -> None:
-    """Refuse a wall or an almost empty page.
+def require_evidence(
+    url: str, blocks: list[Block], title: str = "", *, asks_password: bool = False, linked: bool = False
+) -> None:
+    """Refuse a wall or an almost empty page. A `linked` page adds to another, so a few headlines will do.
 
     A wall's wording counts only where there is little else, since ordinary pages use those words too.
     """
@@ -114,5 +116,5 @@ def require_evidence(url: str, blocks: list[Block], title: str = "", *, asks_pas
         noticed = notices or (asks_password and wall is _LOG_IN)
         if wall.title.search(title.lower()) or (noticed and size - notices < _ENOUGH_BESIDE_A_NOTICE):
             raise not_enough_evidence(f"{url} is {wall.name}")
-    if size < _ENOUGH:
+    if size < _ENOUGH and not (linked and sum(weight(block.text) for block in blocks) >= _ENOUGH):
         raise not_enough_evidence(f"{url} has almost no text, and Baton does not run JavaScript")

@@ -68,7 +68,7 @@ _ENGLISH = re.compile(
     r"\b(?:the|is|are|it|you|your|and|of|to|i|for|not|that|they|has|have|on|with|we|what|this|at|from|their"
     r"|there|here|right|yet|nothing|one|two|only|about|yes|drafts?|waiting|sent|costs?|calls?)\b"
 )
-WORDS_FOR_EACH_ENGLISH_ONE = 8
+WORDS_FOR_EACH_ENGLISH_ONE = 12
 
 
 def of(session: Session, turn: TurnContext, words: str, *, drafted: bool) -> list[str]:

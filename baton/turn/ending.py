@@ -155,7 +155,7 @@ def _published(turn: TurnContext, outcome: Outcome) -> tuple[list[str], str]:
     if isinstance(outcome, Drafted):
         if can_pick and (person := picks.greeted(outcome.wording.text, found.addresses)):
             return [replies.shall_it_go_to(person)], ""
-    elif found.id == turn.opening.assignment.research or replies.poor_fit(found, assignment.sender):
+    elif found.addresses == turn.opening.published or replies.poor_fit(found, assignment.sender):
         return [], ""
     if assignment.parent and not turn.in_chat:
         return replies.published(found), f"To use one: baton edit {assignment.parent} --to ADDRESS"

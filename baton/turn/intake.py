@@ -102,7 +102,7 @@ async def start_command(turn: TurnContext) -> None:
         write=command.write,
     )
     turn.work.assign(told=[*turn.work.assignment.told, *command.told])
-    advise(turn, "operator", command.advice)
+    advise(turn, "triage", command.advice)
 
 
 async def start_writing(turn: TurnContext, brief: WritingBrief) -> None:
@@ -147,7 +147,7 @@ async def start_revision(turn: TurnContext) -> None:
     await _load_draft(turn, revision.ref)
     _address_to(turn, revision.to)
     _add_feedback(turn, revision.text)
-    advise(turn, "operator", revision.advice)
+    advise(turn, "triage", revision.advice)
 
 
 async def resume(turn: TurnContext) -> None:
@@ -234,7 +234,7 @@ def _start_company(turn: TurnContext, brief: ResearchBrief) -> None:
     if adds and before.research and question and not write and to in (None, before.to):
         work.assign(source=source, question=question, write=False)
         return
-    if to and to == mentions.picked(turn) and not _is_same_company(source, before.source):
+    if to and mentions.is_picked(turn, to) and not _is_same_company(source, before.source):
         raise InvalidCall(f"{to} was published by another site. Use an address from their words, or null.")
     sender, known = mentions.sender(turn, brief.sender), before.research if adds else None
     _start_anew(

@@ -21,7 +21,7 @@ MAX_QUESTIONS = 4
 # Two sites whose URLs are this alike are taken for a typing mistake.
 ALIKE = 0.92
 
-_UNPICKED = "Pass null and say whom to greet. They are then asked to confirm that person's address."
+_UNPICKED = "For a new draft pass null and say whom to greet. Otherwise reply, and ask them to confirm it."
 _CORRECTION = re.compile(
     r"\b(?:sorry|typo|oops|i meant?|(?:site|url) is|should be|wrong (?:site|url|link))\b", re.IGNORECASE
 )
@@ -94,7 +94,7 @@ def recipient(turn: TurnContext, chosen: str | None) -> str | None:
         return None
     named = {found for text in operator_said(turn) for found in addresses_in(text)}
     named |= {to for to in (turn.opening.assignment.to, *(draft.to for draft in turn.opening.drafts)) if to}
-    named |= set(filter(None, [picked(turn)]))
+    named |= set(filter(None, [picked(turn), _borne_out(turn, chosen)]))
     if addresses_in(chosen) not in [[found] for found in named]:
         if chosen in (one.address for one in turn.opening.published):
             raise InvalidCall(f"The operator did not name {chosen!r}. {_UNPICKED}")
@@ -116,18 +116,27 @@ def picked(turn: TurnContext) -> str | None:
         or _answers(turn, "sender")
     ):
         return None
-    if (proposed := _proposed(turn)) and picks.agrees(words):
-        return proposed
+    if opening.window and not opening.assignment.to:
+        draft = next((one.text for one in opening.drafts if one.ref == opening.assignment.parent), "")
+        if agreed := picks.agreed(words, opening.window[-1].gist, opening.published, draft):
+            return agreed
     return picks.picked(words, opening.published, unaddressed=opening.assignment.to is None)
 
 
-def _proposed(turn: TurnContext) -> str | None:
-    """The address that the last reply asked about, for the draft in hand."""
-    opening = turn.opening
-    draft = next((one for one in opening.drafts if one.ref == opening.assignment.parent and not one.to), None)
-    person = draft and picks.greeted(draft.text, opening.published)
-    asked = person and opening.window and replies.shall_it_go_to(person) in opening.window[-1].gist
-    return person.address if person and asked else None
+def _borne_out(turn: TurnContext, chosen: str) -> str | None:
+    """The model's choice among the addresses that the operator was shown, if their words agree with it."""
+    opening, source = turn.opening, turn.opening.assignment.source
+    person = next((one for one in opening.published if one.address == chosen), None)
+    if not person or opening.assignment.to or turn.work.assignment.source != source:
+        return None
+    was_shown = any(chosen in addresses_in(past.gist) for past in opening.window)
+    is_meant = picks.is_meant(person, opening.published, operator_said(turn), host_of(source or ""))
+    return chosen if was_shown and is_meant else None
+
+
+def is_picked(turn: TurnContext, to: str) -> bool:
+    """Whether the recipient comes from the site in hand, and so is only for a draft about that site."""
+    return to in (picked(turn), _borne_out(turn, to))
 
 
 def said_earlier(turn: TurnContext, source: str) -> list[str]:

@@ -6,8 +6,10 @@ The page chooses the addresses and their labels, so a word counts only where it 
 import re
 from collections.abc import Iterator, Sequence
 
+from baton.evidence.checks.words import is_everyday
+from baton.evidence.sources import host_of
 from baton.records import PublishedAddress
-from baton.text import OwnWords, without_addresses
+from baton.text import OwnWords, addresses_in, company_domain, without_addresses
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 _FILLER = {"the", "their", "one", "address", "email", "mail", "inbox", "team", "number", "please", "instead"}
@@ -22,10 +24,25 @@ _CHOICE = re.compile(
     r"(?P<verb>(?:(?:send|write|address|readdress|draft|e?-?mail)\b.{0,30}?\bto|use|pick|take|try|go with"
     r"|e?-?mail|to) )?(?P<whom>.+?)(?: (?:about|with|saying|as well)\b.*)?\W*"
 )
-_YES = re.compile(
-    r"\W*(?:yes|yep|yeah|correct|ja|genau|oui|s[ií]m?)\b"
-    r"(?:\W+(?:please|thanks|bitte|do|use|it|that|one|address|him|her|them|to|is|s|right|send|go|ahead)\b)*\W*"
-)
+_PRONOUNS = {"him", "her", "ihm", "ihr", "lui"}
+MAX_LOOK_BACK = 4
+_YES = {"yes", "yep", "yeah", "correct", "ja", "genau", "oui", "si", "sí", "sim", "send", "him", "her"}
+_WITH_YES = {"ok", "okay", "great", "good", "fine", "perfect", "please", "thanks", "bitte", "do", "use", "it"}
+_WITH_YES |= {
+    "that",
+    "one",
+    "address",
+    "them",
+    "to",
+    "is",
+    "s",
+    "right",
+    "go",
+    "ahead",
+    "then",
+    "write",
+    "with",
+}
 
 
 def picked(words: OwnWords, published: Sequence[PublishedAddress], *, unaddressed: bool) -> str | None:
@@ -52,9 +69,42 @@ def greeted(text: str, published: Sequence[PublishedAddress]) -> PublishedAddres
     return found[0] if len(found) == 1 else None
 
 
-def agrees(words: OwnWords) -> bool:
-    """Whether the words say yes and nothing else."""
-    return _YES.fullmatch(words.casefold()) is not None
+def agreed(words: OwnWords, reply: str, published: Sequence[PublishedAddress], draft: str) -> str | None:
+    """The address that the words agree to, and say nothing else, of those in the last reply.
+
+    "Yes" agrees to that of the person whom the draft greets. "Her then" also agrees to a reply's only one.
+    """
+    said, shown = _words(words), [one for one in published if one.address in addresses_in(reply)]
+    if "?" in words or not said & _YES or not said <= _YES | _WITH_YES:
+        return None
+    if (person := greeted(draft, published)) and person in shown:
+        return person.address
+    return shown[0].address if len(shown) == 1 and said & _PRONOUNS else None
+
+
+def is_meant(
+    person: PublishedAddress, published: Sequence[PublishedAddress], said: Sequence[OwnWords], host: str
+) -> bool:
+    """Whether the operator's words bear out a model's choice of an address at the company's own domain.
+
+    They must give the person's name or whole role, in the latest message or, after "him" or "her", the
+    few before it. `said` has the latest first.
+    """
+    latest = said[0].casefold()
+    if host_of(company_domain(person.address) or "") != host or "?" in latest or _DOUBT.search(latest):
+        return False
+    for words in said[:MAX_LOOK_BACK] if _words(latest) & _PRONOUNS else said[:1]:
+        if named := [one for one in published if _names(words, one, host)]:
+            return named == [person]
+    return False
+
+
+def _names(words: OwnWords, person: PublishedAddress, host: str) -> bool:
+    name, _, role = person.label.partition(",")
+    names = {word for word in _words(name) if len(word) > 2 and word not in host and not is_everyday(word)}
+    return bool(role) and (
+        bool(_words(words) & names - _NO_NAME) or f" {role.strip().casefold()}" in words.casefold()
+    )
 
 
 def _choices(words: OwnWords, bare: bool) -> Iterator[set[str]]:

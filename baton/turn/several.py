@@ -16,10 +16,11 @@ from baton.batches.intake import Options
 from baton.batches.leads import Job
 from baton.batches.progress import BatchLine
 from baton.errors import InvalidInput
-from baton.persistence import batches, drafts
+from baton.persistence import batches, drafts, research
 from baton.persistence.tables import BatchRow, LeadRow
 from baton.records import Assignment
 from baton.text import counted
+from baton.turn import picks
 from baton.turn.context import TurnContext
 from baton.turn.journal import TurnCancelled
 from baton.turn.outcome import Replied
@@ -102,8 +103,9 @@ def _summary(turn: TurnContext, batch: str, numbers: list[int], session: Session
     refs = [line.ref for line in lines if line.ref]
     drafts.adopt(session, turn.opening.conversation, refs)
     facts = [_facts(session, batch, line) for line in lines]
+    more = [found or _address(session, line) for line, found in zip(lines, facts, strict=True)]
     done = len(refs) + sum(map(bool, facts))
-    text = [f"{done} of {len(lines)} done (batch {batch}):", *map(_line, lines, facts)]
+    text = [f"{done} of {len(lines)} done (batch {batch}):", *map(_line, lines, more)]
     gist = [f"Wrote {', '.join(refs)}." if refs else "Wrote no draft."]
     if left := sum(line.outcome in progress.LEFT for line in every):
         text.append(replies.rows_left(left))
@@ -116,6 +118,17 @@ def _summary(turn: TurnContext, batch: str, numbers: list[int], session: Session
         if not line.ref
     ]
     return Replied("\n".join(text), gist=" ".join(gist), refs=refs)
+
+
+def _address(session: Session, line: BatchLine) -> str | None:
+    """How to address a draft that greets someone whose address their site publishes."""
+    if line.email or not line.ref:
+        return None
+    version = drafts.find(session, line.ref)
+    person = picks.greeted(version.body, research.record(version.draft.research).addresses)
+    if person is None:
+        return None
+    return f'. Their site lists one. To use it, say "send {version.draft_id} to {person.address}".'
 
 
 def _facts(session: Session, batch: str, line: BatchLine) -> str | None:
@@ -132,7 +145,7 @@ def _line(line: BatchLine, found: str | None = None) -> str:
     if line.ref:
         state = "waits for review" if line.status == "pending" else f"is {line.status}".replace("_", " ")
         flags = f", with {counted(len(line.flags), 'flag')}" if line.flags else ""
-        found = f"{line.ref} {state}{flags}{'' if line.email else ', and has no recipient yet'}"
+        found = f"{line.ref} {state}{flags}{'' if line.email else ', and has no recipient yet'}{found or ''}"
     elif not found and line.outcome != "waiting":
         found = f"{line.outcome}: {why}" if why else line.outcome
     return f"{line.number}. {who}{f': {found}' if found else ''}"

@@ -19,6 +19,7 @@ from baton.text import addresses_in, company_domain, one_line, sites_in
 from baton.turn import mentions
 from baton.turn.context import TurnContext
 from baton.turn.outcome import InvalidCall
+from baton.turn.request import own_words
 
 MAX_SUGGESTIONS = 5
 
@@ -79,11 +80,16 @@ def _preference(session: Session, turn: TurnContext, words: str) -> str:
 
 
 def _said(turn: TurnContext, text: str) -> str:
-    """The text, if it is a whole clause or more of the operator's: "never X" must not become "X"."""
-    bare = re.escape(text.strip("\"“”'. "))
+    """The text, if it is a whole clause or more of the operator's: "never X" must not become "X".
+
+    It may hold a quotation, as in `never say "leverage"`, if its other words are their own.
+    """
+    bare = re.escape(text.strip(". "))
     lead = r"(?:^|[.,;:!?–—-] ?|\b(?:that|to|and|please|but|so|on|future) )(?<!not to )(?<!never to )"
-    for words in mentions.operator_said(turn):
-        if bare and (found := re.search(rf"{lead}({bare})(?!\w)", one_line(words), re.IGNORECASE)):
+    for message in (turn.request.text, *(past.text for past in reversed(turn.opening.window))):
+        found = bare and re.search(rf"{lead}({bare})(?!\w)", one_line(message), re.IGNORECASE)
+        own = one_line(own_words(found[1])) if found else ""
+        if found and own and own in one_line(own_words(message)):
             return found[1]
     raise InvalidCall("Its text must be the operator's own words: copy a whole clause of theirs exactly.")
 

@@ -29,12 +29,15 @@ def _is_sure(flag: Flag, sources: list[Support], known: set[str]) -> bool:
         parts = (fold(part.text) for part in voice.parts(sentence, False, set(), set()))
         is_ours = any(words in part and re.match(r"(?:we|our)\b", part) for part in parts)
         theirs = fold("\n".join(source.text for source in sources))
-        return any(offer.search(words) and (is_ours or not offer.search(theirs)) for offer in OFFERS)
+        is_guess = voice.asserted(sentence) != sentence
+        return any(
+            offer.search(words) and (is_ours or not (is_guess or offer.search(theirs))) for offer in OFFERS
+        )
     if flag.kind in ("number", "money", "date"):
         # A count in words may be a sum or a turn of phrase, and another language may spell a number out.
         is_translated = any(source.language != language(sentence) for source in sources)
         return any(
-            amount.mark not in known and (amount.unit == "%" or flag.kind == "money" or not is_translated)
+            amount.mark not in known and (amount.unit == "%" or not is_translated)
             for amount in read(words).amounts
             if re.search(r"\d(?!\d*(?:st|nd|rd|th))", amount.text)
         )
