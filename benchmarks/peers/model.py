@@ -24,6 +24,13 @@ your distribution business, and whether your transport colleagues, particularly 
 coordinating everyday deliveries, might appreciate discussing practical alternatives, implementation \
 considerations and outstanding questions beforehand?"""
 
+# Each with the team's tool that does the same.
+SINGLE_AGENTS_TOOLS = {
+    "submit_draft": "submit_draft",
+    "report_facts": "transfer_to_writer",
+    "read_site": "transfer_to_researcher",
+}
+
 
 def email(fact: str, citation: str = "") -> dict[str, str]:
     body = EMAIL.format(fact=fact, citation=citation, offer=loopback.SENDER["offer"])
@@ -39,17 +46,12 @@ def for_baton(request: dict[str, Any], text: str) -> Answer:
 
 
 def for_batons_single_agent(request: dict[str, Any]) -> Answer:
-    """It has every tool, and does what the agent whose brief it was last given would do."""
+    """It does what the agent whose brief it was last given would do."""
     system, last = request["messages"][0], request["messages"][-1]
-    brief = last["content"]
-    if "<sender>" in brief:
-        theirs, own = "submit_draft", "submit_draft"
-    elif "<offer>" in brief:
-        theirs, own = "transfer_to_writer", "report_facts"
-    else:
-        theirs, own = "transfer_to_researcher", "read_site"
-    said = for_baton({"messages": [system, last], "tools": [{"function": {"name": theirs}}]}, brief)
-    return Answer(own, said.arguments)
+    offered = {tool["function"]["name"] for tool in request["tools"]}
+    own = next(name for name in SINGLE_AGENTS_TOOLS if name in offered)
+    as_team = {"messages": [system, last], "tools": [{"function": {"name": SINGLE_AGENTS_TOOLS[own]}}]}
+    return Answer(own, for_baton(as_team, last["content"]).arguments)
 
 
 def for_a_peer(request: dict[str, Any], text: str) -> Answer:
@@ -81,7 +83,7 @@ def answer(request: dict[str, Any]) -> Answer:
     text = "\n".join(message.get("content") or "" for message in request["messages"][1:])
     if request["model"] == PEERS_MODEL:
         return for_a_peer(request, text)
-    if any(tool["function"]["name"] == "read_site" for tool in request["tools"]):
+    if "do each job alone" in request["messages"][0]["content"]:
         return for_batons_single_agent(request)
     return for_baton(request, text)
 
