@@ -124,6 +124,7 @@ def test_a_hedged_thought_or_a_translated_number_is_not_flagged(desk, user, revi
     [
         ("That is a lot of return legs to fill.", False),
         ("A new site would make four depots [1].", False),
+        ("With growers able to rent a trailer or buy one, I'd guess you plan a lot.", False),
         ("Hartley Foods would say the same.", False),
         ("Long runs can mean 30% waste.", True),
         ("You run 500 trucks [1].", True),

@@ -37,7 +37,7 @@ def _is_sure(flag: Flag, sources: list[Support], known: set[str]) -> bool:
         # A count in words may be a sum or a turn of phrase, and another language may spell a number out.
         is_translated = any(source.language != language(sentence) for source in sources)
         return any(
-            amount.mark not in known and (amount.unit == "%" or not is_translated)
+            amount.mark not in known and (amount.unit == "%" or flag.kind == "money" or not is_translated)
             for amount in read(words).amounts
             if re.search(r"\d(?!\d*(?:st|nd|rd|th))", amount.text)
         )
