@@ -1,8 +1,10 @@
 """Triage's read-only look-ups. Each sees what the turn's user may see, and answers with marked evidence."""
 
+import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
+from itertools import chain
 from typing import Annotated
 
 from pydantic import Field
@@ -11,20 +13,25 @@ from sqlalchemy.orm import Session
 from baton.accounts import access
 from baton.agents import prompts
 from baton.agents.tools import talks, tool
-from baton.delivery import holds, suppression
+from baton.delivery import contacts, follow_ups, holds, mailboxes, outcomes, suppression, threads
+from baton.delivery.contacts import ContactStatus, ContactSummary
+from baton.delivery.threads import ThreadMessage
 from baton.errors import InvalidInput
 from baton.evidence.ranking import select
 from baton.persistence import drafts, research, turns, usage
 from baton.persistence.drafts import Standing
-from baton.persistence.tables import VersionRow
-from baton.records import Draft, Flag, Line, Record, Research, Source
+from baton.persistence.tables import DraftRow, VersionRow
+from baton.records import Draft, Flag, Line, Record, Research, Source, draft_id
 from baton.review import preferences, senders, warnings
-from baton.text import addresses_in, one_line
+from baton.text import address, addresses_in, one_line
 from baton.turn.context import TurnContext
 from baton.turn.opening import said_in
 from baton.turn.outcome import InvalidCall
 
 LISTED_DRAFTS = 20
+COUNTED_CONTACTS = 1_000
+LISTED_MESSAGES = 10
+EXCERPT_CHARS = 300
 LISTED_VERSIONS = 10
 LISTED_EXCHANGES = 6
 LISTED_PREFERENCES = 30
@@ -100,6 +107,52 @@ async def look_up_draft(
 
 
 @tool(is_enabled=talks)
+async def look_up_contacts(
+    turn: TurnContext,
+    status: Annotated[ContactStatus | None, Field(description="sent: written to, with no reply yet")] = None,
+    search: Annotated[Line | None, Field(description="A company, person or address")] = None,
+    skip: Annotated[int | None, Field(description="How many to pass over, for the next page")] = None,
+) -> str:
+    """Who has answered, and how their reply began; who has not, is away, bounced or opted out."""
+
+    def find(session: Session) -> Found:
+        author, start = access.contacts_filter(session, turn.opening.user), min(max(skip or 0, 0), 10**9)
+        found = contacts.page(session, author, status, search or "", start + COUNTED_CONTACTS)
+        listed = [threads.of(session, author, one.address) for one in found[start : start + LISTED_DRAFTS]]
+        count = f"{len(found)}{' or more' * (len(found) == start + COUNTED_CONTACTS)}"
+        whose = "everyone's contacts" if author is None else "this user's own contacts"
+        lines = [f"{count} found among {whose}; {len(listed)} listed.", *_unread_mailboxes(session, turn)]
+        for thread in listed:
+            lines.append(_contact_line(thread.contact))
+            if thread.messages and (last := thread.messages[-1]):
+                lines.append(f"  Latest: {_message_line(last, EXCERPT_CHARS if last.received else 0)}")
+            lines += [f"  {_message_line(draft, 0)}" for draft in thread.unsent]
+        latest = ([*thread.messages, *thread.unsent][-1:] for thread in listed)
+        return Found(lines=lines, drafts=_visible_drafts(session, turn, chain.from_iterable(latest)))
+
+    return await _look_up(turn, "look_up_contacts", find)
+
+
+@tool(is_enabled=talks)
+async def look_up_thread(turn: TurnContext, email: Line) -> str:
+    """All that we sent to one address and all that came back, in full, oldest first."""
+
+    def find(session: Session) -> Found:
+        thread = threads.of(session, access.contacts_filter(session, turn.opening.user), address(email))
+        shown, older = thread.messages[-LISTED_MESSAGES:], len(thread.messages[:-LISTED_MESSAGES])
+        lines = [
+            _contact_line(thread.contact),
+            *_unread_mailboxes(session, turn),
+            *([f"{older} older messages are left out."] if older else []),
+            *(_message_line(message, TEXT_CHARS) for message in shown),
+            *(_message_line(draft, 0) for draft in thread.unsent),
+        ]
+        return Found(lines=lines, drafts=_visible_drafts(session, turn, [*shown, *thread.unsent]))
+
+    return await _look_up(turn, "look_up_thread", find)
+
+
+@tool(is_enabled=talks)
 async def look_up_company(
     turn: TurnContext,
     company: Annotated[Line | None, Field(description="Its name or domain; null for the one in hand")] = None,
@@ -161,7 +214,7 @@ async def look_up_suppression(turn: TurnContext, entries: list[Line]) -> str:
 
 @tool(is_enabled=talks)
 async def look_up_usage(turn: TurnContext, since: Day = None, until: Day = None) -> str:
-    """Model calls, tokens and cost."""
+    """Model calls, tokens and cost; and replies, bounces and opt-outs by batch, sender, prompt and model."""
 
     def find(session: Session) -> Found:
         owner = access.usage_filter(turn.opening.user)
@@ -172,6 +225,9 @@ async def look_up_usage(turn: TurnContext, since: Day = None, until: Day = None)
             f"{name}: {one.calls} calls, {one.input_tokens} tokens in, {one.output_tokens} out, {_cost(one)}"
             for name, one in sums
         ]
+        mail = outcomes.report(session, calls)
+        lines.append(f"Notes and follow-ups: {mail.total}")
+        lines += [f"By {by}: {one}" for by, some in mail.by.items() for one in some[:LISTED_DRAFTS]]
         return Found(lines=["Everyone's usage." if owner is None else "This user's own usage.", *lines])
 
     return await _look_up(turn, "look_up_usage", find)
@@ -194,6 +250,8 @@ async def look_up_conversation(
 TOOLS = (
     look_up_drafts,
     look_up_draft,
+    look_up_contacts,
+    look_up_thread,
     look_up_company,
     look_up_senders,
     look_up_suppression,
@@ -265,6 +323,53 @@ class _Numbering:
 
     def lines(self) -> list[str]:
         return [f"{self.marks([source])} {source.quote} ({source.url})" for source in self._sources]
+
+
+def _contact_line(contact: ContactSummary) -> str:
+    parts = [
+        contact.address,
+        contact.name,
+        contact.company,
+        "sent, with no reply yet" if contact.status == "sent" else contact.status,
+        contact.last_sent_at and f"last written to {contact.last_sent_at:%a %Y-%m-%d}",
+        contact.follow_up_due_at and f"follow-up due {contact.follow_up_due_at:%Y-%m-%d}",
+        "someone else's contact, of which this user may see no more" if contact.restricted else None,
+    ]
+    return one_line(" · ".join(filter(None, parts)))
+
+
+def _message_line(message: ThreadMessage, chars: int) -> str:
+    """One line, with the text as a JSON string, so that received words cannot pass for a line of ours."""
+    if mail := message.received:
+        held = (
+            ", which holds our mail until a person reads it" if mail.holds_mail and not mail.read_by else ""
+        )
+        what = f"{mail.kind} received from {mail.from_address} about {message.ref}{held}"
+    else:
+        kind = "answer" if message.kind == "reply" else message.kind
+        what = f"our {kind} {message.ref} to {message.to}, {message.state}"
+    text = message.text[:chars] + "…" * (len(message.text) > chars)
+    quoted = f": {json.dumps(text, ensure_ascii=False)}" if chars else ""
+    return f"{one_line(what)}, {message.at:%a %Y-%m-%d}{quoted}"
+
+
+def _unread_mailboxes(session: Session, turn: TurnContext) -> list[str]:
+    """Why "no reply" may not be the whole truth."""
+    settings, lines = turn.settings, []
+    for sender in settings.senders:
+        if mailboxes.inbox_key(settings, sender) is None:
+            lines.append(f"Sender {sender} has no mailbox set, so Baton knows only of replies passed to it.")
+        elif follow_ups.is_unread(session, settings, sender):
+            lines.append(
+                f"The mailbox of sender {sender} has not been read lately, so replies may be missing."
+            )
+    return lines
+
+
+def _visible_drafts(session: Session, turn: TurnContext, messages: Iterable[ThreadMessage]) -> list[str]:
+    author = access.author_filter(turn.opening.user)
+    ids = dict.fromkeys(draft_id(message.ref) for message in messages)
+    return [one for one in ids if author in (None, session.get_one(DraftRow, one).author_id)]
 
 
 def _cost(spent: usage.Sum) -> str:

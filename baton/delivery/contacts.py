@@ -14,9 +14,12 @@ from typing import Any, Literal, get_args
 from sqlalchemy import ColumnElement, Select, and_, case, exists, func, select, true
 from sqlalchemy.orm import Session, aliased
 
-from baton.delivery import suppression
+from baton.delivery import follow_ups, suppression
+from baton.delivery.inbound.received import FROM_A_PERSON
+from baton.delivery.outcomes import OUTCOME
 from baton.errors import InvalidInput, NotFound
 from baton.persistence import drafts
+from baton.persistence.store_session import StoreSession
 from baton.persistence.tables import GONE, DeliveryRow, DraftRow, ReceivedRow, ResearchRow, VersionRow
 from baton.records import ReceivedKind, Record, now
 from baton.text import one_line
@@ -27,19 +30,13 @@ CHUNK_ADDRESSES = 200
 
 # An opt-out that did not suppress is a person's answer, until someone decides that it is one.
 _SHOWN_BY: dict[ContactStatus, tuple[ReceivedKind, ...]] = {
-    "replied": ("reply", "opt_out"),
+    "replied": FROM_A_PERSON,
     "away": ("auto_reply",),
     "bounced": ("dead_address", "bounce"),
 }
 _NAME = DraftRow.assignment[("contact", "name")].as_string()
 # As a plain condition, it would have SQLite read all sent mail by its state.
 HAS_LEFT = case((DeliveryRow.state.in_(GONE), True), else_=False)
-# Anyone can forge a report, so one without our Message-ID counts only until it has been read.
-COUNTS = ReceivedRow.undone_at.is_(None) & (
-    ReceivedRow.kind.not_in(("dead_address", "bounce", "complaint"))
-    | (ReceivedRow.matched_by == "message_id")
-    | (ReceivedRow.holds_mail & ReceivedRow.read_at.is_(None))
-)
 
 
 class ContactSummary(Record):
@@ -90,6 +87,16 @@ def matching(
         addresses = suppression.only_listed(session, rows) if status == "opted_out" else iter(rows)
         while some := list(islice(addresses, CHUNK_ADDRESSES)):
             yield from (one for one in _summaries(session, author, some) if status in (None, one.status))
+
+
+def have_replied(session: Session, author: int | None, addresses: Collection[str] | None = None) -> bool:
+    """Whether any of these addresses has ever replied or, with none given, any of this author's contacts."""
+    query = select(ReceivedRow.id).filter_by(undone_at=None).where(ReceivedRow.kind.in_(FROM_A_PERSON))
+    if addresses is not None:
+        query = query.where(ReceivedRow.contact.in_(addresses) | ReceivedRow.from_address.in_(addresses))
+    elif author is not None:
+        query = query.join(ReceivedRow.version).join(VersionRow.draft).where(DraftRow.author_id == author)
+    return session.scalar(query.limit(1)) is not None
 
 
 def is_current(author: int | None, version: Any = VersionRow, draft: Any = DraftRow) -> ColumnElement[bool]:
@@ -151,8 +158,8 @@ def _summaries(session: Session, author: int | None, addresses: Collection[str])
     )
     came_in = session.execute(
         select(ReceivedRow.contact, ReceivedRow.kind, ReceivedRow.received_at)
-        .add_columns(ReceivedRow.away_until, ReceivedRow.suppressed)
-        .where(ReceivedRow.contact.in_(addresses), COUNTS)
+        .add_columns(ReceivedRow.away_until, ReceivedRow.suppressed, OUTCOME.label("outcome"))
+        .where(ReceivedRow.contact.in_(addresses), ReceivedRow.undone_at.is_(None))
     )
     written, received = defaultdict(list), defaultdict(list)
     for version in versions:
@@ -160,6 +167,7 @@ def _summaries(session: Session, author: int | None, addresses: Collection[str])
     for mail in came_in:
         received[mail.contact].append(mail)
     listed = suppression.among(session, written)
+    due = follow_ups.due_dates(session, StoreSession.of(session).settings, list(written))
     found = []
     for address in filter(written.__contains__, addresses):
         visible = [one for one in written[address] if author in (None, one.author_id)]
@@ -170,6 +178,7 @@ def _summaries(session: Session, author: int | None, addresses: Collection[str])
                 company=next((one.company for one in visible if one.company), None),
                 status=_status(written[address], received[address], address in listed),
                 last_sent_at=max((one.sent_at for one in written[address] if one.sent_at), default=None),
+                follow_up_due_at=due.get(address) if visible else None,
                 restricted=not visible,
             )
         )
@@ -178,19 +187,24 @@ def _summaries(session: Session, author: int | None, addresses: Collection[str])
 
 def _status(written: Sequence[Any], received: Sequence[Any], is_suppressed: bool) -> ContactStatus:
     if is_suppressed:
-        reasons = {mail.kind for mail in received if mail.suppressed or mail.kind in ("opt_out", "complaint")}
-        return "bounced" if reasons == {"dead_address"} else "opted_out"
+        is_dead = any(mail.outcome == "bounced" and mail.suppressed for mail in received)
+        has_opted_out = any(mail.outcome == "opted_out" for mail in received)
+        return "bounced" if is_dead and not has_opted_out else "opted_out"
     if not (sent := [one for one in written if one.sent_at]):
         return "drafted"
     last_sent = max(one.sent_at for one in sent)
     # An answer of ours leaves them `replied`. A new note or a follow-up waits for a reply of its own.
     last_asked = max((one.sent_at for one in sent if one.kind != "reply"), default=None)
-    for mail in received:
-        if mail.kind in _SHOWN_BY["replied"] and (last_asked is None or mail.received_at >= last_asked):
-            return "replied"
     since = [mail for mail in received if mail.received_at >= last_sent]
-    if any(mail.kind in _SHOWN_BY["bounced"] for mail in since):
+    if any(mail.outcome == "bounced" for mail in since) and not any(map(_is_answer, since)):
         return "bounced"
-    if any(mail.kind == "auto_reply" and (not mail.away_until or mail.away_until > now()) for mail in since):
+    if any(_is_answer(mail) and (last_asked is None or mail.received_at >= last_asked) for mail in received):
+        return "replied"
+    absences = (mail for mail in since if mail.kind == "auto_reply")
+    if any((mail.away_until or mail.received_at + follow_ups.AWAY) > now() for mail in absences):
         return "away"
     return "sent"
+
+
+def _is_answer(mail: Any) -> bool:
+    return mail.kind in FROM_A_PERSON

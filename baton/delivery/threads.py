@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session, aliased, contains_eager, joinedload
 
 from baton.delivery import contacts, suppression
 from baton.delivery.contacts import ContactSummary
+from baton.delivery.follow_ups import thread_of
 from baton.delivery.inbound import received
 from baton.persistence.tables import GONE, DraftRow, ReceivedRow, ReviewRow, VersionRow
 from baton.records import Received, Record
@@ -132,7 +133,7 @@ def _outgoing(version: VersionRow) -> ThreadMessage:
         kind=version.draft.kind,
         at=(delivery and delivery.claimed_at) or version.created_at,
         ref=version.ref,
-        thread=version.draft.thread_id or version.draft_id,
+        thread=thread_of(version.draft),
         from_address=version.sender_address,
         to=version.recipient,
         subject=version.subject,
@@ -147,7 +148,7 @@ def _incoming(row: ReceivedRow) -> ThreadMessage:
         kind=row.kind,
         at=row.received_at,
         ref=row.version.ref,
-        thread=row.version.draft.thread_id or row.version.draft_id,
+        thread=thread_of(row.version.draft),
         from_address=row.from_address,
         to=row.version.sender_address,
         subject=row.subject,

@@ -8,6 +8,8 @@ from sqlalchemy.orm import Session
 
 from baton.accounts import access
 from baton.agents import prompts
+from baton.delivery import outcomes
+from baton.delivery.outcomes import MailReport
 from baton.errors import InvalidInput, NotFound
 from baton.persistence import batches, prompt_stats, usage
 from baton.persistence.prompt_stats import PromptShare
@@ -35,6 +37,7 @@ class UsageReport(Record):
     by: dict[Breakdown, list[Share]]
     budgets: list[Balance]
     prompts: list[PromptShare] = []
+    mail: MailReport = MailReport()
 
 
 def report(
@@ -60,7 +63,8 @@ def report(
             balances += _balances(session, Scope.of_batch(batch), budgets.of("batch"))
         shares = {breakdown: usage.shares(session, calls, breakdown) for breakdown in breakdowns}
         fared = prompt_stats.shares(session, calls, prompts.writers_origins(settings))
-        return UsageReport(total=usage.total(session, calls), by=shares, budgets=balances, prompts=fared)
+        total, mail = usage.total(session, calls), outcomes.report(session, calls)
+        return UsageReport(total=total, by=shares, budgets=balances, prompts=fared, mail=mail)
 
 
 def _breakdowns(wanted: Sequence[Breakdown]) -> Sequence[Breakdown]:

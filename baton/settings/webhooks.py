@@ -21,7 +21,7 @@ from pydantic import (
 from baton.errors import InvalidInput
 from baton.settings.sections import Section, split_commas
 
-NotificationType = Literal[
+_DefaultType = Literal[
     "review.opened",
     "review.expiring",
     "review.decided",
@@ -31,6 +31,8 @@ NotificationType = Literal[
     "delivery.uncertain",
     "delivery.cancelled",
 ]
+# A receiver that was written before these existed might fail on them, so a webhook must ask for them.
+NotificationType = Literal[_DefaultType, "mail.replied", "mail.bounced", "mail.opted_out"]
 MIN_KEY_BYTES = 24
 _SECRET_FORM = (
     f"should be whsec_ and then {MIN_KEY_BYTES} or more random bytes in base64. "
@@ -69,7 +71,7 @@ def _url(url: SecretStr) -> SecretStr:
 
 def _some(types: tuple[NotificationType, ...]) -> tuple[NotificationType, ...]:
     if not types:
-        raise ValueError("name one, or leave types out for all")
+        raise ValueError("name one, or leave types out for those of reviews and deliveries")
     return types
 
 
@@ -80,7 +82,7 @@ class Webhook(Section):
     secret: Annotated[SecretStr, AfterValidator(_secret)] | None = None
     secret_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
     types: Annotated[tuple[NotificationType, ...], BeforeValidator(split_commas), AfterValidator(_some)] = (
-        get_args(NotificationType)
+        get_args(_DefaultType)
     )
     expiring_hours: Annotated[PositiveFloat, Field(le=100_000)] = 4
     timeout_seconds: Annotated[PositiveFloat, Field(le=300)] = 15

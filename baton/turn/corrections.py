@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from baton import replies
 from baton.accounts import access
-from baton.delivery import suppression
+from baton.delivery import contacts, suppression
 from baton.errors import InvalidInput
 from baton.evidence.checks.words import is_everyday
 from baton.persistence import drafts
@@ -38,6 +38,15 @@ _STATES: dict[str, Callable[[VersionRow], bool]] = {
 _SUPPRESSED = re.compile(
     r"\b(?:on|to) (?:the|your|our) (?:do[- ]not[- ](?:contact|e?mail)|suppression|block|opt-out) ?list\b"
     rf"|{_WAS}(?:suppressed|blocked|blacklisted|unsubscribed)\b"
+)
+_REPLIED = re.compile(
+    r"\b(?:replied|responded|(?:wrote|written) back|(?:got|gotten) back to (?:us|you)|heard back)\b"
+    r"|(?<!been )(?<!was )(?<!is )(?<!be )\banswered\b|\b(?:got|had|received|sent us) an? (?:reply|response)\b"
+)
+# "We replied", "their server responded" and "who has replied" say nothing of a person's reply.
+_NO_CLAIM_OF_REPLY = re.compile(
+    rf"\b(?:we|you|i)(?:'ve| have| had| did)?(?:n't)? {_ADVERBS}(?:replied|responded|answered|wr)"
+    r"|\b(?:who|site|server|model|writer|researcher|auto\w*|out[- ]of[- ]office)\b"
 )
 # Nothing that ends in words has done any of this.
 _OWN_DEED = re.compile(
@@ -120,7 +129,11 @@ class _Checker:
             if _SUPPOSED.search(said[: said.index(clause) + len(clause)]):
                 return
             named = self._named(clause) or self._named(said)
-            for wrong in (*self._on_drafts(clause, said, named), *self._on_suppression(clause, named)):
+            for wrong in (
+                *self._on_drafts(clause, said, named),
+                *self._on_suppression(clause, named),
+                *self._on_replies(clause, said),
+            ):
                 yield f"Correction: {wrong}"
 
     def states(self, versions: list[VersionRow]) -> list[str]:
@@ -150,6 +163,41 @@ class _Checker:
             yield f"{who} is not on the suppression list." if who else replies.NOTHING_CHANGED
         elif _NEGATION.search(clause) and given and listed == set(given):
             yield f"{who} is on the suppression list."
+
+    def _on_replies(self, clause: str, sentence: str) -> Iterator[str]:
+        if not (found := _REPLIED.search(clause)) or _NO_CLAIM_OF_REPLY.search(clause):
+            return
+        author = access.author_filter(self._turn.opening.user)
+        people = self._people(clause if "from" in clause[found.end() :] else clause[: found.start()])
+        if _NEGATION.search(clause):
+            # "Has not replied since Monday" is about a time, and "nobody but Ada" about others.
+            is_plain = clause[found.end() :].strip(" .!") in ("", "yet") and "n't" in clause.replace(
+                " not", "n't"
+            )
+            for one in people if is_plain else ():
+                if any(
+                    known.address == one for known in contacts.page(self._session, author, "replied", one)
+                ):
+                    yield f"{one} has replied."
+            return
+        if not people and re.search(r"\b(?:s?he|they)\b", clause):
+            people = self._people(sentence) or [one.recipient for one in self.unnamed if one.recipient]
+        if not contacts.have_replied(self._session, author, people or None):
+            who = " or ".join(list(dict.fromkeys(people))[:MAX_STATES])
+            yield f"Baton has no reply from {who or 'any of your contacts'}."
+
+    def _people(self, words: str) -> list[str]:
+        """The addresses that the words give, or those of the drafts whose person or company they name."""
+        said = set(re.findall(r"\w{3,}", words))
+        by_name = [
+            version
+            for version in self.in_view
+            if said.intersection(
+                version.draft.assignment.get("contact", {}).get("name", "").casefold().split()
+            )
+        ]
+        named = by_name or self._named(words)
+        return addresses_in(words) or [version.recipient for version in named if version.recipient]
 
     def _named(self, words: str) -> list[VersionRow]:
         """The drafts that the words name by ref or, failing that, by recipient or company."""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from baton.delivery.contacts import ContactStatus, ContactSummary
 from baton.records import Control, Draft, Verdict
 from baton.review.preferences import Keep
 
@@ -44,6 +45,23 @@ class Conversation(BaseModel):
 
 class DraftPage(BaseModel):
     items: list[Draft]
+    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
+
+
+class NoFilters(BaseModel):
+    # A misspelt filter must not pass as a request for everything.
+    model_config = ConfigDict(extra="forbid")
+
+
+class ContactFilters(NoFilters):
+    status: ContactStatus | None = None
+    search: str = Field("", max_length=400, description="Words of the address, the name or the company.")
+    cursor: str | None = Field(None, description="`next` from the page before.")
+    limit: int = Field(50, ge=1, le=200)
+
+
+class ContactPage(BaseModel):
+    items: list[ContactSummary]
     next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
 
 

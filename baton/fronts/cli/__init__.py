@@ -17,7 +17,10 @@ PANELS = {
     "Review": ("drafts",),
     "Writing": ("preferences", "prompts"),
     "Evidence": ("evidence",),
-    "Mail": ("mail",),
+    "Mail": (
+        "contacts",
+        "mail",
+    ),
     "Team": ("team", "usage", "maintenance"),
 }
 

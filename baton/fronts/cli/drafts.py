@@ -50,9 +50,12 @@ def inbox(
     ] = None,
     json: Json = False,
 ) -> None:
-    """List the drafts that wait for review."""
+    """List the replies that need an answer, and the drafts that wait for review."""
     with output.desk() as (desk, user):
         wanted = None if status == "all" else status
+        lists_replies = status == "pending" and not output.mode.json
+        if lists_replies and (came_in := desk.needs_attention(user, limit=views.LISTED_REPLIES + 1)):
+            out.print(views.needing_attention(came_in))
         if limit or not output.at_terminal():
             return output.emit(desk.inbox(user, wanted, limit=limit), views.inbox)
         found = desk.inbox(user, wanted, limit=SCREENFUL + 1)
@@ -203,7 +206,7 @@ def _confirmed(desk: BlockingDesk, user: User, ref: str, verb: str) -> Draft | N
 def _display(desk: BlockingDesk, user: User, draft: Draft) -> Draft:
     if not output.mode.json:
         previous = desk.show(user, draft.previous) if draft.previous else None
-        out.print(views.draft(draft, previous))
+        out.print(views.draft(draft, previous, desk.thread_of(user, draft.ref)))
     return draft
 
 

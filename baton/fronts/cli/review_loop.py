@@ -98,7 +98,7 @@ class ReviewLoop:
         before = self._desk.show(self._user, draft.previous) if draft.previous else None
         out.line()
         out.rule(Text(self._queue.position, "bold"), align="left", style="dim")
-        out.print(views.draft(draft, before))
+        out.print(views.draft(draft, before, self._desk.thread_of(self._user, draft.ref)))
         return draft
 
     def _ask(self, draft: Draft) -> str:

@@ -7,6 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from baton.delivery.outcomes import MailCounts, MailReport
 from baton.desk.usage import BREAKDOWNS, Balance, UsageReport
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json
@@ -28,7 +29,7 @@ def usage(
     batch: Annotated[str | None, typer.Option(metavar="ID", help="Only this batch.")] = None,
     json: Json = False,
 ) -> None:
-    """Show calls, tokens and cost, what is left of the budgets, and how each prompt's drafts fared."""
+    """Show calls, tokens and cost, what is left of the budgets, and how drafts and sent mail fared."""
     with output.desk() as (desk, user):
         breakdowns = cast(list[Breakdown], by) or BREAKDOWNS
         output.emit(desk.usage(user, breakdowns, since=since, until=until, batch=batch), _report)
@@ -37,7 +38,24 @@ def usage(
 def _report(report: UsageReport) -> RenderableType:
     spent = _table(report) if report.total.calls else "No model calls."
     title = [Text("\nDrafts approved unedited, by prompt and model", "bold")] if report.prompts else []
-    return Group(spent, *map(_balance, report.budgets), *title, *map(_fared, report.prompts))
+    mail = ["", _mail(report.mail)] if report.mail.total.sent else []
+    return Group(spent, *map(_balance, report.budgets), *title, *map(_fared, report.prompts), *mail)
+
+
+def _mail(report: MailReport) -> Table:
+    figures = (Column(title, justify="right") for title in ("Sent", "Replied", "Bounced", "Opted out"))
+    table = Table(Column("Notes and follow-ups", overflow="fold"), *figures, box=None, pad_edge=False)
+    for grouping, shares in report.by.items():
+        table.add_row(f"By {grouping}", style="bold")
+        for share in shares:
+            table.add_row(Text(f"  {one_line(share.name or '(none)')}"), *_rates(share))
+    table.add_row("Total", *_rates(report.total), style="bold")
+    return table
+
+
+def _rates(mail: MailCounts) -> list[str]:
+    counts = (mail.replied, mail.bounced, mail.opted_out)
+    return [f"{mail.sent:,}", *(f"{count:,} ({count / mail.sent:.0%})" for count in counts)]
 
 
 def _table(report: UsageReport) -> Table:

@@ -12,8 +12,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from baton import differences, replies
-from baton.fronts import reply_lines
-from baton.records import Account, Claim, Decision, Draft, Event, Turn
+from baton.delivery.threads import ThreadMessage
+from baton.fronts import reply_lines, thread_labels
+from baton.records import Account, Claim, Decision, Draft, Event, Received, Turn
 from baton.text import counted, one_line, plain
 
 AGENT_STYLES = {
@@ -26,12 +27,16 @@ AGENT_STYLES = {
 STATUS_STYLES = {"pending": "yellow", "approved": "green", "rejected": "red"}
 LINE_STYLES = {"correction": "bold yellow", "source": "dim"}
 WIDTH = 100
+EXCERPT_CHARS = 300
+LISTED_REPLIES = 10
 
 _COMMAND = re.compile(r"(?:^|[ `])(?:baton |/)[a-z]")
 
 
-def draft(shown: Draft, previous: Draft | None = None) -> RenderableType:
-    parts: list[RenderableType] = [_message(shown)]
+def draft(
+    shown: Draft, previous: Draft | None = None, thread: Sequence[ThreadMessage] = ()
+) -> RenderableType:
+    parts = [*_thread_so_far(shown, thread), _message(shown)]
     parts += _titled("Sources", [_claim(number, claim) for number, claim in enumerate(shown.claims, 1)])
     parts += _titled("From the sender", [_sender_claim(claim) for claim in shown.sender_claims])
     parts += _titled("Flags", [Text(f"! {flag.kind}: {plain(flag.text)}", "red") for flag in shown.flags])
@@ -76,7 +81,7 @@ def next_step(shown: Draft) -> str:
 def inbox(drafts: Sequence[Draft]) -> RenderableType:
     if not drafts:
         return "No drafts."
-    table = _table("Ref", "Status", "To", "Subject", "Flags", "Written (UTC)")
+    table = table_of("Ref", "Status", "To", "Subject", "Flags", "Written (UTC)")
     for listed in drafts:
         status = listed.delivery.state if listed.delivery else listed.status
         table.add_row(
@@ -90,8 +95,35 @@ def inbox(drafts: Sequence[Draft]) -> RenderableType:
     return table
 
 
+def needing_attention(listed: Sequence[Received]) -> RenderableType:
+    """The first few of the replies that need an answer, and of the mail that holds ours."""
+    lines = [
+        Text.assemble(
+            (str(mail.contact), "bold"),
+            f"  {thread_labels.theirs(mail)}",
+            (", holds mail" if thread_labels.is_held(mail) else "", "red"),
+            (f"  {one_line(mail.text or mail.subject)}", "dim"),
+            no_wrap=True,
+            overflow="ellipsis",
+        )
+        for mail in listed[:LISTED_REPLIES]
+    ]
+    more = "These are the newest. " if listed[LISTED_REPLIES:] else ""
+    advice = Text(f"{more}Read one with `baton thread ADDRESS`, and answer with `baton answer ADDRESS`.")
+    return Group(*_titled("Came in and needs you", [*lines, advice]), "")
+
+
+def mail_heading(message: ThreadMessage) -> Text:
+    when = f"{message.at:%Y-%m-%d %H:%M} UTC"
+    if mail := message.received:
+        sender = one_line(mail.from_address or "an unknown sender")
+        return Text(f"← {thread_labels.theirs(mail)} from {sender}, {when} (#{mail.id})", "cyan")
+    state = "" if message.state == "sent" else f", {message.state}"
+    return Text(f"→ {thread_labels.ours(message.kind)} {message.ref} to {message.to}, {when}{state}", "green")
+
+
 def accounts(listed: Sequence[Account]) -> RenderableType:
-    table = _table("Name", "Roles", "Email", "Slack", "Token")
+    table = table_of("Name", "Roles", "Email", "Slack", "Token")
     for account in listed:
         token = f"until {account.expires_at:%Y-%m-%d %H:%M} UTC" if account.expires_at else "does not expire"
         standing = "disabled" if account.disabled else token
@@ -100,7 +132,7 @@ def accounts(listed: Sequence[Account]) -> RenderableType:
 
 
 def timeline(events: Sequence[Event], full: bool) -> RenderableType:
-    table = _table("#", "Agent", "Event", "What", "Tokens", "ms")
+    table = table_of("#", "Agent", "Event", "What", "Tokens", "ms")
     for event in events:
         tokens = f"{event.input_tokens}+{event.output_tokens}" if event.input_tokens else ""
         what = plain(_whole(event)) if full else one_line(summary(event))[:160]
@@ -153,6 +185,16 @@ def receipt(turn: Turn) -> str:
     if usage.cost_usd:
         spent.append(f"${usage.cost_usd:.4f}")
     return " · ".join([f"conversation {turn.conversation}", *spent])
+
+
+def _thread_so_far(shown: Draft, thread: Sequence[ThreadMessage]) -> list[RenderableType]:
+    """The other mail of a draft's thread, each cut short."""
+    lines = []
+    for message in thread:
+        if message.received or message.ref != shown.ref:
+            excerpt = textwrap.shorten(plain(message.text), EXCERPT_CHARS, placeholder=" …")
+            lines += [mail_heading(message), Text(f"│ {excerpt}")]
+    return _titled(f"Thread (in full: baton thread {shown.to})", lines)
 
 
 def _message(shown: Draft) -> Panel:
@@ -228,12 +270,12 @@ def _titled(title: str, lines: Sequence[RenderableType]) -> list[RenderableType]
     return [Text(title, "bold"), Padding.indent(Group(*lines), 2)] if lines else []
 
 
-def _table(*headings: str) -> Table:
+def table_of(*headings: str) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     for heading in headings:
         table.add_column(
             heading,
             overflow="fold",
-            no_wrap=heading not in ("To", "Subject", "What", "Roles", "Email", "Token"),
+            no_wrap=heading not in ("To", "Subject", "What", "Roles", "Email", "Token", "Address", "Who"),
         )
     return table

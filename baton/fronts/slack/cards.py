@@ -2,10 +2,12 @@
 
 from sqlalchemy.orm import Session
 
+from baton.delivery import outcomes
+from baton.delivery.outcomes import Outcome
 from baton.fronts.slack import watches
 from baton.fronts.slack.watches import Place, Posted, Watch
 from baton.persistence import drafts, state
-from baton.persistence.tables import StateRow, VersionRow
+from baton.persistence.tables import ReceivedRow, StateRow, VersionRow
 from baton.records import WENT_WRONG, Draft, Record
 from baton.review import warnings
 
@@ -22,18 +24,20 @@ class Card(Record):
 
 
 class Shown(Record):
-    """A version's cards, and the notices that its author has had."""
+    """A version's cards, the notices that its author has had, and what has come back since it was sent."""
 
     cards: list[Card] = []
     told: list[str] = []
+    came_back: dict[str, Outcome] = {}
 
 
 class Notice(Record):
-    """Bad news for a draft's author. `key` tells it from other news of the same version."""
+    """News for a draft's author. `key` tells it from other news of the same version."""
 
     key: str
     slack_id: str
     will_retry: bool
+    outcome: Outcome | None = None
 
 
 class Update(Record):
@@ -41,7 +45,8 @@ class Update(Record):
 
     draft: Draft
     cards: list[Card]
-    notice: Notice | None
+    notices: list[Notice]
+    outcomes: list[Outcome]
 
 
 def shown(session: Session, ref: str) -> Shown:
@@ -77,15 +82,28 @@ def opened(session: Session, version: VersionRow, review_channel: str | None) ->
     return woken + (show(session, version, places) if places else [])
 
 
+def answered(session: Session, received: int) -> list[Watch]:
+    """Mail has come in about a version, so its cards change and its author is told."""
+    version = session.get_one(ReceivedRow, received).version
+    known = shown(session, version.ref)
+    if not (known.cards or version.draft.author.slack_id) or not (outcome := outcomes.of(session, received)):
+        return []
+    remember(session, version.ref, came_back=known.came_back | {f"received {received}": outcome})
+    return show(session, version, [])
+
+
 def update(session: Session, ref: str) -> Update:
     version, known = drafts.find(session, ref), shown(session, ref)
     # Nobody needs to be told of a review that closed before its first card could be posted.
     cards = [
         card for card in known.cards if card.posted or card.place.thread or version.review.status == "pending"
     ]
-    notice = _notice(version)
-    unsent = notice if notice and notice.key not in known.told else None
-    return Update(draft=warnings.record(session, version), cards=cards, notice=unsent)
+    return Update(
+        draft=warnings.record(session, version),
+        cards=cards,
+        notices=[notice for notice in _notices(version, known) if notice.key not in known.told],
+        outcomes=list(dict.fromkeys(known.came_back.values())),
+    )
 
 
 def is_settled(draft: Draft) -> bool:
@@ -97,12 +115,21 @@ def _name(ref: str) -> str:
     return f"slack:shown:{ref}"
 
 
-def _notice(version: VersionRow) -> Notice | None:
-    author, delivery = version.draft.author, version.delivery
+def _notices(version: VersionRow, known: Shown) -> list[Notice]:
+    author = version.draft.author
     if author.slack_id is None or author.disabled_at:
-        return None
+        return []
+    news = [
+        Notice(key=key, slack_id=author.slack_id, will_retry=False, outcome=outcome)
+        for key, outcome in known.came_back.items()
+    ]
+    return [bad, *news] if (bad := _bad_news(version, author.slack_id)) else news
+
+
+def _bad_news(version: VersionRow, slack_id: str) -> Notice | None:
+    author, delivery = version.draft.author, version.delivery
     if version.review.status == "rejected" and version.review.closed_by_id != author.id:
-        return Notice(key="rejected", slack_id=author.slack_id, will_retry=False)
+        return Notice(key="rejected", slack_id=slack_id, will_retry=False)
     # A withdrawal or an edit cancels a delivery too, but then the version is no longer approved.
     if delivery is None or version.review.status != "approved":
         return None
@@ -110,4 +137,4 @@ def _notice(version: VersionRow) -> Notice | None:
         return None
     will_retry = delivery.state == "failed" and delivery.due_at is not None
     key = "retrying" if will_retry else f"{delivery.state} {delivery.attempts}"
-    return Notice(key=key, slack_id=author.slack_id, will_retry=will_retry)
+    return Notice(key=key, slack_id=slack_id, will_retry=will_retry)

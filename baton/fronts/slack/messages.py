@@ -1,9 +1,11 @@
 """What Baton posts, in Block Kit. Text from a page, a model or a person goes only into plain text."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 from baton import replies
+from baton.delivery.outcomes import Outcome
 from baton.fronts import reply_lines
 from baton.fronts.slack import markup
 from baton.fronts.slack.cards import Notice
@@ -18,6 +20,11 @@ STATE_CHARS = 800
 PREVIEW_CHARS = 300
 NOTE_CHARS = 3_000
 BUTTONS: dict[Verdict, str] = {"approve": "Approve", "reject": "Reject", "revise": "Ask for changes"}
+OUTCOMES: dict[Outcome, str] = {
+    "replied": "{} has had a reply.",
+    "bounced": "{} bounced.",
+    "opted_out": "{} was answered with an opt-out.",
+}
 SUGGESTION = "suggestion"
 MAX_LINKS = 10
 FINISHED = "The wait is over."
@@ -54,6 +61,9 @@ def answer(turn: Turn, site: str) -> list[Message]:
 
 
 def notice(draft: Draft, news: Notice, site: str) -> Message:
+    if news.outcome:
+        mail = f"Your mail {draft.ref} to {draft.to or 'someone since forgotten'}"
+        return say(OUTCOMES[news.outcome].format(mail), _link(draft, site))
     lines = [f"Your draft “{draft.subject}”:", _state(draft)]
     if news.will_retry:
         lines.append("Baton will try again.")
@@ -66,7 +76,7 @@ def is_whole(draft: Draft) -> bool:
     return markup.size(_envelope(draft) + draft.body + _warnings(draft)) <= TEXT_CHARS
 
 
-def card(draft: Draft, site: str, *, cut: bool = False) -> Message:
+def card(draft: Draft, site: str, *, cut: bool = False, outcomes: Sequence[Outcome] = ()) -> Message:
     """A version and its review. `cut` asks for the short form, which a long draft gets anyway."""
     cut = cut or not is_whole(draft)
     parts = [_envelope(draft), draft.body, _warnings(draft)]
@@ -82,6 +92,7 @@ def card(draft: Draft, site: str, *, cut: bool = False) -> Message:
         *_sections(warnings),
         *_sections(_sources(draft)),
         *_sections(f"{_state(draft)} {CUT}" if cut else _state(draft)),
+        *_sections(" ".join(OUTCOMES[outcome].format("It") for outcome in outcomes)),
         _link(draft, site),
     ]
     if draft.status == "pending":

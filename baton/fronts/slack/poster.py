@@ -33,8 +33,8 @@ class Poster:
     def _calls(self, work: Answer | Update) -> list[Callable[[], object]]:
         if isinstance(work, Answer):
             return [partial(self._answer, work)]
-        notices = [partial(self._tell, work.draft, work.notice)] if work.notice else []
-        return [*(partial(self._show, work.draft, card) for card in work.cards), *notices]
+        notices = [partial(self._tell, work.draft, notice) for notice in work.notices]
+        return [*(partial(self._show, work, card) for card in work.cards), *notices]
 
     def _attempt(self, call: Callable[[], object]) -> bool:
         if time.monotonic() < self._quiet_until:
@@ -68,13 +68,14 @@ class Poster:
         if posted != work.progress:
             self._state.note_progress(work.turn.id, posted)
 
-    def _show(self, draft: Draft, card: Card) -> None:
+    def _show(self, work: Update, card: Card) -> None:
+        draft, message = work.draft, partial(messages.card, work.draft, self.site, outcomes=work.outcomes)
         posted: Posted | None = None
         try:
-            posted = self._put(card, messages.card(draft, self.site))
+            posted = self._put(card, message())
         except SlackError as error:
             if error.reason in ("msg_blocks_too_long", "msg_too_long"):
-                posted = self._put(card, messages.card(draft, self.site, cut=True))
+                posted = self._put(card, message(cut=True))
             elif error.reason != "message_not_found":
                 raise
         if posted != card.posted:

@@ -15,7 +15,7 @@ from baton.fronts.slack import cards, watches
 from baton.fronts.slack.cards import Card, Notice, Update
 from baton.fronts.slack.watches import Kind, Place, Posted, Watch
 from baton.persistence import drafts, state, turns
-from baton.persistence.tables import DecisionRow, DeliveryRow, EventRow, StateRow, VersionRow
+from baton.persistence.tables import DecisionRow, DeliveryRow, EventRow, ReceivedRow, StateRow, VersionRow
 from baton.records import Record, Turn, User, now
 
 BATCH = 100
@@ -76,6 +76,7 @@ def _record_event(session: Session, key: str) -> bool:
 class Cursors(Record):
     versions: Cursor
     decisions: Cursor
+    received: Cursor = Cursor(last=0)
 
 
 class SlackState:
@@ -181,13 +182,20 @@ class SlackState:
     def _read_arrivals(self) -> list[Watch]:
         woken: list[Watch] = []
         with self._write() as session:
-            cursors, (opened, decided) = _cursors(session), _unread(session)
+            cursors, (opened, decided, came_in) = _cursors(session), _unread(session)
             for version in opened:
                 woken += cards.opened(session, session.get_one(VersionRow, version), self._review_channel)
             for decision in decided:
                 version = session.get_one(DecisionRow, decision).version_id
                 woken += cards.show(session, session.get_one(VersionRow, version), [])
-            _move(session, cursors.versions.past(opened), cursors.decisions.past(decided))
+            for received in came_in:
+                woken += cards.answered(session, received)
+            _move(
+                session,
+                cursors.versions.past(opened),
+                cursors.decisions.past(decided),
+                cursors.received.past(came_in),
+            )
         return woken
 
 
@@ -198,7 +206,7 @@ def _waiting_for(session: Session, turn: str) -> str | None:
 
 def _start_from_now(session: Session) -> None:
     """History is not posted, but an author still hears if mail that is now on its way fails."""
-    _move(session, Cursor.at_end(session, VersionRow.id), Cursor.at_end(session, DecisionRow.id))
+    _move(session, *(Cursor.at_end(session, ids) for ids in (VersionRow.id, DecisionRow.id, ReceivedRow.id)))
     leaving = select(VersionRow).join(VersionRow.delivery).where(DeliveryRow.state.in_(("queued", "sending")))
     for version in session.scalars(leaving).all():
         cards.show(session, version, [])
@@ -208,11 +216,15 @@ def _cursors(session: Session) -> Cursors:
     return Cursors.model_validate(state.get(session, CURSORS))
 
 
-def _move(session: Session, opened: Cursor, decided: Cursor) -> None:
-    value = Cursors(versions=opened, decisions=decided).model_dump(mode="json")
+def _move(session: Session, opened: Cursor, decided: Cursor, came_in: Cursor) -> None:
+    value = Cursors(versions=opened, decisions=decided, received=came_in).model_dump(mode="json")
     session.get_one(StateRow, CURSORS).value = value
 
 
-def _unread(session: Session) -> tuple[list[int], list[int]]:
+def _unread(session: Session) -> tuple[list[int], list[int], list[int]]:
     cursors = _cursors(session)
-    return cursors.versions.unread(session, VersionRow.id), cursors.decisions.unread(session, DecisionRow.id)
+    return (
+        cursors.versions.unread(session, VersionRow.id),
+        cursors.decisions.unread(session, DecisionRow.id),
+        cursors.received.unread(session, ReceivedRow.id),
+    )
