@@ -331,8 +331,8 @@ def _contact_line(contact: ContactSummary) -> str:
         contact.name,
         contact.company,
         "sent, with no reply yet" if contact.status == "sent" else contact.status,
-        contact.last_sent_at and f"last written to {contact.last_sent_at:%a %Y-%m-%d}",
-        contact.follow_up_due_at and f"follow-up due {contact.follow_up_due_at:%Y-%m-%d}",
+        f"last written to {contact.last_sent_at:%a %Y-%m-%d}" if contact.last_sent_at else None,
+        f"follow-up due {contact.follow_up_due_at:%Y-%m-%d}" if contact.follow_up_due_at else None,
         "someone else's contact, of which this user may see no more" if contact.restricted else None,
     ]
     return one_line(" · ".join(filter(None, parts)))
@@ -341,9 +341,7 @@ def _contact_line(contact: ContactSummary) -> str:
 def _message_line(message: ThreadMessage, chars: int) -> str:
     """One line, with the text as a JSON string, so that received words cannot pass for a line of ours."""
     if mail := message.received:
-        held = (
-            ", which holds our mail until a person reads it" if mail.holds_mail and not mail.read_by else ""
-        )
+        held = ", which holds our mail until a person reads it" if mail.holds_mail else ""
         what = f"{mail.kind} received from {mail.from_address} about {message.ref}{held}"
     else:
         kind = "answer" if message.kind == "reply" else message.kind
@@ -360,9 +358,7 @@ def _unread_mailboxes(session: Session, turn: TurnContext) -> list[str]:
         if mailboxes.inbox_key(settings, sender) is None:
             lines.append(f"Sender {sender} has no mailbox set, so Baton knows only of replies passed to it.")
         elif follow_ups.is_unread(session, settings, sender):
-            lines.append(
-                f"The mailbox of sender {sender} has not been read lately, so replies may be missing."
-            )
+            lines.append(f"The mailbox of sender {sender} has not been read lately, so it may hold more.")
     return lines
 
 

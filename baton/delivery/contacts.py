@@ -53,7 +53,7 @@ class ContactSummary(Record):
 
 def find(session: Session, author: int | None, address: str) -> ContactSummary:
     """Raises `NotFound` if nobody has a draft to this address."""
-    if not (found := _summaries(session, author, [address])):
+    if not (found := summaries(session, author, [address])):
         raise NotFound(f"There is no draft or mail to {address}. `baton contacts` lists those that have any.")
     return found[0]
 
@@ -78,7 +78,7 @@ def matching(
         raise InvalidInput(f"The status must be one of: {', '.join(STATUSES)}.")
     search = one_line(search)
     if "@" in search and not after:
-        for theirs in _summaries(session, author, [search.lower()]):
+        for theirs in summaries(session, author, [search.lower()]):
             if theirs.restricted and status in (None, theirs.status):
                 yield theirs
                 return
@@ -86,7 +86,7 @@ def matching(
     with session.scalars(query, execution_options={"yield_per": CHUNK_ADDRESSES}) as rows:
         addresses = suppression.only_listed(session, rows) if status == "opted_out" else iter(rows)
         while some := list(islice(addresses, CHUNK_ADDRESSES)):
-            yield from (one for one in _summaries(session, author, some) if status in (None, one.status))
+            yield from (one for one in summaries(session, author, some) if status in (None, one.status))
 
 
 def have_replied(session: Session, author: int | None, addresses: Collection[str] | None = None) -> bool:
@@ -140,7 +140,8 @@ def _may_have(status: str | None) -> ColumnElement[bool]:
     return {"sent": was_mailed, "drafted": ~was_mailed}.get(status or "", true())
 
 
-def _summaries(session: Session, author: int | None, addresses: Collection[str]) -> list[ContactSummary]:
+def summaries(session: Session, author: int | None, addresses: Collection[str]) -> list[ContactSummary]:
+    """Those of the addresses that are contacts, in the order given."""
     versions = session.execute(
         select(
             VersionRow.recipient,

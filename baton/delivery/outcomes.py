@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased
 from baton.delivery import notifications, suppression
 from baton.persistence.tables import DeliveryRow, DraftRow, ReceivedRow, SuppressionRow, TurnRow, VersionRow
 from baton.persistence.usage import Calls
-from baton.records import Record
+from baton.records import Record, User
 from baton.settings.webhooks import NotificationType
 
 Outcome = Literal["replied", "bounced", "opted_out"]
@@ -21,16 +21,16 @@ _TYPES: dict[Outcome, NotificationType] = {
     "opted_out": "mail.opted_out",
 }
 _HAS_SUPPRESSED = cast(ReceivedRow.suppressed, Text) != "[]"
-_WAS_SURE = _HAS_SUPPRESSED | (~ReceivedRow.holds_mail & ReceivedRow.read_at.is_(None))
-# Anyone can forge a report, so it counts only with our Message-ID.
-_IS_PROVEN = (ReceivedRow.matched_by == "message_id") | _HAS_SUPPRESSED
+# Anyone can forge a report, so it counts only as `received.is_proven` has it, or once a person confirms it.
+_NAMES_CONTACT = cast(ReceivedRow.addresses, Text).contains('"' + ReceivedRow.contact + '"')
+_IS_PROVEN = _HAS_SUPPRESSED | ((ReceivedRow.matched_by == "message_id") & _NAMES_CONTACT)
 # What one received mail shows, if anything. An opt-out that nobody is sure of is a reply.
-OUTCOME: ColumnElement[Outcome | None] = case(
+OUTCOME: ColumnElement[Any] = case(
     (ReceivedRow.undone_at.is_not(None), None),
     (ReceivedRow.kind.in_(("dead_address", "bounce")), case((_IS_PROVEN, "bounced"))),
     (ReceivedRow.kind == "complaint", case((_IS_PROVEN, "opted_out"))),
-    (_HAS_SUPPRESSED | ((ReceivedRow.kind == "opt_out") & _WAS_SURE), "opted_out"),
-    (ReceivedRow.kind.in_(("reply", "opt_out")), "replied"),
+    (ReceivedRow.kind == "opt_out", case((ReceivedRow.holds_mail, "replied"), else_="opted_out")),
+    (ReceivedRow.kind == "reply", "replied"),
 )
 
 
@@ -55,14 +55,15 @@ class MailReport(Record):
 
 
 def of(session: Session, received: int) -> Outcome | None:
-    return session.scalar(select(OUTCOME).where(ReceivedRow.id == received))
+    outcome: Outcome | None = session.scalar(select(OUTCOME).where(ReceivedRow.id == received))
+    return outcome
 
 
-def notify(session: Session, row: ReceivedRow) -> None:
+def notify(session: Session, row: ReceivedRow, by: User | None) -> None:
     """Tell webhooks which of our mail this was about, and what it shows."""
     session.flush()
     if outcome := of(session, row.id):
-        notifications.enqueue(session, row.version, _TYPES[outcome])
+        notifications.enqueue(session, row.version, _TYPES[outcome], by.name if by else None)
 
 
 def report(session: Session, calls: Calls) -> MailReport:
@@ -90,7 +91,7 @@ def _sent(calls: Calls) -> Subquery:
     """A row for each mail. Its prompt and model began the draft, and its batch is the first note's."""
     first, note = aliased(VersionRow), aliased(VersionRow)
     shown = {
-        name: VersionRow.id.in_(select(ReceivedRow.version_id).where(name == OUTCOME)) for name in _TYPES
+        name: VersionRow.id.in_(select(ReceivedRow.version_id).where(OUTCOME.in_([name]))) for name in _TYPES
     }
     query = (
         select(

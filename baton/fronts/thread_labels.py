@@ -22,13 +22,9 @@ def ours(kind: str) -> str:
 
 
 def theirs(mail: Received) -> str:
-    if mail.kind == "opt_out" and is_held(mail):
+    if mail.kind == "opt_out" and mail.holds_mail and not mail.suppressed:
         return "Possible opt-out"
     return _RECEIVED.get(mail.kind, mail.kind.replace("_", " ").capitalize())
-
-
-def is_held(mail: Received) -> bool:
-    return mail.holds_mail and not (mail.read_by or mail.undone_by)
 
 
 def remarks(mail: Received) -> list[str]:

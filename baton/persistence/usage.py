@@ -42,7 +42,7 @@ class Calls:
     batch: str | None = None
     turn: str | None = None
 
-    def conditions(self, moment: SQLColumnExpression[datetime]) -> list[ColumnElement[bool]]:
+    def conditions(self, moment: SQLColumnExpression[Any]) -> list[ColumnElement[bool]]:
         """For a query that is joined to the turns, and whose rows are dated by `moment`."""
         named = ((TurnRow.user_id, self.user), (TurnRow.batch_id, self.batch), (TurnRow.id, self.turn))
         conditions = [column == value for column, value in named if value is not None]

@@ -41,7 +41,8 @@ _SUPPRESSED = re.compile(
 )
 _REPLIED = re.compile(
     r"\b(?:replied|responded|(?:wrote|written) back|(?:got|gotten) back to (?:us|you)|heard back)\b"
-    r"|(?<!been )(?<!was )(?<!is )(?<!be )\banswered\b|\b(?:got|had|received|sent us) an? (?:reply|response)\b"
+    r"|(?<!been )(?<!was )(?<!is )(?<!be )\banswered\b"
+    r"|\b(?:got|had|received|sent us) an? (?:reply|response)\b"
 )
 # "We replied", "their server responded" and "who has replied" say nothing of a person's reply.
 _NO_CLAIM_OF_REPLY = re.compile(
@@ -75,7 +76,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n+")
 _CLAUSE_END = re.compile(r"[;:,()–—]| - | but | while ")
 _ENGLISH = re.compile(
     r"\b(?:the|is|are|it|you|your|and|of|to|i|for|not|that|they|has|have|on|with|we|what|this|at|from|their"
-    r"|there|here|right|yet|nothing|one|two|only|about|yes|drafts?|waiting|sent|costs?|calls?)\b"
+    r"|there|here|right|yet|nothing|one|two|only|about|yes|drafts?|waiting|sent|costs?|calls?|replied|answered)\b"
 )
 WORDS_FOR_EACH_ENGLISH_ONE = 12
 
@@ -171,14 +172,10 @@ class _Checker:
         people = self._people(clause if "from" in clause[found.end() :] else clause[: found.start()])
         if _NEGATION.search(clause):
             # "Has not replied since Monday" is about a time, and "nobody but Ada" about others.
-            is_plain = clause[found.end() :].strip(" .!") in ("", "yet") and "n't" in clause.replace(
-                " not", "n't"
-            )
-            for one in people if is_plain else ():
-                if any(
-                    known.address == one for known in contacts.page(self._session, author, "replied", one)
-                ):
-                    yield f"{one} has replied."
+            is_plain = clause[found.end() :].strip(" .!") in ("", "yet") and re.search(r"\bnot\b|n't", clause)
+            known = contacts.summaries(self._session, author, people) if is_plain else []
+            if all(one.status == "replied" for one in known):
+                yield from (f"{one.address} has replied." for one in known[:MAX_STATES])
             return
         if not people and re.search(r"\b(?:s?he|they)\b", clause):
             people = self._people(sentence) or [one.recipient for one in self.unnamed if one.recipient]
@@ -189,13 +186,7 @@ class _Checker:
     def _people(self, words: str) -> list[str]:
         """The addresses that the words give, or those of the drafts whose person or company they name."""
         said = set(re.findall(r"\w{3,}", words))
-        by_name = [
-            version
-            for version in self.in_view
-            if said.intersection(
-                version.draft.assignment.get("contact", {}).get("name", "").casefold().split()
-            )
-        ]
+        by_name = [version for version in self.in_view if said.intersection(_person(version).split())]
         named = by_name or self._named(words)
         return addresses_in(words) or [version.recipient for version in named if version.recipient]
 
@@ -219,6 +210,12 @@ class _Checker:
         with suppress(InvalidInput):
             return access.version(self._session, self._turn.opening.user, ref)
         return None
+
+
+def _person(version: VersionRow) -> str:
+    """The recipient's name or, with none, the words before the @ of the address."""
+    name: str = (version.draft.assignment.get("contact") or {}).get("name", "")
+    return name.casefold() or re.sub(r"\W", " ", (version.recipient or "").partition("@")[0])
 
 
 def _is_quoted(version: VersionRow, words: str) -> bool:

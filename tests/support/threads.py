@@ -12,7 +12,12 @@ def sent(desk, author, to=TO, sender="default"):
 
 def came_in(desk, draft, kind="reply", text="What does it cost?", **columns):
     """Store received mail about a draft, with none of its effects."""
-    usual = {"contact": draft.to, "from_address": draft.to, "subject": f"Re: {draft.subject}"}
+    usual = {
+        "contact": draft.to,
+        "from_address": draft.to,
+        "addresses": [draft.to],
+        "subject": f"Re: {draft.subject}",
+    }
     with desk._store.write() as session:
         version = drafts.find(session, draft.ref)
         row = ReceivedRow(key=random_id(), version_id=version.id, kind=kind, text=text, **usual | columns)

@@ -61,8 +61,8 @@ def _thread(shown: Thread) -> RenderableType:
     facts = [
         _who(contact),
         contact.status,
-        contact.last_sent_at and f"last sent {_day(contact.last_sent_at)}",
-        contact.follow_up_due_at and f"follow-up due {_day(contact.follow_up_due_at)}",
+        f"last sent {_day(contact.last_sent_at)}" if contact.last_sent_at else None,
+        f"follow-up due {_day(contact.follow_up_due_at)}" if contact.follow_up_due_at else None,
     ]
     parts: list[RenderableType] = [Text(" · ".join([contact.address, *filter(None, facts)]), "bold")]
     if contact.restricted:
@@ -80,7 +80,7 @@ def _text(message: ThreadMessage) -> RenderableType:
         return Text.assemble((message.subject, "dim"), "\n", message.text)
     quoted = (f"│ {line}" for line in [one_line(mail.subject), *plain(mail.text).splitlines()] if line)
     remarks = [Text(one_line(remark), "dim") for remark in labels.remarks(mail)]
-    held = [Text(labels.HELD, "red")] if labels.is_held(mail) else []
+    held = [Text(labels.HELD, "red")] if mail.holds_mail else []
     return Group(Text("\n".join(quoted)), *remarks, *held)
 
 

@@ -38,7 +38,7 @@ def usage(
 def _report(report: UsageReport) -> RenderableType:
     spent = _table(report) if report.total.calls else "No model calls."
     title = [Text("\nDrafts approved unedited, by prompt and model", "bold")] if report.prompts else []
-    mail = ["", _mail(report.mail)] if report.mail.total.sent else []
+    mail: list[RenderableType] = ["", _mail(report.mail)] if report.mail.total.sent else []
     return Group(spent, *map(_balance, report.budgets), *title, *map(_fared, report.prompts), *mail)
 
 

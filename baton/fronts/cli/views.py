@@ -101,7 +101,7 @@ def needing_attention(listed: Sequence[Received]) -> RenderableType:
         Text.assemble(
             (str(mail.contact), "bold"),
             f"  {thread_labels.theirs(mail)}",
-            (", holds mail" if thread_labels.is_held(mail) else "", "red"),
+            (", holds mail" if mail.holds_mail else "", "red"),
             (f"  {one_line(mail.text or mail.subject)}", "dim"),
             no_wrap=True,
             overflow="ellipsis",

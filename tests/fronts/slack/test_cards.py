@@ -20,6 +20,7 @@ from tests.support.mail_server import MailServer
 from tests.support.script import pending
 from tests.support.server import eventually
 from tests.support.slack_server import BOT_TOKEN, GENERAL, REVIEWS, SlackServer, direct
+from tests.support.threads import came_in
 
 SITE = "https://baton.example/desk"
 
@@ -327,3 +328,18 @@ def test_a_row_that_commits_out_of_order_is_still_read(desk, user):
     with desk._store.read() as session:
         assert cursor.unread(session, VersionRow.id) == [2]
         assert cursor.past([2]).unread(session, VersionRow.id) == []
+
+
+def test_a_card_and_its_author_are_told_once_of_a_reply_but_not_its_text(desk, user, author, slack, post):
+    ref = pending(desk, author).ref
+    post()
+    sent = desk.approve(user, ref)
+    post()
+    came_in(desk, sent, "auto_reply")
+    came_in(desk, sent, text="A private answer")
+    post()
+    post()
+    card, notice = slack.messages
+    assert "It has had a reply." in card.text
+    assert (notice.channel, f"{ref} to {sent.to} has had a reply" in notice.text) == (direct("UOLA"), True)
+    assert "private" not in card.text + notice.text
