@@ -249,8 +249,8 @@ def _unstored(mail: Mail, found: Match | None, note: str | None) -> Received:
 
 
 def _size_note(mail: Mail) -> str | None:
+    if mail.partial:
+        return "It was read in part, as it is too long or too deeply nested."
     if len(mail.text) > MAX_TEXT_CHARS:
         return f"Only the first {MAX_TEXT_CHARS:,} characters of its text are kept."
-    if mail.partial:
-        return f"It was read in part, as it is over {parsing.MAX_BYTES:,} bytes or too deeply nested."
     return None

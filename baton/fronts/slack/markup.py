@@ -24,7 +24,7 @@ _BARE = re.compile(
     re.IGNORECASE,
 )
 _NAMED = re.compile(
-    rf"(?<!\S)/(?:({_WITH_REF}|{_ALONE}|strike)|correct|add|paste|remember|suppress)(?![\w/])"
+    rf"(?<!\S)/(?:({_WITH_REF}|{_ALONE}|strike)|correct|add|paste|remember|suppress|reply|received)(?![\w/])"
 )
 
 
