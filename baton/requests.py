@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from baton.delivery import suppression
 from baton.errors import InvalidInput, Suppressed
-from baton.records import Control, User
+from baton.records import Control, LinkKind, User
 from baton.settings import Settings
 from baton.text import one_line, plain
 
@@ -17,6 +17,10 @@ MAX_LANGUAGE_CHARS = 40
 
 def draft_text(source: str, to: str | None, goal: str) -> str:
     return f"Draft a note{f' to {to}' if to else ''} after reading {source}{goal and f' Goal: {goal}'}"
+
+
+def thread_text(kind: LinkKind, to: str) -> str:
+    return f"Draft {'an answer' if kind == 'reply' else 'a follow-up'} to {to}."
 
 
 def checked_message(text: str, limit: int = MAX_MESSAGE_CHARS) -> str:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from agents import Agent
 from pydantic import BaseModel, Field
 
+from baton.agents import thread
 from baton.agents.prompts import instructions, quotes, section
 from baton.agents.sdk import stop_at_result
 from baton.agents.tools import always, tool_for
@@ -13,7 +14,7 @@ from baton.evidence.checks.sentences import split
 from baton.evidence.checks.statement import flag
 from baton.records import Assignment, Flag, Line, now
 from baton.review import senders
-from baton.review.wording import MEANING, Wording
+from baton.review.wording import MEANING, Wording, without_blanks
 from baton.text import one_line
 from baton.turn.arguments import CAPABLE
 from baton.turn.context import TurnContext
@@ -71,7 +72,8 @@ def brief(turn: TurnContext, words: Wording) -> str:
     assignment, found = turn.work.assignment, turn.work.research
     assert found
     ours = [source for claim in words.sender_claims for source in claim.sources if source.url != "baton.toml"]
-    draft = judged(f"Subject: {words.subject}\n\n{words.text}", words.flags)
+    flags = without_blanks(words.flags, assignment)
+    draft = thread.for_approver(turn) + judged(f"Subject: {words.subject}\n\n{words.text}", flags)
     if not turn.is_small("approver"):
         stated = dict.fromkeys(source.quote for source in ours if source.url == "operator:stated")
         return (
@@ -79,7 +81,7 @@ def brief(turn: TurnContext, words: Wording) -> str:
             + section("evidence", *quotes(found))
             + section("sender", *senders.profile(turn.sender), *stated)
             + section("recipient", *recipient(assignment))
-            + section("request", *assignment.told)
+            + section("request", *turn.work.thread.told, *assignment.told)
             + draft
         )
     contact = assignment.contact

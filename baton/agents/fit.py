@@ -13,7 +13,7 @@ _ANYWAY = re.compile(r"\b(?:anyway|regardless|even (?:if|though)\b[^.!?]{0,60}\b
 
 async def stop_if_poor(turn: TurnContext) -> None:
     work, request = turn.work, turn.request
-    if not work.research or work.parent or work.writer_asked or request.fork:
+    if not work.research or work.parent or work.writer_asked or request.fork or work.assignment.link:
         return
     if not (poor := replies.poor_fit(work.research, work.assignment.sender)):
         return

@@ -23,7 +23,8 @@ from baton.turn.outcome import Drafted, InvalidCall
 
 MAX_SEND_BACKS = 2
 MAX_APPROVER_CALLS = 3
-MAX_WORDS = 120
+MAX_WORDS = {"email": 120, "follow_up": 80, "reply": 200}
+NAMES = {"email": "first note", "follow_up": "follow-up", "reply": "answer"}
 
 
 async def submit(turn: TurnContext, subject: str, body: str) -> Drafted | str:
@@ -73,10 +74,12 @@ def _to_mend(turn: TurnContext, words: Wording) -> list[Flag]:
 
     A capable approver judges the doubtful ones. A small one cannot, so with it every flag counts.
     """
-    assert turn.work.research
+    work = turn.work
+    assert work.research
+    words = words.model_copy(update={"flags": wording.without_blanks(words.flags, work.assignment)})
     if turn.is_small("approver"):
         return words.flags
-    return wording.sure_flags(words, turn.work.assignment, turn.work.research, turn.sender)
+    return wording.sure_flags(words, work.assignment, work.research, turn.sender, work.thread)
 
 
 async def _check(turn: TurnContext, subject: str, body: str) -> Wording:
@@ -85,7 +88,9 @@ async def _check(turn: TurnContext, subject: str, body: str) -> Wording:
     if work.parent or turn.opening.drafts:
         work.assignment = await turn.store.aread(partial(_with_earlier_flags, turn))
     try:
-        words = wording.mend_and_check(subject, body, work.assignment, work.research, turn.sender)
+        words = wording.mend_and_check(
+            subject, body, work.assignment, work.research, turn.sender, work.thread
+        )
     except InvalidInput as error:
         raise InvalidCall(str(error)) from error
     words = words.adding(earlier.standing_flags(words, await versions_so_far(turn)))
@@ -93,8 +98,10 @@ async def _check(turn: TurnContext, subject: str, body: str) -> Wording:
         work.notices.append(_how_to_back(work.parent))
     # An operator may ask for a longer note, but one that was too long stays so until it is cut.
     must_be_short = work.parent is None or any(flag.kind == "length" for flag in work.parent.flags)
-    if must_be_short and (count := len(words.text.split())) >= MAX_WORDS:
-        words = words.flagged("length", f"It has {count} words; a first note should stay under {MAX_WORDS}.")
+    kind = work.assignment.link.kind if work.assignment.link else "email"
+    if must_be_short and (count := len(words.text.split())) >= (most := MAX_WORDS[kind]):
+        what = f"{'an' if kind == 'reply' else 'a'} {NAMES[kind]}"
+        words = words.flagged("length", f"It has {count} words; {what} should stay under {most}.")
     turn.journal.log(
         "tool_call",
         data={"tool": "submit_draft", "flags": [flag.kind for flag in words.flags]},
@@ -140,7 +147,8 @@ def _with_earlier_flags(turn: TurnContext, session: Session) -> Assignment:
     assignment, parent = turn.work.assignment, turn.work.parent
     if parent:
         return wording.remembering(assignment, parent.flags, assignment.told[:-1])
-    for draft in turn.opening.drafts:
+    # A follow-up or an answer does not take over the words that those flags were raised under.
+    for draft in [] if assignment.link else turn.opening.drafts:
         other = versions.assignment_of(drafts.find(session, draft.ref))
         if other.source == assignment.source:
             assignment = wording.remembering(assignment, other.flagged, other.told_before_flags)

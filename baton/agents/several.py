@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from functools import partial
 from typing import Annotated
 
@@ -10,15 +11,17 @@ from sqlalchemy.orm import Session
 
 from baton import replies
 from baton.agents.prompts import section
-from baton.agents.tools import talks, tool
+from baton.agents.tools import has_threads, talks, tool
 from baton.batches import pasted, progress
 from baton.batches.leads import Job, Lead
+from baton.delivery import follow_ups
+from baton.errors import InvalidInput, NotPermitted, Refused
 from baton.evidence.sources import host_of
 from baton.persistence import drafts
-from baton.persistence.tables import DraftRow, LeadRow
-from baton.records import Line, Request, draft_id
-from baton.requests import draft_text
-from baton.review import senders
+from baton.persistence.tables import DeliveryRow, DraftRow, LeadRow, VersionRow
+from baton.records import Line, Request, draft_id, now
+from baton.requests import draft_text, thread_text
+from baton.review import links, senders
 from baton.text import addresses_in, sites_in
 from baton.turn import intake, mentions, references, several, subjects
 from baton.turn.arguments import IN_CHAT
@@ -41,6 +44,7 @@ _HOLD = re.compile(
 _PLURAL = re.compile(r"\b(?:both|all|each|every\w*|them|these|those|others?|rest)\b", re.IGNORECASE)
 # An answer of no more words than this only says to start.
 PLAIN_ANSWER_WORDS = 5
+MAX_FOLLOW_UPS = 500
 
 
 class Company(BaseModel):
@@ -147,7 +151,32 @@ async def start_rows(
     return await several.run(turn, left.batch, sorted([*chosen, *left.skipped]))
 
 
-TOOLS = (do_several, change_several, read_rows, start_rows)
+@tool(is_enabled=has_threads)
+async def follow_up_several(
+    turn: TurnContext,
+    contacts: Annotated[
+        list[Line] | None, Field(description="Addresses that we wrote to. null: all who have not answered")
+    ] = None,
+    days: Annotated[
+        int | None,
+        Field(description="Only mail at least this many days old", ge=0, le=3_650, json_schema_extra=IN_CHAT),
+    ] = None,
+    say: Remark = None,
+) -> Replied:
+    """Write follow-ups to several people who have not answered, side by side."""
+    jobs, left_out = await turn.journal.read_step(
+        "find_threads", tuple[list[Job], list[str]], partial(_follow_ups, turn, contacts or [], days or 0)
+    )
+    turn.work.notices += left_out[: replies.LISTED_DRAFTS]
+    if more := len(left_out[replies.LISTED_DRAFTS :]):
+        turn.work.notices.append(f"{more} more were left out.")
+    if not jobs:
+        turn.work.remarks += filter(None, [say])
+        return Replied(replies.NOBODY_TO_FOLLOW_UP, gist=replies.NOBODY_TO_FOLLOW_UP)
+    return await _start(turn, "Follow-ups from a chat", jobs, jobs[0].request.sender or "", say)
+
+
+TOOLS = (do_several, change_several, follow_up_several, read_rows, start_rows)
 
 
 def rows_left(turn: TurnContext) -> str:
@@ -226,15 +255,7 @@ def _revisions(turn: TurnContext, ids: list[str], note: str | None, session: Ses
     unnamed = [version.ref for version in versions if not references.names(version, said)]
     if 0 < len(unnamed) < len(versions) and not _PLURAL.search(said):
         raise InvalidCall(f"The operator did not name {', '.join(unnamed)}.")
-    leads = [
-        Lead(
-            line=line,
-            email=one.recipient,
-            company=one.draft.research.company,
-            source=one.draft.research.source,
-        )
-        for line, one in enumerate(versions, 1)
-    ]
+    leads = [_lead(line, one) for line, one in enumerate(versions, 1)]
     names = [_names(lead) | {one.ref, one.draft_id} for lead, one in zip(leads, versions, strict=True)]
     return [
         Job(
@@ -249,6 +270,50 @@ def _revisions(turn: TurnContext, ids: list[str], note: str | None, session: Ses
         )
         for lead, version, words in zip(leads, versions, subjects.split(message, names), strict=True)
     ]
+
+
+def _follow_ups(
+    turn: TurnContext, contacts: list[str], days: int, session: Session
+) -> tuple[list[Job], list[str]]:
+    """A job for each of the operator's own threads that may have a follow-up, and why others may not."""
+    user, mails, left_out = turn.opening.user, [], []
+    named = addresses_in(" ".join(contacts))
+    if contacts and not named:
+        raise InvalidCall("Give their addresses, or null for all who have not answered.")
+    waiting = links.begun_by(follow_ups.unanswered(), user.id)
+    waiting = waiting.where(DeliveryRow.claimed_at <= now() - timedelta(days=days)).limit(MAX_FOLLOW_UPS)
+    for to in named or [str(mail.recipient) for mail in session.scalars(waiting)]:
+        try:
+            mail = links.last_mail(session, user, user.id, to)
+            senders.require_usable(turn.settings, mail.sender, user)
+            links.require_wanted(session, links.after(session, mail, "follow_up"), mail.recipient)
+        except (InvalidInput, NotPermitted, Refused) as refusal:
+            left_out.append(f"Left out {to}: {refusal}")
+            continue
+        if not named and (until := follow_ups.away_until(session, [to]).get(to)) and until > now():
+            left_out.append(f"Left out {to}: they may be away until {until:%Y-%m-%d}.")
+        elif mail not in mails:
+            mails.append(mail)
+    leads = list(map(_lead, range(1, len(mails) + 1), mails))
+    said = subjects.split("\n".join(mentions.request_so_far(turn)), list(map(_names, leads)))
+    requests = (
+        Request(
+            text=thread_text("follow_up", str(mail.recipient)),
+            to=mail.recipient,
+            sender=mail.sender,
+            link=links.after(session, mail, "follow_up"),
+            language=turn.request.language,
+            told=list(filter(None, [words.told])),
+            advice=words.unclear,
+        )
+        for mail, words in zip(mails, said, strict=True)
+    )
+    return [Job(**dict(lead), request=one) for lead, one in zip(leads, requests, strict=True)], left_out
+
+
+def _lead(line: int, version: VersionRow) -> Lead:
+    found = version.draft.research
+    return Lead(line=line, email=version.recipient, company=found.company, source=found.source)
 
 
 def _tell(batch: str, numbers: list[int], message: str, session: Session) -> None:

@@ -5,6 +5,7 @@ A tool returns text for the model to go on with, or a value that ends the agent'
 """
 
 import inspect
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -15,12 +16,16 @@ from baton.agents import sdk
 from baton.errors import BatonError
 from baton.records import Line, Question
 from baton.text import explain
+from baton.turn import mentions
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Asked, InvalidCall
 
 # A small model repeats a refused call word for word, and would do so until the turn's limit.
 MAX_SAME_INVALID_CALLS = 3
 MAX_QUESTION_CHARS = 600
+_OF_THREADS = re.compile(
+    r"follow|nudge|chase|answer|repl[iy]|respon|nachfass|antwort|relanc|répon", re.IGNORECASE
+)
 
 Context = RunContextWrapper[TurnContext]
 Condition = Callable[[TurnContext], bool]
@@ -38,6 +43,12 @@ def in_chat(turn: TurnContext) -> bool:
 def talks(turn: TurnContext) -> bool:
     """Whether triage is a capable model in a chat, and so has look-ups and is handed work back."""
     return turn.in_chat and not turn.is_small("triage")
+
+
+def has_threads(turn: TurnContext) -> bool:
+    """Whether the operator has sent mail. A small model is offered no more unless the words hint at it."""
+    hints = not turn.is_small("triage") or any(map(_OF_THREADS.search, mentions.request_so_far(turn)))
+    return turn.opening.has_sent and hints
 
 
 def tool(*, is_enabled: Condition = always) -> Callable[[Callable[..., Awaitable[Any]]], FunctionTool]:

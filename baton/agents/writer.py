@@ -4,13 +4,13 @@ import re
 
 from agents import Agent, Handoff
 
-from baton.agents import approver, gate
+from baton.agents import approver, gate, thread
 from baton.agents.prompts import assessment, built_in, for_turn, instructions, quotes, section
 from baton.agents.sdk import stop_at_result
 from baton.agents.tools import ask_operator, tool
 from baton.persistence import research
 from baton.records import EXTRACTIVE, Research
-from baton.review import earlier, preferences, senders
+from baton.review import earlier, links, preferences, senders
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Drafted
 
@@ -40,8 +40,8 @@ def build(handoffs: list[Handoff[TurnContext]]) -> Agent[TurnContext]:
 
 
 def doing(turn: TurnContext) -> str:
-    parent = turn.work.assignment.parent
-    return f"Revising {parent}" if parent else "Writing the note"
+    parent, link = turn.work.assignment.parent, turn.work.assignment.link
+    return f"Revising {parent}" if parent else f"Writing the {gate.NAMES[link.kind] if link else 'note'}"
 
 
 async def brief(turn: TurnContext) -> str:
@@ -50,11 +50,13 @@ async def brief(turn: TurnContext) -> str:
         work.research = await turn.store.aread(
             lambda session: research.get(session, assignment.research or 0)
         )
+    if assignment.link:
+        work.thread = await turn.store.aread(lambda session: links.correspondence(session, assignment.link))
     # They stay out of the assignment, whose `told` the checks take as evidence.
     preferred = await turn.store.aread(lambda session: preferences.applying(session, assignment))
     if preferred and turn.model_for("writer") == EXTRACTIVE:
         work.notices.append(preferences.UNFOLLOWED)
-    small = turn.is_small("writer")
+    small, is_first = turn.is_small("writer"), not (parent or assignment.link)
     return (
         ("" if small else section("job", *approver.job(assignment)))
         + section("evidence", *quotes(work.research))
@@ -65,12 +67,15 @@ async def brief(turn: TurnContext) -> str:
         + section("advice", *assignment.advice, then=ADVICE)
         + section("preferences", *(f"- {text}" for text in preferred), then=HEED)
         + section("versions", *await _earlier_versions(turn, work.research), then=GOING_BACK)
+        + thread.for_writer(turn)
         + section("previous", f"Subject: {parent.subject}\n\n{parent.text}" if parent else None)
         + section("request", *(assignment.told[:-1] if assignment.feedback else assignment.told))
         + section("change" if parent else "then", assignment.feedback)
-        + section("language", assignment.language or _their_language(turn, work.research))
+        + section(
+            "language", assignment.language or (_their_language(turn, work.research) if is_first else None)
+        )
         + (READDRESSED if parent and parent.to not in (None, assignment.to) else "")
-        + (OUTLINE if not parent and for_turn(turn, "writer") == built_in("writer", small=True) else "")
+        + (OUTLINE if is_first and for_turn(turn, "writer") == built_in("writer", small=True) else "")
     )
 
 
@@ -108,6 +113,6 @@ async def _earlier_versions(turn: TurnContext, found: Research) -> list[str]:
 
 def _their_language(turn: TurnContext, found: Research) -> str | None:
     """For a first version only: a later one stays in the language that it has."""
-    if not turn.sender.match_language or turn.work.parent or turn.model_for("writer") == EXTRACTIVE:
+    if not turn.sender.match_language or turn.model_for("writer") == EXTRACTIVE:
         return None
     return f"{found.language or 'That of the evidence'}, unless the request names another"

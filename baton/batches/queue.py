@@ -169,13 +169,13 @@ class _Enqueuer:
 
     def _note(self, row: LeadRow, turn: TurnRow) -> None:
         row.turn = turn
-        if "revise" not in turn.request:
+        if "source" in turn.request:
             self.first_at.setdefault(row.content["source"], turn.id)
         self.room -= 1
 
     def _request(self, row: LeadRow) -> Request:
         contact, options = _contact(row), self.options
-        if (own := row.content.get("request", {})).get("revise"):
+        if {"revise", "link"} & (own := row.content.get("request", {})).keys():
             return Request.model_validate(own)
         usual = Request(
             text=draft_text(row.content["source"], row.email, options.goal),

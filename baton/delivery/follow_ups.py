@@ -64,9 +64,13 @@ def due_dates(session: Session, settings: Settings, addresses: Collection[str]) 
     return {str(mail.recipient): at for mail, at in found.items()}
 
 
+def days_by_sender(settings: Settings) -> dict[str, list[float]]:
+    return {key: mailboxes.of(settings, key).follow_up_days for key in settings.senders or ["default"]}
+
+
 def schedule(session: Session, settings: Settings, *among: ColumnElement[bool]) -> dict[VersionRow, datetime]:
     """Sent mail that `follow_up_days` will follow up, and when. Each number counts from the mail before."""
-    days = {key: mailboxes.of(settings, key).follow_up_days for key in settings.senders or ["default"]}
+    days = days_by_sender(settings)
     if not any(days.values()):
         return {}
     other, its_delivery = aliased(DraftRow), aliased(DeliveryRow)

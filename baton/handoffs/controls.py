@@ -18,7 +18,6 @@ from baton.telemetry import logs
 from baton.turn import ending
 from baton.turn.context import TurnContext
 from baton.turn.journal import Diverged, Superseded, TurnCancelled
-from baton.turn.metering import HANDOFF_PREFIX
 from baton.turn.outcome import Drafted, EarlyOutcome, Failed, InvalidCall, Outcome
 
 logger = logging.getLogger("baton")
@@ -84,7 +83,7 @@ async def _by_handoffs(team: Team, turn: TurnContext) -> Outcome | str:
 
 def _handoff(team: Team, route: Transfer) -> Handoff[TurnContext]:
     """Built without the SDK's `handoff()`, as a detour or a skip decides which agent it leads to."""
-    name, brief = f"{HANDOFF_PREFIX}{route.target}", ""
+    name, brief = route.name, ""
 
     async def on_invoke(context: Context, sent: str) -> Agent[Any]:
         nonlocal brief

@@ -53,8 +53,10 @@ def _sdk_edges(team: Team, agents: list[Agent[TurnContext]]) -> Iterator[Edge]:
     """A run may start at any agent, and any may end it."""
     yield from (Edge(START, agent.name) for agent in agents)
     for agent in agents:
-        tools = {one.agent_name: one.tool_name for one in handoffs_of(team, agent.name)}
-        yield from (Edge(agent.name, target, tools.get(target, "")) for target in team.onward(agent.name))
+        handoffs = handoffs_of(team, agent.name)
+        for target in team.onward(agent.name):
+            tools = dict.fromkeys(one.tool_name for one in handoffs if one.agent_name == target)
+            yield Edge(agent.name, target, "<br>".join(tools))
         yield Edge(agent.name, REPLY)
 
 

@@ -15,7 +15,6 @@ from baton.agents.tools import tool_for
 from baton.handoffs.routes import Transfer
 from baton.handoffs.team import Team
 from baton.turn.context import TurnContext
-from baton.turn.metering import HANDOFF_PREFIX
 from baton.turn.outcome import Outcome
 
 
@@ -73,4 +72,4 @@ def _exit(team: Team, route: Transfer) -> FunctionTool:
     async def leave(turn: TurnContext, given: BaseModel) -> Next:
         return Next(await team.transfer(route, turn, given))
 
-    return tool_for(f"{HANDOFF_PREFIX}{route.target}", route.description, route.input_type, leave, route.when)
+    return tool_for(route.name, route.description, route.input_type, leave, route.when)

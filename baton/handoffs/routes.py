@@ -11,12 +11,14 @@ from pydantic import BaseModel
 from baton.agents import findings, researcher, specialist, triage, writer
 from baton.agents.findings import Findings
 from baton.agents.specialist import Advice, Report
-from baton.agents.tools import Condition, Handler, always, in_chat, talks
+from baton.agents.tools import Condition, Handler, always, has_threads, in_chat, talks
 from baton.settings import Settings
-from baton.turn import forks, intake
+from baton.turn import continuing, forks, intake
 from baton.turn.context import TurnContext
+from baton.turn.continuing import ThreadBrief
 from baton.turn.intake import Inquiry, ResearchBrief, WritingBrief
-from baton.turn.request import Command, Revision
+from baton.turn.metering import HANDOFF_PREFIX
+from baton.turn.request import Command, Continuation, Revision
 
 GO_PREFIX = "go_to_"
 
@@ -51,7 +53,8 @@ class Start:
 class Transfer:
     """A handoff that `source` is offered `when` it holds. `accept` checks its typed input and records it.
 
-    `tool` is its name for the single agent, which has nobody to hand off to.
+    `tool` is its name for the single agent, which has nobody to hand off to. `suffix` tells a second
+    handoff between the same two agents from the first.
     """
 
     source: str
@@ -61,6 +64,11 @@ class Transfer:
     input_type: type[BaseModel]
     accept: Handler
     when: Condition = always
+    suffix: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{HANDOFF_PREFIX}{self.target}{self.suffix}"
 
 
 @dataclass(frozen=True)
@@ -100,6 +108,10 @@ def is_revision(turn: TurnContext) -> bool:
     return isinstance(turn.request, Revision)
 
 
+def is_continuation(turn: TurnContext) -> bool:
+    return isinstance(turn.request, Continuation)
+
+
 def is_command_under_graph(turn: TurnContext) -> bool:
     return isinstance(turn.request, Command) and turn.opening.control == "graph"
 
@@ -130,11 +142,11 @@ def has_only_resumed_research(turn: TurnContext) -> bool:
 
 
 def may_ask_researcher(turn: TurnContext) -> bool:
-    """Once in a turn, before any text is submitted. Only a command reads files."""
+    """Once in a turn, before any text is submitted, and for a first note. Only a command reads files."""
     work, source = turn.work, turn.work.assignment.source or ""
     can_read = source.startswith("http") or isinstance(turn.request, Command)
     capable = not (turn.is_small("writer") or turn.is_small("researcher"))
-    return capable and can_read and not work.writer_asked and work.submitted is None
+    return capable and can_read and not (work.writer_asked or work.submitted or work.assignment.link)
 
 
 async def start_over(turn: TurnContext, _: Nothing) -> None:
@@ -145,6 +157,12 @@ ROLES: dict[str, Role] = {"triage": triage, "researcher": researcher, "writer": 
 
 RESEARCH = "read_site", "Research a company's site.", ResearchBrief, intake.start_research
 WRITE = "open_draft", "Write or change a draft.", WritingBrief, intake.start_writing
+CONTINUE = (
+    "open_thread",
+    "Write a follow-up to mail that was sent, or an answer to a reply, stored or pasted. Needs no research.",
+    ThreadBrief,
+    continuing.start_in_chat,
+)
 REPORT = "report_facts", "Pass on the facts.", Findings, findings.pass_on
 ANSWER = "report_facts", "Give the answer and the facts.", Findings, findings.hand_back
 ASK = "ask_researcher", "Once, for a fact you need that their site may hold.", Inquiry, intake.ask_researcher
@@ -153,11 +171,13 @@ GO_BACK = "start_over", "The operator wants something else.", Nothing, start_ove
 ROUTES: tuple[Route, ...] = (
     Start("writer", forks_from_research, forks.start_from_research),
     Start("writer", is_revision, intake.start_revision),
+    Start("writer", is_continuation, continuing.start_command, "The request names its thread."),
     Start("writer", answers("writer"), intake.resume),
     Start("researcher", answers("researcher"), intake.resume),
     Start("researcher", is_command_under_graph, intake.start_command, "The request names its source."),
     Transfer("triage", "researcher", *RESEARCH),
     Transfer("triage", "writer", *WRITE, when=has_material),
+    Transfer("triage", "writer", *CONTINUE, when=has_threads, suffix="_in_thread"),
     Transfer("researcher", "writer", *REPORT, when=wants_draft),
     Transfer("researcher", "triage", *ANSWER, when=researcher.answers_triage),
     Transfer("researcher", "triage", *GO_BACK, when=has_only_resumed_research),

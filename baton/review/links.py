@@ -42,6 +42,11 @@ def sent(author: int | None) -> Select[VersionRow]:
     return begun_by(query, author).order_by(DeliveryRow.claimed_at.desc())
 
 
+def has_sent(session: Session, author: int) -> bool:
+    theirs = select(DraftRow.id).filter_by(author_id=author).join(VersionRow).join(VersionRow.delivery)
+    return session.scalar(theirs.where(DeliveryRow.state + "" == "sent").limit(1)) is not None
+
+
 def begun_by(mail: Select[VersionRow], author: int | None) -> Select[VersionRow]:
     if author is None:
         return mail
@@ -71,7 +76,7 @@ def latest_reply(session: Session, mail: VersionRow) -> ReceivedRow | None:
 
 def unanswered_reply(session: Session, mail: VersionRow) -> ReceivedRow | None:
     reply = latest_reply(session, mail)
-    return None if reply is None or _answer_to(session, reply.id) else reply
+    return None if reply is None or answer_to(session, reply.id) else reply
 
 
 def after(session: Session, mail: VersionRow, kind: LinkKind, *, pasted: bool = False) -> ThreadLink:
@@ -96,7 +101,7 @@ def require_wanted(session: Session, link: ThreadLink, to: str | None, draft: st
         others = [one for one in follow_ups.newest_after(session, link.follows) if one.draft_id != draft]
         if other := next((one for one in others if follow_ups.is_open(one)), None):
             raise _already(f"{link.follows} has a follow-up", other)
-    elif draft is None and link.answers and (other := _answer_to(session, link.answers)):
+    elif draft is None and link.answers and (other := answer_to(session, link.answers)):
         raise _already("Their reply has an answer", other)
     if to:
         suppression.require_allowed(session, to)
@@ -176,7 +181,8 @@ def moved_on(session: Session, answer: VersionRow) -> str | None:
     return next((f"Another mail in this thread has since been approved ({one.ref})." for one in gone), None)
 
 
-def _answer_to(session: Session, reply: int) -> VersionRow | None:
+def answer_to(session: Session, reply: int) -> VersionRow | None:
+    """The answer to this received mail that has gone, or may yet go."""
     ids = session.scalars(select(DraftRow.id).filter_by(answers_id=reply)).all()
     return next(filter(follow_ups.is_open, (drafts.find(session, draft) for draft in ids)), None)
 

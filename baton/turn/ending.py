@@ -1,10 +1,12 @@
 """The end of a turn: its outcome becomes a version, a review and a reply, committed together and once."""
 
 import re
+from collections.abc import Iterator
 
 from sqlalchemy.orm import Session
 
 from baton import replies
+from baton.delivery import message
 from baton.errors import Refused
 from baton.persistence import batches, drafts, events, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
@@ -37,7 +39,7 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
     )
     if fork:
         row.model = turn.settings.model_for()
-        work.assign(to=None, parent=None)
+        work.assign(to=None, parent=None, link=None)
 
     match outcome:
         case Drafted(wording):
@@ -88,9 +90,10 @@ def _open_review(session: Session, turn: TurnContext, words: Wording, parent: Ve
     lines = [replies.state(written)]
     if parent and parent.recipient not in (None, version.recipient):
         lines.append(replies.readdressed(written, parent.recipient))
-    elif not parent and (other := _left_waiting(turn)):
+    elif not (parent or assignment.link) and (other := _left_waiting(turn)):
         lines.append(replies.beside(other))
-    if parent and parent.hash == version.hash:
+    lines += _on_answer(turn, written) if written.kind == "reply" else []
+    if parent and message.is_same(parent, version):
         lines.append(
             f"The writer changed nothing. For another recipient or your own words: baton edit {version.ref}"
         )
@@ -101,9 +104,18 @@ def _open_review(session: Session, turn: TurnContext, words: Wording, parent: Ve
     return Ending(reply="\n".join(lines), gist=f"Wrote {version.ref}.", refs=[version.ref])
 
 
+def _on_answer(turn: TurnContext, answer: Draft) -> Iterator[str]:
+    if any(flag.kind == "placeholder" for flag in answer.flags):
+        how = "Tell me here" if turn.in_chat else f"Give it with: baton answer {answer.to} --note TEXT"
+        yield f"It has a placeholder for what only you know. {how}"
+    writer = next((one.from_address for one in reversed(turn.work.thread.replies)), None)
+    if answer.version == 1 and writer not in (None, answer.to):
+        yield f"The reply came from {writer}. To write to them instead: baton edit {answer.ref} --to {writer}"
+
+
 def _explain(turn: TurnContext, failure: Failure, parent: VersionRow | None) -> Ending:
     lines = [failure.message, replies.NOTHING_DONE]
-    if turn.work.research and not turn.work.parent:
+    if turn.work.research and not (turn.work.parent or turn.work.assignment.link):
         lines.append('The research is kept: say "now write" to try again.')
     if parent:
         lines.append(replies.after_failed_revision(drafts.record(parent)))
@@ -184,7 +196,7 @@ def _notices(turn: TurnContext, outcome: Outcome) -> list[str]:
     answer = outcome.text if isinstance(outcome, Replied | Asked) else ""
     notices += mentions.impossible(own_words(turn.request.text), " ".join([*work.remarks, answer]))
     started_anew = work.assignment.told[-1:] == [turn.request.text] and work.parent is None
-    if turn.in_chat and started_anew:
+    if turn.in_chat and started_anew and not work.assignment.link:
         notices += mentions.not_done(turn, [(work.assignment.source or "", work.assignment.to)])
     if work.submitted and not turn.settings.senders:
         notices.append(senders.how_to_set(turn.settings))

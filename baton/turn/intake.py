@@ -14,7 +14,7 @@ from baton.evidence.sources import host_of, same_site
 from baton.persistence import drafts
 from baton.recipients import Wish
 from baton.records import Assignment, Draft, Line, draft_id
-from baton.review import preferences, reviews, senders, versions
+from baton.review import links, preferences, reviews, senders, versions
 from baton.text import address, addresses_in, company_domain, one_line, sites_in
 from baton.turn import forks, mentions, references
 from baton.turn.arguments import IN_CHAT
@@ -124,6 +124,10 @@ async def start_writing(turn: TurnContext, brief: WritingBrief) -> None:
             # The model took it from an earlier message, perhaps from before the draft was readdressed.
             to = None
         work.assign(sender=mentions.new_sender(turn, own_words(change)) or work.assignment.sender)
+        if link := work.assignment.link:
+            await turn.store.aread(
+                lambda session: links.require_same_sender(session, link, work.assignment.sender)
+            )
     else:
         await _start_draft(turn, to)
     if to and to != mentions.picked(turn) and not _works_there(to, work.assignment):
@@ -191,7 +195,7 @@ def _pick_up_failed_job(turn: TurnContext) -> None:
     is_same = now.to == failed.to if now.to else now.source == failed.source
     if not (now.to or failed.to or failed.research):
         is_same = mentions.corrects_site(turn, failed.source or "", now.source or "")
-    if mentions.follows_failure(turn) and is_same and failed.parent is None:
+    if mentions.follows_failure(turn) and is_same and not (failed.parent or failed.link):
         told = list(dict.fromkeys([*failed.told[:REMEMBERED_REQUESTS], *now.told]))
         turn.work.assign(
             to=failed.to, goal=now.goal or failed.goal, language=now.language or failed.language, told=told
@@ -273,6 +277,9 @@ async def _start_draft(turn: TurnContext, to: str | None) -> None:
         work.assignment = await turn.journal.read_step("load_research", Assignment, partial(_behind, ref))
     elif work.assignment.research is None:
         raise InvalidCall("There is no research to write from. Have a site researched, or ask for one.")
+    if work.assignment.parent or to not in (None, work.assignment.to):
+        # Only a follow-up or an answer that has yet to be written stays one.
+        work.assign(link=None)
     work.assign(parent=None, sender=mentions.sender(turn, None, work.assignment.sender))
     senders.require_usable(turn.settings, work.assignment.sender, turn.opening.user)
     # A note that was kept as a preference backs the draft that it was about, and no other.
@@ -381,7 +388,7 @@ def _same_company(turn: TurnContext, to: str | None) -> str | None:
 
 
 def _behind(ref: str, session: Session) -> Assignment:
-    return versions.assignment_of(drafts.find(session, ref)).model_copy(update={"parent": None})
+    return versions.assignment_of(drafts.find(session, ref)).model_copy(update={"parent": None, "link": None})
 
 
 def _works_there(to: str, assignment: Assignment) -> bool:

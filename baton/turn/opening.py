@@ -8,8 +8,10 @@ from baton.batches.progress import RowsLeft
 from baton.persistence import drafts, research, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, UserRow
 from baton.records import Assignment, Control, Draft, PublishedAddress, Question, Record, Request, Topic, User
+from baton.review import links
 from baton.turn import references
 from baton.turn.references import References
+from baton.turn.request import Chat, resolve
 
 WINDOW_TURNS = 12
 WINDOW_DRAFTS = 8
@@ -31,7 +33,8 @@ class Opening(Record):
     """The conversation as the turn found it. A replay starts from this and not from the store.
 
     `has_older` says whether it goes back beyond the `window`. `published` are the addresses on the
-    site in hand. `commands` are the slash commands in between.
+    site in hand. `commands` are the slash commands in between. `has_sent` is true in a chat whose
+    operator has a thread to continue.
     """
 
     turn: str
@@ -50,6 +53,7 @@ class Opening(Record):
     references: References = References()
     rows: RowsLeft | None = None
     published: list[PublishedAddress] = []
+    has_sent: bool = False
 
 
 def take(session: Session, turn: TurnRow, executor: str | None) -> Opening | None:
@@ -94,6 +98,8 @@ def _read(session: Session, turn: TurnRow) -> Opening:
         references=named,
         rows=progress.left_in(session, turn.conversation_id) if turn.seq > 1 else None,
         published=research.get(session, known).addresses if (known := then.in_hand.research) else [],
+        has_sent=isinstance(resolve(Request.model_validate(turn.request)), Chat)
+        and links.has_sent(session, turn.user_id),
     )
 
 

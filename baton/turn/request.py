@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from baton.evidence import checks
-from baton.records import Contact, Fork, Request
+from baton.records import Contact, Fork, Request, ThreadLink
 from baton.text import OwnWords
 
 _QUOTED_NAME = re.compile(
@@ -55,11 +55,22 @@ class Revision(TurnRequest):
     to: str | None
 
 
-def resolve(stored: Request) -> Chat | Command | Revision:
+@dataclass(frozen=True, kw_only=True)
+class Continuation(TurnRequest):
+    """A follow-up or an answer, by command or because it is due. `told` has the operator's words on it."""
+
+    link: ThreadLink
+    to: str | None
+    told: list[str]
+
+
+def resolve(stored: Request) -> Chat | Command | Revision | Continuation:
     """Give a stored request its type."""
     common = {name: getattr(stored, name) for name in ("text", "language", "fresh", "fork", "advice")}
     if stored.revise:
         return Revision(ref=stored.revise, to=stored.to, **common)
+    if stored.link:
+        return Continuation(link=stored.link, to=stored.to, told=stored.told, **common)
     if stored.source is None:
         return Chat(**common)
     return Command(

@@ -23,13 +23,13 @@ class Brief:
         items = cast(list[dict[str, Any]], call.input)
         text = next(item["content"] for item in items if item.get("role") == "user")
         results = [item["output"] for item in items if item.get("type") == "function_call_output"]
-        return cls(dict(_SECTION.findall(text)), results, frozenset(offer.name for offer in offers(call)))
+        return cls(_sections(text), results, frozenset(offer.name for offer in offers(call)))
 
     def latest(self) -> Self:
         """The last brief that came as a tool's result, with what followed it. More pages are no new brief."""
         for at, result in reversed(list(enumerate(self.results))):
             if result.startswith("<") and not result.startswith(_MORE_PAGES):
-                return type(self)(dict(_SECTION.findall(result)), self.results[at + 1 :], self.tools)
+                return type(self)(_sections(result), self.results[at + 1 :], self.tools)
         return self
 
     def __getitem__(self, tag: str) -> str:
@@ -50,6 +50,12 @@ class Brief:
         """The numbered passages or facts, those that a tool added included."""
         text = "\n".join([self["evidence"], *self.results])
         return {int(number): words for number, words in _NUMBERED.findall(text)}
+
+
+def _sections(text: str) -> dict[str, str]:
+    """Of several with one tag the last counts, but all our mail in a thread does."""
+    found = _SECTION.findall(text)
+    return dict(found) | {"our_mail": "\n".join(body for tag, body in found if tag == "our_mail")}
 
 
 def use(tool: str, **arguments: object) -> Choice:

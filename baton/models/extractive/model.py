@@ -12,6 +12,7 @@ from baton.models.in_process import Choice, InProcessModel
 _SINGLE_AGENT_TOOLS = {
     "transfer_to_researcher": "read_site",
     "transfer_to_writer": "open_draft",
+    "transfer_to_writer_in_thread": "open_thread",
     "transfer_to_triage": "start_over",
 }
 

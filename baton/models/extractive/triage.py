@@ -2,7 +2,7 @@
 
 import re
 
-from baton.models.extractive import several
+from baton.models.extractive import several, thread
 from baton.models.extractive.brief import Brief, use
 from baton.models.extractive.prose import CUES, unquoted
 from baton.models.extractive.revision import LANGUAGE
@@ -40,7 +40,8 @@ def choose(brief: Brief) -> Choice:
     if brief.results:
         return use("reply", text=f"I could not use that. {brief.results[-1].partition('. Use ')[0]}")
     return (
-        several.choose(brief, message, _research_only(message), _changes(message), _goal(message))
+        thread.route(brief, message)
+        or several.choose(brief, message, _research_only(message), _changes(message), _goal(message))
         or _show(brief, message)
         or _write(brief, message)
         or _research(brief, message)

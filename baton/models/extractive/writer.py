@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from baton.models.extractive import revision
+from baton.models.extractive import revision, thread
 from baton.models.extractive.brief import Brief, use
 from baton.models.extractive.note import Material, Note
 from baton.models.extractive.prose import QUOTATION
@@ -43,7 +43,12 @@ def choose(brief: Brief) -> Choice:
     try:
         if back := _GOING_BACK.fullmatch(wish.strip()):
             return _restore(brief, back)
-        note = _revised(brief, material, wish) if brief["previous"] else _first(brief, material, wish)
+        if "ask_operator" in brief.tools and (question := thread.question_for_operator(brief, wish)):
+            return use("ask_operator", question=question)
+        if brief["previous"]:
+            note = thread.filled(brief, wish) or _revised(brief, material, wish)
+        else:
+            note = (thread.write if brief["thread"] else _first)(brief, material, wish)
     except Unsupported as limit:
         return use("transfer_to_triage") if may_leave else _decline(brief, limit)
     _drop_flagged(note, brief, material)
