@@ -15,7 +15,7 @@ from baton.delivery.contacts import ContactSummary
 from baton.delivery.follow_ups import thread_of
 from baton.delivery.inbound import received
 from baton.persistence.tables import GONE, DraftRow, ReceivedRow, ReviewRow, VersionRow
-from baton.records import Received, Record
+from baton.records import Received, Record, User, now
 
 _THREAD = func.coalesce(DraftRow.thread_id, DraftRow.id)
 
@@ -41,11 +41,16 @@ class ThreadMessage(Record):
 
 
 class Thread(Record):
-    """`messages` went out or came in, oldest first. `unsent` has the drafts that may yet go."""
+    """`messages` went out or came in, oldest first. `unsent` has the drafts that may yet go.
+
+    `unanswered` is the id of the reply that needs an answer, and `next_kind` the draft that would come next.
+    """
 
     contact: ContactSummary
     messages: list[ThreadMessage]
     unsent: list[ThreadMessage]
+    unanswered: int | None = None
+    next_kind: Literal["follow_up", "reply"] | None = None
 
 
 def of(session: Session, author: int | None, address: str) -> Thread:
@@ -54,7 +59,20 @@ def of(session: Session, author: int | None, address: str) -> Thread:
     theirs = select(_THREAD).join(VersionRow, contacts.is_current(author))
     versions = _versions(session, session.scalars(theirs.where(VersionRow.recipient == address)).all())
     unsent = [one for one in versions if _may_yet_go(one) and author in (None, one.draft.author_id)]
-    return Thread(contact=contact, messages=_messages(session, versions), unsent=list(map(_outgoing, unsent)))
+    messages = _messages(session, versions)
+    needing = select(ReceivedRow.id).filter_by(contact=address, undone_at=None).where(_is_unanswered())
+    is_open = bool(messages) and contact.status not in ("bounced", "opted_out")
+    unanswered = session.scalar(needing.where(ReceivedRow.version_id.in_([one.id for one in versions])))
+    next_kind: Literal["follow_up", "reply"] | None = None
+    if is_open and not any(one.draft.follows for one in unsent):
+        next_kind = "reply" if contact.status == "replied" else "follow_up"
+    return Thread(
+        contact=contact,
+        messages=messages,
+        unsent=list(map(_outgoing, unsent)),
+        unanswered=unanswered if is_open else None,
+        next_kind=next_kind,
+    )
 
 
 def around(session: Session, thread: str) -> list[ThreadMessage]:
@@ -65,7 +83,7 @@ def around(session: Session, thread: str) -> list[ThreadMessage]:
 def needing_attention(session: Session, author: int | None, limit: int) -> list[Received]:
     """Mail that holds ours until it is read, and replies that nobody has dealt with. Newest first."""
     found: list[Received] = []
-    query = _unread(author).where(ReceivedRow.holds_mail | _is_unanswered()).order_by(ReceivedRow.id.desc())
+    query = _in_view(author).where(ReceivedRow.holds_mail | _is_unanswered()).order_by(ReceivedRow.id.desc())
     with session.scalars(query, execution_options={"yield_per": limit}) as rows:
         for some in rows.partitions():
             listed = suppression.among(session, [row.contact for row in some if row.contact])
@@ -75,8 +93,16 @@ def needing_attention(session: Session, author: int | None, limit: int) -> list[
     return found[:limit]
 
 
-def _unread(author: int | None) -> Select[ReceivedRow]:
-    query = select(ReceivedRow).filter_by(read_at=None, undone_at=None)
+def dismiss(session: Session, user: User, row: ReceivedRow) -> None:
+    """A person has read this reply, and it needs no answer from Baton."""
+    received.mark_read(session, user, row)
+    if row.dismissed_at is None:
+        row.dismissed_at = now()
+        received.log(session, row, "dismiss", user)
+
+
+def _in_view(author: int | None) -> Select[ReceivedRow]:
+    query = select(ReceivedRow).filter_by(undone_at=None)
     query = query.where(ReceivedRow.contact.is_not(None)).join(ReceivedRow.version).join(VersionRow.draft)
     if author is not None:
         own = aliased(DraftRow)
@@ -86,7 +112,7 @@ def _unread(author: int | None) -> Select[ReceivedRow]:
 
 
 def _is_unanswered() -> ColumnElement[bool]:
-    """Whether it is a contact's latest reply, and no answer to it waits for review or has been approved."""
+    """Whether it is a contact's latest reply, is not dismissed, and has no answer that waits or is approved."""
     later, answer, version = aliased(ReceivedRow), aliased(DraftRow), aliased(VersionRow)
     wrote_again = exists().where(
         later.contact == ReceivedRow.contact,
@@ -100,7 +126,7 @@ def _is_unanswered() -> ColumnElement[bool]:
         contacts.is_current(None, version, answer),
         status.in_(("pending", "approved")),
     )
-    return (ReceivedRow.kind == "reply") & ~wrote_again & ~answered
+    return (ReceivedRow.kind == "reply") & ReceivedRow.dismissed_at.is_(None) & ~wrote_again & ~answered
 
 
 def _versions(session: Session, threads: Sequence[str]) -> Sequence[VersionRow]:

@@ -384,6 +384,7 @@ class ReceivedRow(Row):
     pasted_by_id: Mapped[int | None] = mapped_column(ForeignKey(UserRow.id))
     read_by_id: Mapped[int | None] = mapped_column(ForeignKey(UserRow.id))
     read_at: Mapped[datetime | None]
+    dismissed_at: Mapped[datetime | None] = mapped_column(doc="When someone said that it needs no answer.")
     undone_by_id: Mapped[int | None] = mapped_column(ForeignKey(UserRow.id))
     undone_at: Mapped[datetime | None] = mapped_column(doc="Once set, nothing is inferred from it.")
     received_at: Mapped[datetime] = mapped_column(default=now, index=True, doc="When it was stored.")

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from baton.delivery import holds, sending, suppression
+from baton.delivery import holds, outcomes, sending, suppression
 from baton.delivery.addresses import spellings
 from baton.delivery.inbound import matching, parsing, received
 from baton.delivery.inbound.matching import Match
@@ -82,6 +82,7 @@ def confirm(session: Session, user: User, row: ReceivedRow) -> None:
     locked = _lock(session, _people(row))
     if row.contact is None:
         raise NotFound(f"Received mail {row.id} is about someone who was forgotten.")
+    known = outcomes.of(session, row.id)
     people = [row.contact] if row.kind in received.REPORTS else _people(row)
     if row.kind not in received.REASONS:
         row.kind = "dead_address" if row.kind in received.REPORTS else "opt_out"
@@ -89,6 +90,8 @@ def confirm(session: Session, user: User, row: ReceivedRow) -> None:
     row.undone_by_id = row.undone_at = None
     _suppress(session, row, people, locked)
     received.log(session, row, "confirm", user)
+    if outcomes.of(session, row.id) != known:
+        outcomes.notify(session, row, user)
 
 
 def _take_in(
@@ -195,6 +198,7 @@ def _store(
     if proven:
         received.check_rates(session, settings, row.version.sender)
     received.log(session, row, "receive", pasted_by)
+    outcomes.notify(session, row, pasted_by)
     return received.record(row)
 
 

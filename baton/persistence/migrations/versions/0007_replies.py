@@ -33,6 +33,7 @@ def _create_received() -> None:
         sa.Column("holds_mail", sa.Boolean(), nullable=False),
         *(sa.Column(user, sa.Integer(), nullable=True) for user in users),
         sa.Column("read_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("dismissed_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("undone_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["version_id"], ["baton_versions.id"], name="baton_received_version_id_fk"),
