@@ -65,7 +65,9 @@ def of(session: Session, author: int | None, address: str) -> Thread:
     unanswered = session.scalar(needing.where(ReceivedRow.version_id.in_([one.id for one in versions])))
     next_kind: Literal["follow_up", "reply"] | None = None
     if is_open and not any(one.draft.follows for one in unsent):
-        next_kind = "reply" if contact.status == "replied" else "follow_up"
+        spoken = [one for one in messages if one.direction == "out" or one.kind in received.FROM_A_PERSON]
+        if spoken and spoken[-1].kind != "opt_out":
+            next_kind = "reply" if spoken[-1].received else "follow_up"
     return Thread(
         contact=contact,
         messages=messages,
@@ -112,7 +114,7 @@ def _in_view(author: int | None) -> Select[ReceivedRow]:
 
 
 def _is_unanswered() -> ColumnElement[bool]:
-    """Whether it is a contact's latest reply, is not dismissed, and has no answer that waits or is approved."""
+    """Whether it is a contact's latest reply, is not dismissed, and has no open or sent answer."""
     later, answer, version = aliased(ReceivedRow), aliased(DraftRow), aliased(VersionRow)
     wrote_again = exists().where(
         later.contact == ReceivedRow.contact,

@@ -14,7 +14,7 @@ def test_only_a_webhook_that_asks_is_told_which_mail_was_answered_and_never_the_
     talks, dead, stops, forged = (sent(desk, user, f"{name}@{name}.example") for name in "abcd")
     question = incoming.reply(talks)
     first, *_ = desk.receive(user, [question, question, incoming.bounce(dead)])
-    desk.receive(user, incoming.reply(stops, incoming.OPT_OUT))
+    desk.receive(user, incoming.reply(stops, "Unsubscribe"))
     desk.receive(user, incoming.bounce(forged, enclosed="<guess@waymark.example>"))
     desk.receive(user, incoming.reply(forged, "Back on Monday.", Auto_Submitted="auto-replied"))
     for _ in range(2):
