@@ -43,6 +43,7 @@ def scratch_settings(settings: Settings, home: Path) -> Settings:
             "allow_hosts": [],
             "senders": {"default": Sender.model_validate(example.SENDER)},
             "smtp_url": None,
+            "imap_url": None,
             "mail": Mail(daily_cap=0),
             "slack": None,
             "sources": {},

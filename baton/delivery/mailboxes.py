@@ -1,5 +1,6 @@
 """A sender's mail settings, with what it does not set taken from `[mail]`."""
 
+from collections import defaultdict
 from datetime import datetime
 from hashlib import sha256
 from urllib.parse import unquote, urlsplit
@@ -54,6 +55,22 @@ def imap_user(settings: Settings, sender: str) -> str:
     return unquote(urlsplit(found.get_secret_value()).username or "") or settings.senders[sender].address
 
 
+def imap_log_in(settings: Settings, sender: str) -> Mail:
+    """`[mail]`, with the `password_env` and `token_command` that are meant for the sender's inbox."""
+    own, found = settings.senders[sender], imap_url(settings, sender)
+    assert found
+    parts, shared = urlsplit(found.get_secret_value()), settings.mail
+    source: Mailbox = shared
+    if parts.password:
+        source = Mailbox()
+    elif own.imap_url:
+        # As with SMTP, the shared secret is never shown to a sender's own server.
+        source = own
+    elif own.password_env or own.token_command:
+        source = shared if parts.username and (shared.password_env or shared.token_command) else own
+    return shared.model_copy(update={name: getattr(source, name) for name in _LOG_IN})
+
+
 def inbox_key(settings: Settings, sender: str) -> str | None:
     """The name of the state row of the sender's inbox. Senders who share an inbox get the same."""
     if sender not in settings.senders or not (found := imap_url(settings, sender)):
@@ -61,6 +78,15 @@ def inbox_key(settings: Settings, sender: str) -> str | None:
     parts = urlsplit(found.get_secret_value())
     place = f"{imap_user(settings, sender)} {parts.hostname} {parts.port or IMAP_PORTS[parts.scheme]}"
     return f"inbox {sha256(place.lower().encode()).hexdigest()[:16]}"
+
+
+def inboxes(settings: Settings) -> list[list[str]]:
+    """The senders of each mailbox."""
+    sharing = defaultdict(list)
+    for sender in settings.senders:
+        if key := inbox_key(settings, sender):
+            sharing[key].append(sender)
+    return list(sharing.values())
 
 
 def last_read(session: Session, settings: Settings, sender: str) -> datetime | None:

@@ -1,33 +1,25 @@
 """Send one message by SMTP: connect, secure, log in, and report exactly how far the message got."""
 
-import os
 import re
 import smtplib
 import ssl
-import subprocess
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from ipaddress import ip_address
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from baton.delivery import mailboxes, smtp_replies
+from baton.delivery import log_ins, mailboxes, smtp_replies
 from baton.delivery.addresses import ascii_domain, on_the_wire
+from baton.delivery.log_ins import MailError
 from baton.delivery.smtp_replies import Stage
 from baton.delivery.transports import Message, Outcome
-from baton.errors import BatonError, StoreError
+from baton.errors import StoreError
 from baton.settings import Settings
 from baton.settings.mail import SMTP_PORTS, Mail
 from baton.text import one_line
 
 MAX_REPLY_CHARS = 500
 QUIT_SECONDS = 2
-
-
-class MailError(BatonError):
-    """The mail server cannot be used, or has turned the message down. Nothing was sent."""
-
-    code = "mail_failed"
 
 
 class AccountRefused(MailError):
@@ -43,8 +35,8 @@ def logged_in(settings: Settings, sender: str) -> Iterator[smtplib.SMTP]:
     """Connect and log in. Any network failure, here or in the caller's block, is raised as `MailError`."""
     url, mail = _url(settings, sender), mailboxes.of(settings, sender)
     address = settings.senders[sender].address
-    secret = _secret(url, mail)
-    if secret and url.scheme == "smtp" and not _is_loopback(url.hostname or ""):
+    secret = log_ins.secret(url, mail)
+    if secret and url.scheme == "smtp" and not log_ins.is_loopback(url.hostname or ""):
         raise MailError(
             "A log-in is never sent unencrypted. Use smtp+starttls:// or smtps:// in the mail URL."
         )
@@ -75,61 +67,21 @@ def _url(settings: Settings, sender: str) -> SplitResult:
     return urlsplit(url.get_secret_value())
 
 
-def _secret(url: SplitResult, mail: Mail) -> str:
-    if mail.token_command:
-        return _token(mail)
-    if mail.password_env and not os.environ.get(mail.password_env):
-        raise MailError("The variable that password_env names is not set. Put the mail password in it.")
-    password = os.environ[mail.password_env] if mail.password_env else unquote(url.password or "")
-    if url.username and not password:
-        raise MailError("The mail URL has a user but no password. Set password_env or token_command.")
-    return password
-
-
-def _token(mail: Mail) -> str:
-    """Run `token_command`, each time, as tokens expire. Its output may be secret, so no error quotes it."""
-    try:
-        done = subprocess.run(
-            mail.token_command, stdin=subprocess.DEVNULL, capture_output=True, timeout=mail.timeout_seconds
-        )
-    except OSError as error:
-        raise MailError(f"token_command cannot be started: {error.strerror}. Check its first word.") from None
-    except subprocess.TimeoutExpired:
-        raise MailError(f"token_command took more than {mail.timeout_seconds:g} seconds.") from None
-    if done.returncode or len(done.stdout.split()) != 1:
-        raise MailError(
-            f"token_command must print one token and exit with 0 (it exited with {done.returncode}). "
-            "Run it yourself to see why."
-        )
-    return done.stdout.decode(errors="replace").strip()
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
-
-
 def _connect(url: SplitResult, mail: Mail, address: str) -> smtplib.SMTP:
     host, port = ascii_domain(url.hostname or ""), url.port or SMTP_PORTS[url.scheme]
     # Left to itself, smtplib looks up this machine's name, and the recipient gets to read it.
     greeting = ascii_domain(address.rpartition("@")[2])
     if url.scheme == "smtps":
-        return smtplib.SMTP_SSL(host, port, greeting, timeout=mail.timeout_seconds, context=_trust(mail))
+        return smtplib.SMTP_SSL(
+            host, port, greeting, timeout=mail.timeout_seconds, context=log_ins.trust(mail)
+        )
     return smtplib.SMTP(host, port, greeting, timeout=mail.timeout_seconds)
-
-
-def _trust(mail: Mail) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=mail.ca_file)
-    except OSError as error:
-        raise MailError(f"ca_file {mail.ca_file} cannot be read as PEM certificates: {error}") from error
 
 
 def _start_tls(client: smtplib.SMTP, mail: Mail) -> None:
     if not client.has_extn("starttls"):
         raise MailError("The mail server does not offer STARTTLS. Check the port, or use smtps://.")
-    client.starttls(context=_trust(mail))
+    client.starttls(context=log_ins.trust(mail))
     client.ehlo_or_helo_if_needed()
 
 
@@ -170,10 +122,7 @@ def _explained(server: str) -> Iterator[None]:
     try:
         yield
     except ssl.SSLCertVerificationError as error:
-        raise MailError(
-            f"The certificate of {server} is not trusted: {error.verify_message.rstrip('.')}. "
-            "Check the host's name, or name a private authority in ca_file under [mail]."
-        ) from error
+        raise log_ins.untrusted(server, error) from error
     except smtplib.SMTPResponseException as error:
         raise MailError(
             f"The mail server {server} said: {_reply_text(error.smtp_code, error.smtp_error)}"

@@ -5,8 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 
 from baton.accounts import access
+from baton.delivery import mailboxes
 from baton.delivery.notifications import Notifier
 from baton.errors import Refused
 from baton.persistence import executors, turns
@@ -48,6 +50,17 @@ def start(task: Task, until: threading.Event | None = None) -> threading.Thread:
     thread = threading.Thread(target=lambda: repeat(task, until) if until else attempt(task), daemon=True)
     thread.start()
     return thread
+
+
+def read_mailboxes(store: Store, settings: Settings, until: threading.Event) -> list[threading.Thread]:
+    """Poll each mailbox in a thread of its own, so that a slow one holds up nothing else."""
+    if not (inboxes := mailboxes.inboxes(settings)):
+        return []
+    from baton.delivery.inbound import polling
+
+    return [
+        start(partial(polling.read_if_due, store, settings, senders, until), until) for senders in inboxes
+    ]
 
 
 class WebhookSender:

@@ -37,6 +37,10 @@ def check(store: Store, settings: Settings, user: User) -> list[Finding]:
         **({"specialists": partial(_check_specialists, settings)} if settings.specialists else {}),
         "senders": partial(_check_senders, settings),
         **{f"mail {sender}": partial(_check_mail, settings, sender) for sender in settings.senders},
+        **{
+            f"inbox {', '.join(sharing)}": partial(_check_inbox, settings, sharing[0])
+            for sharing in mailboxes.inboxes(settings)
+        },
         "deliveries": partial(_check_deliveries, store, settings),
     }
     return [_finding(name, check) for name, check in checks.items()]
@@ -120,6 +124,12 @@ def _check_mail(settings: Settings, sender: str) -> str:
     from baton.delivery import smtp
 
     return smtp.check(settings, sender)
+
+
+def _check_inbox(settings: Settings, sender: str) -> str:
+    from baton.delivery.inbound import polling
+
+    return polling.check(settings, sender)
 
 
 def _check_deliveries(store: Store, settings: Settings) -> str:

@@ -821,9 +821,11 @@ class BlockingDesk:
         """Be a worker until `stop` is set, and then let the turns in hand end."""
         # Mail has its own thread, so that a slow server holds up no turn.
         sender = background.start(self._send_due, until=stop)
+        readers = background.read_mailboxes(self._store, self.settings, until=stop)
         background.repeat(self._help_out, stop)
         self._stop_engine()
-        sender.join()
+        for thread in (sender, *readers):
+            thread.join()
 
     def resume(self, user: User, only: Sequence[str] = ()) -> Resumed:
         """Finish the turns of processes that died, retry those that failed lately, and send what is due.

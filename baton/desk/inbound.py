@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
-from baton.delivery import holds, suppression
+from baton.delivery import holds, mailboxes, suppression
 from baton.delivery.inbound import intake, parsing, received
 from baton.delivery.suppression import Suppression
 from baton.errors import InvalidInput
@@ -25,7 +25,11 @@ def receive(
     with store.read() as session:
         access.require(session, user, "inbound" if messages else "reviewer")
     if not messages:
-        raise InvalidInput("No sender has a mailbox to read. Set BATON_IMAP_URL, or name .eml files.")
+        if not mailboxes.inboxes(settings):
+            raise InvalidInput("No sender has a mailbox to read. Set BATON_IMAP_URL, or name .eml files.")
+        from baton.delivery.inbound import polling
+
+        return polling.read_all(store, settings, dry_run)
     if missing := [one for one in messages if isinstance(one, Path) and (one.is_dir() or not one.exists())]:
         raise InvalidInput(f"There is no file {missing[0]}. Nothing was taken in.")
     return [_receive_one(store, settings, message, dry_run) for message in messages]

@@ -128,8 +128,8 @@ def _plain_text(part: Message) -> str:
 
 
 def _html_text(html: str) -> str:
-    from bs4 import BeautifulSoup, NavigableString, ParserRejectedMarkup, Tag
-    from bs4.element import PageElement
+    from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
+    from bs4.element import NavigableString, PageElement
 
     try:
         # The first tag keeps BeautifulSoup from warning of text that looks like a URL or like XML.

@@ -111,7 +111,8 @@ def _languages() -> dict[str, dict[str, list[str]]]:
 @cache
 def _phrases(name: str) -> re.Pattern[str]:
     """One list of every language, as one pattern. See the head of the file for how a phrase is written."""
-    by_words, anywhere = [], []
+    by_words: list[str] = []
+    anywhere: list[str] = []
     for language, lists in _languages().items():
         for phrase in lists.get(name, []):
             pattern = _folded(phrase).replace("~", r"\w*").replace(" … ", r",? (?:\S+ ){0,4}?")

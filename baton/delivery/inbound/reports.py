@@ -19,15 +19,18 @@ def _any(*patterns: str) -> re.Pattern[str]:
 
 
 _DAEMON = _any(r"mail(?:er)?[-_. ]?daemon", r"mail delivery (?:sub)?system", r"^<?>?$")
-_POSTMASTER = _any(r"post_?master", r"mail.?admin", r"no-?reply", r"^<?bounces?\b")
+_POSTMASTER = _any(r"post_?master", r"mail.?admin", r"^<?bounces?@")
 _NOTICE_SUBJECT = _any(
     r"^\W*(?:undeliver|non.?deliver|returned mail|failure (?:notice|delivery)|mail system error)",
     r"^\W*(?:(?:e?-?mail|message) )?(?:delivery (?:status|fail|has failed|error|report|notif|problem))",
-    r"^\W*(?:(?:e?-?mail|message) (?:fail|not delivered|could not be|rejected)|delayed mail|warning: )",
-    r"^\W*(?:unzustellbar|non remis|non recapitabile|no se puede entregar|onbestelbaar|メール(?:送信)?エラー)",
+    r"^\W*(?:(?:e?-?mail|message) (?:fail|not delivered|could not be|rejected)|delayed mail)",
+    r"^\W*warning: (?:message|could not send)",
+    r"^\W*(?:unzustellbar|non remis|non recapitabile|no se puede entregar|onbestelbaar)",
+    r"^メール(?:送信)?エラー",
 )
+_STATUS = _any(r"\b[45]\.\d\.\d{1,3}\b|\b[45][2-7]\d[ :-]")
 _FAILURE = _any(
-    r"\b[45]\.\d\.\d{1,3}\b|\b[45][2-7]\d[ :-]",
+    _STATUS.pattern,
     r"undeliver|(?:not|n't|unable to|able to) (?:\w+ ){0,2}(?:deliver|reach)|deliver\w* (?:\w+ ){0,5}fail",
 )
 _COPY = _any(
@@ -59,6 +62,7 @@ _OTHER_CAUSE = _any(
     r"client host|helo command|reverse dns|\bptr\b|\b(?:spf|dkim|dmarc)\b|relay(?:ing)? (?:access )?denied",
     r"(?<![\d.])5\.(?:7\.\d+|2\.[23]|1\.[78])(?!\.?\d)|try again later",
 )
+_OUTLOOK_COMPLAINT = "complaint about message from"
 _REPORT_PARTS = ("message/delivery-status", "message/global-delivery-status")
 
 
@@ -89,6 +93,19 @@ def read(message: Message, text: str) -> Report | None:
     return Report("other", [], notice)
 
 
+def may_be_one(headers: Message) -> bool:
+    """Whether only the body can tell if it is a report, and about which message."""
+    author, subject = mime.header(headers, "From"), mime.header(headers, "Subject")
+    return bool(
+        headers.get_content_type() == "multipart/report"
+        or "X-Failed-Recipients" in headers
+        or _DAEMON.search(author)
+        or _POSTMASTER.search(author)
+        or _NOTICE_SUBJECT.search(subject)
+        or subject.lower().startswith(_OUTLOOK_COMPLAINT)
+    )
+
+
 def _complaint(message: Message, parts: dict[str, Message], notice: str) -> Report | None:
     enclosed = parts.get("message/rfc822", parts.get("text/rfc822-headers", Message()))
     original = next(iter(mime.inside(enclosed)), None) or message_from_string(mime.content(enclosed))
@@ -99,7 +116,7 @@ def _complaint(message: Message, parts: dict[str, Message], notice: str) -> Repo
         if _field(fields, "Feedback-Type").lower() in ("auth-failure", "not-spam"):
             return Report("other", [], notice)
         named = _field(fields, "Original-Rcpt-To") or _field(fields, "Removal-Recipient")
-    elif not mime.header(message, "Subject").lower().startswith("complaint about message from"):
+    elif not mime.header(message, "Subject").lower().startswith(_OUTLOOK_COMPLAINT):
         return None
     return Report("complaint", addresses_in(named or str(original.get("To", "")))[:MAX_ADDRESSES], notice)
 
@@ -113,7 +130,8 @@ def _is_notice(message: Message, notice: str) -> bool:
         return True
     if _POSTMASTER.search(author):
         return titled or (failed and not subject.lower().startswith("re:"))
-    return titled and (failed or mime.header(message, "Return-Path") == "<>")
+    automatic = mime.header(message, "Return-Path") == "<>" or "Auto-Submitted" in message
+    return titled and (automatic or bool(_STATUS.search(notice)) or (failed and "reply" in author.lower()))
 
 
 def _fields(report: Message) -> str:
@@ -177,7 +195,7 @@ def _failed_addresses(message: Message, notice: str) -> list[str]:
         delayed, failed = all_failures(bare)
         found = addresses_in(b" ".join(sorted(failed or delayed)).decode(errors="replace"))
     ends = addresses_in(f"{mime.header(message, 'From')} {mime.header(message, 'To')}")
-    others = [named for named in addresses_in(notice) if named not in ends and not _POSTMASTER.search(named)]
+    others = [one for one in addresses_in(notice) if one not in ends and not _POSTMASTER.search(one)]
     return found or others[:1]
 
 
