@@ -1,14 +1,14 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from email import message_from_bytes
 from email.utils import format_datetime
 
 import pytest
 
 from baton import Draft, InvalidInput, NotFound, NotPermitted, Refused
-from baton.delivery.inbound import intake, parsing, received
+from baton.delivery.inbound import absences, intake, parsing, received
 from baton.records import now
 from tests.persistence.test_formats import FORMATS, restore
 from tests.support.incoming import OPT_OUT, QUESTION, bounce, complaint, message_id, reply
@@ -16,7 +16,7 @@ from tests.support.script import SENDER, TO, pending
 from tests.support.team import hire
 
 COLLEAGUE = "kim@northwind.example"
-UNSURE = "Not interested, thanks."
+UNSURE = "No more please"
 
 
 @pytest.fixture
@@ -94,16 +94,19 @@ def test_a_message_is_taken_in_once_however_it_comes(database, desk, user, send,
 
 def test_a_crash_stores_neither_the_message_nor_its_effects(database, desk, user, send, take, monkeypatch):
     raw = reply(send(desk), OPT_OUT)
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch:
         patch.setattr(received, "log", lambda *_: 1 / 0)
-        take(raw)
+        with pytest.raises(ZeroDivisionError):
+            take(raw)
     assert (stored(desk, user), listed(desk, user)) == ([], [])
     assert (take(raw).duplicate, listed(desk, user)) == (False, [TO])
 
 
 def test_a_large_message_is_read_in_part_with_a_note(desk, send, take):
     found = take(reply(send(desk), QUESTION + "\nAnd so on.\x00" * (parsing.MAX_BYTES // 10)))
-    assert found.id and found.text.startswith(QUESTION) and len(found.text) <= intake.MAX_TEXT_CHARS
+    assert found.id
+    assert found.text.startswith(QUESTION)
+    assert len(found.text) <= intake.MAX_TEXT_CHARS
     assert "in part" in found.note
 
 
@@ -152,7 +155,8 @@ def test_mail_waits_until_someone_has_read_what_came(
     waiting = pending(desk, user)
     assert any(f"baton received {found.id}" in warning for warning in waiting.warnings)
     held = desk.approve(user, waiting.ref).delivery
-    assert held.state == "queued" and f"baton received {found.id}" in held.receipt
+    assert held.state == "queued"
+    assert f"baton received {found.id}" in held.receipt
     assert send(desk, "ops@larkspur.example").delivery.state == "sent"
     with monkeypatch.context() as patch:
         patch.setattr(desk._store, "write", lambda: pytest.fail("An idle pass took the write lock."))
@@ -161,9 +165,29 @@ def test_mail_waits_until_someone_has_read_what_came(
     assert (read.kind, read.read_by, one_pass(desk)) == ("reply", user.name, [waiting.ref])
 
 
-def test_an_auto_reply_holds_no_mail(desk, send, take):
-    found = take(reply(send(desk), "I am out of the office.", Auto_Submitted="auto-replied"))
+def test_an_auto_reply_is_stored_with_its_date_and_holds_no_mail(desk, send, take):
+    back = (now() + timedelta(days=20)).date()
+    found = take(reply(send(desk), f"I am out of the office until {back}.", Auto_Submitted="auto-replied"))
+    with desk._store.read() as session:
+        assert received.find(session, found.id, None).away_until.date() == back
     assert (found.kind, bool(found.id), send(desk).delivery.state) == ("auto_reply", True, "sent")
+
+
+@pytest.mark.parametrize(
+    ("text", "back"),
+    [
+        ("Away from 21 December until 4th January. Call 0113 496 0000.", "2027-01-04"),
+        ("I return on Monday, Jan. 11, 2027 at 9.30.", "2027-01-11"),
+        ("Ich bin vom 21.12.2026 bis 08.01.2027 nicht im Büro.", "2027-01-08"),
+        ("Vuelvo el 7 de enero de 2027.", "2027-01-07"),
+        ("Back on 1/5.", "2027-01-05"),
+        ("1月6日に戻ります。", "2027-01-06"),
+        ("I left on 2026-12-01, and am away for a while.", None),
+    ],
+)
+def test_an_auto_reply_gives_its_return_date(text, back):
+    found = absences.return_date(text, datetime(2026, 12, 29, 12, tzinfo=UTC))
+    assert (found and f"{found:%Y-%m-%d}") == back
 
 
 def test_confirming_an_opt_out_suppresses_and_only_its_own_people_may(database, desk, user, send, take):
@@ -201,7 +225,8 @@ def test_a_sender_over_its_bounce_rate_is_held_and_says_why(database, open_desk,
     assert send(desk).delivery.state == "sent"
     (fourth,) = desk.receive(user, bounce(sent[3], "5.2.2"))
     held = send(desk)
-    assert held.delivery.state == "queued" and "4 of its last 7 messages bounced" in held.delivery.receipt
+    assert held.delivery.state == "queued"
+    assert "4 of its last 7 messages bounced" in held.delivery.receipt
     assert send(desk, sender="other").delivery.state == "sent"
     desk.resolve_received(user, fourth.id, "undo")
     assert one_pass(desk) == [held.ref]
@@ -238,7 +263,12 @@ def test_nothing_leaves_after_a_reply_was_stored(database, desk, user, server, s
 
 def test_storing_waits_for_a_message_that_is_leaving(database, desk, server, send, take):
     sent, leaving, go_on = send(desk), threading.Event(), threading.Event()
-    server.faults["data"] = lambda: (leaving.set(), go_on.wait(30)) and None
+
+    def stall():
+        leaving.set()
+        go_on.wait(30)
+
+    server.faults["data"] = stall
     with ThreadPoolExecutor(2) as pool:
         pool.submit(send, desk)
         assert leaving.wait(30)
@@ -246,7 +276,8 @@ def test_storing_waits_for_a_message_that_is_leaving(database, desk, server, sen
         with pytest.raises(TimeoutError):
             storing.result(0.3)
         go_on.set()
-        assert storing.result().id and len(server.received) == 2
+        assert storing.result().id
+        assert len(server.received) == 2
 
 
 def test_an_operator_pastes_a_reply_only_into_their_own_thread(database, desk, user):
@@ -275,7 +306,8 @@ def test_audit_backup_prune_and_forget_cover_received_mail(
     desk.backup(user, tmp_path / "backup")
     desk = open_desk(database_url=f"sqlite:///{tmp_path}/copy.sqlite")
     desk.restore(desk.identify(), tmp_path / "backup")
-    assert stored(desk, user) == [unread, hers] and desk.receive(user, raw)[0].duplicate
+    assert stored(desk, user) == [unread, hers]
+    assert desk.receive(user, raw)[0].duplicate
 
     desk = open_desk()
     desk.resolve_received(user, hers.id, "read")
@@ -287,6 +319,8 @@ def test_audit_backup_prune_and_forget_cover_received_mail(
     desk.forget(user, TO)
     desk.receive(user, [raw, reply(sent, "Me again."), reply(other, "Me again.", author=TO)])
     kept = json.dumps([one.model_dump(mode="json") for one in stored(desk, user)])
-    assert len(stored(desk, user)) == 3 and TO not in kept and OPT_OUT not in kept
+    assert len(stored(desk, user)) == 3
+    assert TO not in kept
+    assert OPT_OUT not in kept
     with pytest.raises(Refused):
         desk.resolve_received(user, last.id, "undo")

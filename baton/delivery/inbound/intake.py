@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from baton.delivery import holds, outcomes, sending, suppression
 from baton.delivery.addresses import spellings
-from baton.delivery.inbound import matching, parsing, received
+from baton.delivery.inbound import absences, matching, parsing, received
 from baton.delivery.inbound.matching import Match
 from baton.delivery.inbound.parsing import Mail
 from baton.errors import InvalidInput, NotFound
@@ -161,6 +161,7 @@ def _row(mail: Mail, found: Match, key: str, pasted_by: User | None) -> Received
         text=plain(mail.text)[:MAX_TEXT_CHARS],
         message_id=mail.message_id and one_line(mail.message_id),
         note=_size_note(mail),
+        away_until=absences.return_date(mail.text, now()) if mail.kind == "auto_reply" else None,
         suppressed=[],
         pasted_by_id=pasted_by.id if pasted_by else None,
     )

@@ -115,7 +115,11 @@ def _phrases(name: str) -> re.Pattern[str]:
     anywhere: list[str] = []
     for language, lists in _languages().items():
         for phrase in lists.get(name, []):
-            pattern = _folded(phrase).replace("~", r"\w*").replace(" … ", r",? (?:\S+ ){0,4}?")
+            # Folding would turn an escape such as \S into its opposite.
+            folded = re.sub(
+                r"\\.|[^\\]+", lambda run: run[0] if run[0][0] == "\\" else _folded(run[0]), phrase
+            )
+            pattern = folded.replace("~", r"\w*").replace(" … ", r",? (?:\S+ ){0,4}?")
             unspaced = language in ("arabic", "chinese", "hebrew", "hindi", "japanese", "korean", "thai")
             (anywhere if unspaced else by_words).append(pattern)
     return re.compile("|".join([rf"(?<!\w)(?:{'|'.join(by_words)})(?!\w)", *anywhere]))

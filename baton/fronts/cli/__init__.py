@@ -17,10 +17,7 @@ PANELS = {
     "Review": ("drafts",),
     "Writing": ("preferences", "prompts"),
     "Evidence": ("evidence",),
-    "Mail": (
-        "contacts",
-        "mail",
-    ),
+    "Mail": ("contacts", "inbound", "mail"),
     "Team": ("team", "usage", "maintenance"),
 }
 

@@ -27,5 +27,6 @@ def test_a_provider_posts_raw_mail_with_a_token_that_can_do_nothing_else(server,
         for method in methods
         if path != "/api/inbound" and not any(part in path for part in WITHOUT_A_TOKEN)
     }
-    assert len(answers) > 10 and answers == dict.fromkeys(answers, 403)
+    assert len(answers) > 10
+    assert answers == dict.fromkeys(answers, 403)
     assert provider.get("/inbox").status_code != 200
