@@ -61,6 +61,8 @@ class Desk:
     chat = _awaited(BlockingDesk.chat)
     revise = _awaited(BlockingDesk.revise)
     fork = _awaited(BlockingDesk.fork)
+    follow_up = _awaited(BlockingDesk.follow_up)
+    answer = _awaited(BlockingDesk.answer)
 
     identify = _threaded(BlockingDesk.identify)
     start_conversation = _threaded(BlockingDesk.start_conversation)
@@ -68,6 +70,7 @@ class Desk:
     conversations = _threaded(BlockingDesk.conversations)
     tally = _threaded(BlockingDesk.tally)
     choices = _threaded(BlockingDesk.choices)
+    follow_up_due = _threaded(BlockingDesk.follow_up_due)
     turn = _threaded(BlockingDesk.turn)
     cancel = _threaded(BlockingDesk.cancel)
     timeline = _threaded(BlockingDesk.timeline)

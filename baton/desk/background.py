@@ -39,15 +39,19 @@ def attempt(task: Task) -> None:
         logger.warning("%s", error)
 
 
-def repeat(task: Task, stop: threading.Event) -> None:
+def repeat(task: Task, stop: threading.Event, seconds: float = PASS_SECONDS) -> None:
     while not stop.is_set():
         attempt(task)
-        stop.wait(PASS_SECONDS)
+        stop.wait(seconds)
 
 
-def start(task: Task, until: threading.Event | None = None) -> threading.Thread:
+def start(
+    task: Task, until: threading.Event | None = None, seconds: float = PASS_SECONDS
+) -> threading.Thread:
     """Run the task in a thread of its own: once, or again and again `until` that is set."""
-    thread = threading.Thread(target=lambda: repeat(task, until) if until else attempt(task), daemon=True)
+    thread = threading.Thread(
+        target=lambda: repeat(task, until, seconds) if until else attempt(task), daemon=True
+    )
     thread.start()
     return thread
 

@@ -47,6 +47,7 @@ from baton.desk import (
     commands,
     conversations,
     doctor,
+    follow_ups,
     inbound,
     inbox,
     mail,
@@ -72,6 +73,7 @@ from baton.records import (
     Draft,
     DraftStatus,
     Event,
+    LinkKind,
     Page,
     Received,
     Request,
@@ -217,6 +219,46 @@ class BlockingDesk:
         else:
             self._adopt(turn.id)
         return self._outcome(user, turn.id, wait)
+
+    def follow_up(
+        self,
+        user: User,
+        address: str,
+        *,
+        note: str | None = None,
+        control: Control | None = None,
+        wait: bool = True,
+    ) -> Turn:
+        """Write a follow-up to the last mail to this address. Only a reviewer may in another's thread."""
+        return self._continue(user, "follow_up", address, note, control, wait)
+
+    def answer(
+        self,
+        user: User,
+        address: str,
+        *,
+        note: str | None = None,
+        control: Control | None = None,
+        wait: bool = True,
+    ) -> Turn:
+        """Write an answer to their latest reply. `note` is the user's own word, on a price for instance."""
+        return self._continue(user, "reply", address, note, control, wait)
+
+    def follow_up_due(self, user: User, *, wait: bool = True) -> list[Turn]:
+        """Write the follow-ups that are due: an operator's own, or for a reviewer everyone's."""
+        queued, at_once = (
+            follow_ups.queue_due(self._store, self.settings, user),
+            self.settings.workers.batch_turns,
+        )
+        for place, turn in enumerate(queued if wait and self._worker else ()):
+            for soon in queued[place : place + at_once]:
+                self._adopt(soon)
+            while not self._has_ended(turn):
+                time.sleep(POLL_SECONDS)
+        with self._store.read() as session:
+            return [
+                warnings.on_turn(session, turns.record(session, turns.find(session, one))) for one in queued
+            ]
 
     def fork(
         self,
@@ -822,7 +864,9 @@ class BlockingDesk:
         # Mail has its own thread, so that a slow server holds up no turn.
         sender = background.start(self._send_due, until=stop)
         readers = background.read_mailboxes(self._store, self.settings, until=stop)
+        due = follow_ups.start_queueing(self._store, self.settings, stop)
         background.repeat(self._help_out, stop)
+        due.join()
         self._stop_engine()
         for thread in (sender, *readers):
             thread.join()
@@ -892,6 +936,11 @@ class BlockingDesk:
     ) -> Turn:
         self._expire()
         submit.require_allowed(self._store, user, conversation, request)
+        return self._start(user, conversation, request, control, wait)
+
+    def _start(
+        self, user: User, conversation: str | None, request: Request, control: Control | None, wait: bool
+    ) -> Turn:
         engine = self._started_engine()
         with self._store.write() as session:
             turn = submit.add_turn(
@@ -900,6 +949,14 @@ class BlockingDesk:
         if engine:
             engine.start(turn.id)
         return self._outcome(user, turn.id, wait)
+
+    def _continue(
+        self, user: User, kind: LinkKind, to: str, note: str | None, control: Control | None, wait: bool
+    ) -> Turn:
+        self._expire()
+        with self._store.read() as session:
+            request = follow_ups.request(session, self.settings, user, kind, to, note)
+        return self._start(user, None, request, control, wait)
 
     def _decide(
         self,

@@ -1,22 +1,24 @@
 """Asking for a follow-up or an answer by command, and queueing the follow-ups that have fallen due."""
 
+import threading
 from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
 from baton.accounts import access, users
 from baton.delivery import follow_ups
-from baton.desk import submit
+from baton.desk import background, submit
 from baton.persistence import drafts, turns
 from baton.persistence.store import Store
 from baton.persistence.tables import DeliveryRow, DraftRow, VersionRow
 from baton.records import LinkKind, Request, User, now
-from baton.requests import checked_message, private_key, thread_text
+from baton.requests import checked_message, private_key, require_reachable, thread_text
 from baton.review import links, senders
 from baton.settings import Settings
-from baton.text import address
+from baton.text import address, addresses_in
 
-CHECK_SECONDS = 60
+# A worker queues no more at one look, so that a chat does not wait behind hundreds.
+MOST_AT_ONCE = 20
 # So that turning `follow_up_days` on does not follow up all the mail that was ever sent.
 LATEST = timedelta(days=30)
 
@@ -26,6 +28,7 @@ def request(
 ) -> Request:
     """For the user's own thread or, from a reviewer, anyone's. A note on their waiting answer revises it."""
     to, note = address(named), checked_message(note) if note and note.strip() else None
+    require_reachable(session, to, *addresses_in(note or ""))
     mail = links.last_mail(session, user, access.author_filter(user), to)
     senders.require_usable(settings, mail.sender, user)
     link, text = links.after(session, mail, kind), thread_text(kind, to)
@@ -35,6 +38,11 @@ def request(
     links.require_wanted(session, link, to)
     told = [text, note] if note else []
     return Request(text=" ".join(told) or text, to=to, link=link, told=told)
+
+
+def start_queueing(store: Store, settings: Settings, stop: threading.Event) -> threading.Thread:
+    """Queue what is due, as often as mailboxes are read, until `stop` is set."""
+    return background.start(lambda: queue_due(store, settings), stop, settings.mail.poll_seconds)
 
 
 def queue_due(store: Store, settings: Settings, asker: User | None = None) -> list[str]:
@@ -60,7 +68,11 @@ def queue_due(store: Store, settings: Settings, asker: User | None = None) -> li
             )
             and not turns.keyed(session, author, _key(author, mail.ref))
         ]
-    return [turn for ref, author in due if (turn := _queue(store, settings, author, ref))]
+    return [
+        turn
+        for ref, author in due[: None if asker else MOST_AT_ONCE]
+        if (turn := _queue(store, settings, author, ref))
+    ]
 
 
 def _author(session: Session, settings: Settings, mail: VersionRow) -> User | None:

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from baton.fronts.api import contacts, conversations, drafts, inbound, public
+from baton.fronts.api import contacts, conversations, drafts, follow_ups, inbound, public
 from baton.fronts.web.errors import ERROR_CONTENT, ErrorBody
 
 REFUSALS = {
@@ -21,6 +21,7 @@ for part, body in (
     (conversations.stream_router, {"content": ERROR_CONTENT}),
     (drafts.router, {"model": ErrorBody}),
     (inbound.router, {"model": ErrorBody}),
+    (follow_ups.router, {"model": ErrorBody}),
     (contacts.router, {"model": ErrorBody}),
 ):
     router.include_router(

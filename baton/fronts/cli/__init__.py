@@ -13,7 +13,7 @@ from baton.fronts.cli import output
 
 PANELS = {
     "Start": ("quickstart", "serve"),
-    "Ask": ("turns", "batches", "fork", "controls"),
+    "Ask": ("turns", "follow_ups", "batches", "fork", "controls"),
     "Review": ("drafts",),
     "Writing": ("preferences", "prompts"),
     "Evidence": ("evidence",),
