@@ -73,9 +73,12 @@ def schedule(session: Session, settings: Settings, *among: ColumnElement[bool]) 
     days = days_by_sender(settings)
     if not any(days.values()):
         return {}
-    other, its_delivery = aliased(DraftRow), aliased(DeliveryRow)
+    other, its_version, its_delivery = aliased(DraftRow), aliased(VersionRow), aliased(DeliveryRow)
     followed = select(func.count()).where(
-        other.thread_id == _THREAD, its_delivery.draft_id == other.id, its_delivery.state.in_(GONE)
+        other.thread_id == _THREAD,
+        its_version.draft_id == other.id,
+        its_delivery.version_id == its_version.id,
+        case((its_delivery.state.in_(GONE), True)),
     )
     count = followed.scalar_subquery()
     drafted = exists().where(other.follows == VersionRow.draft_id + "@" + VersionRow.number.cast(Text))
