@@ -3,8 +3,9 @@
     python benchmarks/conversations.py FOLDER > transcripts.md
 
 FOLDER holds `conversations.json`, a list of lists of messages, and the companies' pages in `sites/HOST/`,
-which are read with no look-up and no connection. Three messages are actions: "@approve" (a reviewer approves
-the newest waiting draft), "@press" (the first suggestion is sent) and "@new" (a new chat).
+which are read with no look-up and no connection. Four messages are actions: "@approve" (a reviewer approves
+the newest waiting draft), "@press" (the first suggestion is sent), "@new" (a new chat) and "@reply TEXT" (the
+recipient of the operator's newest sent mail replies).
 """
 
 import json
@@ -17,7 +18,7 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from baton import BlockingDesk, Settings, Turn, User
-from baton.desk.example import SENDER
+from baton.desk.example import SENDER, reply_to
 from baton.errors import BatonError
 from baton.evidence.network import Network
 from baton.runtime.runs import Outside
@@ -68,6 +69,8 @@ def play(desk: BlockingDesk, number: int, messages: list[str]) -> str:
                 f"(A reviewer approves {desk.approve(admin, draft.ref).ref}.)"
                 for draft in desk.inbox(user)[:1]
             ]
+        elif message.startswith("@reply "):
+            lines.append(reply(desk, user, message.removeprefix("@reply ")))
         elif message != "@press" or suggestions:
             text = suggestions[0] if message == "@press" else message
             lines.append(f"OPERATOR: {text}")
@@ -81,9 +84,17 @@ def play(desk: BlockingDesk, number: int, messages: list[str]) -> str:
     return "\n\n".join(lines) + "\n"
 
 
+def reply(desk: BlockingDesk, user: User, text: str) -> str:
+    sent = (one for one in desk.inbox(user, "approved") if one.delivery and one.delivery.state == "sent")
+    if (mail := next(sent, None)) is None:
+        return "(Nothing has been sent, so nobody replies.)"
+    (received,) = desk.receive(desk.identify(), reply_to(mail, text))
+    return f"({mail.to} replies to {mail.ref}, and Baton takes it as: {received.kind}.)\nTHEY WRITE: {text}"
+
+
 def shown(turn: Turn) -> list[str]:
     cards = [
-        f"[Draft {draft.ref}, to {draft.to}]\nSubject: {draft.subject}\n{draft.text}\n"
+        f"[Draft {draft.ref} ({draft.kind}), to {draft.to}]\nSubject: {draft.subject}\n{draft.text}\n"
         f"[Flags: {'; '.join(flag.text for flag in draft.flags) or 'none'}]"
         for draft in turn.drafts
     ]
