@@ -1,5 +1,6 @@
 """The promises on follow-ups and answers. `extractive` writes them, and a real SMTP server takes them."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -17,6 +18,7 @@ from baton.review import versions
 from baton.review.wording import Wording
 from tests.support import incoming
 from tests.support.script import SENDER, TO, pending
+from tests.support.server import eventually
 from tests.support.team import hire
 from tests.support.threads import came_in, sent
 
@@ -220,6 +222,20 @@ def test_a_reply_stops_a_queued_follow_up_before_any_model_is_called(open_desk, 
     (turn,) = desk.resume(user, [queued.id]).turns
     assert (turn.drafts, turn.usage.calls) == ([], 0)
     assert "They replied" in turn.reply
+
+
+@pytest.mark.durable
+def test_a_worker_writes_what_falls_due_and_sends_none_of_it(open_desk, server):
+    desk = open_desk(**server.settings(follow_up_days=[0]))
+    sent(desk, user := desk.identify())
+    worker = threading.Thread(target=desk.work, args=[stop := threading.Event()])
+    worker.start()
+    try:
+        (draft,) = eventually(lambda: desk.inbox(user), 120, 0.2)
+    finally:
+        stop.set()
+        worker.join()
+    assert (draft.kind, len(server.received)) == ("follow_up", 1)
 
 
 def test_old_mail_and_a_disabled_authors_mail_do_not_fall_due(open_desk, server):

@@ -63,15 +63,13 @@ def write(brief: Brief, material: Material, wish: str) -> Note:
     greeting = first if first.text.endswith((",", ":")) else line("greeting")
     question = Line.of("question", language, "short", PARAGRAPH)
     if brief.value("thread", "Write") == "follow_up":
-        middle = [line("again"), *_something_new(brief, material, language)]
-    elif told := _told(brief, wish):
-        middle = [line("thanks"), Line(as_sentence(told), PARAGRAPH)]
-    elif _their_questions(brief):
-        middle = [line("thanks"), line("blank")]
+        rest = [line("again"), *_something_new(brief, material, language), question]
     else:
-        # Rules cannot tell a yes from a no, so they ask for nothing.
-        return Note(brief.value("thread", "Subject"), [greeting, line("thanks"), line("blank")])
-    return Note(brief.value("thread", "Subject"), [greeting, *middle, question])
+        told = _told(brief, wish)
+        # Rules cannot tell a yes from a no, so they propose a call only to someone who asks something.
+        rest = [line("thanks"), Line(as_sentence(told), PARAGRAPH) if told else line("blank")]
+        rest += [question] if _their_questions(brief) else []
+    return Note(brief.value("thread", "Subject"), [greeting, *rest])
 
 
 def filled(brief: Brief, wish: str) -> Note | None:
