@@ -10,6 +10,8 @@ import pytest
 from baton import Draft, InvalidInput, NotFound, NotPermitted, Refused
 from baton.delivery.inbound import absences, intake, parsing, received
 from baton.records import now
+from baton.turn import suggestions
+from baton.turn.outcome import InvalidCall
 from tests.persistence.test_formats import FORMATS, restore
 from tests.support.incoming import OPT_OUT, QUESTION, bounce, complaint, message_id, reply
 from tests.support.script import SENDER, TO, pending
@@ -165,6 +167,16 @@ def test_mail_waits_until_someone_has_read_what_came(
     assert (read.kind, read.read_by, one_pass(desk)) == ("reply", user.name, [waiting.ref])
 
 
+def test_approving_an_answer_reads_a_plain_reply_but_not_an_unsure_opt_out(database, desk, user, send, take):
+    sent = send(desk)
+    take(reply(sent))
+    (answer,) = desk.answer(user, TO, note="It costs 40 pounds a truck.").drafts
+    assert "unread_mail" not in [flag.kind for flag in answer.flags]
+    unsure = take(reply(sent, UNSURE))
+    assert desk.approve(user, answer.ref).delivery.state == "queued"
+    assert desk.received(user) == [unsure]
+
+
 def test_an_auto_reply_is_stored_with_its_date_and_holds_no_mail(desk, send, take):
     back = (now() + timedelta(days=20)).date()
     found = take(reply(send(desk), f"I am out of the office until {back}.", Auto_Submitted="auto-replied"))
@@ -292,6 +304,12 @@ def test_an_operator_pastes_a_reply_only_into_their_own_thread(database, desk, u
     assert "/received 2 read|opt-out" in desk.chat(olu, f"/reply {TO} {UNSURE}").reply
     desk.chat(olu, "/received 2 opt-out")
     assert listed(desk, user) == [TO]
+
+
+@pytest.mark.parametrize("command", [f"/reply {TO} Stop", "/received 1 read"])
+def test_a_model_cannot_suggest_pasting_or_reading_mail(command):
+    with pytest.raises(InvalidCall, match="cannot be suggested"):
+        suggestions.validated(None, None, command)
 
 
 @pytest.mark.durable
