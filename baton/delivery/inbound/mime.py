@@ -30,6 +30,7 @@ _WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "ks_c_5601-1987": "cp949", "shi
 _WIDER |= {"iso-8859-1": "cp1252", "us-ascii": "utf-8", "iso-8859-8-i": "cp1255", "windows-874": "cp874"}
 _SLOW_CODECS = ("punycode", "idna")
 _EMBEDDED_IMAGE = re.compile(r"base64,[\w+/=\s]+")
+_END_OF_PAGE = re.compile(r"</(?:html|body)>", re.IGNORECASE)
 _UNSHOWN = ("style", "script", "title", "template")
 _BLOCKS = ("p", "div", "br", "hr", "li", "tr", "table", "blockquote", "pre", "h1", "h2", "h3", "h4")
 
@@ -128,14 +129,12 @@ def _plain_text(part: Message) -> str:
 
 
 def _html_text(html: str) -> str:
-    from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
+    from bs4 import BeautifulSoup, Tag
     from bs4.element import NavigableString, PageElement
 
-    try:
-        # The first tag keeps BeautifulSoup from warning of text that looks like a URL or like XML.
-        soup = BeautifulSoup(f"<div>{html}", "html.parser")
-    except ParserRejectedMarkup:
-        return re.sub(r"<[^<>]*>", " ", html)
+    # Python's own parser takes minutes over unclosed tags. The first tag keeps BeautifulSoup from warning
+    # of text that looks like a URL or like XML, and lxml would stop at the end tags.
+    soup = BeautifulSoup(f"<div>{_END_OF_PAGE.sub('', html)}", "lxml")
     lines = [""]
     # A stack, as a page may nest deeper than Python recurses. None stands for the end of a block.
     todo: list[tuple[PageElement | None, bool]] = [(soup, False)]

@@ -19,12 +19,18 @@ _SENTENCE = re.compile(r"[^.!?。؟\n]+[.!?。؟]*")
 _WRAP = re.compile(r"(?<=[^\n]{45})\n(?!\n)|\n(?=[a-z])")
 _LINK = re.compile(r"https?://\S+")
 _IN_QUOTATION_MARKS = re.compile(r"[\"“„«][^\"“”«»\n]{1,200}[\"”“»]")
-_AS_TYPED = str.maketrans({"’": "'", "‘": "'", "`": "'", "ı": "i", "ł": "l", "đ": "d", "ø": "o", "æ": "ae"})
+_AS_TYPED = str.maketrans(
+    {"’": "'", "‘": "'", "`": "'", "ı": "i", "ł": "l", "đ": "d", "ø": "o", "ß": "ss", "ς": "σ"}
+)
 
 
 def judge(text: str) -> Certainty:
     """Sure only of a plain request. Whatever else hints at one is unsure, and a person reads it."""
-    sentences = [sentence for sentence in _sentences(text) if not _phrases("boilerplate").search(sentence)]
+    sentences = [
+        sentence
+        for sentence in _sentences(text)
+        if not _phrases("boilerplate").search(sentence) or _phrases("clear").search(sentence)
+    ]
     whole = " ".join(sentences)
     bare = any(is_command(sentence) for sentence in sentences[:2])
     clear = [sentence for sentence in sentences if _phrases("clear").search(sentence)]
@@ -68,7 +74,8 @@ def _is_plain(sentence: str) -> bool:
     # "I am not interested, remove me" denies nothing, and "do not remove me" does.
     clauses = re.split(r"[,;:–—]| - | (?:and|so) ", _phrases("clear").sub("\0", own))
     denied = any(_phrases("negation").search(clause) for clause in clauses if "\0" in clause)
-    return bool(found) and not (asks or denied or _phrases("condition").search(rest))
+    doubtful = _phrases("condition").search(rest) or _phrases("boilerplate").search(sentence)
+    return bool(found) and not (asks or denied or doubtful)
 
 
 def _hints(sentence: str) -> bool:
@@ -99,7 +106,11 @@ def _bare(sentence: str) -> str:
 
 def _folded(text: str) -> str:
     """In lower case and without accents, which people often leave out."""
-    letters = unicodedata.normalize("NFKD", text.casefold().translate(_AS_TYPED))
+    return _unaccented(text.casefold())
+
+
+def _unaccented(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.translate(_AS_TYPED))
     return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f\u064b-\u0655]", "", letters))
 
 
@@ -115,11 +126,7 @@ def _phrases(name: str) -> re.Pattern[str]:
     anywhere: list[str] = []
     for language, lists in _languages().items():
         for phrase in lists.get(name, []):
-            # Folding would turn an escape such as \S into its opposite.
-            folded = re.sub(
-                r"\\.|[^\\]+", lambda run: run[0] if run[0][0] == "\\" else _folded(run[0]), phrase
-            )
-            pattern = folded.replace("~", r"\w*").replace(" … ", r",? (?:\S+ ){0,4}?")
+            pattern = _unaccented(phrase.replace("~", r"\w*").replace(" … ", r",? (?:\S+ ){0,4}?"))
             unspaced = language in ("arabic", "chinese", "hebrew", "hindi", "japanese", "korean", "thai")
             (anywhere if unspaced else by_words).append(pattern)
     return re.compile("|".join([rf"(?<!\w)(?:{'|'.join(by_words)})(?!\w)", *anywhere]))

@@ -32,7 +32,8 @@ _AUTOMATIC_SUBJECT = re.compile(
 )
 _AUTOMATIC_WORDS = re.compile(
     r"out of (?:the )?office|automat\w+ (?:reply|response|message)|on (?:vacation|holiday|\w* ?leave)"
-    r"|(?:am|be) (?:currently )?away|(?:has been|have|was) received|abwesen|absent|ausente|assente",
+    r"|(?:am|be) (?:currently )?away|(?:request|ticket|message) has been received"
+    r"|abwesen|absent|ausente|assente",
     re.IGNORECASE,
 )
 _NO_REPLY = re.compile(r"(?:do[-_.]?not|no)[-_.]?reply", re.IGNORECASE)

@@ -28,7 +28,7 @@ _NOTICE_SUBJECT = _any(
     r"^\W*(?:unzustellbar|non remis|non recapitabile|no se puede entregar|onbestelbaar)",
     r"^メール(?:送信)?エラー",
 )
-_STATUS = _any(r"\b[45]\.\d\.\d{1,3}\b|\b[45][2-7]\d[ :-]")
+_STATUS = _any(r"\b[45]\.\d\.\d{1,3}\b|(?:^|[:<] ?)[45][2-7]\d[ :-]")
 _FAILURE = _any(
     _STATUS.pattern,
     r"undeliver|(?:not|n't|unable to|able to) (?:\w+ ){0,2}(?:deliver|reach)|deliver\w* (?:\w+ ){0,5}fail",
