@@ -85,7 +85,9 @@ def around(session: Session, thread: str) -> list[ThreadMessage]:
 def needing_attention(session: Session, author: int | None, limit: int) -> list[Received]:
     """Mail that holds ours until it is read, and replies that nobody has dealt with. Newest first."""
     found: list[Received] = []
-    query = _in_view(author).where(ReceivedRow.holds_mail | _is_unanswered()).order_by(ReceivedRow.id.desc())
+    # An answer's review shows the reply, and its approval marks that as read.
+    is_unread = ReceivedRow.holds_mail & ~_has_answer()
+    query = _in_view(author).where(is_unread | _is_unanswered()).order_by(ReceivedRow.id.desc())
     with session.scalars(query, execution_options={"yield_per": limit}) as rows:
         for some in rows.partitions():
             listed = suppression.among(session, [row.contact for row in some if row.contact])
@@ -115,20 +117,25 @@ def _in_view(author: int | None) -> Select[ReceivedRow]:
 
 def _is_unanswered() -> ColumnElement[bool]:
     """Whether it is a contact's latest reply, is not dismissed, and has no open or sent answer."""
-    later, answer, version = aliased(ReceivedRow), aliased(DraftRow), aliased(VersionRow)
+    later = aliased(ReceivedRow)
     wrote_again = exists().where(
         later.contact == ReceivedRow.contact,
         later.id > ReceivedRow.id,
         later.kind == "reply",
         later.undone_at.is_(None),
     )
+    is_open = (ReceivedRow.kind == "reply") & ReceivedRow.dismissed_at.is_(None)
+    return is_open & ~wrote_again & ~_has_answer()
+
+
+def _has_answer() -> ColumnElement[bool]:
+    answer, version = aliased(DraftRow), aliased(VersionRow)
     status = select(ReviewRow.status).where(ReviewRow.version_id == version.id).scalar_subquery()
-    answered = exists().where(
+    return exists().where(
         answer.answers_id == ReceivedRow.id,
         contacts.is_current(None, version, answer),
         status.in_(("pending", "approved")),
     )
-    return (ReceivedRow.kind == "reply") & ReceivedRow.dismissed_at.is_(None) & ~wrote_again & ~answered
 
 
 def _versions(session: Session, threads: Sequence[str]) -> Sequence[VersionRow]:

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
-from baton.delivery import holds, mailboxes, suppression
+from baton.delivery import holds, mailboxes, suppression, threads
 from baton.delivery.inbound import intake, parsing, received
 from baton.delivery.suppression import Suppression
 from baton.errors import InvalidInput
@@ -16,7 +16,7 @@ from baton.persistence.tables import ReceivedRow
 from baton.records import Received, User
 from baton.settings import Settings
 
-Finding = Literal["read", "opt-out", "undo"]
+Finding = Literal["read", "opt-out", "dismiss", "undo"]
 
 
 def receive(
@@ -49,6 +49,8 @@ def resolve(store: Store, settings: Settings, user: User, wanted: int, finding: 
                 received.mark_read(session, user, row)
             case "opt-out":
                 intake.confirm(session, user, row)
+            case "dismiss":
+                threads.dismiss(session, user, row)
             case "undo":
                 access.require(session, user, "admin")
                 received.undo(session, settings, user, row)

@@ -33,7 +33,10 @@ def received(
     number: Annotated[int | None, typer.Argument(metavar="[ID]", help="One to show or resolve.")] = None,
     finding: Annotated[
         Finding | None,
-        typer.Argument(help="read lets mail go, opt-out suppresses, undo takes back what was inferred."),
+        typer.Argument(
+            help="read lets mail go, dismiss also says that it needs no answer, opt-out suppresses, "
+            "and undo takes back what was inferred."
+        ),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="List what holds no mail too.")] = False,
     json: Json = False,

@@ -101,7 +101,7 @@ def needing_attention(listed: Sequence[Received]) -> RenderableType:
         Text.assemble(
             (str(mail.contact), "bold"),
             f"  {thread_labels.theirs(mail)}",
-            (", holds mail" if mail.holds_mail else "", "red"),
+            (", unread" if mail.holds_mail else "", "red"),
             (f"  {one_line(mail.text or mail.subject)}", "dim"),
             no_wrap=True,
             overflow="ellipsis",
@@ -188,11 +188,13 @@ def receipt(turn: Turn) -> str:
 
 
 def _thread_so_far(shown: Draft, thread: Sequence[ThreadMessage]) -> list[RenderableType]:
-    """The other mail of a draft's thread, each cut short."""
+    """The other mail of a draft's thread, cut short unless it is unread."""
     lines = []
     for message in thread:
         if message.received or message.ref != shown.ref:
-            excerpt = textwrap.shorten(plain(message.text), EXCERPT_CHARS, placeholder=" …")
+            excerpt = one_line(message.text)
+            if len(excerpt) > EXCERPT_CHARS and not (message.received and message.received.holds_mail):
+                excerpt = f"{excerpt[:EXCERPT_CHARS]} …"
             lines += [mail_heading(message), Text(f"│ {excerpt}")]
     return _titled(f"Thread (in full: baton thread {shown.to})", lines)
 

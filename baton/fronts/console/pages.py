@@ -19,6 +19,7 @@ from baton import replies
 from baton.accounts import access
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, NotIdentified, StoreError
+from baton.fronts import thread_labels
 from baton.fronts.console import formats
 from baton.fronts.console.formats import Margin
 from baton.fronts.web import TheDesk, cookies
@@ -44,6 +45,7 @@ _templates = Environment(
 )
 _templates.globals |= {
     "formats": formats,
+    "labels": thread_labels,
     "Margin": Margin,
     "standing": replies.state,
     # In the address of each static file, so that a browser may keep it until an upgrade.

@@ -13,6 +13,7 @@ from baton.records import Draft, DraftStatus, Verdict
 from baton.review.preferences import Keep
 
 DRAFTS_A_PAGE = 25
+LISTED_REPLIES = 10
 
 Text = Annotated[str, Form()]
 
@@ -124,6 +125,7 @@ def _review(
         "newest": desk.show(user, draft.id),
         "previous": desk.show(user, draft.previous) if draft.previous else None,
         "original": _original(visit, draft),
+        "thread": [one for one in desk.thread_of(user, draft.ref) if one.received or one.ref != draft.ref],
         "since": None,
         "typed": None,
         "note": "",
@@ -142,7 +144,10 @@ def _original(visit: Visit, fork: Draft) -> Draft | None:
 def _listing(visit: Visit, place: InboxPosition) -> dict[str, object]:
     status = None if place.status == "all" else place.status
     found = visit.desk.inbox(visit.user, status, limit=DRAFTS_A_PAGE + 1, after=place.after)
+    is_top = status == "pending" and not place.after
     return {
+        "came_in": visit.desk.needs_attention(visit.user, limit=LISTED_REPLIES + 1) if is_top else [],
+        "most_listed": LISTED_REPLIES,
         "place": place,
         "listed": found[:DRAFTS_A_PAGE],
         "following": found[DRAFTS_A_PAGE] if len(found) > DRAFTS_A_PAGE else None,

@@ -29,7 +29,7 @@ def desk(open_desk, receiver):
 @pytest.fixture
 def by_hand(monkeypatch):
     """No passes in the background: a test makes each one, with `resume` or by closing the desk."""
-    monkeypatch.setattr(background, "repeat", lambda task, stop: None)
+    monkeypatch.setattr(background, "repeat", lambda *_: None)
 
 
 @pytest.fixture
