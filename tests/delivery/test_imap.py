@@ -13,6 +13,7 @@ import pytest
 from baton.delivery import mailboxes
 from baton.delivery.inbound import intake, polling
 from baton.delivery.log_ins import MailError
+from baton.errors import Refused
 from baton.records import now
 from tests.support import dovecot
 from tests.support.script import SENDER, TO
@@ -51,6 +52,7 @@ def mail(text, to=None, author=TO, **headers):
         message["In-Reply-To"] = to["Message-ID"]
         text += "\n\n" + "".join(f"> {line}\n" for line in to.get_content().splitlines())
     for name, value in headers.items():
+        del message[name.replace("_", "-")]
         message[name.replace("_", "-")] = value
     message.set_content(text)
     return message.as_bytes()
@@ -254,3 +256,36 @@ def test_doctor_says_what_is_wrong_with_a_log_in(open_desk, box, monkeypatch):
 def test_a_log_in_is_sent_unencrypted_only_on_loopback(desk, monkeypatch):
     monkeypatch.setattr("baton.delivery.log_ins.is_loopback", lambda host: False)
     assert "never sent unencrypted" in inbox_finding(desk).detail
+
+
+def test_the_whole_loop_from_a_note_to_an_opt_out(desk, user, server, box, note, one_pass):
+    def arrives(text, to, **headers):
+        box.add(mail(text, to, **headers))
+        (found,) = desk.receive(user)
+        return found.kind, desk.contacts(user)[0].status
+
+    assert arrives("I am away.", note, Auto_Submitted="auto-replied") == ("auto_reply", "away")
+
+    (draft,) = desk.follow_up(user, TO).drafts
+    assert (draft.kind, len(server.received)) == ("follow_up", 1)
+    assert desk.approve(user, draft.ref).delivery.state == "sent"
+    follow_up = server.received[1].message
+    assert follow_up["In-Reply-To"] == note["Message-ID"]
+
+    question = "Thanks. How does it work for 40 vans?"
+    assert arrives(question, follow_up, Message_ID="<question@northwind.example>") == ("reply", "replied")
+
+    (draft,) = desk.answer(user, TO, note="It plans for any number of vans.").drafts
+    assert desk.approve(user, draft.ref).delivery.state == "sent"
+    answer = server.received[2].message
+    assert answer["In-Reply-To"] == "<question@northwind.example>"
+    assert note["Message-ID"] in answer["References"]
+
+    assert arrives("Please do not write to me again.", answer) == ("opt_out", "opted_out")
+    with pytest.raises(Refused, match=r"suppress|opted out"):
+        desk.follow_up(user, TO)
+    one_pass(desk)
+
+    assert [sent.recipients for sent in server.received] == [[TO]] * 3
+    assert [one.direction for one in desk.thread(user, TO).messages] == ["out", "in"] * 3
+    assert all(b"\\Seen" not in flags for flags in box.flags().values())
