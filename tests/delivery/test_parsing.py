@@ -74,6 +74,10 @@ Don't contact me until March.
 Consider this my reply.
 I would prefer that you didn't write to me.
 Enough.
+See the last line of your note.
+pls dont email
+Kindly send nothing further.
+Shall we leave it there?
 Please leave our staff alone
 Wir haben keinen Bedarf.
 Ça ne nous intéresse pas.
