@@ -42,7 +42,6 @@ def fill(box: Mailbox, messages: int) -> None:
 class Reader:
     def __init__(self, box: Mailbox, desk: BlockingDesk) -> None:
         self._box, self._desk, self._user = box, desk, desk.identify()
-        desk.approve(self._user, desk.draft(self._user, str(PAGE), to=TO).drafts[0].ref)
 
     def first(self) -> float:
         with self._desk._store.write() as session:
@@ -62,11 +61,14 @@ class Reader:
 
 
 def open_desk(box: Mailbox, home: Path) -> BlockingDesk:
+    """A desk that has sent one note, to its outbox."""
     place = {"home": home / box.user, "database_url": None, "smtp_url": None, "imap_url": box.url("imaps")}
     mail = {"ca_file": box.server.ca_file}
-    return BlockingDesk(
-        Settings(**place, mail=mail, senders={"default": SENDER}, model="extractive", token=None)
-    )
+    settings = Settings(**place, mail=mail, senders={"default": SENDER}, model="extractive", token=None)
+    with BlockingDesk(settings) as desk:
+        user = desk.identify()
+        desk.approve(user, desk.draft(user, str(PAGE), to=TO).drafts[0].ref)
+    return BlockingDesk(settings, worker=False)
 
 
 def main() -> None:

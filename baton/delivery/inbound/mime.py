@@ -24,6 +24,7 @@ _MOST = (
 )
 _MAX_HEADER_CHARS = 8_000
 _MAX_CONTENT_HEADER_CHARS = 1_000
+_MAX_SHOWN_CHARS = 1_000
 
 # Mail programs write characters of the wider set under the narrower one's name.
 _WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "ks_c_5601-1987": "cp949", "shift_jis": "cp932"}
@@ -68,7 +69,7 @@ def header(message: Message, name: str) -> str:
         with suppress(HeaderParseError, ValueError):
             words = decode_header(value)
             value = "".join(w if isinstance(w, str) else _decoded(w, charset) for w, charset in words)
-    return one_line(value)
+    return one_line(value)[:_MAX_SHOWN_CHARS]
 
 
 def author(message: Message) -> tuple[str, str | None]:

@@ -22,7 +22,7 @@ MAX_REFERENCES = 100
 _DEFAULT_FOOTERS = [Sender.model_fields[name].default for name in ("opt_out", "opt_out_link")]
 _MESSAGE_ID = re.compile(r"[^<>\s@,;\"\x00-\x1f]{1,200}@[^<>\s@,;\"\x00-\x1f]{1,200}")
 _ENCLOSED_ID = re.compile(r"message-id\W{1,20}([^<>\s]{3,400})", re.IGNORECASE)
-_ANSWER = re.compile(r"\W*(?:re|aw|sv|vs|antw|odp|res|r|fwd?|wg|tr|回复|答复)\s?[:：]", re.IGNORECASE)
+_ANSWER = re.compile(r"^\W*(?:re|aw|sv|vs|antw|odp|res|r|fwd?|wg|tr|回复|答复)\s?[:：]", re.IGNORECASE)
 _AUTOMATIC_SUBJECT = re.compile(
     r"\W*(?:auto(?:matic|mated)?[ -]?(?:reply|response|svar)|out of (?:the )?office(?: auto ?reply| reply)?"
     r"|automati\w+ (?:antwort|antwoord|svar|vastaus)|abwesenheits\w+|r[ée]ponse automatique"
@@ -84,7 +84,7 @@ def parse(raw: bytes, footers: Iterable[str] = ()) -> Mail:
     headers = {
         "from_address": author,
         "from_name": name,
-        "subject": mime.header(message, "Subject")[:1_000],
+        "subject": mime.header(message, "Subject"),
         "date": _date(message),
         "message_id": own,
         "references": [found for found in references if found != own][:MAX_REFERENCES],
