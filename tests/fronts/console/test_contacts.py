@@ -80,3 +80,13 @@ def test_a_reply_leads_from_the_inbox_to_an_answer_under_its_thread_and_stays_te
         assert (answer.kind, answer.follows) == ("reply", note.ref)
         expect(page.locator(".thread-so-far > .thread")).to_contain_text("Tell me more.")
         shows_it_as_text()
+
+
+def test_the_thread_of_someone_who_has_not_replied_starts_a_follow_up(server):
+    sent(server.desk, server.user("operator"))
+    visitor, path = Visitor(server, "operator"), f"/contacts/{TO}"
+    button = visitor.page(path).select_one("[name=kind]")
+    assert button.text == "Draft a follow-up"
+    chat = visitor.submit(path, kind=button["value"], note="Mention our new depot.")
+    assert chat.url.path.startswith("/chat/")
+    assert "Mention our new depot." in parsed(chat).text
