@@ -6,7 +6,6 @@ Needs TEST_POSTGRES_URL. Exits 1 if a follow-up reached the server twice, or aft
 
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,13 +14,10 @@ import rig
 
 from baton import BlockingDesk
 from tests.machine import race
+from tests.support import commands
 from tests.support.script import SENDER
 
 COUNT, KILL_EVERY_REPLIES = 500, 10
-
-
-def worker() -> subprocess.Popen[bytes]:
-    return subprocess.Popen([sys.executable, "-m", "baton", "worker"], stderr=subprocess.DEVNULL)
 
 
 def main() -> int:
@@ -34,7 +30,7 @@ def main() -> int:
         os.environ.clear()
         os.environ.update(environment)
         with BlockingDesk(worker=False) as desk:
-            result = race.run(desk, server, COUNT, worker, KILL_EVERY_REPLIES)
+            result = race.run(desk, server, COUNT, lambda: commands.start("worker"), KILL_EVERY_REPLIES)
     print(f"{COUNT} follow-ups, {result.kills} kills: {dict(result.states)}")
     print(f"{result.arrived} arrived, {result.late} after their reply was stored, {result.doubled} doubled")
     return int(bool(result.late or result.doubled))

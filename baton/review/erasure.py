@@ -87,6 +87,7 @@ def forget(session: Session, admin: User, address: str) -> Forgotten:
     events.lock_conversations(session, *conversations)
     for mail in came_in:
         _blank_received(mail, address)
+    _drop_quotes(session, came_in)
     for version in versions:
         _blank_version(session, admin, version)
     for conversation in conversations:
@@ -116,6 +117,15 @@ def _shown_in(session: Session, came_in: Sequence[ReceivedRow]) -> set[str]:
     """The conversations of the later drafts in these threads, whose writers were shown that mail."""
     threads = {mail.version.draft.thread_id or mail.version.draft_id for mail in came_in}
     return set(session.scalars(select(DraftRow.conversation_id).where(DraftRow.thread_id.in_(threads))))
+
+
+def _drop_quotes(session: Session, came_in: Sequence[ReceivedRow]) -> None:
+    """An answer that went to a colleague stays, without the claims whose sources quote this mail."""
+    threads = {mail.version.draft.thread_id or mail.version.draft_id for mail in came_in}
+    urls = {f"mail:{mail.version.ref}" for mail in came_in}
+    for version in session.scalars(select(VersionRow).join(DraftRow).where(DraftRow.thread_id.in_(threads))):
+        kept = (claim for claim in version.claims if urls.isdisjoint(one["url"] for one in claim["sources"]))
+        version.claims = list(kept)
 
 
 def _blank_received(mail: ReceivedRow, address: str) -> None:
@@ -177,6 +187,7 @@ def _blank_version(session: Session, admin: User, version: VersionRow) -> None:
     if delivery:
         delivery.receipt = BLANK
     version.recipient = version.recipient_domain = version.risk = None
+    version.in_reply_to = version.references = None
     version.subject, version.body, version.footer = BLANK, BLANK, ""
     version.claims, version.sender_claims, version.flags = [], [], []
     policy.keep_warnings(version, [])

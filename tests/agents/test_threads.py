@@ -156,3 +156,11 @@ def test_a_chat_asks_whose_thread_is_meant_and_answers_no_pasted_opt_out(open_de
     assert desk.chat(user, "Birch", asked.conversation).drafts[0].to == "hello@birch.example"
     turn = desk.chat(user, f'Draft an answer to hello@acme.example, who wrote: "{incoming.OPT_OUT}"')
     assert (turn.drafts, "/suppress hello@acme.example" in turn.reply) == ([], True)
+
+
+def test_forgetting_a_colleague_takes_their_words_out_of_an_answers_sources(desk, user, model, note):
+    desk.receive(user, incoming.reply(note, "We now run 175 trailers.", author="bo@northwind.example"))
+    model.script(submit("Hello,\n\nYou now run 175 trailers."), forward())
+    (draft,) = desk.answer(user, TO).drafts
+    desk.forget(user, "bo@northwind.example")
+    assert (len(draft.claims), desk.show(user, draft.ref).claims) == (1, [])

@@ -10,18 +10,33 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import cycle
 
+from sqlalchemy import select
+
+from baton.delivery import message
 from baton.persistence import drafts
-from baton.review import links, versions, wording
+from baton.persistence.tables import (
+    ConversationRow,
+    DecisionRow,
+    DeliveryRow,
+    DraftRow,
+    ResearchRow,
+    ReviewRow,
+    VersionRow,
+)
+from baton.records import now
 from tests.support import incoming
 from tests.support.mail_server import MailServer
-from tests.support.script import SHORTER
+from tests.support.script import SENDER, SUBJECT
 from tests.support.server import eventually
-from tests.support.threads import sent
 
 PATIENCE = 300
 REPLYING_THREADS = 4
+MAIL = {"number": 1, "action": "email", "sender": "default", "hash_scheme": message.HASH_SCHEME}
+MAIL |= {"sender_name": SENDER["name"], "sender_address": SENDER["address"], "subject": SUBJECT}
+MAIL |= {"body": "Worth a call?", "footer": "", "claims": [], "sender_claims": [], "flags": []}
 
 
 @dataclass
@@ -46,18 +61,16 @@ class TimedServer(MailServer):
 def run(desk, server, count, start_worker, kill_every):
     """A worker is killed each time that `kill_every` more replies have been stored."""
     user, chance = desk.identify(), random.Random(0)
-    notes = [sent(desk, user, f"person@company{number}.example") for number in range(count)]
-    desk.pause(user)
-    refs = [desk.approve(user, _follow_up(desk, user, note)).ref for note in notes]
-    server.arrivals.clear()
+    notes, follow_ups = _seed(desk, user, count)
     stored, done, kills = {}, threading.Event(), []
 
-    def state(ref):
-        return desk.show(user, ref).delivery.state
+    def state(version):
+        with desk._store.read() as session:
+            return session.scalar(select(DeliveryRow.state).filter_by(version_id=version))
 
     def reply(number):
         """Each comes as the workers reach its follow-up, or one or two before."""
-        cue = refs[max(number - chance.randrange(3), 0)]
+        cue = follow_ups[max(number - chance.randrange(3), 0)]
         eventually(lambda: state(cue) != "queued", PATIENCE)
         desk.receive(user, incoming.reply(notes[number]))
         stored[notes[number].to] = time.monotonic()
@@ -72,7 +85,6 @@ def run(desk, server, count, start_worker, kill_every):
             workers[victim] = start_worker()
 
     workers, killer = [start_worker(), start_worker()], threading.Thread(target=kill_in_turn)
-    desk.lift_pause(user)
     killer.start()
     try:
         with ThreadPoolExecutor(REPLYING_THREADS) as pool:
@@ -86,7 +98,7 @@ def run(desk, server, count, start_worker, kill_every):
             worker.wait()
     arrivals = server.arrivals
     return Result(
-        states=Counter(map(state, refs)),
+        states=Counter(map(state, follow_ups)),
         kills=len(kills),
         arrived=len(arrivals),
         late=sum(at > stored[to] for to, at in arrivals),
@@ -94,11 +106,33 @@ def run(desk, server, count, start_worker, kill_every):
     )
 
 
-def _follow_up(desk, user, note):
-    """As a turn would leave it, without the time that a turn takes."""
+def _seed(desk, user, count):
+    """Sent notes, and the ids of their approved follow-ups. Written as rows, as turns would take minutes."""
+    research = ResearchRow(source="https://northwind.example/", company="Northwind", facts=[])
+
+    def approved(session, number, note=None):
+        name = f"{'f' if note else 'n'}{number}"
+        session.add(ConversationRow(id=name, owner_id=user.id))
+        session.flush()
+        draft = DraftRow(id=name, conversation_id=name, author_id=user.id, research=research, assignment={})
+        draft.newest, draft.kind = 1, "follow_up" if note else "email"
+        version = VersionRow(
+            draft=draft, recipient=f"person@company{number}.example", user_id=user.id, **MAIL
+        )
+        if note:
+            draft.thread_id, draft.follows, draft.open_after = note.draft_id, note.ref, note.ref
+            version.in_reply_to = version.references = message.message_id(note)
+        version.hash, version.review = message.digest(version), ReviewRow(status="approved", closed_at=now())
+        version.decisions = [
+            DecisionRow(reviewer_id=user.id, auth="os", verdict="approve", hash=version.hash)
+        ]
+        gone = {} if note else {"state": "sent", "claimed_at": now() - timedelta(days=4)}
+        version.delivery = DeliveryRow(draft_id=name, transport="smtp", **gone)
+        session.add(version)
+        session.flush()
+        return version
+
     with desk._store.write() as session:
-        link = links.after(session, drafts.find(session, note.ref), "follow_up")
-        assignment = links.assignment(session, link, None)
-        words = wording.Wording(subject=note.subject, text=SHORTER, claims=[], sender_claims=[], flags=[])
-        draft = versions.start_draft(session, user, note.conversation, assignment)
-        return versions.add(session, desk.settings, user, draft, assignment, words).ref
+        notes = [approved(session, number) for number in range(count)]
+        follow_ups = [approved(session, number, note).id for number, note in enumerate(notes)]
+        return list(map(drafts.record, notes)), follow_ups
