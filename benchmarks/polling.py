@@ -4,11 +4,10 @@ It needs Dovecot. Exits with 1 if a poll of the full one takes more than twice a
 """
 
 import argparse
-import os
 import statistics
 import sys
 import time
-from datetime import date
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,22 +20,24 @@ from baton.persistence.tables import StateRow
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.support.dovecot import Dovecot, Mailbox
 
-TARGET, ROUNDS, YEAR = 2, 21, 365 * 86_400
+TARGET, ROUNDS, YEAR = 2, 21, timedelta(days=365)
 TO = "jo@northwind.example"
 
 
 def fill(box: Mailbox, messages: int) -> None:
-    """Write mail from between one and two years ago, and have the server index it, as it long has."""
+    """Add mail from between one and two years ago."""
+    old = [
+        {
+            "msg": f"From: friend{number}@old.example\r\nSubject: Number {number}\r\n\r\nHello.\r\n",
+            "date": datetime.now(UTC) - (2 - number / messages) * YEAR,
+        }
+        for number in range(messages)
+    ]
     with box.client() as client:
-        client.select_folder("INBOX")
-        for number in range(messages):
-            at = int(time.time()) - 2 * YEAR + number * YEAR // messages
-            file = box.folder / "cur" / f"{at}.{number}.old:2,S"
-            file.write_text(f"From: friend{number}@old.example\nSubject: Number {number}\n\nHello.\n")
-            os.utime(file, (at, at))
+        for start in range(0, messages, 1_000):
+            client.multiappend("INBOX", old[start : start + 1_000])
         if client.select_folder("INBOX")[b"EXISTS"] != messages:
             sys.exit("The server does not see the old mail.")
-        client.search(["SINCE", date(2000, 1, 1)])
 
 
 class Reader:
@@ -74,9 +75,10 @@ def open_desk(box: Mailbox, home: Path) -> BlockingDesk:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=50_000, help="in the full mailbox")
+    parser.add_argument("--storage", choices=["mdbox", "maildir"], default="maildir", help="Dovecot's format")
     options = parser.parse_args()
     polls = {"nothing new": Reader.idle, "first poll": Reader.first, "one reply": Reader.reply}
-    with Dovecot() as server, TemporaryDirectory() as home:
+    with Dovecot(options.storage) as server, TemporaryDirectory() as home:
         boxes = server.mailbox("empty"), server.mailbox("full")
         fill(boxes[1], options.messages)
         with open_desk(boxes[0], Path(home)) as one, open_desk(boxes[1], Path(home)) as other:

@@ -33,7 +33,7 @@ default_login_user = {user}
 default_internal_user = {user}
 default_internal_group = {group}
 first_valid_uid = 1
-mail_location = maildir:{folder}/mail/%u
+mail_location = {storage}:{folder}/mail/%u
 mail_fsync = never
 passdb {{
   driver = static
@@ -76,6 +76,9 @@ service imap-login {{
 
 class Dovecot:
     """Every user name has a mailbox, and logs in with `PASSWORD` or `TOKEN`."""
+
+    def __init__(self, storage="maildir"):
+        self.storage = storage
 
     def __enter__(self):
         # Dovecot serves no mail as root, and pytest's folders are closed to other users.
