@@ -74,7 +74,10 @@ def _read(session: Session, turn: TurnRow) -> Opening:
         conversation = session.get_one(ConversationRow, turn.conversation_id)
         then = turn_history.Circumstances(in_hand=conversation.assignment, question=conversation.question)
         seen = drafts.in_conversation(session, conversation.id, WINDOW_DRAFTS) if turn.seq > 1 else []
-        named = references.find(session, conversation.id, _naming(turn, window)) if seen else References()
+        listed = window[-1].refs if window else []
+        named = (
+            references.find(session, conversation.id, _naming(turn, window), listed) if seen else References()
+        )
         older = {*named.picked[:WINDOW_DRAFTS], *named.mentioned[:WINDOW_DRAFTS]} - {one.id for one in seen}
         seen += [drafts.record(drafts.find(session, draft)) for draft in sorted(older)]
     return Opening(

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from baton.evidence.sources import host_of
 from baton.persistence import drafts as stored
 from baton.persistence.tables import DraftRow, ResearchRow, VersionRow
-from baton.records import Draft, Record
+from baton.records import Draft, Record, draft_id
 from baton.text import addresses_in, company_domain, one_line, without_addresses
 
 _NOUN = r"(?:one|draft|note|e-?mail|mail|message|pitch|intro)"
@@ -30,7 +30,8 @@ _PICKING = re.compile(
 _CAPITALISED = re.compile(rf"(?<!like )(?<!than )\b[Tt]he ([A-Z][\w&-]+)(?: [A-Z][\w&-]+)* {_NOUN}\b")
 # "Drop the second one" is about a sentence or a fact.
 _ORDINAL = re.compile(
-    rf"(?<!drop )(?<!remove )(?<!delete )(?<!\buse )\bthe ({'|'.join(_ORDINALS)}) {_NOUN}\b", re.IGNORECASE
+    rf"(?:^|(?<!drop )(?<!remove )(?<!delete )(?<!\buse )\bthe )({'|'.join(_ORDINALS)}) {_NOUN}\b",
+    re.IGNORECASE,
 )
 _PLAINLY_PICKING = re.compile(rf"{_NOT_COMPARED}\bthe ([\w-]+)(?: ([\w-]+))? (?:one|draft)\b")
 _POINTING = re.compile(
@@ -55,8 +56,8 @@ class References(Record):
     only_names: bool = False
 
 
-def find(session: Session, conversation: str, message: str) -> References:
-    """Among all the conversation's drafts, however many there are."""
+def find(session: Session, conversation: str, message: str, listed: Sequence[str] = ()) -> References:
+    """Among all the conversation's drafts. "The second one" counts in the refs just `listed`, if several."""
     query = (
         select(
             DraftRow.id, VersionRow.recipient, ResearchRow.company, ResearchRow.source, DraftRow.assignment
@@ -75,7 +76,7 @@ def find(session: Session, conversation: str, message: str) -> References:
         [draft for draft in names if draft in by_id]
         or _best(names, said if only_names else _picking_words(prose))
         or [row.id for row in rows if row.recipient in addresses and not _AS_CONTENT.search(prose.casefold())]
-        or _by_place(list(names), prose)
+        or _by_place([*map(draft_id, reversed(listed))] if listed[1:] else list(names), prose)
     )
     stranger = None if picked else _CAPITALISED.search(prose)
     return References(

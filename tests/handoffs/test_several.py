@@ -1,11 +1,13 @@
 """Several companies, several drafts and pasted rows in a chat."""
 
 import time
+from datetime import timedelta
 
 import pytest
 
 from baton.batches import pasted
 from baton.evidence.checks.origins import Provenance, attribute
+from baton.persistence.tables import DraftRow
 from baton.turn import subjects
 from tests.support.model_server import call
 from tests.support.script import (
@@ -81,6 +83,14 @@ def test_two_companies_get_two_drafts_and_both_can_then_be_changed(chat, sites, 
 def test_a_row_is_then_found_by_its_company(chat, sites):
     acme = chat(asking(sites), several(sites)).drafts[0]
     assert [draft.ref for draft in chat("Make the Acme one shorter", to_writer()).drafts] == [f"{acme.id}@2"]
+
+
+def test_the_second_one_is_the_second_of_the_summary(chat, sites, desk):
+    first, second = chat(asking(sites), several(sites)).drafts
+    with desk._store.write() as session:
+        session.get_one(DraftRow, first.id).created_at += timedelta(minutes=1)
+    (draft,) = chat("second one should be more direct", to_writer()).drafts
+    assert draft.ref == f"{second.id}@2"
 
 
 def test_drafts_of_other_conversations_count_as_this_ones_once_revised_here(chat, desk, user):
