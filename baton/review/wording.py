@@ -122,7 +122,7 @@ def _checked(
 
 
 def _grounds(assignment: Assignment, research: Research, sender: Sender) -> "checks.Grounds":
-    names = [assignment.to, research.source, research.company]
+    names = [assignment.to, research.source, research.company, *(one.name for one in research.people)]
     if sender is not senders.UNSET:
         names += [sender.name, sender.company, sender.address, sender.signature]
     return checks.Grounds(

@@ -144,7 +144,9 @@ def _line(line: BatchLine, found: str | None = None) -> str:
     why = " ".join(filter(None, (line.reason, line.detail and f"({line.detail})")))
     if line.ref:
         state = "waits for review" if line.status == "pending" else f"is {line.status}".replace("_", " ")
-        flags = f", with {counted(len(line.flags), 'flag')}" if line.flags else ""
+        # This very turn causes the warning that a message is being answered.
+        count = sum(flag.kind != "revising" for flag in line.flags)
+        flags = f", with {counted(count, 'flag')}" if count else ""
         found = f"{line.ref} {state}{flags}{'' if line.email else ', and has no recipient yet'}{found or ''}"
     elif not found and line.outcome != "waiting":
         found = f"{line.outcome}: {why}" if why else line.outcome

@@ -76,6 +76,7 @@ def test_two_companies_get_two_drafts_and_both_can_then_be_changed(chat, sites, 
 
     changed = chat("Make both warmer", call("change_several"), control=control)
     assert {draft.ref for draft in changed.drafts} == {f"{draft.id}@2" for draft in turn.drafts}
+    assert "flag" not in changed.reply
     before = [desk.show(user, draft.ref) for draft in turn.drafts]
     assert [(draft.status, draft.decisions) for draft in before] == [("superseded", [])] * 2
 
