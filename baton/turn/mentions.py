@@ -120,7 +120,10 @@ def picked(turn: TurnContext) -> str | None:
         draft = next((one.text for one in opening.drafts if one.ref == opening.assignment.parent), "")
         if agreed := picks.agreed(words, opening.window[-1].gist, opening.published, draft):
             return agreed
-    return picks.picked(words, opening.published, unaddressed=opening.assignment.to is None)
+    hosts = {
+        host_of(name or "") for name in (opening.assignment.source, company_domain(opening.assignment.to))
+    }
+    return picks.picked(words, opening.published, hosts, unaddressed=opening.assignment.to is None)
 
 
 def _borne_out(turn: TurnContext, chosen: str) -> str | None:

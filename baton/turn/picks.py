@@ -4,7 +4,7 @@ The page chooses the addresses and their labels, so a word counts only where it 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from baton.evidence.checks.words import is_everyday
 from baton.evidence.sources import host_of
@@ -23,6 +23,10 @@ _CHOICE = re.compile(
     r"\s*(?:(?:ok|okay|yes|now|then|please|just|also|actually|let['’]s|can you|could you) )*"
     r"(?P<verb>(?:(?:send|write|address|readdress|draft|e?-?mail)\b.{0,30}?\bto|use|pick|take|try|go with"
     r"|e?-?mail|to) )?(?P<whom>.+?)(?: (?:about|with|saying|as well)\b.*)?\W*"
+)
+# Without one of these, "use bullet points" and "try German" may well be about the text.
+_OF_A_RECIPIENT = re.compile(
+    r"\b(?:send|sent|(?:re)?address|e-?mail|inbox|one|(?:write|draft|mail) to)\b|^\s*to "
 )
 _PRONOUNS = {"him", "her", "ihm", "ihr", "lui"}
 MAX_LOOK_BACK = 4
@@ -45,18 +49,24 @@ _WITH_YES |= {
 }
 
 
-def picked(words: OwnWords, published: Sequence[PublishedAddress], *, unaddressed: bool) -> str | None:
-    """The one address that the words pick by its name or its person.
+def picked(
+    words: OwnWords, published: Sequence[PublishedAddress], hosts: Collection[str], *, unaddressed: bool
+) -> str | None:
+    """The one address that the words pick by its name or its person, or by its place while `unaddressed`.
 
-    While the work is `unaddressed`, so does its place in the list, or a name with no verb.
+    A page can label an address with any words. So a name counts only if two of these hold: the words
+    speak of a recipient, the work is `unaddressed`, and the address is at one of the company's `hosts`.
     """
     if not published:
         return None
     found = {
         one.address
-        for whom in _choices(words, unaddressed)
+        for whom, is_plain in _choices(words, unaddressed)
         for place, one in enumerate(published, 1)
-        if whom <= _words(f"{one.address.partition('@')[0]} {one.label}")
+        if (
+            whom <= _words(f"{one.address.partition('@')[0]} {one.label}")
+            and is_plain + unaddressed + (host_of(one.address.partition("@")[2]) in hosts) >= 2
+        )
         or (unaddressed and len(whom) == 1 and whom <= _places(place, len(published)))
     }
     return found.pop() if len(found) == 1 else None
@@ -107,12 +117,13 @@ def _names(words: OwnWords, person: PublishedAddress, host: str) -> bool:
     )
 
 
-def _choices(words: OwnWords, bare: bool) -> Iterator[set[str]]:
+def _choices(words: OwnWords, bare: bool) -> Iterator[tuple[set[str], bool]]:
+    """The words that may name a recipient, and whether their clause plainly speaks of one."""
     for clause in _CLAUSE_END.split(without_addresses(words, " at ").casefold()):
         if len(clause) < 200 and not _DOUBT.search(clause) and (found := _CHOICE.fullmatch(clause)):
             whom = _words(found["whom"]) - _FILLER
             if whom and not whom & _NO_NAME and (found["verb"] or (bare and "?" not in clause)):
-                yield whom
+                yield whom, _OF_A_RECIPIENT.search(clause) is not None
 
 
 def _places(place: int, count: int) -> set[str]:
