@@ -24,11 +24,14 @@ _ADVERBS = r"(?:(?:just|now|also|already|successfully|not|never|yet|still|indeed
 _WAS = rf"(?:\b(?:was|were|been|got|is|are|being)(?:n't)?|'s|'re|\b(?:we|you|i)(?:'ve| have)?|^) ?{_ADVERBS}"
 # What a clause may say of a draft, and whether the store bears it out.
 _STATES: dict[str, Callable[[VersionRow], bool]] = {
-    rf"{_WAS}(?:sent(?! back| from| only| on approval)|delivered|e-?mailed|mailed)\b"
+    rf"{_WAS}(?:sent(?! back| from| only| on approval| me\b)|delivered|dispatched|e-?mailed|mailed)\b"
+    r"|\b(?:was|were|been) sent from\b|\bbaton (?:has )?sent\b"
     r"|\b(?:went|gone) out\b|\bon (?:its|their) way\b": lambda version: bool(
         version.delivery and version.delivery.state in ("sent", "sending")
     ),
-    rf"{_WAS}approved\b": lambda version: any(made.verdict == "approve" for made in version.decisions),
+    rf"{_WAS}approved\b|\bapproved (?:it|the (?:draft|note))\b": lambda version: any(
+        made.verdict == "approve" for made in version.decisions
+    ),
     rf"{_WAS}rejected\b": lambda version: version.review.status == "rejected",
     rf"{_WAS}withdrawn\b": lambda version: version.review.status == "withdrawn",
     rf"{_WAS}(?:pending|(?:waiting|ready) for (?:your |a )?(?:review|approval)|awaiting \w+)\b": (
@@ -51,19 +54,49 @@ _WRITES = re.compile(
     rf"\bi(?:'ve| have|'m| am) {_ADVERBS}"
     r"(?:draft|writ|rewrit|updat|chang|revis|shorten|made|making|fix|revert|restor|readdress)"
     r"|\bhere(?:'s| is) (?:the|a|your) (?:new|revised|updated|shorter) "
+    r"|\bi (?:just )?(?:changed|shortened|rewrote|updated|revised)\b"
+    r"|\b(?:it|draft|note|subject|preference|rule) (?:has (?:now )?been|is now) "
+    r"(?:updated|changed|shortened|revised|rewritten|deleted|saved)\b"
+)
+# A denial, and a promise to wait for approval, report no deed.
+_NO_DEED = re.compile(
+    r"\bi(?:'ve| have|'m| am)? (?:(?:not|never) \w+|\w+ (?:nothing|no)\b)"
+    r"|\bi(?:'ll| will| won't)\b(?=.{0,80}\b(?:without|until|unless|once|after)\b.{0,30}\bapprov)"
+)
+# Of an earlier turn these may be true. `_STATES` still checks a send.
+_EARLIER_DEED = re.compile(r"\bi (?:added|put|removed|changed|shortened|rewrote|updated|revised|sent)\b")
+_ASKS_ABOUT_THE_PAST = re.compile(
+    r"\W*(?:why|how come|(?:what|when|how) did|what changed|did)\b", re.IGNORECASE
+)
+_NONE_WAITS = re.compile(
+    r"(?:nothing is|no drafts? (?:is|are)|there (?:is|are) (?:nothing|no drafts?)) (?:waiting|pending)"
+    r"(?: for (?:your )?(?:review|approval))?\W*"
+)
+_CITATION = re.compile(r"\[\d+\]")
+_OF_OUR_MAIL = re.compile(
+    rf"(?:\b(?:the|your|our) (?:note|draft|e-?mail|message)|@\d+)(?: to \S+)? (?:was|is|has been) {_ADVERBS}"
+    r"(?:sent|approved|delivered|rejected|withdrawn)\b|\b(?:do[- ]not[- ]contact|suppression) list\b"
+)
+_BOTH_REFS = re.compile(r"(\w+@\d+) and (\w+@\d+) (?:have )?$")
+# A wish to suppress someone, or a site that blocks Baton.
+_NO_SUPPRESSION = re.compile(r"\bto (?:add|put)\b|\b(?:site|page|request)s? (?:\w+ ){1,2}blocked\b")
+_ASIDE = re.compile(r"\bas you can see\b|\bno (?:worries|problem)\b|\*")
+_QUESTION = re.compile(
+    r"\W*(?:wh\w+|how|do|does|did|is|are|was|were|has|have|shall|should|can|could|would|will|want)\b",
+    re.IGNORECASE,
 )
 _AN_EMAIL = re.compile(r"^(?:subject:|(?:dear|hello|hi)\b[^\n]{0,40},\n)", re.IGNORECASE | re.MULTILINE)
 _ABOUT_MAIL = re.compile(r"@|\b(?:it|both|they|them|we|i|you|note|draft|e?-?mail|message|version)s?\b|^\w+$")
 _NEGATION = re.compile(
-    r"\b(?:not(?![- ](?:contact|e?mail) ?list)|no|nothing|never|none|neither|nobody|cannot)\b|n't\b"
+    r"\b(?:not(?![- ](?:contact|e?mail) ?list)|no|nothing|never|none|neither|nobody|cannot|zero)\b|n't\b|^0 "
 )
 _SUPPOSED = re.compile(
     r"\b(?:if|once|until|unless|when|whether|can|could|would|should|will|must|press|click|tap|use|run|type)\b"
-    r"|'ll\b|^to \w+|\b(?:button|command|below)\b"
+    r"|'ll\b|^to \w+|\b(?:button|command|below)\b|\b(?:is|are) (?:only )?sent after\b"
 )
 _QUOTATION = re.compile(r"“[^”]*”|\"[^\"\n]*\"|\(?/\w+ \S+")
 _SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n+")
-_CLAUSE_END = re.compile(r"[;:,()–—]| - | but | while ")
+_CLAUSE_END = re.compile(r"[;:,()–—]| - | but | while |(?<!@\d) and (?=\w+@\d)")
 _ENGLISH = re.compile(
     r"\b(?:the|is|are|it|you|your|and|of|to|i|for|not|that|they|has|have|on|with|we|what|this|at|from|their"
     r"|there|here|right|yet|nothing|one|two|only|about|yes|drafts?|waiting|sent|costs?|calls?)\b"
@@ -74,7 +107,7 @@ WORDS_FOR_EACH_ENGLISH_ONE = 12
 def of(session: Session, turn: TurnContext, words: str, *, drafted: bool) -> list[str]:
     """The lines to put below these words. With `drafted`, the turn has written a version."""
     checker = _Checker(session, turn, words)
-    statements = [one for one in _SENTENCE_END.split(words) if one and not one.endswith(("?", "？"))]
+    statements = list(filter(None, map(_stated, _SENTENCE_END.split(words))))
     lines = [line for sentence in statements for line in checker.corrections(sentence, drafted)]
     if not drafted and not is_english(" ".join(statements)):
         # The patterns cannot read it, so code says how things stand, whatever it claims.
@@ -84,9 +117,18 @@ def of(session: Session, turn: TurnContext, words: str, *, drafted: bool) -> lis
     return list(dict.fromkeys(lines))
 
 
+def _stated(sentence: str) -> str:
+    """The sentence less its question: "I sent it, anything else?" still states something."""
+    if not sentence.endswith(("?", "？")):
+        return sentence
+    ends = [found.start() for found in _CLAUSE_END.finditer(sentence)]
+    stated = sentence[: ends[-1]] if ends and not _QUESTION.match(sentence) else ""
+    return stated if is_english(stated) else ""
+
+
 def is_english(words: str) -> bool:
     """Judged by the commonest words. Names, addresses and quotations tell nothing, and are left out."""
-    prose = re.sub(r"\S*[@/\d]\S*", " ", _QUOTATION.sub(" ", words))
+    prose = re.sub(r"(?<!\S)\S*[@/\d]\S*", " ", _QUOTATION.sub(" ", words))
     plain = [word for word in re.findall(r"[^\W\d_]+", prose) if not word[0].isupper()]
     if all(map(is_everyday, plain)):
         return True
@@ -107,15 +149,18 @@ class _Checker:
         )
 
     def corrections(self, sentence: str, drafted: bool) -> Iterator[str]:
-        for ref in REF.findall(sentence):
-            if not self._visible(ref):
-                yield f"Correction: there is no draft {ref}."
-        # A sentence that cites a passage is about a company, which may well have "delivered" something.
-        if re.search(r"\[\d+\]", sentence):
-            return
-        said = _QUOTATION.sub(" ", sentence.casefold().replace("’", "'"))
-        if not drafted and (_OWN_DEED.search(said) or (_WRITES.search(said) and not self._is_past(said))):
+        unseen = [ref for ref in dict.fromkeys(REF.findall(sentence)) if not self._visible(ref)]
+        warned_of = self._refs_in_warnings().intersection(unseen) if unseen else set()
+        yield from (f"Correction: there is no draft {ref}." for ref in unseen if ref not in warned_of)
+        said = _ASIDE.sub("", _QUOTATION.sub(" ", sentence.casefold().replace("’", "'")))
+        if not drafted and self._claims_deed(said):
             yield f"Correction: {replies.NOTHING_CHANGED}"
+        # A sentence that cites a passage is about a company, which may well have "delivered" something.
+        if warned_of or (_CITATION.search(sentence) and not _OF_OUR_MAIL.search(said)):
+            return
+        if _NONE_WAITS.fullmatch(said):
+            waiting = [version for version in self.in_view if version.review.status == "pending"]
+            yield from (f"Correction: {state}" for state in self.states(waiting))
         for clause in map(str.strip, _CLAUSE_END.split(said)):
             if _SUPPOSED.search(said[: said.index(clause) + len(clause)]):
                 return
@@ -126,21 +171,46 @@ class _Checker:
     def states(self, versions: list[VersionRow]) -> list[str]:
         return list(map(replies.state, warnings.records(self._session, versions[:MAX_STATES])))
 
+    def _refs_in_warnings(self) -> set[str]:
+        """A warning may name a colleague's draft, which this user cannot open."""
+        texts = (text for draft in warnings.records(self._session, self.in_view) for text in draft.warnings)
+        return set(REF.findall(" ".join(texts)))
+
+    def _claims_deed(self, said: str) -> bool:
+        """Whether the words say that this turn did something."""
+        said = _NO_DEED.sub("…", said)
+        if _CITATION.search(said):
+            # "I noted their new depot [1]" and "I put their fleet first [2]" tell of the evidence.
+            said = re.sub(r"\bi (?:noted|put|added)\b", "…", said)
+        is_past = self._is_past(said)
+        if is_past or (self.in_view and _ASKS_ABOUT_THE_PAST.match(self._turn.request.text)):
+            said = _EARLIER_DEED.sub("…", said)
+        return bool(_OWN_DEED.search(said) or (_WRITES.search(said) and not is_past))
+
     def _on_drafts(self, clause: str, sentence: str, named: list[VersionRow]) -> Iterator[str]:
         for pattern, holds in _STATES.items():
             if not (found := re.search(pattern, clause)) or not (
                 named or _ABOUT_MAIL.search(sentence.strip(".!"))
             ):
                 continue
-            if _NEGATION.search(clause):
+            # "Sent with no changes" denies nothing, and "sent no mail" does.
+            if _NEGATION.search(clause[: found.end()]) or _NEGATION.match(
+                clause[found.end() :].removeprefix(" to").lstrip()
+            ):
                 # "Nothing was sent this week" is about a time, which only a ref rules out.
                 by_ref = [version for version in named if version.ref in clause[: found.end()]]
                 yield from self.states([version for version in by_ref if holds(version)])
             elif not any(map(holds, subjects := named or self.unnamed)):
                 yield from self.states(subjects) or [replies.NOTHING_CHANGED]
+            elif both := _BOTH_REFS.search(clause[: found.start()][-100:]):
+                yield from self.states(
+                    [one for one in subjects if one.ref in both.groups() and not holds(one)]
+                )
+            elif len(subjects) == 2 and re.search(r"\bboth\b", clause[: found.end()]):
+                yield from self.states([one for one in subjects if not holds(one)])
 
     def _on_suppression(self, clause: str, named: list[VersionRow]) -> Iterator[str]:
-        if not _SUPPRESSED.search(clause):
+        if not _SUPPRESSED.search(clause) or _NO_SUPPRESSION.search(clause):
             return
         given = addresses_in(clause) or [f"anyone@{site}" for site in sites_in(clause)]
         people = given or [version.recipient for version in named or self.unnamed if version.recipient]

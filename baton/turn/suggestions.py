@@ -22,8 +22,15 @@ from baton.turn.outcome import InvalidCall
 from baton.turn.request import own_words
 
 MAX_SUGGESTIONS = 5
+MAX_CLAUSE_CHARS = 200
 
 _SCOPE = re.compile(r"(sender|company)=(\S+) ")
+# What turns a part of a clause into its opposite, and what narrows it.
+_DENIED = re.compile(
+    r"(?:\b(?:not|never|no|stop|avoid)\b|n['’]t\b|\bdont\b)(?! forget)[^.,;:!?–—]*\b(?:to|that|on|and) $",
+    re.IGNORECASE,
+)
+_NARROWED = r",? (?:only|unless|except|if|when|until)\b"
 _OPEN = ("pending", "changes_requested", "approved")
 
 
@@ -85,13 +92,21 @@ def _said(turn: TurnContext, text: str) -> str:
     It may hold a quotation, as in `never say "leverage"`, if its other words are their own.
     """
     bare = re.escape(text.strip(". "))
-    lead = r"(?:^|[.,;:!?–—-] ?|\b(?:that|to|and|please|but|so|on|future) )(?<!not to )(?<!never to )"
+    lead = r"(?:^|[.,;:!?–—] ?|- |\b(?:that|to|and|please|but|so|on|future) )"
     for message in (turn.request.text, *(past.text for past in reversed(turn.opening.window))):
-        found = bare and re.search(rf"{lead}({bare})(?!\w)", one_line(message), re.IGNORECASE)
-        own = one_line(own_words(found[1])) if found else ""
-        if found and own and own in one_line(own_words(message)):
+        found = bare and re.search(rf"{lead}({bare})(?!\w|{_NARROWED})", one_line(message), re.IGNORECASE)
+        if not found or _is_denied(found):
+            continue
+        if (own := one_line(own_words(found[1]))) and own in one_line(own_words(message)):
             return found[1]
     raise InvalidCall("Its text must be the operator's own words: copy a whole clause of theirs exactly.")
+
+
+def _is_denied(found: re.Match[str]) -> bool:
+    """Whether a "not" before the text governs it, as in "I don't want you to X"."""
+    before = found.string[: found.start(1)][-MAX_CLAUSE_CHARS:]
+    is_a_ban = re.match(r"(?:never|no|do not|don['’]?t)\b", found[1], re.IGNORECASE)
+    return not is_a_ban and _DENIED.search(before) is not None
 
 
 def _known(session: Session, turn: TurnContext, entry: str) -> str:

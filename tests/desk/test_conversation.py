@@ -156,6 +156,12 @@ def test_commands_and_small_models_get_no_look_ups(open_desk, model, site):
         "It was sent back once by the approval agent.",
         "The note says “we have delivered” in its second line.",
         "Which company is it for, and who should it be sent to?",
+        "Do you want them on the do-not-contact list, or not?",
+        "I have not sent anything. I've not changed the draft. I have sent nothing.",
+        "I'll never send anything without your approval. Drafts are sent after a reviewer approves them.",
+        "You sent me their site earlier. The site was blocked by its robots file.",
+        "0 notes were sent this week. We sent no mail last week.",
+        "I am unable to add them to the suppression list.",
     ],
 )
 def test_true_words_are_shown_whole_and_alone(say, draft, words):
@@ -171,6 +177,15 @@ def test_true_words_are_shown_whole_and_alone(say, draft, words):
         ("It’s been approved.", "Correction: {ref} is waiting for review."),
         ("{ref} was withdrawn.", "Correction: {ref} is waiting for review."),
         ("Sent!", "Correction: {ref} is waiting for review."),
+        ("The note was approved and sent [1].", "Correction: {ref} is waiting for review."),
+        ("I've sent the note [1].", f"Correction: {replies.NOTHING_CHANGED}"),
+        ("It has been sent, anything else?", "Correction: {ref} is waiting for review."),
+        ("As you can see, it was **sent** with no changes.", "Correction: {ref} is waiting for review."),
+        ("It was sent from your address.", "Correction: {ref} is waiting for review."),
+        ("Sam approved it.", "Correction: {ref} is waiting for review."),
+        ("Nothing is waiting for review.", "Correction: {ref} is waiting for review."),
+        ("I changed the subject.", f"Correction: {replies.NOTHING_CHANGED}"),
+        ("Your preference has been saved.", f"Correction: {replies.NOTHING_CHANGED}"),
         ("zz9z@1 is ready.", "Correction: there is no draft zz9z@1."),
         ("I will remember that. Which site?", f"Correction: {replies.NOTHING_CHANGED}"),
         ("I've shortened it for you.", f"Correction: {replies.NOTHING_CHANGED}"),
@@ -193,6 +208,49 @@ def test_a_true_report_of_a_send_stands_and_its_denial_is_corrected(desk, user, 
     words = f"Yes, {draft.ref} was approved and has been sent to {TO}."
     assert say("Did it go?", reply(words)).reply == words
     assert f"Correction: {draft.ref} was approved" in say("Sure?", reply(f"{draft.ref} was not sent.")).reply
+
+
+def test_saying_why_a_draft_is_as_it_is_claims_no_change(say):
+    words = "I put the trucks first because that is their strongest fact."
+    assert say("Why that opening?", reply(words)).reply == words
+    assert "Correction:" in say("Put the trucks first", reply(words)).reply
+    assert "Correction:" in say("Why so long? Cut it", reply("I've shortened it.")).reply
+    assert "Correction:" in say("Why is it gone?", reply("I sent it.")).reply
+
+
+def test_a_colleagues_draft_that_a_warning_names_is_not_denied(desk, user, model):
+    ana, theirs = hire(desk, "ana", "operator"), pending(desk, user)
+    desk.approve(user, theirs.ref)
+    mine, words = pending(desk, ana), f"A colleague's note, {theirs.ref}, was sent to them today."
+    model.script(reply(words))
+    assert desk.chat(ana, "Why the flag?", mine.conversation).reply == words
+
+
+def test_one_sent_draft_does_not_bear_out_a_claim_about_two(desk, user, say, draft):
+    desk.approve(user, (sent := pending(desk, user, to=OTHER)).ref)
+    words = f"{sent.ref} was sent and {draft.ref} is waiting for review."
+    assert say("Well?", reply(words)).reply == words
+    for words in (
+        f"{sent.ref} and {draft.ref} were sent.",
+        f"{draft.ref} was sent and {sent.ref} is waiting for review.",
+        f"There are two, {sent.ref} and {draft.ref}. Both were sent.",
+    ):
+        assert f"Correction: {draft.ref} is waiting" in say("Well?", reply(words)).reply
+
+
+@pytest.mark.parametrize(
+    ("message", "text", "is_kept"),
+    [
+        ("I don't want you to offer discounts", "offer discounts", False),
+        ("From now on, offer discounts only if they ask", "offer discounts", False),
+        ("Make non-binding offers", "binding offers", False),
+        ("Don't forget to mention the depot", "mention the depot", True),
+        ("Don't gush and never use emoji", "never use emoji", True),
+    ],
+)
+def test_a_suggestion_cannot_cut_the_operators_words_into_another_meaning(say, message, text, is_kept):
+    words = reply("Here.", suggestions=[f"/remember {text}"])
+    assert bool(say(message, *[words] * (1 if is_kept else 2)).suggestions) == is_kept
 
 
 def test_a_suggestion_changes_nothing_until_the_operator_sends_it(desk, user, say, draft):
