@@ -185,7 +185,7 @@ def _checked(
 def _grounds(
     assignment: Assignment, research: Research, sender: Sender, thread: Correspondence
 ) -> "checks.Grounds":
-    names = [assignment.to, research.source, research.company]
+    names = [assignment.to, research.source, research.company, *(one.name for one in research.people)]
     names += [name for one in thread.messages if one.direction == "out" for name in _greeted(one.text)]
     if sender is not senders.UNSET:
         names += [sender.name, sender.company, sender.address, sender.signature]
