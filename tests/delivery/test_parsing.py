@@ -225,7 +225,8 @@ def test_a_bounce_that_a_person_attaches_is_their_reply():
 
 def test_headers_are_decoded_and_a_name_cannot_pass_for_the_address():
     found = parse(
-        b"From: =?utf-8?q?boss=40waymark=2Eexample=2C?= <Jo@Northwind.example>\nSubject: Gr\xc3\xbc\xc3\x9fe\n"
+        b"From: =?utf-8?q?boss=40waymark=2Eexample=2C?= <Jo@Northwind.example>\n"
+        b"Subject: Gr\xc3\xbc\xc3\x9fe\n"
         b"Date: Mon, 4 May 2026 09:10:00 +0200\nMessage-ID: <c@x>\nReferences: <a@x>\n <b@x>\n"
         b"Content-Type: text/plain; charset=none\n\nCaf\xe9 with you?"
     )
