@@ -4,7 +4,9 @@ benchmarks/reply_race.py runs this at full size. Times are taken outside Baton, 
 return of `receive`.
 """
 
+import asyncio
 import random
+import re
 import threading
 import time
 from collections import Counter
@@ -49,11 +51,16 @@ class Result:
 
 
 class TimedServer(MailServer):
+    """It is slow while the replies lag, as workers that outran them would leave nothing to race."""
+
     def __init__(self, folder):
         super().__init__(folder)
-        self.arrivals = []
+        self.arrivals, self.stored = [], {}
 
     async def handle_DATA(self, dialogue, session, envelope):
+        number, until = int(re.sub(r"\D", "", envelope.rcpt_tos[0])), time.monotonic() + 1
+        while len(self.stored) < number - 1 and time.monotonic() < until:
+            await asyncio.sleep(0.01)
         self.arrivals.append((envelope.rcpt_tos[0], time.monotonic()))
         return await super().handle_DATA(dialogue, session, envelope)
 
@@ -62,15 +69,15 @@ def run(desk, server, count, start_worker, kill_every):
     """A worker is killed each time that `kill_every` more replies have been stored."""
     user, chance = desk.identify(), random.Random(0)
     notes, follow_ups = _seed(desk, user, count)
-    stored, done, kills = {}, threading.Event(), []
+    stored, done, kills = server.stored, threading.Event(), []
 
     def state(version):
         with desk._store.read() as session:
             return session.scalar(select(DeliveryRow.state).filter_by(version_id=version))
 
     def reply(number):
-        """Each comes as the workers reach its follow-up, or one or two before."""
-        cue = follow_ups[max(number - chance.randrange(3), 0)]
+        """Each comes as the workers reach its follow-up, or up to seven before."""
+        cue = follow_ups[max(number - chance.randrange(8), 0)]
         eventually(lambda: state(cue) != "queued", PATIENCE)
         desk.receive(user, incoming.reply(notes[number]))
         stored[notes[number].to] = time.monotonic()
