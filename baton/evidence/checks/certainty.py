@@ -1,12 +1,13 @@
 """Tell the flags that are surely right from those that a paraphrase or a translation can also raise."""
 
 import re
+from math import isclose
 
 from baton.evidence.checks import voice
 from baton.evidence.checks.grounds import Grounds, sort_evidence
-from baton.evidence.checks.quantities import read
+from baton.evidence.checks.quantities import CURRENCIES, Amount, read
 from baton.evidence.checks.rules import OFFERS
-from baton.evidence.checks.statement import Support, marks_of, words_of
+from baton.evidence.checks.statement import Support, lines_of, marks_of, words_of
 from baton.evidence.checks.words import fold, language
 from baton.records import UNLISTED, Flag
 
@@ -39,6 +40,18 @@ def _is_sure(flag: Flag, sources: list[Support], known: set[str]) -> bool:
         return any(
             amount.mark not in known and (amount.unit == "%" or flag.kind == "money" or not is_translated)
             for amount in read(words).amounts
-            if re.search(r"\d(?!\d*(?:st|nd|rd|th))", amount.text)
+            if re.search(r"\d(?!\d*(?:st|nd|rd|th))", amount.text) and not _is_total(amount, sources)
         )
     return flag.kind in _ALWAYS
+
+
+def _is_total(amount: Amount, sources: list[Support]) -> bool:
+    """Whether it is a price in the sources times a count in them, as £754 is for 26 vans at £29."""
+    if amount.unit not in CURRENCIES:
+        return False
+    known = [one for line in lines_of(sources) for one in line.figures.amounts]
+    prices = {value for one in known if one.unit == amount.unit for value in one.values}
+    counts = {one.values[0] for one in known if one.unit not in {*CURRENCIES, "%"} and not one.is_year}
+    return any(
+        isclose(total, price * count) for total in amount.values for price in prices for count in counts
+    )

@@ -118,8 +118,10 @@ _DOUBTS = re.compile(
     re.IGNORECASE,
 )
 _REMOVES = re.compile(
-    rf"(?:^\W*|[,;:.] ?|\band |\bbut | [-–—] ){_POLITELY}"
+    rf"(?:^\W*|[,;:.] ?|\band |\bbut | [-–—] ){_POLITELY}(?:only )?"
     r"(?:(?:replace|swap|change) .{1,200}? (?:with|for|to|by)\b"
+    # In "no link, only an import", what follows the denial is stated.
+    r"|(?:no|there (?:is|are) no|we have no)\b[^,;]{0,200}(?=[,;] only\b)"
     r"|(?:remove|drop|delete|omit|cut|lose|scrap|skip|strike|ditch|forget|stop|avoid|never|no|not|get rid"
     r"|fix|(?:leave|take) (?:\S+ ){0,8}?(?:out|away)|don['’]?t|do not|there (?:is|are) no|we have no"
     r"|entferne|lösche|streiche?|keine?n?|supprime[rz]?|retire[rz]?|enl[èe]ve[rz]?|quita|elimina)\b"

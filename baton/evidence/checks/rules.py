@@ -20,7 +20,7 @@ _NOT_FIGURES = re.compile(
 )
 _CLOCK = re.compile(
     r"\b\d{1,2}(?::\d\d(?: ?[ap]m)?| ?(?:[ap]\.?m\b|uhr|h\d{0,2}\b|o'clock|点|時))"
-    r"|\b(?:at|um|a las) \d{1,2}\b(?![,.]?\d| ?%| of)"
+    r"|\b(?:at|um|a las) \d{1,2}\b(?![,.:]?\d| ?%| of)"
 )
 _LONGEST_CALL = {"minute": 60, "hour": 1, "day": 3, "week": 2}
 _ROUND_THE_CLOCK = re.compile(r"a?round[ -]the[ -]clock|24 hours a day|rund um die uhr")
