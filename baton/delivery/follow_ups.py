@@ -168,6 +168,8 @@ def is_open(version: VersionRow) -> bool:
 
 def _ends_waiting(mail_id: Any, addresses: list[Any], sent_at: Any) -> ColumnElement[bool]:
     """Whatever answers this very mail counts too, so that machines' clocks need not agree."""
-    since = ReceivedRow.contact.in_(addresses) & (ReceivedRow.received_at >= sent_at)
+    # Someone who was written to in a colleague's place may reply to the mail that the colleague got.
+    theirs = ReceivedRow.contact.in_(addresses) | ReceivedRow.from_address.in_(addresses)
+    since = theirs & (ReceivedRow.received_at >= sent_at)
     counts = ReceivedRow.kind.in_(received.ENDS_WAITING) & ReceivedRow.undone_at.is_(None)
     return and_(counts, since | (ReceivedRow.version_id == mail_id))
