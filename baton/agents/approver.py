@@ -81,7 +81,8 @@ def brief(turn: TurnContext, words: Wording) -> str:
             + section("evidence", *quotes(found))
             + section("sender", *senders.profile(turn.sender), *stated)
             + section("recipient", *recipient(assignment))
-            + section("request", *turn.work.thread.told, *assignment.told)
+            + thread.said_before(turn)
+            + section("request", *assignment.told)
             + draft
         )
     contact = assignment.contact

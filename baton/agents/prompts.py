@@ -44,6 +44,8 @@ def for_turn(turn: "TurnContext", agent: str) -> str:
     """A fork's prompt outranks the home folder's, which outranks the agent's own."""
     settings, forked = turn.settings, turn.request.fork.prompts if turn.request.fork else {}
     prompt = forked.get(agent) or settings.prompts.get(agent)
+    if agent == "writer" and turn.work.assignment.link:
+        return prompt or built_in("thread")
     # A command leaves triage nothing to work out, so it gets the short prompt.
     prompt = (
         prompt or _own(settings, agent, turn.is_small(agent) or (agent == "triage" and not turn.in_chat)).text
@@ -127,7 +129,7 @@ def in_use(settings: Settings, agent: str) -> Prompt:
 def writers_origins(settings: Settings) -> dict[str, str]:
     """By the hash that a version records."""
     known = (*(_own(settings, "writer", small) for small in (True, False)), in_use(settings, "writer"))
-    return {digest(prompt.text): prompt.origin for prompt in known}
+    return {digest(built_in("thread")): "built-in"} | {digest(one.text): one.origin for one in known}
 
 
 def copy(settings: Settings, agent: str) -> Path:

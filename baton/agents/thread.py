@@ -32,6 +32,7 @@ LEAVE_BLANK = (
     "Where they ask what only the operator knows, leave a placeholder that names it, such as [price per "
     "month]. Never guess it, and never evade the question.\n"
 )
+SAID_BEFORE = "The operator said that for earlier mail. It backs claims, and asks nothing of this draft.\n"
 FOR_APPROVER: dict[LinkKind, str] = {
     "follow_up": "The draft is a follow-up. It should be short, and add something to our earlier mail.\n",
     "reply": (
@@ -52,6 +53,10 @@ def for_writer(turn: TurnContext) -> str:
 def for_approver(turn: TurnContext) -> str:
     link = turn.work.assignment.link
     return _mails(turn) + FOR_APPROVER[link.kind] if link else ""
+
+
+def said_before(turn: TurnContext) -> str:
+    return section("said_before", *turn.work.thread.told, then=SAID_BEFORE)
 
 
 def _mails(turn: TurnContext) -> str:

@@ -117,7 +117,8 @@ def assignment(session: Session, link: ThreadLink, to: str | None) -> Assignment
         source=before.source,
         to=to or mail.recipient,
         sender=mail.sender,
-        goal=before.goal,
+        # An answer deals with what they wrote, whatever the first note was for.
+        goal=before.goal if link.kind == "follow_up" else "",
         research=mail.draft.research_id,
         contact=before.contact if is_same else None,
         link=link,
@@ -139,6 +140,14 @@ def correspondence(session: Session, link: ThreadLink | None) -> Correspondence:
 def require_same_sender(session: Session, link: ThreadLink, sender: str) -> None:
     if sender != (own := drafts.find(session, link.follows).sender):
         raise Refused(f"Mail in a thread keeps its sender, {own}. To write as another, start a new draft.")
+
+
+def lock_open(session: Session, link: ThreadLink | None, draft: str | None) -> None:
+    """Lock the drafts that `hold_open` may change, in the order in which storing mail locks them."""
+    if link and link.kind == "follow_up":
+        holders = session.scalars(select(DraftRow.id).filter_by(open_after=link.follows))
+        for one in sorted({*holders, *filter(None, [draft])}):
+            drafts.find(session, one, lock=True)
 
 
 def hold_open(session: Session, draft: DraftRow) -> None:

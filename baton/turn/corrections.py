@@ -121,7 +121,11 @@ def of(session: Session, turn: TurnContext, words: str, *, drafted: bool) -> lis
     lines = [line for sentence in statements for line in checker.corrections(sentence, drafted)]
     if not drafted and not is_english(" ".join(statements)):
         # The patterns cannot read it, so code says how things stand, whatever it claims.
-        lines += [replies.NOTHING_CHANGED, *checker.states(checker.unnamed)]
+        at_hand = checker.unnamed
+        if turn.position.role == "writer" and turn.work.assignment.link:
+            # The writer speaks of the mail that it is writing, and not of those before it.
+            at_hand = [one for one in at_hand if not (one.delivery and one.delivery.state == "sent")]
+        lines += [replies.NOTHING_CHANGED, *checker.states(at_hand)]
     if _AN_EMAIL.search(words) and not any(_is_quoted(version, words) for version in checker.in_view):
         lines.append(replies.NOT_A_DRAFT)
     return list(dict.fromkeys(lines))

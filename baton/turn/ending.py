@@ -12,7 +12,7 @@ from baton.persistence import batches, drafts, events, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
 from baton.persistence.turns import Ending
 from baton.records import Assignment, Draft, Failure, draft_id
-from baton.review import reviews, senders, versions
+from baton.review import links, reviews, senders, versions
 from baton.review.wording import Wording
 from baton.turn import corrections, mentions, picks
 from baton.turn.context import TurnContext
@@ -25,6 +25,7 @@ REMINDED_DRAFTS = 3
 
 def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
     opening, work, fork = turn.opening, turn.work, turn.request.fork
+    links.lock_open(session, None if fork else work.assignment.link, work.parent.id if work.parent else None)
     parent = drafts.find(session, work.parent.ref, lock=True) if work.parent and not fork else None
     if parent:
         events.lock_conversations(session, opening.conversation, parent.draft.conversation_id)

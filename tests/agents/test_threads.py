@@ -2,6 +2,8 @@
 
 import pytest
 
+from baton.persistence import drafts
+from baton.replies import NOTHING_CHANGED
 from tests.support import incoming
 from tests.support.model_server import call
 from tests.support.script import SENDER, SUBJECT, TO, forward, submit, to_writer
@@ -164,3 +166,68 @@ def test_forgetting_a_colleague_takes_their_words_out_of_an_answers_sources(desk
     (draft,) = desk.answer(user, TO).drafts
     desk.forget(user, "bo@northwind.example")
     assert (len(draft.claims), desk.show(user, draft.ref).claims) == (1, [])
+
+
+def test_an_answer_is_briefed_without_the_first_notes_prompt_goal_or_earlier_requests(
+    desk, user, model, note
+):
+    with desk._store.write() as session:
+        first = drafts.find(session, note.ref).draft
+        first.assignment = first.assignment | {"goal": "Book a depot tour"}
+    model.fallback = lambda request: submit(PRICED) if request.role == "writer" else forward()
+    said = "Keep it to 2 lines. It costs £40 a month for each truck."
+    nudge = desk.approve(user, desk.follow_up(user, TO, note=said).drafts[0].ref)
+    assert "Book a depot tour" in model.requests[0].text
+    desk.receive(user, incoming.reply(nudge))
+    assert own_flags(desk.answer(user, TO).drafts[0]) == set()
+    writer, approver = (request.text for request in model.requests[-2:])
+    assert "next email in a thread" in writer
+    assert not any(old in writer for old in ("sender's first email", "Book a depot tour", "2 lines"))
+    assert said in approver.partition("</said_before>")[0]
+    assert "2 lines" not in approver.partition("<request>")[2]
+
+
+@pytest.mark.parametrize(("total", "calls"), [("£754", 2), ("£760", 6)])
+def test_a_price_times_a_count_is_flagged_but_not_sent_back(desk, user, model, note, total, calls):
+    desk.receive(user, incoming.reply(note, "What would it cost for our 26 vans?"))
+    body = f"Hello,\n\nIt costs £29 a month for each van, so {total} a month in all."
+    model.fallback = lambda request: submit(body) if request.role == "writer" else forward()
+    (draft,) = desk.answer(user, TO, note="It costs £29 a month for each van.").drafts
+    assert ("money" in own_flags(draft), len(model.requests)) == (True, calls)
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "flags"),
+    [
+        ("Offer a call on Tuesday at 10:00", "Would a call on Tuesday at 10:00 suit you?", set()),
+        ("no native link, only CSV import", "There is no native link, only CSV import.", set()),
+        ("no 30% discount, only CSV import", "We will give you a 30% discount.", {"number", "offer"}),
+        ("no, only drop the 30% discount", "We will give you a 30% discount.", {"number", "offer"}),
+    ],
+)
+def test_the_operators_answer_to_the_writer_backs_what_it_states(
+    desk, user, model, note, said, written, flags
+):
+    desk.receive(user, incoming.reply(note))
+    model.script(in_thread("reply"), call("ask_operator", question="What shall I tell her?"))
+    asked = desk.chat(user, "She replied, draft an answer")
+    model.fallback = lambda request: submit(f"Hello,\n\n{written}") if request.role == "writer" else forward()
+    assert own_flags(desk.chat(user, said, asked.conversation).drafts[0]) - {"unsupported"} == flags
+
+
+def test_the_writers_question_in_another_language_lists_no_sent_mail(desk, user, model, note):
+    desk.receive(user, incoming.reply(note))
+    question = "Sie fragt nach dem Preis für vierzig Fahrzeuge. Was soll ich ihr nennen?"
+    model.script(in_thread("reply"), call("ask_operator", question=question))
+    asked = desk.chat(user, f"Sie hat auf {note.ref} geantwortet, bitte entwirf eine Antwort")
+    assert asked.reply.split() == f"{question} {NOTHING_CHANGED}".split()
+
+
+def test_a_colleagues_reply_to_the_first_note_stops_the_follow_up_to_them(desk, user, model, note):
+    colleague = "bo@northwind.example"
+    model.fallback = lambda request: submit(NUDGE) if request.role == "writer" else forward()
+    desk.receive(user, incoming.reply(note, author=colleague))
+    assert desk.approve(user, desk.answer(user, colleague).drafts[0].ref).to == colleague
+    (nudge,) = desk.follow_up(user, colleague).drafts
+    desk.receive(user, incoming.reply(note, "One more question: do you cover Wales?", author=colleague))
+    assert desk.show(user, nudge.ref).status == "withdrawn"
