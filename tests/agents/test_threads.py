@@ -1,6 +1,9 @@
 """How follow-ups and answers are asked for in a chat, and what their writer may rest on."""
 
+from itertools import takewhile
+
 import pytest
+from sqlalchemy import event
 
 from baton.persistence import drafts
 from baton.replies import NOTHING_CHANGED
@@ -216,10 +219,12 @@ def test_the_operators_answer_to_the_writer_backs_what_it_states(
 
 
 def test_the_writers_question_in_another_language_lists_no_sent_mail(desk, user, model, note):
-    desk.receive(user, incoming.reply(note))
+    model.script(submit(NUDGE), forward())
+    nudge = desk.approve(user, desk.follow_up(user, TO).drafts[0].ref)
+    desk.receive(user, incoming.reply(nudge))
     question = "Sie fragt nach dem Preis für vierzig Fahrzeuge. Was soll ich ihr nennen?"
     model.script(in_thread("reply"), call("ask_operator", question=question))
-    asked = desk.chat(user, f"Sie hat auf {note.ref} geantwortet, bitte entwirf eine Antwort")
+    asked = desk.chat(user, "Sie hat geantwortet, bitte entwirf eine Antwort", nudge.conversation)
     assert asked.reply.split() == f"{question} {NOTHING_CHANGED}".split()
 
 
@@ -231,3 +236,20 @@ def test_a_colleagues_reply_to_the_first_note_stops_the_follow_up_to_them(desk, 
     (nudge,) = desk.follow_up(user, colleague).drafts
     desk.receive(user, incoming.reply(note, "One more question: do you cover Wales?", author=colleague))
     assert desk.show(user, nudge.ref).status == "withdrawn"
+
+
+def test_a_second_follow_up_locks_the_first_before_its_conversation(database, desk, user, model, note):
+    """Storing mail locks them in that order, so the other would deadlock on PostgreSQL."""
+    model.script(submit(NUDGE), forward(), in_thread("follow_up", TO), submit(NUDGE), forward())
+    first = desk.reject(user, desk.follow_up(user, TO).drafts[0].ref)
+    statements = []
+
+    def record(connection, cursor, sql, parameters, *_):
+        statements.append((connection.get_transaction(), sql, str(parameters)))
+
+    event.listen(desk._store._writer, "before_cursor_execute", record)
+    desk.chat(user, "Write another follow-up", first.conversation)
+    commit = next(one for one, sql, _ in statements if sql.startswith("INSERT INTO baton_drafts"))
+    steps = [f"{sql} {parameters}" for one, sql, parameters in statements if one is commit]
+    before = takewhile(lambda step: "baton_conversations" not in step, steps)
+    assert any("FROM baton_drafts" in step and f"'{first.id}'" in step for step in before)
