@@ -48,7 +48,7 @@ def test_no_run_inherits_from_another_and_none_can_send_or_reach_the_network(tmp
     assert (approved.status, approved.delivery.state) == ("approved", "queued")
     assert (again.turns[0].usage.calls, [draft.flags for draft in again.drafts]) == (3, [[]])
     assert own.drafts[0].claims[0].sources[0].quote in script.PAGES["/services"]
-    causes = "503", "No address", "no draft"
+    causes = "503", "was not found", "no draft"
     assert all(cause in exchange.reply for cause, exchange in zip(causes, dead.exchanges, strict=True))
     assert reached == []
     assert {path.name for path in tmp_path.iterdir()} == {"scratch"}

@@ -47,7 +47,8 @@ def test_every_api_route_needs_a_token_with_a_role(server):
         for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Basic d3Jvbmc="}):
             answer = stranger.request(method, path, json=body, headers=headers)
             assert (answer.status_code, answer.headers["WWW-Authenticate"]) == (401, "Bearer"), path
-        assert front.request(method, path, json=body).status_code == 403, path
+        sent = {"content": b"Subject: Hello\n\nHello"} if path == "/api/inbound" else {"json": body}
+        assert front.request(method, path, **sent).status_code == 403, path
 
 
 @pytest.mark.parametrize("header", ["X-OpenWebUI-User-Email", "X-Baton-User-Email"])
