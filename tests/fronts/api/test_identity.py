@@ -30,6 +30,7 @@ def test_every_api_route_needs_a_token_with_a_role(server):
     stranger, front, draft = server.client(), server.client("front"), server.pending()
     turn = server.desk.timeline(server.user("operator"), draft.conversation)[0].turn
     bodies = {"messages": {"text": "Hello"}, "decision": {"verdict": "approve"}}
+    bodies |= {path: {"address": draft.to} for path in ("answers", "follow-ups")}
     routes = [
         (
             method,
