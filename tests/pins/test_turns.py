@@ -124,7 +124,7 @@ def _renamed(text, names):
     """Gives what is random a name. Calls are numbered as they appear."""
     calls = dict.fromkeys(re.findall(r'"tool_call_id": "(\w+)"', text))
     names = names | {id: f"CALL{number}" for number, id in enumerate(calls, 1)}
-    text = re.sub(r"\b\d{4}-\d\d-\d\d(T[\d:.]+Z)?", "DATE", text)
+    text = re.sub(r"\b([A-Z][a-z]+day )?\d{4}-\d\d-\d\d(T[\d:.]+Z)?", "DATE", text)
     return re.sub(
         rf"(?:\b|(?<=\\n))({'|'.join(map(re.escape, names))})\b", lambda found: names[found[0]], text
     )
