@@ -187,12 +187,15 @@ def _grounds(
 ) -> "checks.Grounds":
     names = [assignment.to, research.source, research.company, *(one.name for one in research.people)]
     names += [name for one in thread.messages if one.direction == "out" for name in _greeted(one.text)]
+    people = list(filter(None, names))
     if sender is not senders.UNSET:
         names += [sender.name, sender.company, sender.address, sender.signature]
     return checks.Grounds(
         facts=research.facts,
         profile=senders.statements(sender),
         sender=sender.company,
+        signer=sender.name,
+        people=people,
         prospect=[research.company, (assignment.to or "").rpartition("@")[2]],
         received=[Source(url=f"mail:{one.ref}", quote=one.text[:MAX_REPLY_CHARS]) for one in thread.replies],
         told=[*thread.told, *assignment.told],

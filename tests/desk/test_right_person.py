@@ -175,6 +175,15 @@ def test_a_greeting_that_outlives_its_recipient_is_flagged(desk, user, to, flagg
     assert ("greeting" in [flag.kind for flag in draft.flags]) == flagged
 
 
+@pytest.mark.parametrize(
+    ("to", "flagged"),
+    [(OPS, True), ("samples@northwind.example", True), ("sam.berg@northwind.example", False)],
+)
+def test_greeting_the_sender_is_flagged_unless_the_recipient_shares_the_name(desk, user, to, flagged):
+    draft = desk.edit(user, pending(desk, user).ref, to=to, body="Hi Sam,\n\nWould a short call help?")
+    assert any("greets the sender" in flag.text for flag in draft.flags) == flagged
+
+
 def test_an_address_for_the_text_changes_no_recipient(desk, user):
     note = "mention help@partner.example instead of the phone number"
     assert desk.revise(user, pending(desk, user).ref, note).drafts[0].to == TO

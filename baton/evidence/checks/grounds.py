@@ -85,6 +85,7 @@ class Grounds(Record):
     `flagged` holds the flags of earlier versions, which only a message in `told_before_flags` may clear.
     `names` are names, addresses and URLs that may simply be used.
     `sender` is the sender's company: what a sentence says of it must rest on the profile.
+    `signer` is the sender's own name, and `people` the names and addresses known of the other side.
     `prospect` holds the company's name and the recipient's domain, neither of which a draft is from.
     `contact` is what the operator's lead list says of the recipient. `received` is what they wrote to us.
     """
@@ -94,6 +95,8 @@ class Grounds(Record):
     told: list[str]
     names: list[str]
     sender: str = ""
+    signer: str = ""
+    people: list[str] = []
     prospect: list[str] = []
     contact: Contact = Contact()
     received: list[Source] = []
@@ -121,6 +124,7 @@ class Evidence:
     sender_names: set[str]
     company_names: set[str]
     not_from: set[str]
+    not_to: set[str]
 
     @property
     def operators(self) -> list[Support]:
@@ -178,6 +182,7 @@ def sort_evidence(grounds: Grounds) -> Evidence:
         sender_names=sender_names,
         company_names=company_names,
         not_from=company_names | (_first_words(grounds.prospect) - set(words(grounds.sender))),
+        not_to=sender_names | _only_the_signers(grounds),
     )
 
 
@@ -207,6 +212,13 @@ def _sides(grounds: Grounds, quotes: str, urls: list[str]) -> tuple[set[str], se
     }
     sender = (leads - company).intersection(words(" ".join(grounds.profile))) | {_lead(grounds.sender)}
     return sender, company
+
+
+def _only_the_signers(grounds: Grounds) -> set[str]:
+    """The signer's first name, unless anything suggests that the recipient shares it."""
+    contact, received = grounds.contact, (mail.quote for mail in grounds.received)
+    theirs = " ".join([*grounds.people, contact.name, contact.greeting, *grounds.told, *received])
+    return _first_words([grounds.signer]) - set(re.findall(r"[^\W\d_]+", fold(theirs)))
 
 
 def _first_words(names: list[str]) -> set[str]:

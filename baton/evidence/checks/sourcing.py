@@ -115,7 +115,7 @@ class Sourcing:
         for found in _SPEAKS_AS.finditer(self.text):
             if fold(found["name"] or found["host"]) in self.evidence.not_from:
                 yield self._flag("name", found[0], "speaks as the prospect, not as the sender")
-        if (greeting := _GREETS.match(self.text)) and fold(greeting["name"]) in self.evidence.sender_names:
+        if (greeting := _GREETS.match(self.text)) and fold(greeting["name"]) in self.evidence.not_to:
             yield self._flag("name", greeting[0], "greets the sender, not the prospect")
 
     @cached_property
