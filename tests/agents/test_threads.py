@@ -206,6 +206,11 @@ def test_a_price_times_a_count_is_flagged_but_not_sent_back(desk, user, model, n
         ("no native link, only CSV import", "There is no native link, only CSV import.", set()),
         ("no 30% discount, only CSV import", "We will give you a 30% discount.", {"number", "offer"}),
         ("no, only drop the 30% discount", "We will give you a 30% discount.", {"number", "offer"}),
+        ("no to 50%, but we give a 30% discount", "We will give you a 30% discount.", set()),
+        ("no to 50%, but not-for-profits get a 30% discount", "Not-for-profits get a 30% discount.", set()),
+        ("no to 30%, but we give a 5% discount", "We will give you a 30% discount.", {"number"}),
+        ("drop the price, but also the 30% discount", "We give you a 30% discount.", {"number", "offer"}),
+        ("no-one gets the 30% discount", "We will give you a 30% discount.", {"number", "offer"}),
     ],
 )
 def test_the_operators_answer_to_the_writer_backs_what_it_states(
@@ -253,3 +258,23 @@ def test_a_second_follow_up_locks_the_first_before_its_conversation(database, de
     steps = [f"{sql} {parameters}" for one, sql, parameters in statements if one is commit]
     before = takewhile(lambda step: "baton_conversations" not in step, steps)
     assert any("FROM baton_drafts" in step and f"'{first.id}'" in step for step in before)
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "flagged"),
+    [
+        ("It is monthly, no setup fee", "There's no setup fee.", False),
+        ("We have no Kerridge link. Say sorry.", "We have no Kerridge link.", False),
+        ("I can't do 10 that day.", "I can't do 10 that day, sorry.", False),
+        ("It is monthly.", "There's no setup fee.", True),
+        ("It is monthly, no setup fee", "There's no setup fee or £90 charge.", True),
+        ("It is monthly, no setup fee", "There's no setup fee, and you get a 30% discount.", True),
+        ("Don't say there is no setup fee", "There's no setup fee.", True),
+        ("Is there no setup fee?", "There's no setup fee.", True),
+        ("We have no Kerridge link.", "We have a Kerridge link.", True),
+    ],
+)
+def test_the_operators_denial_backs_only_the_same_denial(desk, user, model, note, said, written, flagged):
+    desk.receive(user, incoming.reply(note, "Is there a setup fee?"))
+    model.fallback = lambda request: submit(f"Hello,\n\n{written}") if request.role == "writer" else forward()
+    assert bool(own_flags(desk.answer(user, TO, note=said).drafts[0])) == flagged

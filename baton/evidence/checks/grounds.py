@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from baton.evidence.checks.origins import Provenance, attribute
+from baton.evidence.checks.origins import Provenance, attribute, denials
 from baton.evidence.checks.quantities import read
 from baton.evidence.checks.rules import check_figures, check_links, check_offers, check_strong_claims
 from baton.evidence.checks.sentences import split
@@ -110,12 +110,14 @@ class Evidence:
 
     `facts` are all that tells of the prospect: the `numbered` ones, and `hearsay`, quoted or received.
     `asked` holds the operator's questions and doubts, which can only name the recipient.
+    `denied` holds the operator's denials, from before anything was flagged.
     """
 
     numbered: list[Support]
     hearsay: list[Support]
     facts: list[Support]
     asked: list[Support]
+    denied: list[str]
     disputes: Disputes
     profile: list[Support]
     told: list[Support]
@@ -173,6 +175,11 @@ def sort_evidence(grounds: Grounds) -> Evidence:
         profile=profile,
         told=said(Provenance.OWN, "operator:request") + stated,
         asked=said(Provenance.DOUBT, "operator:request"),
+        denied=[
+            denial
+            for text in (grounds.told_before_flags if grounds.flagged else grounds.told)
+            for denial in denials(text)
+        ],
         listed=[
             Support(text, [_operator("operator:lead-list", text)], profile_language)
             for text in filter(None, (contact.title, *notes))

@@ -125,12 +125,18 @@ _REMOVES = re.compile(
     r"|(?:remove|drop|delete|omit|cut|lose|scrap|skip|strike|ditch|forget|stop|avoid|never|no|not|get rid"
     r"|fix|(?:leave|take) (?:\S+ ){0,8}?(?:out|away)|don['’]?t|do not|there (?:is|are) no|we have no"
     r"|entferne|lösche|streiche?|keine?n?|supprime[rz]?|retire[rz]?|enl[èe]ve[rz]?|quita|elimina)\b"
-    r".*?(?=[,.] (?:we|they|it['’]s|it is)\b|$))"
+    r"(?!-(?!one)\w).*?(?=[,.] (?:we|they|it['’]s|it is)\b|, but (?!also|too)|$))"
     r"|\b(?:without|instead of|rather than|ohne|sans|to (?:remove|drop|delete|omit)"
     r"|(?:we|you|I) (?:don['’]?t|do not|never|can['’]?t|cannot|won['’]t"
     r"|(?:should|must|will|can)(?: not|n['’]t)"
     r"|no longer|(?:should|must) (?:remove|drop|delete)))\b(?:[^,;]|,(?=\d))*",
     re.IGNORECASE | re.DOTALL,
+)
+_DENIAL = re.compile(
+    r"\W*(?:(?:and|but) )?(?:there (?:is|are) )?"
+    r"(?P<words>(?:(?:we have )?no|(?:we|I) (?:can['’]?t|cannot|don['’]?t|do not|won['’]t))"
+    r" (?:[^,.;!\n]|[,.](?=\d))+)",
+    re.IGNORECASE,
 )
 
 
@@ -165,6 +171,16 @@ def attribute(message: str) -> list[tuple[Provenance, str]]:
     runs = groupby(zip(origins, message, strict=True), key=lambda pair: pair[0])
     parts = ((origin, "".join(character for _, character in run).strip()) for origin, run in runs)
     return [(origin, text) for origin, text in parts if any(map(str.isalnum, text))]
+
+
+def denials(message: str) -> Iterator[str]:
+    """What the operator denies, such as "no setup fee".
+
+    That may be a statement or an order to leave it out, so it backs only the same denial, word for word.
+    """
+    for origin, part in attribute(message):
+        if origin is Provenance.DOUBT and not _DOUBTS.search(part) and (found := _DENIAL.match(part)):
+            yield found["words"].strip()
 
 
 def _quotations(message: str) -> Iterator[tuple[int, int]]:

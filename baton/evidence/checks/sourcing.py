@@ -32,7 +32,7 @@ class Sourcing:
 
     def __init__(self, sentence: Sentence, evidence: Evidence, draft_language: str) -> None:
         self.sentence, self.evidence = sentence, evidence
-        self.text = PLACEHOLDER.sub(" ", sentence.text)
+        self.text = _without(evidence.denied, PLACEHOLDER.sub(" ", sentence.text))
         self.language = language(QUOTATION.sub(" ", self.text), draft_language)
         self.parts = voice.parts(
             self.text, bool(sentence.cited), evidence.sender_names, evidence.company_names
@@ -223,3 +223,10 @@ class Sourcing:
 
     def _flag(self, kind: str, words: str, problem: str) -> Flag:
         return flag(kind, words, problem, self.sentence.text)
+
+
+def _without(denials: list[str], text: str) -> str:
+    """The text without each of these denials that ends a clause, and so can deny nothing more."""
+    for denial in denials:
+        text = re.sub(rf"(?i)\b{re.escape(denial)}(?=[,.;!](?!\d)|$)(?!,? n?or\b)", " ", text)
+    return text
