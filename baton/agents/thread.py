@@ -15,10 +15,12 @@ EVIDENCE = (
 SAME = "Keep the thread's subject, language and form of address. Do not introduce the sender again.\n"
 GUIDANCE: dict[LinkKind, str] = {
     "follow_up": (
-        "This is no first email but a follow-up to our last mail, which has had no answer. In 25 to 60 "
-        "words, give one new reason to reply: a fact, proof, problem or answer to an objection that the "
-        "thread has not used. Do not repeat the pitch, say that you are following up, or remark on their "
-        f"silence. End on one question that is easier to answer than the last. {SAME}"
+        "This is no first email but a follow-up to our last mail, which has had no answer. They may not have "
+        "read it, so this one must make sense alone. In 35 to 70 words, give one new reason to reply: a "
+        "fact, proof, problem or answer to an objection that the thread has not used. Then say in one plain "
+        "sentence what the sender's offer would do about that very thing. Guess only about the work, never "
+        "about the person, and predict no failure. Do not say that you are following up, or remark on their "
+        f"silence. End on one easy question that leads towards the offer. {SAME}"
     ),
     "reply": (
         "This is no first email but an answer to their latest mail. Deal with each thing that they asked, "
