@@ -225,7 +225,7 @@ def _only_the_signers(grounds: Grounds) -> set[str]:
     """The signer's first name, unless anything suggests that the recipient shares it."""
     contact, received = grounds.contact, (mail.quote for mail in grounds.received)
     theirs = " ".join([*grounds.people, contact.name, contact.greeting, *grounds.told, *received])
-    return _first_words([grounds.signer]) - set(re.findall(r"[^\W\d_]+", fold(theirs)))
+    return _first_words([grounds.signer]) - set(words(theirs))
 
 
 def _first_words(names: list[str]) -> set[str]:

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from itertools import groupby, pairwise
 
 from baton.evidence.checks.sentences import spans
+from baton.evidence.checks.words import memoized
 
 
 class Provenance(Enum):
@@ -148,7 +149,8 @@ def without_quotes(message: str) -> str:
     return _masked(message, list(_quotations(message)), " ")
 
 
-def attribute(message: str) -> list[tuple[Provenance, str]]:
+@memoized
+def attribute(message: str) -> tuple[tuple[Provenance, str], ...]:
     """The parts of a message, in order, each with its origin."""
     quotations = list(_quotations(message))
     masked = _masked(message, quotations, "_")
@@ -170,7 +172,7 @@ def attribute(message: str) -> list[tuple[Provenance, str]]:
             mark(start + removal.start(), start + removal.end(), Provenance.DOUBT)
     runs = groupby(zip(origins, message, strict=True), key=lambda pair: pair[0])
     parts = ((origin, "".join(character for _, character in run).strip()) for origin, run in runs)
-    return [(origin, text) for origin, text in parts if any(map(str.isalnum, text))]
+    return tuple((origin, text) for origin, text in parts if any(map(str.isalnum, text)))
 
 
 def denials(message: str) -> Iterator[str]:
