@@ -40,10 +40,16 @@ def complaints():
     assert logged == []
 
 
+def is_complaint(line):
+    """Not a lost connection to a test's own server, which may stop while its page is still open."""
+    lost_server = "net::ERR_" in line.text and line.location["url"].startswith("http://127.0.0.1:")
+    return line.type == "error" and not lost_server
+
+
 @pytest.fixture
 def page(browser, complaints):
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         page = context.new_page()
-        page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
+        page.on("console", lambda line: is_complaint(line) and complaints.append(line.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
         yield page

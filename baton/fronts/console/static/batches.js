@@ -21,6 +21,8 @@ async function poll() {
     // The session has ended, and this is the way to sign in.
     if (response?.redirected) return location.assign(response.url);
     if (response?.ok) merge(new DOMParser().parseFromString(await response.text(), "text/html"));
+  } catch {
+    // The server is away, and the next poll tries again.
   } finally {
     // A long list takes longer to count, so it is asked for less often.
     setTimeout(poll, Math.max(PAUSE_MS, 5 * (performance.now() - started)));

@@ -1,6 +1,7 @@
 // A live chat. An event only says that something changed: the server draws it, as it drew the page.
 
 const SETTLE_MILLISECONDS = 800;
+const RETRY_MILLISECONDS = 5000;
 const address = document.querySelector("[data-events]")?.dataset.events;
 const thread = document.getElementById("thread");
 const written = new Map();
@@ -67,8 +68,9 @@ async function refresh() {
   try {
     while (outdated) {
       outdated = false;
-      const response = await fetch(location.href);
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      const html = await fetch(location.href).then((response) => response.text()).catch(() => null);
+      if (html === null) return setTimeout(refresh, RETRY_MILLISECONDS);
+      const page = new DOMParser().parseFromString(html, "text/html");
       followingTheEnd(() => merge(page));
     }
   } finally {
@@ -91,7 +93,7 @@ function listen() {
   });
   // The browser retries a dropped stream by itself, but not one that a proxy answered with an error.
   stream.addEventListener("error", ({ target }) => {
-    if (target.readyState === EventSource.CLOSED) setTimeout(listen, 5000);
+    if (target.readyState === EventSource.CLOSED) setTimeout(listen, RETRY_MILLISECONDS);
   });
 }
 
