@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from baton.accounts import access
 from baton.batches.intake import Options
 from baton.errors import NotFound, NotPermitted, Refused
-from baton.persistence import batches, drafts
+from baton.persistence import batches, cursors, drafts
 from baton.persistence.store import Store
 from baton.persistence.tables import BatchRow, LeadRow, UserRow
 from baton.records import DeliveryState, Draft, DraftStatus, Flags, Record, User, draft_id
@@ -64,6 +64,10 @@ class Batch(Record):
     revising: int
     ended: bool
     warning: str | None = None
+
+    @property
+    def cursor(self) -> str:
+        return cursors.at(self.created_at, self.id)
 
 
 class BatchLine(Record):
@@ -209,13 +213,19 @@ def show(store: Store, user: User, batch: str) -> Batch:
         return record(session, visible(session, user, batch))
 
 
+def rows(
+    store: Store, settings: Settings, user: User, batch: str, after: int, limit: int | None
+) -> list[BatchLine]:
+    """One page of the rows, in file order."""
+    decisions.expire_overdue(store, settings)
+    with store.read() as session:
+        return page(session, visible(session, user, batch).id, after, limit)
+
+
 def lines(store: Store, settings: Settings, user: User, batch: str, after: int = 0) -> Iterator[BatchLine]:
     """The rows in file order, read a page at a time."""
-    decisions.expire_overdue(store, settings)
     while True:
-        with store.read() as session:
-            found = page(session, visible(session, user, batch).id, after, PAGE_ROWS)
-        yield from found
+        yield from (found := rows(store, settings, user, batch, after, PAGE_ROWS))
         if len(found) < PAGE_ROWS:
             return
         after = found[-1].number

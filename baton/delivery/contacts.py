@@ -5,12 +5,14 @@ the contacts are those of that user's drafts, and anyone else's is found only by
 nothing but its status and date.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any, Literal, get_args
 
+from pydantic import Field
 from sqlalchemy import ColumnElement, Select, and_, case, exists, func, select, true
 from sqlalchemy.orm import Session, aliased
 
@@ -49,6 +51,7 @@ class ContactSummary(Record):
     last_sent_at: datetime | None = None
     follow_up_due_at: datetime | None = None
     restricted: bool = False
+    cursor: str = Field("", exclude=True, repr=False)
 
 
 def find(session: Session, author: int | None, address: str) -> ContactSummary:
@@ -66,7 +69,7 @@ def page(
     limit: int | None = None,
     after: str | None = None,
 ) -> list[ContactSummary]:
-    """The contact with the newest draft first. `after` is the last address of the page before."""
+    """The contact with the newest draft first. `after` is the last one's `cursor`, or its address."""
     return list(islice(matching(session, author, status, search, after), limit))
 
 
@@ -114,7 +117,9 @@ def _addresses(session: Session, author: int | None, search: str, after: str | N
     )
     company = select(ResearchRow.company).where(ResearchRow.id == DraftRow.research_id).scalar_subquery()
     query = select(VersionRow.recipient).join(DraftRow, is_current(author))
-    if after:
+    if after and re.fullmatch("[0-9]{1,9}", after):
+        query = query.where(VersionRow.id < int(after))
+    elif after:
         newest = query.with_only_columns(func.max(VersionRow.id))
         last = session.scalar(newest.where(VersionRow.recipient == one_line(after)))
         if last is None:
@@ -144,6 +149,7 @@ def summaries(session: Session, author: int | None, addresses: Collection[str]) 
     """Those of the addresses that are contacts, in the order given."""
     versions = session.execute(
         select(
+            VersionRow.id,
             VersionRow.recipient,
             DraftRow.author_id,
             DraftRow.kind,
@@ -181,6 +187,7 @@ def summaries(session: Session, author: int | None, addresses: Collection[str]) 
                 last_sent_at=max((one.sent_at for one in written[address] if one.sent_at), default=None),
                 follow_up_due_at=due.get(address) if visible else None,
                 restricted=not visible,
+                cursor=str(visible[0].id) if visible else "",
             )
         )
     return found

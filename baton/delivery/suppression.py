@@ -10,15 +10,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 
+from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from baton.delivery.addresses import on_the_wire
 from baton.errors import NotFound, Refused, Suppressed
-from baton.persistence import state
+from baton.persistence import cursors, drafts, state
 from baton.persistence.store_session import upsert
 from baton.persistence.tables import SuppressionRow, VersionRow
 from baton.records import Record
+from baton.text import one_line
 
 KEY_CHARS = 24
 UNSUBSCRIBED = "They unsubscribed."
@@ -31,6 +33,7 @@ class Suppression(Record):
     entry: str | None
     reason: str
     created_at: datetime
+    cursor: str = Field("", exclude=True, repr=False)
 
 
 class Suppressing(Record):
@@ -109,8 +112,13 @@ def remove(session: Session, entry: str) -> Suppression:
     return _record(row)
 
 
-def listing(session: Session) -> list[Suppression]:
-    query = select(SuppressionRow).order_by(SuppressionRow.created_at, SuppressionRow.entry)
+def listing(
+    session: Session, search: str = "", limit: int | None = None, after: str | None = None
+) -> list[Suppression]:
+    query = (
+        select(SuppressionRow).where(drafts.has_words(one_line(search), SuppressionRow.entry)).limit(limit)
+    )
+    query = cursors.ordered(query, SuppressionRow.created_at, SuppressionRow.key, after, oldest_first=True)
     return [_record(row) for row in session.scalars(query)]
 
 
@@ -123,7 +131,8 @@ def _covering(address: str) -> list[str]:
 
 
 def _record(row: SuppressionRow) -> Suppression:
-    return Suppression(entry=row.entry, reason=row.reason, created_at=row.created_at)
+    cursor = cursors.at(row.created_at, row.key)
+    return Suppression(entry=row.entry, reason=row.reason, created_at=row.created_at, cursor=cursor)
 
 
 SIGNATURE_CHARS = 20

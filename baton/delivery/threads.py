@@ -82,12 +82,16 @@ def around(session: Session, thread: str) -> list[ThreadMessage]:
     return _messages(session, _versions(session, [thread]))
 
 
-def needing_attention(session: Session, author: int | None, limit: int) -> list[Received]:
+def needing_attention(
+    session: Session, author: int | None, limit: int, after: int | None = None
+) -> list[Received]:
     """Mail that holds ours until it is read, and replies that nobody has dealt with. Newest first."""
     found: list[Received] = []
     # An answer's review shows the reply, and its approval marks that as read.
     is_unread = ReceivedRow.holds_mail & ~_has_answer()
     query = _in_view(author).where(is_unread | _is_unanswered()).order_by(ReceivedRow.id.desc())
+    if after:
+        query = query.where(ReceivedRow.id < after)
     with session.scalars(query, execution_options={"yield_per": limit}) as rows:
         for some in rows.partitions():
             listed = suppression.among(session, [row.contact for row in some if row.contact])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import select
 
 from baton.accounts import access
-from baton.persistence import turns
+from baton.persistence import cursors, turns
 from baton.persistence.store import Store
 from baton.persistence.tables import ConversationRow, EventRow, TurnRow
 from baton.records import Record, User
@@ -23,6 +23,10 @@ class Conversation(Record):
     opening: str
     active_at: datetime
 
+    @property
+    def cursor(self) -> str:
+        return cursors.at(self.active_at, self.id)
+
 
 def start(store: Store, user: User, key: str | None) -> str:
     key = private_key(user, key)
@@ -32,14 +36,16 @@ def start(store: Store, user: User, key: str | None) -> str:
         return known or turns.start_conversation(session, user, key)
 
 
-def listing(store: Store, user: User, limit: int | None, offset: int) -> list[Conversation]:
+def listing(
+    store: Store, user: User, limit: int | None, offset: int, after: str | None = None
+) -> list[Conversation]:
     opening = select(EventRow.data).filter_by(conversation_id=ConversationRow.id, seq=1)
     query = (
         select(ConversationRow.id, opening.correlate(ConversationRow).scalar_subquery(), EventRow.created_at)
         .join(EventRow, EventRow.conversation_id == ConversationRow.id)
         .where(ConversationRow.owner_id == user.id, EventRow.seq == ConversationRow.last_seq)
-        .order_by(EventRow.created_at.desc())
     )
+    query = cursors.ordered(query, EventRow.created_at, ConversationRow.id, after)
     with store.read() as session:
         access.require(session, user, "operator", "reviewer")
         return [

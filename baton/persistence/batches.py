@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import ColumnElement, Select, case, exists, func, select
 from sqlalchemy.orm import Session, joinedload
 
-from baton.persistence import drafts, turns
+from baton.persistence import cursors, drafts, turns
 from baton.persistence.tables import BatchRow, ConversationRow, DraftRow, LeadRow, TurnRow, VersionRow
 
 
@@ -30,9 +30,11 @@ def find(session: Session, batch: str) -> BatchRow | None:
     return session.get(BatchRow, batch) if batch.isalnum() else None
 
 
-def listing(session: Session, owner: int | None, limit: int | None) -> Sequence[BatchRow]:
+def listing(
+    session: Session, owner: int | None, limit: int | None, after: str | None = None
+) -> Sequence[BatchRow]:
     """Without the rows of a chat that have yet to be confirmed."""
-    query = select(BatchRow).order_by(BatchRow.created_at.desc()).limit(limit)
+    query = cursors.ordered(select(BatchRow), BatchRow.created_at, BatchRow.id, after).limit(limit)
     query = query.where(BatchRow.conversation_id.is_(None) | BatchRow.turn_id.is_not(None))
     return session.scalars(query if owner is None else query.filter_by(owner_id=owner)).all()
 

@@ -79,9 +79,11 @@ def unlogged(session: Session, conversation: str, entries: list[Entry]) -> list[
     return [entry for entry in entries if entry.step_id not in known]
 
 
-def after(session: Session, conversation: str, seq: int = 0, *, full: bool = False) -> list[Event]:
+def after(
+    session: Session, conversation: str, seq: int = 0, *, full: bool = False, limit: int | None = None
+) -> list[Event]:
     query = select(EventRow).filter_by(conversation_id=conversation).where(EventRow.seq > seq)
-    return _records(session, query, full)
+    return _records(session, query, full, limit)
 
 
 def of_turn(session: Session, turn: str, *, full: bool = False) -> list[Event]:
@@ -93,10 +95,10 @@ def started_at(event: Event) -> datetime:
     return event.created_at - timedelta(milliseconds=event.elapsed_ms)
 
 
-def _records(session: Session, query: Select[EventRow], full: bool) -> list[Event]:
+def _records(session: Session, query: Select[EventRow], full: bool, limit: int | None = None) -> list[Event]:
     if full:
         query = query.options(undefer(EventRow.detail))
-    return [_record(row, full) for row in session.scalars(query.order_by(EventRow.seq))]
+    return [_record(row, full) for row in session.scalars(query.order_by(EventRow.seq).limit(limit))]
 
 
 def _record(row: EventRow, full: bool) -> Event:

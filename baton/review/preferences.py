@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from baton.accounts import access
 from baton.errors import InvalidInput, NotFound, NotPermitted
 from baton.evidence.sources import MAX_URL_CHARS, host_of
+from baton.persistence import cursors
 from baton.persistence.ids import short_id
 from baton.persistence.tables import PreferenceRow, VersionRow
 from baton.records import EXTRACTIVE, Assignment, Record, User
@@ -39,6 +40,10 @@ class Preference(Record):
     @property
     def scope(self) -> str:
         return _scope(self.sender, self.company)
+
+    @property
+    def cursor(self) -> str:
+        return cursors.at(self.created_at, self.id)
 
 
 def add(
@@ -101,6 +106,7 @@ def listing(
     company: str | None,
     limit: int | None,
     offset: int,
+    after: str | None = None,
 ) -> list[Preference]:
     """Newest first, and without what others said for a sender whom this user may not write as."""
     access.require(session, user, "operator", "reviewer")
@@ -109,7 +115,9 @@ def listing(
     if closed := _closed_to(settings, user):
         usable = PreferenceRow.sender.is_(None) | PreferenceRow.sender.not_in(closed)
         query = query.where(usable | (PreferenceRow.author_id == user.id))
-    query = query.order_by(PreferenceRow.created_at.desc(), PreferenceRow.id).limit(limit).offset(offset)
+    query = (
+        cursors.ordered(query, PreferenceRow.created_at, PreferenceRow.id, after).limit(limit).offset(offset)
+    )
     return [_record(row) for row in session.scalars(query)]
 
 

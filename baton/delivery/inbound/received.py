@@ -45,9 +45,13 @@ def find(session: Session, wanted: int, author: int | None) -> ReceivedRow:
     return row
 
 
-def listing(session: Session, author: int | None, everything: bool, limit: int | None) -> list[Received]:
+def listing(
+    session: Session, author: int | None, everything: bool, limit: int | None, after: int | None = None
+) -> list[Received]:
     """What holds mail, or everything, newest first. With `author`, only what is about their drafts."""
     query = select(ReceivedRow).order_by(ReceivedRow.id.desc()).limit(limit)
+    if after:
+        query = query.where(ReceivedRow.id < after)
     if author is not None:
         query = query.join(ReceivedRow.version).join(VersionRow.draft).where(DraftRow.author_id == author)
     return [

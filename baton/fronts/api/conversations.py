@@ -4,46 +4,40 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BeforeValidator, Field
 
+from baton.desk.conversations import ConversationSummary
 from baton.desk.poller import Writing
 from baton.errors import InvalidInput
+from baton.fronts.api.headers import Key, Locate
+from baton.fronts.api.paging import MAX_NUMBER, Number, Page, Paging
 from baton.fronts.api.schemas import Conversation, NewMessage
-from baton.fronts.web import TheDesk, link
+from baton.fronts.web import TheDesk
 from baton.fronts.web.auth import Caller
 from baton.records import Event, Turn
 
-Key = Annotated[
-    str | None,
-    Header(alias="Idempotency-Key", max_length=255, description="Sent again, it gives the first result."),
-]
-
 router = APIRouter(tags=["Conversations"])
-
-MAX_SEQ = 2**31 - 1
-
-Seq = Annotated[Annotated[int, Field(ge=0, le=MAX_SEQ)] | None, BeforeValidator(lambda text: text or None)]
-
+released = APIRouter(tags=["Conversations"])
 stream_router = APIRouter(tags=["Conversations"])
 
+Seq = Annotated[Number | None, BeforeValidator(lambda text: text or None)]
 
-@router.post("/conversations", status_code=201)
-async def start_conversation(desk: TheDesk, user: Caller, key: Key = None) -> Conversation:
+
+class TimelineFilters(Paging[Number]):
+    full: bool = Field(False, description="Add each step's input and output to its `data`.")
+
+
+@released.post("/conversations", status_code=201)
+async def start_conversation(desk: TheDesk, user: Caller, key: Key) -> Conversation:
     """Only the user who starts a conversation can speak in it."""
-    return Conversation(id=await desk.start_conversation(user, f"api {key}" if key else None))
+    return Conversation(id=await desk.start_conversation(user, key))
 
 
-@router.post("/conversations/{id}/messages", status_code=202)
+@released.post("/conversations/{id}/messages", status_code=202)
 async def post_message(
-    id: str,
-    message: NewMessage,
-    request: Request,
-    response: Response,
-    desk: TheDesk,
-    user: Caller,
-    key: Key = None,
+    id: str, message: NewMessage, desk: TheDesk, user: Caller, locate: Locate, key: Key
 ) -> Turn:
     """Returns the turn at once. Follow it in the conversation's events, or poll its `Location`."""
     turn = await desk.chat(
@@ -53,25 +47,49 @@ async def post_message(
         language=message.language,
         fresh=message.fresh,
         control=message.control,
-        key=f"api {key}" if key else None,
+        key=key,
         wait=False,
     )
     if turn.conversation != id:
         raise InvalidInput(f"That Idempotency-Key was used in conversation {turn.conversation}. Use another.")
-    response.headers["Location"] = link(request, f"/api/turns/{turn.id}")
+    locate(f"turns/{turn.id}")
     return turn
 
 
-@router.get("/turns/{id}")
+@released.get("/turns/{id}")
 async def get_turn(id: str, desk: TheDesk, user: Caller) -> Turn:
     """The turn as it stands, with its drafts once it has ended."""
     return await desk.turn(user, id)
 
 
-@router.post("/turns/{id}/cancel")
+@released.post("/turns/{id}/cancel")
 async def cancel_turn(id: str, desk: TheDesk, user: Caller) -> Turn:
     """Ends the turn now, and no review opens. A turn that has ended is returned as it is."""
     return await desk.cancel(user, id)
+
+
+@router.post("/turns/{id}/retry", status_code=202)
+async def retry_turn(id: str, desk: TheDesk, user: Caller, locate: Locate) -> Turn:
+    """Queues a failed turn to go on from its last good step. One that is open or done is left as it is."""
+    turn = await desk.retry(user, id, wait=False)
+    locate(f"turns/{turn.id}")
+    return turn
+
+
+@router.get("/conversations")
+async def list_conversations(
+    desk: TheDesk, user: Caller, wanted: Annotated[Paging[str], Query()]
+) -> Page[ConversationSummary]:
+    """The user's own that have a message, the one last active first."""
+    return await Page[ConversationSummary].read(desk.conversations, user, wanted=wanted)
+
+
+@router.get("/conversations/{id}/timeline")
+async def list_events(
+    id: str, desk: TheDesk, user: Caller, wanted: Annotated[TimelineFilters, Query()]
+) -> Page[Event]:
+    """The events so far, oldest first, for a client that does not stream."""
+    return await Page[Event].read(desk.timeline, user, id, wanted=wanted, by="seq")
 
 
 async def _resume_after(
@@ -83,7 +101,7 @@ async def _resume_after(
 ) -> int:
     """The `seq` to resume after, checked before the stream starts, while a status can still be sent."""
     seen = (after or 0) if last is None else last
-    from_there = await desk.timeline(user, id, after=seen - 1 if seen else MAX_SEQ)
+    from_there = await desk.timeline(user, id, after=seen - 1 if seen else MAX_NUMBER, limit=1)
     if seen and not from_there:
         raise InvalidInput(f"Conversation {id} has no event {seen} to resume from. Start again from 0.")
     return seen

@@ -1,10 +1,11 @@
 """Asking for follow-ups and answers."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter
 from pydantic import Field
 
+from baton.fronts.api.headers import Locate
 from baton.fronts.api.schemas import Body
-from baton.fronts.web import TheDesk, link
+from baton.fronts.web import TheDesk
 from baton.fronts.web.auth import Caller
 from baton.records import Control, Turn
 
@@ -18,12 +19,10 @@ class NextMail(Body):
 
 
 @router.post("/follow-ups", status_code=202)
-async def follow_up(
-    asked: NextMail, request: Request, response: Response, desk: TheDesk, user: Caller
-) -> Turn:
+async def follow_up(asked: NextMail, desk: TheDesk, user: Caller, locate: Locate) -> Turn:
     """Starts a follow-up to the last mail to an address, and returns the turn at once."""
     turn = await desk.follow_up(user, asked.address, note=asked.note, control=asked.control, wait=False)
-    response.headers["Location"] = link(request, f"/api/turns/{turn.id}")
+    locate(f"turns/{turn.id}")
     return turn
 
 
@@ -34,8 +33,8 @@ async def follow_up_due(desk: TheDesk, user: Caller) -> list[Turn]:
 
 
 @router.post("/answers", status_code=202)
-async def answer(asked: NextMail, request: Request, response: Response, desk: TheDesk, user: Caller) -> Turn:
+async def answer(asked: NextMail, desk: TheDesk, user: Caller, locate: Locate) -> Turn:
     """Starts an answer to their latest reply, and returns the turn at once."""
     turn = await desk.answer(user, asked.address, note=asked.note, control=asked.control, wait=False)
-    response.headers["Location"] = link(request, f"/api/turns/{turn.id}")
+    locate(f"turns/{turn.id}")
     return turn

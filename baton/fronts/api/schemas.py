@@ -1,17 +1,26 @@
-"""The API's request bodies, and its few responses that are not records of the desk."""
+"""Request bodies and a few responses. One that a single module uses may be in that module."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from baton.delivery.contacts import ContactStatus, ContactSummary
-from baton.records import Control, Draft, Verdict
+from baton.records import Control, Verdict
 from baton.review.preferences import Keep
 
 
 class Body(BaseModel):
     # A misspelt field must not pass as an edit that changes nothing.
     model_config = ConfigDict(extra="forbid")
+
+
+class Instructions(Body):
+    """How a job, or each row of a batch, is to be written."""
+
+    sender: str | None = Field(None, description="A sender's key in baton.toml.")
+    goal: str | None = Field(None, description="The user's own words on what the text should bring about.")
+    language: str | None = Field(None, description="The language to write in.")
+    fresh: bool = Field(False, description="Read the site again, even if it was read lately.")
+    control: Control | None = Field(None, description="By default, the server's setting.")
 
 
 class NewMessage(Body):
@@ -25,6 +34,7 @@ class Edit(Body):
     to: str | None = None
     subject: str | None = None
     body: str | None = Field(None, description="The text, without the footer.")
+    arguments: dict[str, Any] | None = Field(None, description="For a tool call: those to change.")
 
 
 class Ruling(Body):
@@ -41,28 +51,6 @@ class Ruling(Body):
 
 class Conversation(BaseModel):
     id: str
-
-
-class DraftPage(BaseModel):
-    items: list[Draft]
-    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
-
-
-class NoFilters(BaseModel):
-    # A misspelt filter must not pass as a request for everything.
-    model_config = ConfigDict(extra="forbid")
-
-
-class ContactFilters(NoFilters):
-    status: ContactStatus | None = None
-    search: str = Field("", max_length=400, description="Words of the address, the name or the company.")
-    cursor: str | None = Field(None, description="`next` from the page before.")
-    limit: int = Field(50, ge=1, le=200)
-
-
-class ContactPage(BaseModel):
-    items: list[ContactSummary]
-    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
 
 
 class Health(BaseModel):

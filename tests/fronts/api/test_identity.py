@@ -31,20 +31,21 @@ def test_every_api_route_needs_a_token_with_a_role(server):
     turn = server.desk.timeline(server.user("operator"), draft.conversation)[0].turn
     bodies = {"messages": {"text": "Hello"}, "decision": {"verdict": "approve"}}
     bodies |= {path: {"address": draft.to} for path in ("answers", "follow-ups")}
+    bodies |= {path: {"rows": [{"email": draft.to}]} for path in ("batches", "preview")}
+    bodies |= {"jobs": {"source": server.site}, "drafts": {"subject": "Hello", "body": "Hello"}}
+    bodies |= {"suppressions": {"entries": [draft.to]}, "remove": {"entry": draft.to}}
+    bodies |= {"revise": {"note": "Shorter."}, "preferences": {"text": "Be brief."}}
+    bodies |= {"deliveries": {"outcome": "sent", "attempt": 1}, "received": {"outcome": "read"}}
+    ids = {"drafts": draft.ref, "turns": turn, "received": "1"}
     routes = [
-        (
-            method,
-            re.sub(
-                "{.*}", {"drafts": draft.ref, "turns": turn}.get(path.split("/")[2], draft.conversation), path
-            ),
-        )
+        (method, re.sub("{.*}", ids.get(path.split("/")[2], draft.conversation), path))
         for path, methods in stranger.get("/openapi.json").json()["paths"].items()
         for method in methods
         if path.startswith("/api/")
     ]
     assert len(routes) >= 10
     for method, path in routes:
-        body = bodies.get(path.split("/")[-1], {})
+        body = bodies.get(path.split("/")[2 if path.endswith("/resolve") else -1], {})
         for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Basic d3Jvbmc="}):
             answer = stranger.request(method, path, json=body, headers=headers)
             assert (answer.status_code, answer.headers["WWW-Authenticate"]) == (401, "Bearer"), path

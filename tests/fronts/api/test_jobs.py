@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import script
+from tests.support import script, web
 from tests.support.server import eventually, served
 from tests.support.streams import numbers, post, start, stream, until
 
@@ -97,3 +97,17 @@ def test_the_example_client_follows_a_job_to_its_review(server):
     (draft,) = server.desk.inbox(server.user("operator"))
     for expected in ("writer has the baton", "words so far", draft.body, f"{draft.ref}/decision"):
         assert expected in printed
+
+
+def test_a_failed_turn_is_retried_by_its_own_user():
+    with served() as server, web.serve(pages := {}) as site:
+        operator, user = server.client("operator"), server.user("operator")
+        failed = server.desk.draft(user, site.url, to=script.TO)
+        pages |= script.PAGES
+        url = f"/api/turns/{failed.id}/retry"
+        assert server.client("reviewer").post(url).status_code == 404
+        retried = operator.post(url)
+        server.desk.wait(user, failed.id)
+        turn = operator.get(retried.headers["Location"]).json()
+        assert (failed.status, retried.status_code, len(turn["drafts"])) == ("failed", 202, 1)
+        assert operator.post(url).json() == turn

@@ -118,7 +118,7 @@ def test_odd_paths_and_queries_are_refused_in_the_same_shape(database, operator)
         "/api/turns/%00": 404,
         "/api/conversations/%00/events": 404,
         "/api/nothing": 404,
-        "/api/conversations": 405,
+        "/api/jobs": 405,
     }
     assert {path: error(operator.get(path))[0] for path in statuses} == statuses
 
