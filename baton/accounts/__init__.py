@@ -1,1 +1,1 @@
-"""Users, what each may do, and their console sessions."""
+"""Users, what each may do, and their console sessions and MCP tokens."""

@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+from baton.accounts.users import MCP_AUTH
 from baton.errors import NotFound, NotIdentified, NotPermitted
 from baton.persistence import drafts, turns
 from baton.persistence.tables import ConversationRow, TurnRow, UserRow, VersionRow
@@ -10,6 +11,16 @@ from baton.records import Role, User
 
 def has(user: User, *roles: Role) -> bool:
     return "admin" in user.roles or any(role in user.roles for role in roles)
+
+
+def require_person(user: User) -> None:
+    """Raise if a model acts for the user, over MCP. It may only look, and ask for research and drafts.
+
+    `require` applies this to all that an operator may not do, and `version` to every change of a draft.
+    Whatever else an operator may change calls it directly.
+    """
+    if user.auth == MCP_AUTH:
+        raise NotPermitted(f"An assistant cannot do this over MCP. {user.name} must do it in person.")
 
 
 def require(session: Session, user: User, *roles: Role) -> None:
@@ -22,6 +33,8 @@ def require(session: Session, user: User, *roles: Role) -> None:
         raise NotIdentified(f"{user.name} is disabled. Ask an admin.")
     if not has(user, *roles):
         raise NotPermitted(f"This needs the role {' or '.join(roles)}, which {user.name} does not have.")
+    if "operator" not in roles:
+        require_person(user)
 
 
 def author_filter(user: User) -> int | None:
@@ -41,7 +54,10 @@ def usage_filter(user: User) -> int | None:
 
 
 def version(session: Session, user: User, ref: str, *, lock: bool = False) -> VersionRow:
+    """The version, if allowed. `lock` is for changing it."""
     require(session, user, "operator", "reviewer")
+    if lock:
+        require_person(user)
     found = drafts.find(session, ref, lock=lock)
     if author_filter(user) not in (None, found.draft.author_id):
         raise NotFound(f"There is no draft {found.draft_id} among {user.name}'s.")

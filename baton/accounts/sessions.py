@@ -1,4 +1,4 @@
-"""Staying signed in to the console. Only hashes are stored, so a copy of the database signs nobody in."""
+"""Console sessions and MCP tokens. Only hashes are stored, so a copy of the database signs nobody in."""
 
 import re
 import secrets
@@ -8,25 +8,32 @@ from typing import Literal
 from sqlalchemy.orm import Session
 
 from baton.accounts import access, users
-from baton.errors import NotIdentified
+from baton.errors import InvalidInput, NotIdentified
 from baton.persistence import state
 from baton.persistence.tables import Json, UserRow
-from baton.records import User, now
+from baton.records import Account, User, now
 
-Kind = Literal["code", "session"]
+Kind = Literal["code", "session", "mcp"]
 
-LIFETIMES: dict[Kind, timedelta] = {"code": timedelta(minutes=15), "session": timedelta(days=14)}
+LIFETIMES: dict[Kind, timedelta] = {
+    "code": timedelta(minutes=15),
+    "session": timedelta(days=14),
+    "mcp": timedelta(days=users.MAX_TOKEN_DAYS),
+}
 KEPT_PER_USER = 20
 
 _KEY = re.compile(r"([0-9]{1,9})\.[\w-]{43}", re.ASCII)
 _ENDED = {
     "code": "That link has been used or has run out. Start `baton serve` again, or sign in with a token.",
     "session": "You are not signed in, or your session has ended. Sign in again.",
+    "mcp": "That is no MCP token, or it has ended. Make one with: baton users token NAME --mcp",
 }
 
 
 def issue(session: Session, kind: Kind, user: User) -> str:
     """Make a key for this user. It gives an admin's rights only to one who has them through this machine."""
+    if kind != "mcp":
+        access.require_person(user)
     key = f"{user.id}.{secrets.token_urlsafe(32)}"
     grant = {
         "auth": "link" if user.auth in users.LOCAL_AUTH else user.auth,
@@ -41,6 +48,25 @@ def issue(session: Session, kind: Kind, user: User) -> str:
 def start(session: Session, user: User) -> str:
     access.require(session, user, "operator", "reviewer")
     return issue(session, "session", user)
+
+
+def issue_mcp_token(session: Session, user: User, name: str) -> Account:
+    """Make a token for that user's assistant. Only an admin may for someone else."""
+    access.require_person(user)
+    if name.lower() == user.name.lower():
+        access.require(session, user, "operator", "reviewer")
+    else:
+        access.require(session, user, "admin")
+    owner = users.identified(row := users.find(session, name), users.MCP_AUTH)
+    if not access.has(owner, "operator", "reviewer"):
+        raise InvalidInput(f"An MCP token needs the role operator or reviewer, and {row.name} has neither.")
+    # With no dot it has the shape of any other token, which logs and traces redact.
+    return users.account(row, f"baton_mcp_{issue(session, 'mcp', owner).replace('.', '_')}")
+
+
+def by_mcp_token(session: Session, token: str) -> User:
+    parts = users.MCP_TOKEN.fullmatch(token)
+    return holder(session, "mcp", ".".join(parts.groups()) if parts else "")
 
 
 def holder(session: Session, kind: Kind, key: str) -> User:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,9 @@ from baton.text import address, one_line
 
 # Ways in that show only that someone can run commands on this machine.
 LOCAL_AUTH = ("os", "link")
+# The way in of another program's model, which acts for a user and is not a person.
+MCP_AUTH = "mcp"
+MCP_TOKEN = re.compile(r"\s*baton_mcp_([0-9]{1,9})_([\w-]{43})\s*", re.ASCII)
 MAX_NAME_CHARS = 64
 MAX_TOKEN_DAYS = 36_500
 
@@ -37,6 +41,8 @@ def system_user(store: Store) -> User:
 
 def by_token(session: Session, token: str) -> User:
     row = session.scalar(select(UserRow).filter_by(token_hash=token_hash(token)))
+    if row is None and MCP_TOKEN.fullmatch(token):
+        raise NotIdentified("That is an MCP token, which works only at /mcp and for `baton mcp`.")
     if row is None:
         raise NotIdentified("That token is not known. An admin makes one with `baton users add` or `rotate`.")
     return identified(row, "token")
@@ -61,13 +67,15 @@ def by_slack_id(session: Session, slack_id: str) -> User:
 def identified(row: UserRow, auth: str) -> User:
     if row.disabled_at:
         raise NotIdentified(f"{row.name} is disabled. Ask an admin.")
-    if auth == "token" and row.token_expires_at and row.token_expires_at <= now():
+    if auth in ("token", MCP_AUTH) and row.token_expires_at and row.token_expires_at <= now():
         raise NotIdentified(f"That token has expired. Ask an admin to run: baton users rotate {row.name}")
     return record(row, auth)
 
 
 def record(row: UserRow, auth: str) -> User:
-    return User(id=row.id, name=row.name, auth=auth, roles=["admin"] if auth in LOCAL_AUTH else row.roles)
+    # Only an operating-system user has a row with no roles.
+    is_local = auth in LOCAL_AUTH or (auth == MCP_AUTH and not row.roles)
+    return User(id=row.id, name=row.name, auth=auth, roles=["admin"] if is_local else row.roles)
 
 
 def token_hash(token: str) -> str:
@@ -119,23 +127,23 @@ def add(
 def change(
     session: Session, name: str, roles: Sequence[Role], email: str | None, slack_id: str | None
 ) -> Account:
-    _describe(session, row := _find(session, name), roles, email, slack_id)
-    return _account(row)
+    _describe(session, row := find(session, name), roles, email, slack_id)
+    return account(row)
 
 
 def rotate(session: Session, name: str, days: float | None) -> Account:
     """Make a new token. The old one stops working, and a disabled user is let back in."""
-    return _with_new_token(_find(session, name), days)
+    return _with_new_token(find(session, name), days)
 
 
 def disable(session: Session, name: str) -> Account:
-    row = _find(session, name)
+    row = find(session, name)
     row.disabled_at, row.token_hash = row.disabled_at or now(), None
-    return _account(row)
+    return account(row)
 
 
 def listing(session: Session) -> list[Account]:
-    return [_account(row) for row in session.scalars(select(UserRow).order_by(UserRow.name)) if row.roles]
+    return [account(row) for row in session.scalars(select(UserRow).order_by(UserRow.name)) if row.roles]
 
 
 def _describe(
@@ -163,20 +171,20 @@ def _with_new_token(row: UserRow, days: float | None) -> Account:
     token = f"baton_{secrets.token_urlsafe(32)}"
     row.token_hash, row.disabled_at = token_hash(token), None
     row.token_expires_at = now() + timedelta(days=days) if days else None
-    return _account(row, token)
+    return account(row, token)
 
 
 def _named(session: Session, name: str) -> UserRow | None:
     return session.scalar(select(UserRow).where(func.lower(UserRow.name) == func.lower(one_line(name))))
 
 
-def _find(session: Session, name: str) -> UserRow:
+def find(session: Session, name: str) -> UserRow:
     if (row := _named(session, name)) and row.roles:
         return row
     raise NotFound(f"There is no user {one_line(name)[:MAX_NAME_CHARS]!r}. See: baton users list")
 
 
-def _account(row: UserRow, token: str | None = None) -> Account:
+def account(row: UserRow, token: str | None = None) -> Account:
     return Account(
         name=row.name,
         roles=row.roles,

@@ -20,6 +20,7 @@ from baton.errors import BatonError
 from baton.fronts import agui, api, console, openai_chat, slack
 from baton.fronts.api import inbound
 from baton.fronts.console import batches
+from baton.fronts.mcp import http as mcp
 from baton.fronts.web import errors
 from baton.fronts.web.auth import RateLimits
 from baton.fronts.web.limits import BodyLimit
@@ -71,6 +72,7 @@ def create_app(desk: Desk) -> FastAPI:
     app.include_router(console.router)
     app.include_router(openai_chat.router)
     app.include_router(agui.router)
+    app.include_router(mcp.router(desk))
     if desk.settings.slack:
         app.include_router(slack.router(desk, desk.settings.slack))
     return app

@@ -1,13 +1,15 @@
-"""`baton serve`: the console, the API and the chat fronts, with a worker inside."""
+"""`baton serve`, with the console, the API, the chat fronts and a worker inside, and `baton mcp`."""
 
+import asyncio
 import signal
+import sys
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing, redirect_stdout, suppress
 from typing import Annotated
 
 import typer
 
-from baton.desk import Desk
+from baton.desk import Desk, assistant
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, say
 from baton.records import User
@@ -28,6 +30,19 @@ def serve(
     desk = Desk()
     with closing(desk.blocking):
         run(desk, desk.blocking.identify(), host, port)
+
+
+@app.command()
+def mcp(json: Json = False) -> None:
+    """Serve MCP on stdio, so that your assistant can research and draft. It cannot decide or send."""
+    # What a team's own code prints must not get into the protocol.
+    with redirect_stdout(sys.stderr), closing((desk := Desk(live=False)).blocking):
+        user = assistant.identify(desk.blocking)
+        say(f"Serving MCP on stdio as {user.name}.", "dim", output.err)
+        # Imported late: no other command needs the MCP server.
+        from baton.fronts.mcp import stdio
+
+        asyncio.run(stdio.serve(desk))
 
 
 def run(

@@ -11,6 +11,7 @@ from typing import Annotated, Literal, cast
 import typer
 
 from baton import replies
+from baton.desk import assistant
 from baton.desk.background import Resumed
 from baton.errors import InvalidInput
 from baton.fronts import spreadsheet
@@ -74,6 +75,19 @@ def rotate(name: str, days: Days = None, json: Json = False) -> None:
     """Replace a user's token. This also lets a disabled user back in."""
     with output.desk() as (desk, user):
         _show(desk.rotate_token(user, name, expires_days=days))
+
+
+@users.command()
+def token(
+    name: str,
+    mcp: Annotated[bool, typer.Option("--mcp", help="It works only at /mcp and for `baton mcp`.")] = False,
+    json: Json = False,
+) -> None:
+    """Make a token for a user's assistant, and show it once. It ends when their own token does."""
+    if not mcp:
+        raise InvalidInput("Add --mcp. For a new token of the ordinary kind: baton users rotate NAME")
+    with output.desk() as (desk, user):
+        _show(assistant.issue_token(desk, user, name))
 
 
 @app.command()

@@ -1,5 +1,6 @@
-"""Who is calling: a token's holder, a user whom a front forwards, or someone signed in to the console."""
+"""Who is calling: a token's holder, a user whom a front forwards, someone in the console, or a model."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,7 +12,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import Headers
 
 from baton.accounts.users import refuse_inbound, token_hash
-from baton.desk import Desk
+from baton.desk import Desk, assistant
 from baton.errors import NotIdentified, NotPermitted
 from baton.fronts.web import TheDesk, cookies
 from baton.fronts.web.limits import RateLimiter
@@ -88,6 +89,19 @@ async def _mail_provider(
         return await desk.authenticate(bearer.credentials)
 
 
+async def _assistant(
+    request: Request, desk: TheDesk, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> User:
+    """The user whose MCP token this is. No other token counts, and no cookie or forwarded user."""
+    if not bearer:
+        raise NotIdentified("This needs an MCP token. Make one with: baton users token NAME --mcp")
+    identify = partial(asyncio.to_thread, assistant.authenticate, desk.blocking, bearer.credentials)
+    # Counted under another name, so that a token sent to the wrong route stays proven at its own.
+    with sign_in_attempt(request, f"mcp {bearer.credentials}"):
+        user = await identify()
+    return _admit(request, user, identify)
+
+
 def _admit(request: Request, user: User, again: Identify) -> User:
     refuse_inbound(user)
     limits: RateLimits = request.app.state.rate_limits
@@ -116,6 +130,7 @@ async def _by_cookie(request: Request) -> tuple[User, Identify]:
 
 Caller = Annotated[User, Depends(_caller)]
 TokenHolder = Annotated[User, Depends(_holder)]
+Assistant = Annotated[User, Depends(_assistant)]
 MailProvider = Annotated[User, Depends(_mail_provider)]
 
 
