@@ -4,9 +4,9 @@ import sys
 import pytest
 from fastapi import FastAPI
 
-from baton import NotIdentified, NotPermitted, create_app
+from baton import create_app
 from baton.desk import assistant as use_cases
-from baton.errors import InvalidInput
+from baton.errors import InvalidInput, NotIdentified, NotPermitted
 from baton.persistence.tables import UserRow
 from baton.records import now
 from baton.telemetry.redaction import Redactor
@@ -79,7 +79,7 @@ def test_a_user_makes_their_own_mcp_token_and_an_admin_anyones(server):
     token = commands.run_json("users", "token", "operator", "--mcp", env=as_operator)["token"]
     user = use_cases.authenticate(server.desk, token)
     assert (user.name, user.auth, user.roles) == ("operator", "mcp", ["operator"])
-    assert token not in Redactor(server.desk.settings).text(f"Sent {token}")
+    assert token not in Redactor().text(f"Sent {token}")
     commands.run_json("users", "token", "reviewer", "--mcp", env=as_operator, code=3)
     assert "--mcp" in commands.run_json("users", "token", "operator", code=2)["error"]["message"]
     with pytest.raises(InvalidInput, match="operator or reviewer"):

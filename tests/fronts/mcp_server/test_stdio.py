@@ -54,7 +54,7 @@ def test_only_the_protocol_is_on_stdout(tmp_path, options):
         'print("Loaded.")\ndef weather(city: str) -> str:\n    "Weather."\n    return ""\n'
     )
     (home / "baton.toml").write_text(
-        '[specialists.weather]\ndescription = "Weather."\ninstructions = "Answer."\ntools = ["noisy:weather"]\n'
+        '[specialists.weather]\ndescription = "Weather"\nprompt = "Answer."\ntools = ["noisy.py:weather"]\n'
     )
     process = commands.start("mcp", *options, cold=True)
     process.stdin.write(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}) + "\n")
