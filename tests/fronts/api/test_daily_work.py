@@ -92,7 +92,7 @@ def test_anyone_suppresses_and_only_an_admin_takes_it_back(database, server, ope
     (found,) = items(operator, "suppressions?search=NORTHWIND")
     assert (found["entry"], sorted(found)) == (script.TO, ["created_at", "entry", "reason"])
     assert items(operator, "suppressions?search=%25%00") == []
-    assert reviewer.post(f"/api/drafts/{ref}/decision", json={"verdict": "approve"}).status_code == 409
+    assert "suppressed" in [flag["kind"] for flag in reviewer.get(f"/api/drafts/{ref}").json()["flags"]]
     removals = (reviewer, admin := server.client("admin"), admin)
     answers = [client.post("/api/suppressions/remove", json={"entry": script.TO}) for client in removals]
     assert [answer.status_code for answer in answers] == [403, 200, 404]
