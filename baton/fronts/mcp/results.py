@@ -63,7 +63,8 @@ class WholeDraft(DraftLine):
     claims: list[Cited] = Field(description="Sentences of the draft, with the quotes that they rest on.")
     flags: list[Concern] = Field(description="What the checks found. Tell the user of each.")
     decisions: list[Note]
-    next: str
+    state: Outside = Field(description="Where it stands, with any receipt.")
+    next: str | None
 
 
 class DraftResult(WholeDraft, Result):
@@ -131,7 +132,7 @@ def line(draft: Draft, link: Linker) -> DraftLine:
 
 
 def whole(draft: Draft, link: Linker) -> WholeDraft:
-    brief, state = line(draft, link), replies.state(draft)
+    brief = line(draft, link)
     how = (
         f"at {brief.review_url}"
         if link
@@ -145,9 +146,8 @@ def whole(draft: Draft, link: Linker) -> WholeDraft:
         decisions=[
             Note(verdict=one.verdict, reviewer=one.reviewer, note=one.note) for one in draft.decisions
         ],
-        next=f"{state} Only a person can decide: the user reviews it {how}."
-        if draft.status == "pending"
-        else state,
+        state=replies.state(draft),
+        next=f"Only a person can decide. The user reviews it {how}." if draft.status == "pending" else None,
     )
 
 
