@@ -1,4 +1,4 @@
-"""Baton: researched outreach that a named person approves before it is sent, once."""
+"""Baton: a handoff desk with an approval gate. A named person approves an exact version, acted on once."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from baton.records import Draft, Event, Turn, User
     from baton.settings import Settings
     from baton.settings.extensions import Specialist
+    from baton.settings.kinds import Kind
 
 __all__ = [
     "BatonError",
@@ -21,6 +22,7 @@ __all__ = [
     "Draft",
     "Event",
     "InvalidInput",
+    "Kind",
     "Message",
     "NotFound",
     "NotPermitted",
@@ -35,6 +37,7 @@ __all__ = [
 _HOMES = {
     "BlockingDesk": "desk",
     "Desk": "desk",
+    "Kind": "settings.kinds",
     "Message": "delivery.transports",
     "NotSent": "delivery.transports",
     "Settings": "settings",

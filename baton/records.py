@@ -1,5 +1,6 @@
 """The records that cross module borders, and that every front returns."""
 
+import json
 from collections import Counter
 from datetime import UTC, datetime
 from itertools import accumulate
@@ -7,18 +8,26 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from baton.text import one_line
+from baton.text import one_line, visible
 
 EXTRACTIVE = "extractive"
 UNLISTED = "unlisted"
 MAX_FLAGS = 50
 MAX_SENTENCE_CHARS = 1_000
 MAX_CLAIMS_CHARS = 50_000
+TITLE_CHARS = 70
+# The built-in kinds of mail to a prospect, and the kind of a tool's call.
+OUTREACH = ("email", "follow_up", "reply")
+TOOL = "tool"
+# What the URL of a source starts with if a user handed it in. Their name follows.
+SUPPLIED = "supplied:"
 
 Line = Annotated[str, AfterValidator(one_line)]
 Control = Literal["handoff", "graph", "single"]
 Role = Literal["operator", "reviewer", "admin", "front", "inbound"]
 Origin = Literal["page", "operator", "tool"]
+# What approval does: mails the text, releases it to copy, hands it to a team's transport, or runs a tool.
+Action = Literal["email", "copy", "transport", "tool"]
 Verdict = Literal["approve", "reject", "revise"]
 TurnStatus = Literal["queued", "running", "done", "failed", "cancelled"]
 DraftStatus = Literal[
@@ -137,12 +146,16 @@ class Source(Record):
 
 
 class Fact(Record):
-    """`date` is when it happened, as far as its page says: 2026, 2026-11 or 2026-11-03."""
+    """`date` is when it happened, as far as its page says: 2026, 2026-11 or 2026-11-03.
+
+    One that is `ours` comes from the team and not from a prospect, so it also backs what the sender says.
+    """
 
     text: str
     sources: list[Source]
     origin: Origin = "page"
     date: str | None = None
+    ours: bool = Field(default=False, exclude_if=lambda ours: not ours)
 
 
 class Person(Record):
@@ -248,10 +261,33 @@ class Delivery(Record):
         return self.state in WENT_WRONG
 
 
+class ToolCall(Record):
+    """A call that needs approval. `parameters` is the tool's JSON schema, and `asked` what led to it."""
+
+    tool: str
+    agent: str
+    description: str = ""
+    asked: str = ""
+    parameters: dict[str, Any] = {}
+    arguments: dict[str, Any] = {}
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """Each argument as a person reads and edits it: text as it is, null as nothing, the rest as JSON."""
+        values = dict.fromkeys(self.parameters.get("properties", ())) | self.arguments
+        return {name: visible(_as_text(value)) for name, value in values.items()}
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
 class Draft(Record):
     """One version of a draft, with its review. `body` is all that would be sent, `footer` included.
 
-    `kind` is `email`, `follow_up` or `reply`. The last two have in `follows` the ref of our mail before them.
+    `kind` is `email`, `follow_up`, `reply`, `text`, `tool` or a team's own, and `action` what approval does.
+    A follow-up or a reply has in `follows` the ref of our mail before it. A tool's `call` has its name as
+    the subject, its arguments as the body, and its result as the delivery's receipt.
     """
 
     ref: str
@@ -280,6 +316,19 @@ class Draft(Record):
     delivery: Delivery | None
     kind: str = "email"
     follows: str | None = None
+    action: Action = "email"
+    call: ToolCall | None = None
+    submitted_by: str | None = None
+
+    @property
+    def title(self) -> str:
+        """What to list it by: its subject, its call, or else its first words."""
+        if self.call:
+            given = ", ".join(f"{name}: {value}" for name, value in self.call.fields.items() if value)
+            words = one_line(f"{self.call.tool} ({given})")
+        elif not (words := "" if self.subject else one_line(self.text)):
+            return self.subject
+        return words if len(words) <= TITLE_CHARS else f"{words[: TITLE_CHARS - 1].rstrip()}…"
 
     @property
     def text(self) -> str:
@@ -371,6 +420,8 @@ class Request(Record):
     """What a turn was asked. A chat message has only `text`; a command fills in the rest.
 
     A row from a chat has the operator's words on it in `told`, and in `advice` those that back no claim.
+    An empty `source` asks for no research. `resumes` is the ref of a tool's call whose outcome the agent is
+    to be told. `submitted` is a hash of a text that was handed in. `relayed` words are a model's, over MCP.
     """
 
     text: str
@@ -389,6 +440,10 @@ class Request(Record):
     advice: str = ""
     link: ThreadLink | None = None
     key: str | None = None
+    kind: str = "email"
+    resumes: str | None = None
+    submitted: str | None = None
+    relayed: bool = False
 
 
 class Turn(Record):
@@ -433,11 +488,32 @@ class Event(Record):
     data: dict[str, Any]
 
 
+class Question(Record):
+    """A specialist's question to the operator. The answer goes straight back to that agent.
+
+    `passed` and `bound_for` say how far the job had come among those that stand before another agent.
+    """
+
+    agent: str
+    text: str
+    passed: list[str] = []
+    bound_for: str | None = None
+
+
+class Length(Record):
+    """The most that a text may have."""
+
+    most: int
+    unit: Literal["words", "characters", "sentences"]
+
+
 class Assignment(Record):
     """The work in hand, as code has validated it. It outlives the turn, so the next can carry on.
 
     `flagged` holds the flags of earlier versions, which nothing told since can clear.
-    `question` is one that the researcher has yet to answer.
+    `question` is one that the researcher has yet to answer. `length` is the operator's own limit.
+    `relayed` are those of `told` that a model wrote, over MCP. A tool's `call` is kept without its
+    arguments, and `paused_at` is where the job stood when it was made.
     """
 
     source: str | None = None
@@ -456,15 +532,17 @@ class Assignment(Record):
     told_before_flags: list[str] = []
     advice: list[str] = []
     link: ThreadLink | None = None
+    kind: str = "email"
+    length: Length | None = None
+    relayed: list[str] = []
+    call: ToolCall | None = None
+    paused_at: Question | None = None
 
+    @property
+    def draft_kind(self) -> str:
+        return self.link.kind if self.link else self.kind
 
-class Question(Record):
-    """A specialist's question to the operator. The answer goes straight back to that agent.
-
-    `passed` and `bound_for` say how far the job had come among those that stand before another agent.
-    """
-
-    agent: str
-    text: str
-    passed: list[str] = []
-    bound_for: str | None = None
+    @property
+    def vouched(self) -> list[str]:
+        """The words that may back a claim, as a person wrote them."""
+        return [words for words in self.told if words not in self.relayed]

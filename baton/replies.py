@@ -2,7 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from baton.records import EXTRACTIVE, Draft, PublishedAddress, Received, Research, Source
+from baton.records import (
+    EXTRACTIVE,
+    SUPPLIED,
+    Action,
+    DeliveryState,
+    Draft,
+    PublishedAddress,
+    Received,
+    Research,
+    Source,
+)
 from baton.text import counted, one_line, plain
 
 NOTHING_DONE = "Nothing was drafted or sent."
@@ -23,6 +33,14 @@ QUESTIONS = {"address": WHICH_ADDRESS, "draft": WHICH_DRAFT, "sender": WHICH_SEN
 START_ROWS = 'Shall I start? Say "yes", or for instance "do the first three".'
 LISTED_DRAFTS = 10
 
+_DONE = {"email": "sent", "transport": "sent", "copy": "released", "tool": "run"}
+_NOT_YET = {
+    "email": "Nothing has been sent.",
+    "transport": "Nothing has been sent.",
+    "copy": "Once it is approved, you can copy it. Baton sends it nowhere.",
+    "tool": "The tool has not run.",
+}
+
 
 def model_label(model: str) -> str:
     return f"{model} (rules and a template, not an LLM)" if model == EXTRACTIVE else model
@@ -36,7 +54,7 @@ def state(draft: Draft) -> str:
         count = so_far if draft.approvals_needed > 1 else ""
         if len(draft.decisions) >= draft.approvals_needed:
             count = f" A warning has gone, so the approval of {who} is enough. To close it, approve it again."
-        return f"{draft.ref} is waiting for review.{count}{_warned(draft)} Nothing has been sent."
+        return f"{draft.ref} is waiting for review.{count}{_warned(draft)} {_NOT_YET[draft.action]}"
     if draft.status == "approved":
         return f"{draft.ref} was approved by {who}.{_warned(draft)} {_delivery(draft)}"
     outcome = {
@@ -46,7 +64,7 @@ def state(draft: Draft) -> str:
         "expired": "expired before it was decided",
         "withdrawn": "was withdrawn",
     }[draft.status]
-    return f"{draft.ref} {outcome}. It will not be sent."
+    return f"{draft.ref} {outcome}. It will not be {_DONE[draft.action]}."
 
 
 def loses_note(draft: Draft, note: str | None) -> bool:
@@ -61,8 +79,12 @@ def _warned(draft: Draft) -> str:
 
 
 def _delivery(draft: Draft) -> str:
+    if draft.action == "copy":
+        return "It is released to copy. Baton sends it nowhere."
     if draft.delivery is None:
         return "It has no recipient, so nothing was sent."
+    if draft.action != "email":
+        return f"{_not_mail(draft.action, draft.delivery.state)} {draft.delivery.receipt or ''}".rstrip()
     as_file = (draft.delivery.receipt or "").endswith(".eml")
     outcome = {
         "queued": f"It is queued for {draft.to}.",
@@ -73,6 +95,21 @@ def _delivery(draft: Draft) -> str:
         "cancelled": "It was not sent:",
     }[draft.delivery.state]
     return f"{outcome} {draft.delivery.receipt or ''}".rstrip()
+
+
+def _not_mail(action: Action, state: DeliveryState) -> str:
+    if state == "sent":
+        return "It has run, with this result:" if action == "tool" else "Its transport took it:"
+    return {
+        "queued": "It is queued.",
+        "sending": f"It is being {_DONE[action]}.",
+        "uncertain": f"It may or may not have been {_DONE[action]}:",
+    }.get(state, f"It was not {_DONE[action]}:")
+
+
+def called(draft: Draft) -> str:
+    assert draft.call
+    return f"The {draft.call.agent} wants to call {draft.call.tool}, which needs approval."
 
 
 def how_to_decide(ref: str) -> str:
@@ -97,7 +134,7 @@ def readdressed(draft: Draft, old: str) -> str:
 
 def beside(other: Draft) -> str:
     return (
-        f"This is a second draft: {other.ref} to {other.to} is waiting too. "
+        f"This is a second draft: {other.ref} {destination(other)} is waiting too. "
         f"To drop that one: /withdraw {other.ref}"
     )
 
@@ -112,7 +149,14 @@ def after_failed_revision(draft: Draft) -> str:
 
 def listed(draft: Draft) -> str:
     warnings = "".join(f"\n  Warning: {text}" for text in draft.warnings)
-    return f"- {draft.ref} to {draft.to or 'nobody yet'}: {draft.subject}{warnings}"
+    return f"- {draft.ref} {destination(draft)}: {draft.title}{warnings}"
+
+
+def destination(draft: Draft) -> str:
+    """Whom it goes to or, if it needs no recipient, what it is."""
+    if draft.to or draft.action == "email":
+        return f"to {draft.to or 'nobody yet'}"
+    return "(tool call)" if draft.action == "tool" else f"({draft.kind.replace('_', ' ')})"
 
 
 def waiting(drafts: Sequence[Draft]) -> str:
@@ -161,11 +205,17 @@ def published(found: Research) -> list[str]:
     return ["The site publishes these addresses:", *lines] if lines else []
 
 
+def supplied_by(url: str) -> str | None:
+    """What to show in place of a source's URL, if a user handed it in and Baton fetched nothing."""
+    return f"supplied by {url.removeprefix(SUPPLIED)}" if url.startswith(SUPPLIED) else None
+
+
 def facts(research: Research) -> str:
-    lines = [f"Facts on {research.company}:"]
+    lines = [f"Facts on {research.company}:" if research.company else "Facts:"]
     for number, fact in enumerate(research.facts, 1):
         urls = ", ".join(dict.fromkeys(source.url for source in fact.sources))
         source = "from the operator" if fact.origin == "operator" else urls
+        source = supplied_by(urls) or source
         lines.append(f"{number}. {fact.text} ({f'{fact.date}, ' if fact.date else ''}{source})")
     return "\n".join([*lines, *assessment(research), *published(research)])
 

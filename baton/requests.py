@@ -15,8 +15,18 @@ MAX_MESSAGE_CHARS = 8_000
 MAX_LANGUAGE_CHARS = 40
 
 
-def draft_text(source: str, to: str | None, goal: str) -> str:
-    return f"Draft a note{f' to {to}' if to else ''} after reading {source}{goal and f' Goal: {goal}'}"
+def draft_text(source: str, to: str | None, goal: str, kind: str = "email") -> str:
+    what = "a note" if kind == "email" else f"the {kind.replace('_', ' ')}"
+    reading = f" after reading {source}" if source else "."
+    return f"Draft {what}{f' to {to}' if to else ''}{reading}{goal and f' Goal: {goal}'}"
+
+
+def checked_kind(settings: Settings, named: str | None) -> str:
+    if (kind := one_line(named or "email").lower()) not in settings.kind_names:
+        raise InvalidInput(
+            f"A new draft has no kind {kind[:40]!r}. Use one of: {', '.join(settings.kind_names)}."
+        )
+    return kind
 
 
 def thread_text(kind: LinkKind, to: str) -> str:

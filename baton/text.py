@@ -1,8 +1,9 @@
 """What counts as plain text, an address and a mention of a site, wherever they come from."""
 
+import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -58,6 +59,15 @@ _PROFILE_HOST = re.compile(
     r"|\.(?:force|my\.salesforce)\.com$"
 )
 
+_ASKING = (
+    r"\b(?:write|draft|make|turn|give|do|need|want|like|prepare|compose|create|now|also|and)"
+    r"(?: (?:me|us|them|him|her|it|this|that|up|into|\S+@\S+)){0,2} (?:an?|another|one more)"
+    r"(?: (?!(?:note|e-?mail|mail|about|on|to|for|that|which|their|his|her|from|with)\b)[\w-]+){0,3}? "
+)
+_TEXTS = (
+    r"(?:linked-?in|xing|slack|whatsapp|text|direct|connection) (?:connection )?"
+    r"(?:note|message|dm|invit\w+|request|comment)|post|tweet|sms|dm|inmail|blurb|bio|caption"
+)
 
 # A version of a draft, in running text.
 REF = re.compile(r"(?<![\w.+@-])([a-z0-9]{4,32}@[0-9]{1,6})(?![\w@-]|\.\w)")
@@ -72,6 +82,11 @@ def plain(text: str) -> str:
     """The text with Unix line ends, and without characters that a reader would not see."""
     lines = (_UNSEEN.sub("", line).rstrip() for line in text.splitlines())
     return unicodedata.normalize("NFC", "\n".join(lines)).strip()
+
+
+def visible(text: str) -> str:
+    """The text with a JSON escape in place of each character that a reader would not see. Lines stay."""
+    return "".join(char if char.isprintable() or char == "\n" else json.dumps(char)[1:-1] for char in text)
 
 
 def one_line(text: str) -> str:
@@ -148,6 +163,15 @@ def sites_in(text: str) -> list[str]:
     found = _SITE.findall(without_addresses(text))
     sites = dict.fromkeys(site.rstrip(".,;:!?)]'") for site in found)
     return [site for site in sites if not _NOT_A_SITE.fullmatch(site)]
+
+
+def kind_asked_for(words: str, own_kinds: Iterable[str] = ()) -> str | None:
+    """The kind of which the words ask for a new one: "write a short post" asks for a `text`."""
+    nouns = {name: name.replace("_", "[ _-]") for name in own_kinds} | {"text": _TEXTS, "email": "e-?mail"}
+    said = one_line(words).casefold()
+    found = {kind: re.search(rf"{_ASKING}(?:{noun})(?![\w-])", said) for kind, noun in nouns.items()}
+    starts = {kind: one.start() for kind, one in found.items() if one}
+    return min(starts, key=starts.__getitem__, default=None)
 
 
 def company_site(cell: str) -> Site | None:

@@ -12,14 +12,15 @@ from baton.agents.sdk import stop_at_result
 from baton.agents.tools import always, tool_for
 from baton.evidence.checks.sentences import split
 from baton.evidence.checks.statement import flag
-from baton.records import Assignment, Flag, Line, now
-from baton.review import senders
+from baton.records import OUTREACH, Assignment, Flag, Line, now
+from baton.review import lengths, senders
 from baton.review.wording import MEANING, Wording, without_blanks
 from baton.text import one_line
 from baton.turn.arguments import CAPABLE
 from baton.turn.context import TurnContext
 
 MAX_NOTE_CHARS = 500
+RELAYED = "A model wrote that and the goal, not the operator. They say what is wanted, and back no claim.\n"
 
 
 class Doubt(BaseModel):
@@ -73,7 +74,9 @@ def brief(turn: TurnContext, words: Wording) -> str:
     assert found
     ours = [source for claim in words.sender_claims for source in claim.sources if source.url != "baton.toml"]
     flags = without_blanks(words.flags, assignment)
-    draft = thread.for_approver(turn) + judged(f"Subject: {words.subject}\n\n{words.text}", flags)
+    draft = (
+        thread.for_approver(turn) + kind(turn) + judged(f"Subject: {words.subject}\n\n{words.text}", flags)
+    )
     if not turn.is_small("approver"):
         stated = dict.fromkeys(source.quote for source in ours if source.url == "operator:stated")
         return (
@@ -82,7 +85,8 @@ def brief(turn: TurnContext, words: Wording) -> str:
             + section("sender", *senders.profile(turn.sender), *stated)
             + section("recipient", *recipient(assignment))
             + thread.said_before(turn)
-            + section("request", *assignment.told)
+            + section("request", *assignment.vouched)
+            + section("relayed", *assignment.relayed, then=RELAYED)
             + draft
         )
     contact = assignment.contact
@@ -106,6 +110,21 @@ def job(assignment: Assignment) -> list[str]:
     """What the writer and the approver are both told of the job."""
     parts = {"Today": f"{now():%Y-%m-%d}", "To": assignment.to, "Goal": assignment.goal}
     return [f"{label}: {text}" for label, text in parts.items() if text]
+
+
+def kind(turn: TurnContext) -> str:
+    """What the writer and the approver are both told of a kind that is not outreach."""
+    assignment, declared, parent = turn.work.assignment, turn.kind, turn.work.parent
+    if assignment.draft_kind in OUTREACH:
+        return ""
+    return section(
+        "kind",
+        f"Kind: {assignment.kind}, {declared.description}",
+        *(f"Limit: {limit.most} {limit.unit}" for limit in lengths.limits(declared, assignment)),
+        None if declared.has_subject or (parent and parent.subject) else "Subject: none, so leave it empty",
+        "Sign-off: none, as one is added" if declared.footer or declared.opt_out else None,
+        declared.guidance and f"Guidance: {declared.guidance}",
+    )
 
 
 def recipient(assignment: Assignment) -> list[str]:

@@ -15,7 +15,9 @@ async def stop_if_poor(turn: TurnContext) -> None:
     work, request = turn.work, turn.request
     if not work.research or work.parent or work.writer_asked or request.fork or work.assignment.link:
         return
-    if not (poor := replies.poor_fit(work.research, work.assignment.sender)):
+    if work.assignment.kind != "email" or not (
+        poor := replies.poor_fit(work.research, work.assignment.sender)
+    ):
         return
     if isinstance(request, Command) and request.skip_poor_fit:
         raise EarlyOutcome(Replied(poor, gist=poor))

@@ -14,8 +14,8 @@ from baton.agents.approver import Screening
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.evidence.checks.sentences import read_markers
 from baton.persistence import drafts
-from baton.records import Assignment, Draft, Flag
-from baton.review import earlier, versions, wording
+from baton.records import OUTREACH, Assignment, Draft, Flag
+from baton.review import earlier, lengths, versions, wording
 from baton.review.wording import Wording
 from baton.turn.context import TurnContext
 from baton.turn.metering import MeteredModel
@@ -23,14 +23,13 @@ from baton.turn.outcome import Drafted, InvalidCall
 
 MAX_SEND_BACKS = 2
 MAX_APPROVER_CALLS = 3
-MAX_WORDS = {"email": 120, "follow_up": 80, "reply": 200}
-NAMES = {"email": "first note", "follow_up": "follow-up", "reply": "answer"}
 
 
 async def submit(turn: TurnContext, subject: str, body: str) -> Drafted | str:
     """The text, ready for a person, or else what the writer must mend."""
     words = turn.work.submitted = await _check(turn, subject, body)
-    screening = await _screen(turn, words)
+    is_screened = wording.MEANING in turn.kind.checks
+    screening = await _screen(turn, words) if is_screened else Screening(passed=True, note="", flags=[])
     if isinstance(screening, str):
         return Drafted(words.flagged("unchecked", f"The approval agent did not check this text. {screening}"))
     reasons = [flag.text for flag in _to_mend(turn, words)] + ([] if screening.passed else [screening.note])
@@ -54,7 +53,8 @@ async def restore(turn: TurnContext, number: int) -> Drafted:
         )
     ref = f"{work.parent.id}@{number}"
     written_to = await turn.store.aread(lambda session: drafts.find(session, ref).recipient)
-    words = earlier.restored(known[number - 1], work.assignment, work.research, turn.sender, work.thread)
+    old = known[number - 1]
+    words = earlier.restored(old, work.assignment, work.research, turn.sender, work.thread, turn.kind)
     words = words.adding(earlier.standing_flags(words, known))
     if work.assignment.to and written_to not in (None, work.assignment.to):
         words = wording.readdressed(words, words.text, f"{work.assignment.to} {work.research.company}")
@@ -85,11 +85,13 @@ def _to_mend(turn: TurnContext, words: Wording) -> list[Flag]:
 async def _check(turn: TurnContext, subject: str, body: str) -> Wording:
     work, subject = turn.work, read_markers(subject[:1000])[0]
     assert work.research
+    if not (turn.kind.has_subject or (work.parent and work.parent.subject)):
+        subject = ""
     if work.parent or turn.opening.drafts:
         work.assignment = await turn.store.aread(partial(_with_earlier_flags, turn))
     try:
         words = wording.mend_and_check(
-            subject, body, work.assignment, work.research, turn.sender, work.thread
+            subject, body, work.assignment, work.research, turn.sender, work.thread, turn.kind
         )
     except InvalidInput as error:
         raise InvalidCall(str(error)) from error
@@ -98,10 +100,8 @@ async def _check(turn: TurnContext, subject: str, body: str) -> Wording:
         work.notices.append(_how_to_back(work.parent))
     # An operator may ask for a longer note, but one that was too long stays so until it is cut.
     must_be_short = work.parent is None or any(flag.kind == "length" for flag in work.parent.flags)
-    kind = work.assignment.link.kind if work.assignment.link else "email"
-    if must_be_short and (count := len(words.text.split())) >= (most := MAX_WORDS[kind]):
-        what = f"{'an' if kind == 'reply' else 'a'} {NAMES[kind]}"
-        words = words.flagged("length", f"It has {count} words; {what} should stay under {most}.")
+    if must_be_short or work.assignment.draft_kind not in OUTREACH:
+        words = words.adding(lengths.flags(words.text, turn.kind, work.assignment))
     turn.journal.log(
         "tool_call",
         data={"tool": "submit_draft", "flags": [flag.kind for flag in words.flags]},
@@ -148,9 +148,9 @@ def _with_earlier_flags(turn: TurnContext, session: Session) -> Assignment:
     if parent:
         return wording.remembering(assignment, parent.flags, assignment.told[:-1])
     # A follow-up or an answer does not take over the words that those flags were raised under.
-    for draft in [] if assignment.link else turn.opening.drafts:
+    for draft in [] if assignment.link else turn.opening.texts:
         other = versions.assignment_of(drafts.find(session, draft.ref))
-        if other.source == assignment.source:
+        if other.source and other.source == assignment.source:
             assignment = wording.remembering(assignment, other.flagged, other.told_before_flags)
     return assignment
 

@@ -266,7 +266,7 @@ def line_for(version: VersionRow, draft: Draft) -> str:
     parts = [
         f"{prompts.in_short(draft)} {person}".strip(),
         version.draft.research.company,
-        f"“{draft.subject}”",
+        f"“{draft.title}”",
         f"for {draft.author}, {draft.created_at:%Y-%m-%d}",
         f"flags: {', '.join(flag.kind for flag in _flags(draft)) or 'none'}",
     ]
@@ -275,7 +275,7 @@ def line_for(version: VersionRow, draft: Draft) -> str:
         in_folder = "to the outbox folder, as no mail server is set" if receipt.endswith(".eml") else ""
         when = f"{at:%a %Y-%m-%d %H:%M} UTC" if at else ""
         parts.append(f"delivery {state} {when} {in_folder if state == 'sent' else receipt}")
-    return one_line(" · ".join(parts))
+    return one_line(" · ".join(filter(None, parts)))
 
 
 def describe(turn: TurnContext, found: Research, more: list[Source]) -> Found:

@@ -3,25 +3,19 @@
 An SDK agent's own `mcp_servers` would be called outside any step, and their answers shown unmarked.
 """
 
-import re
 import time
 from functools import partial
-from typing import Any
 
 from agents import FunctionTool
-from pydantic import RootModel
 
-from baton.agents import reading
+from baton.agents import approved, reading
+from baton.agents.approved import Arguments
 from baton.agents.tools import tool_for
 from baton.errors import BatonError
 from baton.evidence.mcp.servers import RemoteTool
 from baton.records import EXTRACTIVE
+from baton.settings.mcp import PREFIX, offered_name
 from baton.turn.context import TurnContext
-
-PREFIX = "mcp_"
-MAX_NAME_CHARS = 64
-
-Arguments = RootModel[dict[str, Any]]
 
 
 def servers_of(turn: TurnContext, role: str) -> list[str]:
@@ -54,15 +48,17 @@ async def _listed(turn: TurnContext, server: str) -> list[RemoteTool]:
 def tools(turn: TurnContext) -> list[FunctionTool]:
     """The tools of the role whose work is being done."""
     found = (
-        _tool(server, tool)
+        _tool(turn, server, tool)
         for server in servers_of(turn, turn.position.role)
         for tool in turn.evidence.mcp_tools.get(server, [])
     )
     return list({tool.name: tool for tool in found}.values())
 
 
-def _tool(server: str, tool: RemoteTool) -> FunctionTool:
-    name = re.sub(r"[^\w-]", "_", f"{PREFIX}{server}_{tool.name}", flags=re.ASCII)[:MAX_NAME_CHARS]
+def _tool(turn: TurnContext, server: str, tool: RemoteTool) -> FunctionTool:
+    name = offered_name(server, tool.name)
+    if marked := turn.settings.approved_tools.get(name):
+        return approved.tool(marked, tool.description, tool.parameters)
 
     async def run(turn: TurnContext, arguments: Arguments) -> str:
         ask = partial(turn.services.mcp.call, server, tool.name, arguments.root)

@@ -22,6 +22,7 @@ from baton.evidence.ranking import select
 from baton.evidence.sources import same_site
 from baton.persistence import research
 from baton.records import Link, Page, Passage, now
+from baton.review import senders
 from baton.threads import detached
 from baton.turn import forks
 from baton.turn.context import TurnContext
@@ -258,7 +259,8 @@ def _numbered(turn: TurnContext, pages: list[Page], share: float = 1) -> list[st
 
 def _best(turn: TurnContext, pages: list[Page], share: float = 1) -> list[tuple[Page, Passage]]:
     assignment = turn.work.assignment
-    usual = "" if assignment.question and turn.work.research else f"{assignment.goal} {turn.sender.offer}"
+    offer = senders.likely(turn.settings, assignment.sender).offer
+    usual = "" if assignment.question and turn.work.research else f"{assignment.goal} {offer}"
     budget = int(turn.settings.pages.budget_tokens * max(share, 1))
     return select(pages, f"{assignment.question} {usual}", budget)
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from agents import Agent, Handoff
 
-from baton.agents import findings, mcp, reading
+from baton.agents import approved, findings, mcp, reading
 from baton.agents.findings import Findings
-from baton.agents.prompts import instructions, section
+from baton.agents.prompts import calls, instructions, section
 from baton.agents.sdk import stop_at_result
 from baton.agents.tools import ask_operator, talks, tool, tool_for
 from baton.persistence import research
@@ -42,6 +42,8 @@ async def brief(turn: TurnContext) -> str:
         + (_known(work.research) if work.research else "")
         + evidence
         + section("question", assignment.question)
+        + (calls(turn) + section("request", turn.request.text) if turn.opening.call else "")
+        + approved.what_next(turn)
     )
 
 

@@ -1,6 +1,6 @@
-"""A team's own agent. It sees cited quotes, like the writer, and can only look up, ask, end or hand on."""
+"""A team's own agent. It sees cited quotes, and can only call its tools, ask, end or hand on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -10,13 +10,14 @@ from agents.function_schema import function_schema
 from pydantic import BaseModel, Field
 
 from baton import replies
-from baton.agents import mcp, reading, sdk
-from baton.agents.prompts import conversation, instructions, quotes, section
+from baton.agents import approved, mcp, reading, sdk
+from baton.agents.prompts import calls, conversation, instructions, kinds, quotes, section
 from baton.agents.tools import ask_operator, tool, tool_for
 from baton.errors import InvalidInput
 from baton.persistence import research
 from baton.records import EXTRACTIVE, Line
 from baton.review import senders
+from baton.settings.approvals import ApprovedTool
 from baton.settings.extensions import Specialist
 from baton.turn import intake
 from baton.turn.arguments import IN_CHAT
@@ -40,15 +41,22 @@ class Report(BaseModel):
 class SpecialistRole:
     name: str
     declared: Specialist
+    marked: Mapping[str, ApprovedTool]
 
     def build(self, handoffs: list[Handoff[TurnContext]]) -> Agent[TurnContext]:
         return Agent(
             name=self.name,
             instructions=instructions,
-            tools=[*map(tool_of, self.declared.tools), finish, ask_operator],
+            tools=[*map(self._offered, self.declared.tools), finish, ask_operator],
             handoffs=[*handoffs],
             tool_use_behavior=sdk.stop_at_result,
         )
+
+    def _offered(self, function: Callable[..., Any]) -> FunctionTool:
+        plain = tool_of(function)
+        if marked := self.marked.get(plain.name):
+            return approved.tool(marked, plain.description, plain.params_json_schema)
+        return plain
 
     def doing(self, turn: TurnContext) -> str:
         return self.declared.description
@@ -66,10 +74,13 @@ class SpecialistRole:
             + section("site", assignment.source)
             + section("recipient", assignment.to, assignment.contact.title if assignment.contact else None)
             + section("evidence", *(quotes(found) if found else ()))
-            + section("sender", *senders.profile(turn.sender))
+            + section("sender", *senders.profile(senders.likely(turn.settings, assignment.sender)))
+            + (kinds(turn) if turn.in_chat and "writer" in self.declared.routes else "")
+            + calls(turn)
             + section("advice", *assignment.advice)
             + section("you_asked", asked.text if asked and asked.agent == self.name else None)
             + section("request", turn.request.text)
+            + approved.what_next(turn)
             + RULES
         )
 
@@ -92,6 +103,8 @@ async def pass_on(name: str, turn: TurnContext, advice: Advice) -> None:
 async def finish(turn: TurnContext, text: Line) -> Replied:
     """End here with no email, and tell the operator why or what you found."""
     said = f"The {turn.position.role} says: “{text}”"
+    if turn.opening.call:
+        return Replied(said if text else "That is all.", gist=said, by_model=True)
     return Replied(f"{said}\n{replies.NOTHING_DONE}", gist=said, by_model=True)
 
 

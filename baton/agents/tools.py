@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError, create_model
 
 from baton.agents import sdk
 from baton.errors import BatonError
-from baton.records import Line, Question
+from baton.records import Line
 from baton.text import explain
 from baton.turn import mentions
 from baton.turn.context import TurnContext
@@ -123,7 +123,5 @@ async def ask_operator(turn: TurnContext, question: Line) -> Asked:
     """Only if you cannot go on without an answer."""
     if len(question) > MAX_QUESTION_CHARS or not {"?", "？"}.intersection(question):
         raise InvalidCall("That is not one short question.")
-    position = turn.position
-    passed = [name for name in turn.settings.specialists if position.has_passed(name, turn.work.assignment)]
-    resume = Question(agent=position.role, text=question, passed=passed, bound_for=position.bound_for)
-    return Asked(question, gist=f"The {position.role} asked: {question}", by_model=True, resume=resume)
+    gist = f"The {turn.position.role} asked: {question}"
+    return Asked(question, gist=gist, by_model=True, resume=turn.pause(question))

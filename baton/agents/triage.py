@@ -8,7 +8,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from baton.agents import answers, lookups, several
-from baton.agents.prompts import conversation, earlier, instructions, section
+from baton.agents.prompts import calls, conversation, earlier, instructions, kinds, section
 from baton.agents.sdk import stop_at_result
 from baton.agents.tools import in_chat, talks, tool
 from baton.persistence import drafts
@@ -37,7 +37,8 @@ async def brief(turn: TurnContext) -> str:
     keys, work = list(turn.settings.senders), turn.work
     senders = section("senders", ", ".join(keys) if keys[1:] and turn.in_chat else None)
     if not talks(turn):
-        return conversation(turn) + senders + section("request", turn.request.text)
+        own_kinds = section("kinds", " ".join(turn.settings.kinds) if turn.in_chat else None)
+        return conversation(turn) + senders + own_kinds + section("request", turn.request.text)
     user, assignment = turn.opening.user, work.assignment
     in_hand = {
         "Site": assignment.source,
@@ -54,8 +55,10 @@ async def brief(turn: TurnContext) -> str:
             "desk", f"Today: {now():%A %Y-%m-%d} (UTC)", f"Operator: {user.name} ({', '.join(user.roles)})"
         )
         + senders
+        + kinds(turn)
         + earlier(turn)
         + section("drafts", *await turn.store.aread(partial(_drafts, turn)))
+        + calls(turn)
         + several.rows_left(turn)
         + section("in_hand", *(f"{label}: {value}" for label, value in in_hand.items() if value))
         + section("request", turn.request.text)

@@ -4,12 +4,12 @@ import re
 
 from agents import Agent, Handoff
 
-from baton.agents import approver, gate, thread
+from baton.agents import approver, gate, own_evidence, thread
 from baton.agents.prompts import assessment, built_in, for_turn, instructions, quotes, section
 from baton.agents.sdk import stop_at_result
 from baton.agents.tools import ask_operator, tool
 from baton.persistence import research
-from baton.records import EXTRACTIVE, Research
+from baton.records import EXTRACTIVE, OUTREACH, Research
 from baton.review import earlier, links, preferences, senders
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Drafted
@@ -20,6 +20,7 @@ ADVICE = "The advice may shape the note. It is no source for what the note says.
 HEED = "Follow the preferences, unless asked otherwise below. They are no source for what the note says.\n"
 READDRESSED = "It now goes to someone else, as code has seen to. Do not greet the former recipient.\n"
 GOING_BACK = "To return to one as it was, call restore_version. To take a part, copy it into your draft.\n"
+NOUNS = {"email": "note", "follow_up": "follow-up", "reply": "answer"}
 LATEST_VERSIONS = 4
 VERSION_CHARS = 3_000
 DISCRETION = (
@@ -40,11 +41,12 @@ def build(handoffs: list[Handoff[TurnContext]]) -> Agent[TurnContext]:
 
 
 def doing(turn: TurnContext) -> str:
-    parent, link = turn.work.assignment.parent, turn.work.assignment.link
-    return f"Revising {parent}" if parent else f"Writing the {gate.NAMES[link.kind] if link else 'note'}"
+    parent, kind = turn.work.assignment.parent, turn.work.assignment.draft_kind
+    return f"Revising {parent}" if parent else f"Writing the {NOUNS.get(kind, kind.replace('_', ' '))}"
 
 
 async def brief(turn: TurnContext) -> str:
+    await own_evidence.add(turn)
     work, assignment, parent = turn.work, turn.work.assignment, turn.work.parent
     if work.research is None or work.research.id != assignment.research:
         work.research = await turn.store.aread(
@@ -57,17 +59,19 @@ async def brief(turn: TurnContext) -> str:
     if preferred and turn.model_for("writer") == EXTRACTIVE:
         work.notices.append(preferences.UNFOLLOWED)
     small, is_first = turn.is_small("writer"), not (parent or assignment.link)
+    is_outreach = assignment.draft_kind in OUTREACH
     return (
         ("" if small else section("job", *approver.job(assignment)))
         + section("evidence", *quotes(work.research))
-        + ("" if small else section("research", *assessment(work.research)))
+        + section("research", *(assessment(work.research) if is_outreach and not small else ()))
         + section("sender", *senders.profile(turn.sender, short=small))
-        + "".join(section("style_example", example) for example in turn.sender.examples)
+        + "".join(section("style_example", example) for example in turn.sender.examples if is_outreach)
         + section("recipient", *approver.recipient(assignment), then=DISCRETION)
         + section("advice", *assignment.advice, then=ADVICE)
         + section("preferences", *(f"- {text}" for text in preferred), then=HEED)
         + section("versions", *await _earlier_versions(turn, work.research), then=GOING_BACK)
         + thread.for_writer(turn)
+        + approver.kind(turn)
         + section("previous", f"Subject: {parent.subject}\n\n{parent.text}" if parent else None)
         + section("request", *(assignment.told[:-1] if assignment.feedback else assignment.told))
         + section("change" if parent else "then", assignment.feedback)
@@ -113,6 +117,6 @@ async def _earlier_versions(turn: TurnContext, found: Research) -> list[str]:
 
 def _their_language(turn: TurnContext, found: Research) -> str | None:
     """For a first version only: a later one stays in the language that it has."""
-    if not turn.sender.match_language or turn.model_for("writer") == EXTRACTIVE:
+    if not (turn.sender.match_language and found.source) or turn.model_for("writer") == EXTRACTIVE:
         return None
     return f"{found.language or 'That of the evidence'}, unless the request names another"

@@ -105,7 +105,9 @@ def have_replied(session: Session, author: int | None, addresses: Collection[str
 def is_current(author: int | None, version: Any = VersionRow, draft: Any = DraftRow) -> ColumnElement[bool]:
     """The condition that joins a draft to its newest version, as a readdressed draft leaves no contact."""
     theirs = [] if author is None else [draft.author_id + 0 == author]
-    return and_(draft.id == version.draft_id, draft.newest == version.number, *theirs)
+    return and_(
+        draft.id == version.draft_id, draft.newest == version.number, version.action == "email", *theirs
+    )
 
 
 def _addresses(session: Session, author: int | None, search: str, after: str | None) -> Select[Any]:

@@ -12,7 +12,7 @@ from baton.delivery.history import CHUNK_KEYS
 from baton.delivery.inbound import received
 from baton.persistence import drafts
 from baton.persistence.tables import GONE, DeliveryRow, DraftRow, ReceivedRow, VersionRow
-from baton.records import now
+from baton.records import OUTREACH, now
 from baton.settings import Settings
 
 # How long an auto-reply postpones a follow-up: past the date that it gives, or else from when it came.
@@ -52,7 +52,7 @@ def unanswered() -> Select[VersionRow]:
         .join(VersionRow.draft)
         .join(VersionRow.delivery)
         .where(case((DeliveryRow.state == "sent", True)), VersionRow.recipient.is_not(None))
-        .where(~wrote_again, ~came_back, ~answered)
+        .where(DraftRow.kind.in_(OUTREACH), ~wrote_again, ~came_back, ~answered)
         .options(contains_eager(VersionRow.draft), contains_eager(VersionRow.delivery))
         .order_by(DeliveryRow.claimed_at)
     )

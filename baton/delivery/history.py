@@ -11,7 +11,16 @@ from typing import NamedTuple
 from sqlalchemy import case, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from baton.persistence.tables import GONE, BatchRow, DeliveryRow, DraftRow, LeadRow, ReviewRow, VersionRow
+from baton.persistence.tables import (
+    GONE,
+    IS_MAIL,
+    BatchRow,
+    DeliveryRow,
+    DraftRow,
+    LeadRow,
+    ReviewRow,
+    VersionRow,
+)
 
 CHUNK_KEYS = 500
 
@@ -51,7 +60,7 @@ def recent_mail(
         .join(VersionRow.draft)
         .join(VersionRow.delivery)
         # As a plain condition, it would have SQLite read all recent mail by its state.
-        .where(case((will_go | gone, True), else_=False))
+        .where(IS_MAIL, case((will_go | gone, True), else_=False))
         .order_by(left_at.asc().nulls_last(), VersionRow.id)
     )
     found = defaultdict(list)

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from baton.delivery import mailboxes
 from baton.persistence import state
-from baton.persistence.tables import GONE, DeliveryRow, StateRow, VersionRow
+from baton.persistence.tables import GONE, IS_MAIL, DeliveryRow, StateRow, VersionRow
 from baton.records import Record, now
 from baton.settings import Settings
 from baton.settings.mail import DAYS, Mailbox
@@ -98,6 +98,12 @@ def explain(sender: str, fault: AccountFault) -> str:
     )
 
 
+def paused(session: Session) -> str | None:
+    """The pause holds everything, and is all that holds what is not mail."""
+    current = pause(session)
+    return f"Held: {current.by} paused all mail. Lift it with: baton pause --lift" if current.paused else None
+
+
 def reason(
     session: Session, settings: Settings, sender: str, transport: str, *, may_probe: bool = False
 ) -> str | None:
@@ -105,8 +111,8 @@ def reason(
 
     With `may_probe`, a fault of the account does not count once it is time to try that again.
     """
-    if (current := pause(session)).paused:
-        return f"Held: {current.by} paused all mail. Lift it with: baton pause --lift"
+    if held := paused(session):
+        return held
     fault = account_faults(session).get(sender) if transport == "smtp" else None
     if fault and not (may_probe and fault.retry_at <= now()):
         return f"Held: {explain(sender, fault)}"
@@ -144,6 +150,6 @@ def _gone_within(session: Session, sender: str, transport: str, span: timedelta)
     query = select(func.count()).select_from(DeliveryRow).join(VersionRow)
     # A change of transport starts no new count. Only the outbox, from which nothing leaves, has its own.
     alike = DeliveryRow.transport == "outbox" if transport == "outbox" else DeliveryRow.transport != "outbox"
-    theirs = (VersionRow.sender == sender, alike)
+    theirs = (VersionRow.sender == sender, IS_MAIL, alike)
     lately = (DeliveryRow.state.in_(GONE), DeliveryRow.claimed_at > now() - span)
     return session.scalars(query.where(*theirs, *lately)).one()

@@ -34,6 +34,7 @@ class Lease:
     ref: str
     version_id: int
     attempt: int
+    action: str
     transport: str
     message: Message
     is_probe: bool
@@ -57,7 +58,7 @@ def acquire(session: Session, mail: Mail, version: VersionRow, message: Message)
     if fault:
         holds.set_account_fault(session, version.sender, fault.model_copy(update={"retry_at": _expiry(mail)}))
     states.log(session, version, "sending", None)
-    return Lease(version.ref, version.id, row.attempts, row.transport, message, is_probe=bool(fault))
+    return Lease(version.ref, version.id, row.attempts, version.action, row.transport, message, bool(fault))
 
 
 def renew(store: Store, mail: Mail, lease: Lease) -> bool:

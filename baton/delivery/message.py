@@ -19,8 +19,9 @@ from baton.delivery.transports import Message
 from baton.errors import Refused
 from baton.persistence import state
 from baton.persistence.tables import VersionRow
-from baton.records import now
+from baton.records import OUTREACH, now
 from baton.settings import Settings
+from baton.settings.kinds import Kind
 from baton.settings.mail import Sender
 
 # The scheme under which new versions are hashed.
@@ -30,7 +31,9 @@ HASH_SCHEME = 2
 _POLICY = SMTPUTF8.clone(refold_source="none", max_line_length=76)
 
 
-def footer(session: Session, settings: Settings, sender: Sender, recipient: str | None) -> str:
+def footer(session: Session, settings: Settings, kind: Kind, sender: Sender, recipient: str | None) -> str:
+    if not kind.opt_out:
+        return kind.footer
     signature = sender.signature or "\n".join(filter(None, (sender.name, sender.company)))
     way_out = [sender.opt_out]
     if settings.public_url and recipient:
@@ -39,7 +42,7 @@ def footer(session: Session, settings: Settings, sender: Sender, recipient: str 
             suppression.unsubscribe_link(session, settings.public_url, recipient),
         ]
     small_print = "\n".join(filter(None, (sender.postal_address, " ".join(filter(None, way_out)))))
-    return f"{signature}\n\n{small_print}"
+    return f"{kind.footer}\n\n{signature}\n\n{small_print}".lstrip("\n")
 
 
 def digest(version: VersionRow) -> str:
@@ -58,8 +61,10 @@ def is_same(version: VersionRow, other: VersionRow) -> bool:
 
 
 def _hash_1(version: VersionRow) -> str:
-    if any(_link(version)):
-        raise Refused("It names earlier mail, which its hash does not cover. The database was changed.")
+    if any(_link(version)) or version.draft.kind != "email":
+        raise Refused(
+            "It names earlier mail or a kind, which its hash does not cover. The database was changed."
+        )
     return _sha256(_content(version))
 
 
@@ -91,8 +96,8 @@ _HASH_SCHEMES = {1: _hash_1, 2: _hash_2}
 
 
 def of(session: Session, version: VersionRow) -> Message:
-    assert version.recipient
-    sender, recipient = on_the_wire(version.sender_address), on_the_wire(version.recipient)
+    sender = on_the_wire(version.sender_address)
+    recipient = on_the_wire(version.recipient) if version.recipient else ""
     return Message(
         id=_id(session, version),
         ref=version.ref,
@@ -103,7 +108,8 @@ def of(session: Session, version: VersionRow) -> Message:
         to=recipient,
         subject=version.subject,
         body=version.body,
-        mime=compose(version, sender, recipient),
+        mime=compose(version, sender, recipient) if version.does == "email" else b"",
+        kind=version.draft.kind,
     )
 
 
@@ -131,7 +137,7 @@ def compose(version: VersionRow, sender: str, recipient: str) -> bytes:
         "Date": format_datetime(now()),
         "Message-ID": message_id(version),
         **_thread_headers(version),
-        **_unsubscribe_headers(version.body, sender),
+        **_unsubscribe_headers(version, sender),
     }
     message = EmailMessage(_POLICY)
     for header, value in headers.items():
@@ -145,9 +151,11 @@ def _thread_headers(version: VersionRow) -> dict[str, str]:
     return {header: "\n ".join(ids.split()) for header, ids in named.items() if ids}
 
 
-def _unsubscribe_headers(body: str, sender: str) -> dict[str, str]:
-    if link := suppression.unsubscribe_link_in(body):
+def _unsubscribe_headers(version: VersionRow, sender: str) -> dict[str, str]:
+    if link := suppression.unsubscribe_link_in(version.body):
         return {"List-Unsubscribe": f"<{link}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}
+    if version.draft.kind not in OUTREACH:
+        return {}
     return {"List-Unsubscribe": f"<mailto:{quote(sender, safe='@')}?subject=unsubscribe>"}
 
 

@@ -110,7 +110,7 @@ def _sent(calls: Calls) -> Subquery:
         .join(note, and_(note.draft_id == func.coalesce(DraftRow.thread_id, DraftRow.id), note.number == 1))
         .outerjoin(TurnRow, TurnRow.id == note.turn_id)
         # An answer goes to someone who has replied already, and would flatter its prompt.
-        .where(DeliveryRow.state == "sent", DraftRow.kind != "reply")
+        .where(DeliveryRow.state == "sent", DraftRow.kind.in_(("email", "follow_up")))
         .where(*replace(calls, user=None).conditions(DeliveryRow.claimed_at))
     )
     return (query if calls.user is None else query.where(DraftRow.author_id == calls.user)).subquery()

@@ -6,14 +6,14 @@ from typing import Literal, get_args
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
-from baton.delivery import holds, notifications
+from baton.delivery import calls, holds, notifications
 from baton.delivery.holds import AccountFault
 from baton.errors import AlreadySent, InvalidInput, Refused
-from baton.persistence import events
+from baton.persistence import drafts, events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id
 from baton.persistence.tables import GONE, DeliveryRow, VersionRow
-from baton.records import DeliveryState, Record, User
+from baton.records import Action, DeliveryState, Record, User
 from baton.settings.webhooks import NotificationType
 
 Resolution = Literal["sent", "not-sent", "retry"]
@@ -47,6 +47,7 @@ class DeliveryReport(Record):
     retry_at: datetime | None
     needs_person: bool
     account_fault: AccountFault | None = None
+    action: Action = "email"
 
 
 def change(
@@ -64,6 +65,8 @@ def change(
     log(session, version, state, receipt, **details)
     if has_ended:
         notifications.enqueue(session, version, _ENDS[state], details.get("user"))
+    if has_ended and version.review.status == "approved":
+        calls.report_back(session, version)
 
 
 def log(
@@ -91,7 +94,9 @@ def resolve(
             f"{version.ref} is {current} after attempt {version.delivery.attempts}, and your answer is about "
             f"attempt {attempt}. Nothing was changed. Look at the deliveries again."
         )
-    if outcome == "retry" and current in (*UNSENT, "uncertain"):
+    if version.does == "tool":
+        receipt = receipt.replace("was not sent", "did not run").replace("was sent", "ran")
+    if outcome == "retry" and version.does == "email" and current in (*UNSENT, "uncertain"):
         holds.set_account_fault(session, version.sender, None)
     if current == state:
         return
@@ -101,8 +106,10 @@ def resolve(
     change(session, version, state, receipt.format(user.name), action=outcome, user=user.name, auth=user.auth)
 
 
-def listing(session: Session, finished: bool, limit: int | None) -> list[DeliveryReport]:
+def listing(session: Session, finished: bool, limit: int | None, after: str | None) -> list[DeliveryReport]:
     query = select(DeliveryRow).options(joinedload(DeliveryRow.version))
+    if after:
+        query = query.where(DeliveryRow.version_id < drafts.find(session, after).id)
     if not finished:
         query = query.where(DeliveryRow.state.in_((*UNSENT, "sending", "uncertain")))
     rows = session.scalars(query.order_by(DeliveryRow.version_id.desc()).limit(limit)).all()
@@ -127,4 +134,5 @@ def report(delivery: DeliveryRow, fault: AccountFault | None = None) -> Delivery
         retry_at=fault.retry_at if fault else delivery.due_at if failed else None,
         needs_person=delivery.state == "uncertain" or (failed and delivery.due_at is None),
         account_fault=fault,
+        action=version.does,
     )

@@ -1,4 +1,4 @@
-"""What every transport is given and returns, and how a team's own transport is called.
+"""What every transport is given and returns, and how a team's own transport or tool is called.
 
 A team's transport is a function that takes a `Message` and returns a receipt.
 """
@@ -8,6 +8,7 @@ import inspect
 import traceback
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +25,7 @@ class Message(Record):
 
     `id` is a UUID that is the same at every attempt and belongs to no other version anywhere.
     `sender` is the key in the settings, and `mime` is the whole message as RFC 5322 has it.
+    A `kind` that is not mail has no `mime`, and may have no `to` or `subject`: each is then empty.
     """
 
     id: str
@@ -36,6 +38,7 @@ class Message(Record):
     subject: str
     body: str
     mime: bytes
+    kind: str = "email"
 
 
 class Outcome(Record):
@@ -44,17 +47,23 @@ class Outcome(Record):
     `advice` is set if the fault is the sending account's, and says what to do about it.
     """
 
-    state: Literal["sent", "queued", "failed", "uncertain"]
+    state: Literal["sent", "queued", "failed", "uncertain", "cancelled"]
     receipt: str
     passing: bool = False
     advice: str | None = None
 
 
-Transport = Callable[[Message], object]
+@dataclass(frozen=True)
+class Callee:
+    """What is called: its `name` and its `doubt` in a receipt, and what its returned value means."""
+
+    name: str
+    doubt: str
+    outcome_of: Callable[[object], Outcome]
 
 
 class NotSent(BatonError):
-    """Raised by a transport to say that nothing left. It is tried again later, unless `retry` is false."""
+    """Raised by a transport or tool that did nothing. It is tried again later, unless `retry` is false."""
 
     code = "not_sent"
 
@@ -63,30 +72,31 @@ class NotSent(BatonError):
         self.retry = retry
 
 
-def start(transport: Transport, message: Message, seconds: float) -> Future[Outcome]:
-    return detached(lambda: _outcome(transport, message, seconds))
+def start(call: Callable[[], object], seconds: float, callee: Callee) -> Future[Outcome]:
+    return detached(lambda: _outcome(call, seconds, callee))
 
 
-def overdue(seconds: float) -> Outcome:
-    return Outcome(state="uncertain", receipt=f"The transport did not return within {seconds:g} seconds.")
+def overdue(seconds: float, callee: Callee) -> Outcome:
+    return Outcome(state="uncertain", receipt=f"The {callee.name} did not return within {seconds:g} seconds.")
 
 
-def _outcome(transport: Transport, message: Message, seconds: float) -> Outcome:
+def _outcome(call: Callable[[], object], seconds: float, callee: Callee) -> Outcome:
     try:
-        returned = transport(message)
-        return asyncio.run(_awaited(returned, seconds)) if inspect.isawaitable(returned) else _sent(returned)
+        if inspect.isawaitable(returned := call()):
+            return asyncio.run(_awaited(returned, seconds, callee))
+        return callee.outcome_of(returned)
     except NotSent as refusal:
-        receipt = _receipt(str(refusal)) or "The transport did not send it."
+        receipt = _receipt(str(refusal)) or f"The {callee.name} did not send it."
         return Outcome(state="failed", receipt=receipt, passing=bool(refusal.retry))
     except BaseException as error:  # Even `sys.exit()` ends only this attempt.
         # Its text is left out, as it may quote a key.
-        receipt = f"The transport raised {type(error).__name__}{_place(error)}. The message may have left."
+        receipt = f"The {callee.name} raised {type(error).__name__}{_place(error)}. {callee.doubt}"
         return Outcome(state="uncertain", receipt=_receipt(receipt))
 
 
-async def _awaited(returned: Awaitable[object], seconds: float) -> Outcome:
+async def _awaited(returned: Awaitable[object], seconds: float, callee: Callee) -> Outcome:
     done, _ = await asyncio.wait([asyncio.ensure_future(returned)], timeout=seconds)
-    return _sent(done.pop().result()) if done else overdue(seconds)
+    return callee.outcome_of(done.pop().result()) if done else overdue(seconds, callee)
 
 
 def _sent(receipt: object) -> Outcome:
@@ -96,6 +106,9 @@ def _sent(receipt: object) -> Outcome:
     return Outcome(state="uncertain", receipt=f"The transport returned {type(receipt).__name__}, not text.")
 
 
+TRANSPORT = Callee("transport", "The message may have left.", _sent)
+
+
 def _receipt(text: str) -> str:
     return one_line(text[: 10 * MAX_RECEIPT_CHARS])[:MAX_RECEIPT_CHARS]
 
@@ -103,5 +116,6 @@ def _receipt(text: str) -> str:
 def _place(error: BaseException) -> str:
     """Where in the team's own function the error was raised."""
     frames = traceback.extract_tb(error.__traceback__)
-    called = [frames[at + 1 :] for at, frame in enumerate(frames) if frame.filename == __file__][-1]
+    ours = (at for at, frame in enumerate(frames) if Path(frame.filename).parent == Path(__file__).parent)
+    called = frames[max(ours) + 1 :]
     return f" at {Path(called[0].filename).name}:{called[0].lineno}" if called else ""

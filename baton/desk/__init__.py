@@ -60,6 +60,7 @@ class Desk:
     draft = _awaited(BlockingDesk.draft)
     chat = _awaited(BlockingDesk.chat)
     revise = _awaited(BlockingDesk.revise)
+    retry = _awaited(BlockingDesk.retry)
     fork = _awaited(BlockingDesk.fork)
     follow_up = _awaited(BlockingDesk.follow_up)
     answer = _awaited(BlockingDesk.answer)
@@ -74,6 +75,7 @@ class Desk:
     turn = _threaded(BlockingDesk.turn)
     cancel = _threaded(BlockingDesk.cancel)
     timeline = _threaded(BlockingDesk.timeline)
+    submit = _threaded(BlockingDesk.submit)
     inbox = _threaded(BlockingDesk.inbox)
     show = _threaded(BlockingDesk.show)
     approve = _threaded(BlockingDesk.approve)
@@ -148,6 +150,11 @@ class Desk:
         while not await asyncio.to_thread(self.blocking._has_ended, turn):
             await asyncio.sleep(POLL_SECONDS)
         return await self.turn(user, turn)
+
+    async def turn_after(self, user: User, ref: str, *, wait: bool = True) -> Turn | None:
+        """The turn in which an agent goes on from its tool's call, once that has run or was rejected."""
+        turn = await asyncio.to_thread(self.blocking.turn_after, user, ref, wait=False)
+        return await self.wait(user, turn.id) if turn and wait and self.blocking._worker else turn
 
     async def follow(self, user: User, turn: str) -> AsyncIterator[Event]:
         """The turn's events as they happen, from its message to its end."""

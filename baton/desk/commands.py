@@ -70,7 +70,15 @@ def run(
         request = Request(text=message, key=private_key(user, key))
         turn = submit.add_turn(session, desk.settings, user, conversation, request, control, desk._executor)
         turns.end(session, turn, ending)
-    return desk.turn(user, turn.id)
+    return _going_on(desk, user, name.lower(), desk.turn(user, turn.id), wait)
+
+
+def _going_on(desk: "BlockingDesk", user: User, name: str, turn: Turn, wait: bool) -> Turn:
+    """After a decision on a call that was made in this conversation, the agent's turn is the answer."""
+    decided = [draft for draft in turn.drafts if draft.call and draft.conversation == turn.conversation]
+    if name in ("/approve", "/reject") and decided:
+        return desk.turn_after(user, decided[0].ref, wait=wait) or turn
+    return turn
 
 
 def _carry_out(desk: "BlockingDesk", user: User, conversation: str, name: str, rest: str) -> Ending:

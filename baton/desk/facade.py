@@ -6,10 +6,10 @@ A method opens a transaction and calls plain functions, in this package or one b
 import asyncio
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import date, datetime
+from functools import partial
 from importlib import import_module
-from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Self, get_args
@@ -26,6 +26,7 @@ from baton.batches.sheets import Upload
 from baton.batches.suppressions import Imported
 from baton.delivery import (
     addresses,
+    calls,
     contacts,
     holds,
     leases,
@@ -52,11 +53,12 @@ from baton.desk import (
     inbox,
     mail,
     maintenance,
+    submissions,
     submit,
     usage,
 )
 from baton.desk.background import Resumed
-from baton.desk.conversations import Conversation
+from baton.desk.conversations import ConversationSummary
 from baton.desk.doctor import Finding
 from baton.desk.inbox import Choices, Tally
 from baton.desk.maintenance import KEEP_DAYS, Backup, Pruned, Restored
@@ -85,7 +87,7 @@ from baton.records import (
     now,
 )
 from baton.requests import checked_language, checked_message, private_key, require_reachable
-from baton.review import audit, decisions, facts, preferences, versions, warnings
+from baton.review import audit, decisions, edits, facts, preferences, warnings
 from baton.review.audit import AuditEntry
 from baton.review.erasure import Forgotten
 from baton.review.facts import Amendment
@@ -150,7 +152,7 @@ class BlockingDesk:
     def draft(
         self,
         user: User,
-        source: str,
+        source: str | None = None,
         *,
         to: str | None = None,
         sender: str | None = None,
@@ -158,11 +160,44 @@ class BlockingDesk:
         language: str | None = None,
         fresh: bool = False,
         control: Control | None = None,
+        kind: str | None = None,
+        key: str | None = None,
+        files: bool = True,
         wait: bool = True,
     ) -> Turn:
-        """Research a URL, a domain or a file, and write a draft that then waits for review."""
-        request = submit.draft_request(self.settings, user, source, to, sender, goal, language, fresh)
-        return self._submit(user, None, request, control, wait)
+        """Research a URL, a domain or a file, and write a draft that then waits for review.
+
+        A `kind` that needs no research takes a `goal` in place of a source. A job that is asked for again
+        with the same `key` gets the first turn. Pass `files=False` if the source comes from afar.
+        """
+        request = submit.draft_request(
+            self.settings, user, source, to, sender, goal, language, fresh, kind, files
+        ).model_copy(update={"key": private_key(user, key)})
+        turn = self._once(user, request, lambda: self._submit(user, None, request, control, wait=False).id)
+        return self._outcome(user, turn, wait)
+
+    def submit(
+        self,
+        user: User,
+        subject: str,
+        body: str,
+        *,
+        to: str | None = None,
+        sender: str | None = None,
+        kind: str | None = None,
+        evidence: Sequence[str] = (),
+        sources: Sequence[str] = (),
+        key: str | None = None,
+    ) -> Draft:
+        """Put a text of your own through the checks and up for review. No model runs.
+
+        `evidence` are texts, which are shown as supplied by this user. `sources` are pages to fetch, or
+        files. The same `key` again gets the first draft, in its newest version.
+        """
+        given = submissions.checked(self.settings, user, subject, body, to, sender, kind, evidence, sources)
+        request = submissions.request_for(user, given, key)
+        store = partial(submissions.open_review, self._store, self.settings, user, given, request)
+        return self.show(user, self.turn(user, self._once(user, request, store)).drafts[0].id)
 
     def chat(
         self,
@@ -303,6 +338,15 @@ class BlockingDesk:
                 seq = event.seq
             time.sleep(POLL_SECONDS)
 
+    def turn_after(self, user: User, ref: str, *, wait: bool = True) -> Turn | None:
+        """The turn in which an agent goes on from its tool's call, once that has run or was rejected."""
+        with self._store.read() as session:
+            turn = calls.turn_after(session, access.version(session, user, ref))
+        if turn is None:
+            return None
+        self._adopt(turn)
+        return self._outcome(user, turn, wait)
+
     def cancel(self, user: User, turn: str) -> Turn:
         """End a turn now. The agents stop at their next step, and no review opens."""
         with self._store.write() as session:
@@ -311,6 +355,12 @@ class BlockingDesk:
                 access.conversation(session, user, found.conversation_id, speak=True)
             turns.cancel(session, user, found)
         return self.turn(user, turn)
+
+    def retry(self, user: User, turn: str, *, wait: bool = True) -> Turn:
+        """Have a failed turn go on from its last good step. One that is open or done is left as it is."""
+        background.retry_turn(self._store, user, turn)
+        self._adopt(turn)
+        return self._outcome(user, turn, wait)
 
     def original_of(self, user: User, ref: str) -> Draft | None:
         """The version that a fork's draft stands beside. None if it is no fork, or that turn wrote none."""
@@ -332,15 +382,19 @@ class BlockingDesk:
         with self._store.read() as session:
             return turns.latest_conversation(session, user)
 
-    def conversations(self, user: User, *, limit: int | None = None, offset: int = 0) -> list[Conversation]:
-        """This user's own, the one last active first."""
-        return conversations.listing(self._store, user, limit, offset)
+    def conversations(
+        self, user: User, *, limit: int | None = None, offset: int = 0, after: str | None = None
+    ) -> list[ConversationSummary]:
+        """This user's own, the one last active first. `after` is the last `cursor` of the page before."""
+        return conversations.listing(self._store, user, limit, offset, after)
 
-    def timeline(self, user: User, conversation: str, *, full: bool = False, after: int = 0) -> list[Event]:
+    def timeline(
+        self, user: User, conversation: str, *, full: bool = False, after: int = 0, limit: int | None = None
+    ) -> list[Event]:
         """A conversation's events. `full` adds each step's input and output to its `data`."""
         with self._store.read() as session:
             return events.after(
-                session, access.conversation(session, user, conversation).id, after, full=full
+                session, access.conversation(session, user, conversation).id, after, full=full, limit=limit
             )
 
     def watch(self, user: User, conversation: str, after: int = 0) -> Iterator[Event | Writing]:
@@ -407,10 +461,10 @@ class BlockingDesk:
         """
         ref = self._decide(user, ref, "approve", note, keep, seen)
         sending.deliver(self._store, self.settings, ref)
-        return self.show(user, ref)
+        return self._decided(user, ref)
 
     def reject(self, user: User, ref: str, note: str | None = None, *, keep: Keep | None = None) -> Draft:
-        return self.show(user, self._decide(user, ref, "reject", note, keep))
+        return self._decided(user, self._decide(user, ref, "reject", note, keep))
 
     def edit(
         self,
@@ -420,11 +474,12 @@ class BlockingDesk:
         to: str | None = None,
         subject: str | None = None,
         body: str | None = None,
+        arguments: Mapping[str, object] | None = None,
     ) -> Draft:
-        """A new version, which needs a decision of its own."""
+        """A new version, which needs a decision of its own. `arguments` changes those of a tool's call."""
         self._expire()
         with self._store.write() as session:
-            ref = versions.edit(session, self.settings, user, ref, to, subject, body).ref
+            ref = edits.edit(session, self.settings, user, ref, to, subject, body, arguments or {}).ref
         return self.show(user, ref)
 
     def reopen(self, user: User, ref: str) -> Draft:
@@ -499,10 +554,11 @@ class BlockingDesk:
         company: str | None = None,
         limit: int | None = None,
         offset: int = 0,
+        after: str | None = None,
     ) -> list[Preference]:
         """Newest first. `sender` and `company` leave only those that name them."""
         with self._store.read() as session:
-            return preferences.listing(session, self.settings, user, sender, company, limit, offset)
+            return preferences.listing(session, self.settings, user, sender, company, limit, offset, after)
 
     def delete_preference(self, user: User, preference: str) -> Preference:
         with self._store.write_alone() as session:
@@ -570,11 +626,11 @@ class BlockingDesk:
         """End every turn of it that is queued, running or open to a retry. Its drafts stay."""
         return self.show_batch(user, queue.cancel(self._store, user, batch))
 
-    def batches(self, user: User, limit: int | None = None) -> list[Batch]:
+    def batches(self, user: User, limit: int | None = None, *, after: str | None = None) -> list[Batch]:
         """Newest first."""
         with self._store.read() as session:
             access.require(session, user, "operator", "reviewer")
-            rows = batches.listing(session, access.author_filter(user), limit)
+            rows = batches.listing(session, access.author_filter(user), limit, after)
             return [progress.record(session, row) for row in rows]
 
     def show_batch(self, user: User, batch: str) -> Batch:
@@ -593,7 +649,7 @@ class BlockingDesk:
         self, user: User, batch: str, *, after: int = 0, limit: int | None = None
     ) -> list[BatchLine]:
         """The rows in file order. `after` is the last number of the page before."""
-        return list(islice(self.batch_lines(user, batch, after=after), limit))
+        return progress.rows(self._store, self.settings, user, batch, after, limit)
 
     def batch_lines(self, user: User, batch: str, *, after: int = 0) -> Iterator[BatchLine]:
         """The rows in file order, read a page at a time."""
@@ -651,21 +707,21 @@ class BlockingDesk:
             draft = access.version(session, user, ref).draft
             return threads.around(session, draft.thread_id or draft.id)
 
-    def needs_attention(self, user: User, *, limit: int = 50) -> list[Received]:
+    def needs_attention(self, user: User, *, limit: int = 50, after: int | None = None) -> list[Received]:
         """Replies that have no answer yet, and mail that holds ours until it is read. Newest first."""
         with self._store.read() as session:
-            return threads.needing_attention(session, access.contacts_filter(session, user), limit)
+            return threads.needing_attention(session, access.contacts_filter(session, user), limit, after)
 
     # Mail and notifications
 
     def deliveries(
-        self, user: User, *, finished: bool = False, limit: int | None = None
+        self, user: User, *, finished: bool = False, limit: int | None = None, after: str | None = None
     ) -> list[DeliveryReport]:
         """Those that need a person or are on their way, newest first. `finished` adds the rest."""
         leases.mark_abandoned(self._store)
         with self._store.read() as session:
             access.require(session, user, "reviewer")
-            return states.listing(session, finished, limit)
+            return states.listing(session, finished, limit, after)
 
     def resolve_delivery(
         self, user: User, ref: str, outcome: Resolution, *, attempt: int | None = None
@@ -698,10 +754,12 @@ class BlockingDesk:
         """Take an entry off the list. Refused for a person who unsubscribed or was forgotten."""
         return inbound.unsuppress(self._store, self.settings, user, addresses.address_or_domain(entry))
 
-    def suppressions(self, user: User) -> list[Suppression]:
+    def suppressions(
+        self, user: User, *, search: str = "", limit: int | None = None, after: str | None = None
+    ) -> list[Suppression]:
         with self._store.read() as session:
             access.require(session, user, "operator", "reviewer")
-            return suppression.listing(session)
+            return suppression.listing(session, search, limit, after)
 
     def check_unsubscribe(self, token: str) -> None:
         """Raises `NotFound` unless this store made the token."""
@@ -764,11 +822,13 @@ class BlockingDesk:
         sources = [Path(one) if isinstance(one, str) else one for one in given]
         return inbound.receive(self._store, self.settings, user, sources, dry_run)
 
-    def received(self, user: User, *, everything: bool = False, limit: int | None = None) -> list[Received]:
+    def received(
+        self, user: User, *, everything: bool = False, limit: int | None = None, after: int | None = None
+    ) -> list[Received]:
         """What holds mail until someone has read it, newest first. `everything` adds the rest."""
         with self._store.read() as session:
             access.require(session, user, "operator", "reviewer")
-            return received.listing(session, access.author_filter(user), everything, limit)
+            return received.listing(session, access.author_filter(user), everything, limit, after)
 
     def show_received(self, user: User, id: int) -> Received:
         with self._store.read() as session:
@@ -878,8 +938,7 @@ class BlockingDesk:
         """
         if only:
             for turn in only:
-                background.retry_turn(self._store, user, turn)
-                self._adopt(turn)
+                self.retry(user, turn, wait=False)
             return Resumed(turns=[self._outcome(user, turn, wait=True) for turn in only], deliveries=[])
         background.retry_recent(self._store, user)
         left = background.orphaned_turns(self._store, self.settings)
@@ -973,6 +1032,31 @@ class BlockingDesk:
             if keep:
                 preferences.keep_note(session, self.settings, user, version, note, keep)
             return version.ref
+
+    def _decided(self, user: User, ref: str) -> Draft:
+        """The version after a decision. If agents already run here, a call's agent goes on at once."""
+        draft = self.show(user, ref)
+        if draft.call and self._engine:
+            self.turn_after(user, ref, wait=False)
+        return draft
+
+    def _once(self, user: User, request: Request, start: Callable[[], str]) -> str:
+        """The id of the turn that has the request's key, or else of the one that `start` stores."""
+
+        def first() -> str | None:
+            with self._store.read() as session:
+                if turn := request.key and turns.keyed(session, user, request.key):
+                    submit.require_same(turns.find(session, turn), request)
+                return turn
+
+        if not (turn := first()):
+            try:
+                return start()
+            except IntegrityError:
+                if not (turn := first()):
+                    raise
+        self._adopt(turn)
+        return turn
 
     def _expire(self) -> None:
         decisions.expire_overdue(self._store, self.settings)

@@ -56,7 +56,7 @@ def choices(store: Store, settings: Settings, user: User, ref: str) -> Choices:
         version = access.version(session, user, ref)
         if version.review.status != "pending":
             return Choices()
-        policy.tighten(version, settings.review, warnings.of(session, version))
+        policy.tighten(version, settings, warnings.of(session, version))
         return Choices() if policy.is_overdue(version) else _choices(session, user, version)
 
 
@@ -81,6 +81,6 @@ def _choices(session: Session, user: User, version: VersionRow) -> Choices:
             return Choices(verdicts=["approve"])
         return Choices(why_not="You have approved it, so it waits for someone else.")
     if user.id in policy.barred(session, version):
-        why_not = "You asked for this draft or chose its recipient, so someone else must approve it."
+        why_not = f"You asked for this draft or {policy.what_bars(version)}, so someone else must approve it."
         return Choices(verdicts=["revise", "reject"], why_not=why_not)
     return Choices(verdicts=["approve", "revise", "reject"])

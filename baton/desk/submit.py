@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 
 from baton import recipients
 from baton.accounts import access
+from baton.accounts.users import MCP_AUTH
 from baton.batches import intake, progress
 from baton.batches.progress import Sweep
 from baton.delivery import suppression
@@ -16,6 +17,7 @@ from baton.persistence.tables import TurnRow
 from baton.records import Control, Request, User
 from baton.requests import (
     checked_control,
+    checked_kind,
     checked_language,
     checked_message,
     draft_text,
@@ -32,17 +34,25 @@ from baton.turn.request import own_words
 def draft_request(
     settings: Settings,
     user: User,
-    source: str,
+    source: str | None,
     to: str | None,
     sender: str | None,
     goal: str | None,
     language: str | None,
     fresh: bool,
+    kind: str | None,
+    files: bool,
 ) -> Request:
-    source, to, goal = locate(source, files=True), to and address(to), one_line(goal or "")
+    kind, to, goal = checked_kind(settings, kind), to and address(to), one_line(goal or "")
+    if source is None and settings.kind(kind).research:
+        raise InvalidInput(f"A draft of the kind {kind} needs research. Name the company's site.")
+    if source is None and not goal:
+        raise InvalidInput("With no site to read, say in a goal what the text is to be about.")
+    source = "" if source is None else locate(source, files=files and user.auth != MCP_AUTH)
     senders.require_usable(settings, sender or senders.default_key(settings), user)
     return Request(
-        text=checked_message(draft_text(source, to, goal)),
+        text=checked_message(draft_text(source, to, goal, kind)),
+        kind=kind,
         source=source,
         to=to or None,
         sender=sender,
@@ -50,6 +60,13 @@ def draft_request(
         language=checked_language(language),
         fresh=fresh,
     )
+
+
+def require_same(turn: TurnRow, request: Request) -> None:
+    """A key that comes again with another request is a mistake, which the first result would hide."""
+    first = Request.model_validate(turn.request)
+    if first.model_copy(update={"key": request.key, "relayed": request.relayed}) != request:
+        raise InvalidInput("That idempotency key was used for another request. Give each its own.")
 
 
 def require_allowed(store: Store, user: User, conversation: str | None, request: Request) -> None:
@@ -81,6 +98,8 @@ def add_turn(
     """Store a turn, in a new conversation if none is given. With no `executor` it waits in the queue."""
     control = checked_control(settings, control)
     model = (request.fork and request.fork.model) or settings.model_for()
+    if user.auth == MCP_AUTH:
+        request = request.model_copy(update={"relayed": True})
     if conversation is None:
         conversation = turns.start_conversation(session, user)
     return turns.add(session, user, conversation, request, control, model, executor, batch=batch, place=place)
@@ -145,7 +164,8 @@ def _send_back(
     if same := _same_revision(session, conversation, request):
         return same
     version = decisions.decide(session, settings, user, request.revise or "", "revise", request.text)
-    if to := recipients.named_in_note(own_words(request.text), [version.recipient]):
+    has_recipient = version.does in ("email", "transport")
+    if has_recipient and (to := recipients.named_in_note(own_words(request.text), [version.recipient])):
         if batch:
             raise InvalidInput("A note on a whole batch cannot name a recipient. Change that one draft.")
         require_reachable(session, to)

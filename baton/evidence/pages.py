@@ -26,12 +26,22 @@ _LONGEST_REFRESH_SECONDS = 60
 
 
 async def read_page(
-    url: str, settings: Settings, network: Network | None = None, *, pace: Permit | None = None
+    url: str,
+    settings: Settings,
+    network: Network | None = None,
+    *,
+    pace: Permit | None = None,
+    any_length: bool = False,
 ) -> Page:
-    """The page at a URL that `locate` gave. A person asked for it, so robots.txt is not consulted."""
+    """The page at a URL that `locate` gave. A person asked for it, so robots.txt is not consulted.
+
+    A file that says too little for research is refused, unless it may have `any_length`.
+    """
     if url.startswith("file:"):
         document = await asyncio.to_thread(read_file, url, settings.pages)
-        return await asyncio.to_thread(page_of, url, await _parts(document, settings))
+        return await asyncio.to_thread(
+            _page if any_length else page_of, url, await _parts(document, settings)
+        )
     parser_pool.warm_up()
     return await Fetcher(settings, network or Network(), pace).fetch(url, partial(_read, settings=settings))
 
@@ -73,6 +83,10 @@ def page_of(url: str, parts: Parts, linked: bool = False) -> Page:
     # A contact page may hold little but its addresses.
     if not (linked and parts.mail_links):
         require_readable(url, parts, linked)
+    return _page(url, parts)
+
+
+def _page(url: str, parts: Parts) -> Page:
     return Page(
         url=url,
         title=parts.title,

@@ -18,6 +18,7 @@ _REPEAT_OVERLAP = 0.8
 _WORD = re.compile(r"[^\W_]+")
 _DENSE = re.compile(f"[{DENSE}]+")
 _SENTENCE = re.compile(r"[.。।][\"'”’»)」]?$")
+_MARKED_HEADING = re.compile(r"#{1,6} .{1,80}$")
 _FIGURE = re.compile(r"\d")
 _NAME = re.compile(r"[a-z,] [A-Z][a-z]")
 _OURSELVES = re.compile(
@@ -49,6 +50,39 @@ def select(pages: Sequence[Page], goal: str, budget_tokens: int) -> list[tuple[P
             chosen.append(entry)
             budget_tokens -= cost
     return [(entry.page, entry.passage) for entry in sorted(chosen, key=lambda entry: entry.order)]
+
+
+def relevant(pages: Sequence[Page], words: str, most: int) -> list[tuple[Page, Passage]]:
+    """The passages that bear most on the words, in reading order. Where there are few, all of them.
+
+    A passage counts with its page's title and its heading. A word counts less each time that a chosen
+    passage has it, so that one topic cannot crowd out another.
+    """
+    entries, wanted = _under_headings(pages), _terms(words)
+    counts = Counter(term for entry in entries for term in entry.terms & wanted)
+    weights = {
+        term: math.log(1 + len(entries) / count) * (1 if len(term) > 3 or _DENSE.match(term) else 0.25)
+        for term, count in counts.items()
+    }
+    left = {entry.order: entry.terms & wanted for entry in entries}
+    chosen: list[int] = []
+    while left and len(chosen) < most:
+        chosen.append(best := max(left, key=lambda order: math.fsum(weights[term] for term in left[order])))
+        weights |= {term: weights[term] / 2 for term in left.pop(best)}
+    return [(entries[order].page, entries[order].passage) for order in sorted(chosen)]
+
+
+def _under_headings(pages: Sequence[Page]) -> list[_Entry]:
+    entries: dict[str, _Entry] = {}
+    for page in pages:
+        heading = ""
+        for passage in page.passages:
+            if passage.kind == "heading" or _MARKED_HEADING.match(passage.text):
+                heading = passage.text
+            elif passage.text not in entries:
+                terms = _terms(f"{page.title} {heading} {passage.text}")
+                entries[passage.text] = _Entry(len(entries), page, passage, terms)
+    return list(entries.values())
 
 
 def tokens_in(text: str) -> int:

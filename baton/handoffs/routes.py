@@ -8,12 +8,12 @@ from typing import Protocol
 from agents import Agent, Handoff
 from pydantic import BaseModel
 
-from baton.agents import findings, researcher, specialist, triage, writer
+from baton.agents import approved, findings, researcher, specialist, triage, writer
 from baton.agents.findings import Findings
 from baton.agents.specialist import Advice, Report
 from baton.agents.tools import Condition, Handler, always, has_threads, in_chat, talks
 from baton.settings import Settings
-from baton.turn import continuing, forks, intake
+from baton.turn import continuing, forks, intake, kinds
 from baton.turn.context import TurnContext
 from baton.turn.continuing import ThreadBrief
 from baton.turn.intake import Inquiry, ResearchBrief, WritingBrief
@@ -105,7 +105,16 @@ def forks_from_research(turn: TurnContext) -> bool:
 
 
 def is_revision(turn: TurnContext) -> bool:
-    return isinstance(turn.request, Revision)
+    return isinstance(turn.request, Revision) and not turn.opening.call
+
+
+def has_called(agent: str) -> Condition:
+    """Whether the turn is about a tool's call, and this agent is the one to go on from it."""
+    return lambda turn: approved.holder(turn) == agent
+
+
+def needs_no_research(turn: TurnContext) -> bool:
+    return isinstance(turn.request, Command) and not turn.request.source
 
 
 def is_continuation(turn: TurnContext) -> bool:
@@ -122,7 +131,8 @@ def answers(agent: str) -> Condition:
 
 
 def has_material(turn: TurnContext) -> bool:
-    return turn.in_chat and bool(turn.work.assignment.research or turn.drafts_in_view)
+    """Whether there is something to write from or to change, or a kind of text that needs neither."""
+    return turn.in_chat and bool(turn.work.assignment.research or turn.drafts_in_view or kinds.are_open(turn))
 
 
 def wants_draft(turn: TurnContext) -> bool:
@@ -172,6 +182,8 @@ ROUTES: tuple[Route, ...] = (
     Start("writer", forks_from_research, forks.start_from_research),
     Start("writer", is_revision, intake.start_revision),
     Start("writer", is_continuation, continuing.start_command, "The request names its thread."),
+    Start("writer", needs_no_research, intake.start_command, "The request needs no research."),
+    Start("researcher", has_called("researcher"), intake.resume_call),
     Start("writer", answers("writer"), intake.resume),
     Start("researcher", answers("researcher"), intake.resume),
     Start("researcher", is_command_under_graph, intake.start_command, "The request names its source."),
@@ -213,6 +225,7 @@ def of_specialist(settings: Settings, name: str) -> Iterator[Route]:
         was_asked_by_triage = talks(turn) and not declared.before
         return was_asked_by_triage or has_only_resumed(turn) or (turn.in_chat and "triage" in declared.routes)
 
+    yield Start(name, has_called(name), intake.resume_call)
     yield Start(name, answers(name), intake.resume)
     if declared.before:
         yield Detour(declared.before, name, is_due)

@@ -8,16 +8,18 @@ from pydantic import BaseModel
 
 from baton.agents import findings, fit, mcp, specialist
 from baton.agents.specialist import SpecialistRole
-from baton.delivery import suppression
+from baton.delivery import arguments, suppression
 from baton.errors import InvalidInput
 from baton.handoffs import routes
 from baton.handoffs.routes import GO_PREFIX, Detour, Role, Skip, Start, Transfer
 from baton.settings import Settings
+from baton.settings.mcp import PREFIX as MCP_PREFIX
+from baton.turn import intake
 from baton.turn.context import TurnContext
 from baton.turn.metering import HANDOFF_PREFIX, LOOK_UP_PREFIX, MeteredModel
 from baton.turn.outcome import EarlyOutcome
 
-_TOOL_NAME = re.compile(rf"(?!{HANDOFF_PREFIX}|{GO_PREFIX}|{mcp.PREFIX})\w{{1,64}}", re.ASCII)
+_TOOL_NAME = re.compile(rf"(?!{HANDOFF_PREFIX}|{GO_PREFIX}|{MCP_PREFIX})\w{{1,64}}", re.ASCII)
 
 R = TypeVar("R")
 
@@ -28,7 +30,7 @@ class Team:
     def __init__(self, settings: Settings) -> None:
         specialists = settings.specialists
         self.roles: dict[str, Role] = routes.ROLES | {
-            name: SpecialistRole(name, declared) for name, declared in specialists.items()
+            name: SpecialistRole(name, one, settings.approved_tools) for name, one in specialists.items()
         }
         added = (route for name in specialists for route in routes.of_specialist(settings, name))
         self._routes = [*routes.ROUTES, *added]
@@ -100,6 +102,7 @@ class Team:
             await turn.store.aread(lambda session: suppression.require_allowed(session, to))
             turn.position.allowed_recipient = to
         turn.position.role = name
+        intake.note_relayed(turn)
 
     def _rows(self, kind: type[R]) -> list[R]:
         return [route for route in self._routes if isinstance(route, kind)]
@@ -116,3 +119,6 @@ def check_tools(settings: Settings) -> None:
             name = specialist.tool_of(function).name
             if name in own or not _TOOL_NAME.fullmatch(name) or named.setdefault(name, function) != function:
                 raise InvalidInput(f"specialists.{agent} cannot have a tool called {name}. Rename it.")
+    for tool in settings.approved_tools.values():
+        if tool.function:
+            arguments.model_of(tool.function)

@@ -1,5 +1,6 @@
 """Finding versions, and reading them as records."""
 
+import json
 import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
@@ -22,7 +23,7 @@ from baton.persistence.tables import (
     TurnRow,
     VersionRow,
 )
-from baton.records import WARNINGS, Decision, Delivery, Draft, DraftStatus
+from baton.records import WARNINGS, Decision, Delivery, Draft, DraftStatus, ToolCall
 
 FEW_DRAFTS = 500
 MAX_SEARCH_WORDS = 8
@@ -227,7 +228,7 @@ def record(version: VersionRow) -> Draft:
         conversation=version.draft.conversation_id,
         author=version.draft.author.name,
         sender=version.sender,
-        from_header=str(Address(version.sender_name, local, domain)),
+        from_header="" if version.does == "tool" else str(Address(version.sender_name, local, domain)),
         to=version.recipient,
         subject=version.subject,
         body=version.body,
@@ -256,4 +257,18 @@ def record(version: VersionRow) -> Draft:
         delivery=delivery and Delivery(state=delivery.state, receipt=delivery.receipt),
         kind=version.draft.kind,
         follows=version.draft.follows,
+        action=version.does,
+        call=call_of(version),
+        submitted_by=version.user.name if version.number == 1 and not version.model else None,
     )
+
+
+def call_of(version: VersionRow) -> ToolCall | None:
+    """None unless it is a tool's call that `forget` has not blanked."""
+    if version.does != "tool" or not (call := version.draft.assignment.get("call")):
+        return None
+    try:
+        arguments = json.loads(version.body)
+    except ValueError:
+        return None
+    return ToolCall.model_validate(call | {"tool": version.subject, "arguments": arguments})

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from baton.persistence.drafts import has_words
 from baton.persistence.tables import DraftRow, PageRow, ResearchRow, TurnRow
-from baton.records import Page, Research
+from baton.records import Fact, Page, Research
 
 MATCHES = 30
 _PAGE_COLUMNS = {"url", "origin", "fetched_at"}
@@ -47,6 +47,12 @@ def save_research(session: Session, row: ResearchRow) -> Research:
         session.add(row)
         session.flush()
     return record(stored or row)
+
+
+def save_own(session: Session, facts: list[Fact], source: str = "", company: str = "") -> Research:
+    """Store facts that no researcher found. No later job takes them for research on the source."""
+    stored = [fact.model_dump(exclude_defaults=True) for fact in facts]
+    return save_research(session, ResearchRow(source=source, company=company, facts=stored, notes={}))
 
 
 def content(found: Research) -> dict[str, Any]:

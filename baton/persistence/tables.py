@@ -1,7 +1,7 @@
 """The tables. Any change here needs a migration; a test compares the two."""
 
 from datetime import UTC, datetime
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 from sqlalchemy import (
     JSON,
@@ -22,6 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from baton.records import (
+    Action,
     Control,
     DeliveryState,
     DraftStatus,
@@ -277,7 +278,7 @@ class VersionRow(Row):
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("baton_versions.id"))
     turn_id: Mapped[str | None] = mapped_column(ForeignKey(TurnRow.id), unique=True, doc="None for an edit.")
     user_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id))
-    action: Mapped[str]
+    action: Mapped[str] = mapped_column(doc="`email`, `copy`, `transport:NAME` or `tool:NAME:SIGNATURE`.")
     sender: Mapped[str]
     sender_name: Mapped[str]
     sender_address: Mapped[str]
@@ -308,6 +309,13 @@ class VersionRow(Row):
     @property
     def ref(self) -> str:
         return f"{self.draft_id}@{self.number}"
+
+    @property
+    def does(self) -> Action:
+        return cast(Action, self.action.partition(":")[0])
+
+
+IS_MAIL = VersionRow.action == "email"
 
 
 class ReviewRow(Row):

@@ -80,7 +80,9 @@ def add(
         forked_from_id=request.fork and request.fork.turn,
     )
     session.add(turn)
-    data = {"user": user.name, "text": request.text}
+    data = {"user": user.name, "text": request.text} | (
+        {"resumes": request.resumes} if request.resumes else {}
+    )
     events.append(session, conversation, Entry(step_id=turn.id, turn_id=turn.id, type="message", data=data))
     return turn
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
-from baton.delivery import follow_ups, review_states, sending
+from baton.delivery import calls, follow_ups, review_states, sending
 from baton.delivery.inbound import received
 from baton.errors import AlreadyDecided, InvalidInput, NewWarning, NotPermitted, Refused
 from baton.persistence import drafts
@@ -50,10 +50,10 @@ def decide(
     if verdict == "approve":
         warnings.lock_recipient(session, version)
     standing = warnings.of(session, version)
-    policy.tighten(version, settings.review, standing)
+    policy.tighten(version, settings, standing)
     if is_repeat and not policy.has_enough_approvals(session, version):
         return version
-    _require_allowed(session, version, user, verdict)
+    _require_allowed(session, settings, version, user, verdict)
     if verdict == "approve" and seen is not None:
         _require_seen(version, standing, seen)
     if not is_repeat:
@@ -67,8 +67,10 @@ def decide(
     if is_approved or verdict != "approve":
         review_states.close(version, user, OUTCOMES[verdict])
     review_states.log(session, version, user, verdict, warnings=standing)
-    if is_approved and version.recipient:
+    if is_approved:
         sending.queue(session, settings, version)
+    elif verdict == "reject":
+        calls.report_back(session, version)
     return version
 
 
@@ -84,7 +86,7 @@ def expire_overdue(store: Store, settings: Settings) -> None:
 def expire(session: Session, settings: Settings, ref: str) -> None:
     version = drafts.find(session, ref, lock=True)
     if version.review.status == "pending":
-        policy.tighten(version, settings.review, warnings.of(session, version))
+        policy.tighten(version, settings, warnings.of(session, version))
     if policy.is_overdue(version):
         review_states.close(version, None, "expired")
         review_states.log(session, version, None, "expire")
@@ -102,15 +104,19 @@ def withdraw(session: Session, user: User, ref: str) -> VersionRow:
     return version
 
 
-def _require_allowed(session: Session, version: VersionRow, user: User, verdict: Verdict) -> None:
+def _require_allowed(
+    session: Session, settings: Settings, version: VersionRow, user: User, verdict: Verdict
+) -> None:
     if policy.is_overdue(version):
         raise reviews.refusal(version)
     policy.require_credential(version, user)
     if verdict != "reject" and (stopped := follow_ups.stopped(session, version)):
         raise Refused(f"{stopped} Reject {version.ref}.")
+    if verdict != "reject" and version.does == "tool":
+        calls.require_unchanged(settings, version.action)
     if verdict == "approve" and user.id in policy.barred(session, version):
         raise NotPermitted(
-            f"{user.name} asked for {version.ref} or chose its recipient: someone else must approve."
+            f"{user.name} asked for {version.ref} or {policy.what_bars(version)}: someone else must approve."
         )
 
 

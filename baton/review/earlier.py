@@ -9,6 +9,7 @@ from baton.records import Assignment, Draft, Flag, Research, Source
 from baton.review import wording
 from baton.review.links import Correspondence
 from baton.review.wording import MEANING, Wording
+from baton.settings.kinds import Kind
 from baton.settings.mail import Sender
 
 
@@ -32,10 +33,16 @@ def up_to(session: Session, latest: Draft) -> list[Wording]:
 
 
 def restored(
-    old: Wording, assignment: Assignment, research: Research, sender: Sender, thread: Correspondence
+    old: Wording,
+    assignment: Assignment,
+    research: Research,
+    sender: Sender,
+    thread: Correspondence,
+    kind: Kind,
 ) -> Wording:
     """The same words, sources and flags, and any flag that the facts or the sender now give cause for."""
-    today = wording.check(old.subject, with_citations(old, research), assignment, research, sender, thread)
+    text = with_citations(old, research)
+    today = wording.check(old.subject, text, assignment, research, sender, thread, kind)
     return old.adding(today.flags)
 
 

@@ -34,6 +34,10 @@ def quoted(source: Source) -> Fact:
     return Fact(text=source.quote, sources=[source], origin=source.origin)
 
 
+def ours(source: Source) -> Fact:
+    return Fact(text=source.quote, sources=[source], origin=source.origin, ours=True)
+
+
 def pasted(text: str) -> list[Fact]:
     """The best passages of a pasted text, as facts."""
     from baton.evidence.pages import page_from_text

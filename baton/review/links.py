@@ -12,7 +12,7 @@ from baton.delivery.inbound import received
 from baton.delivery.threads import ThreadMessage
 from baton.errors import NotFound, Refused
 from baton.persistence import drafts
-from baton.persistence.tables import DeliveryRow, DraftRow, ReceivedRow, VersionRow
+from baton.persistence.tables import IS_MAIL, DeliveryRow, DraftRow, ReceivedRow, VersionRow
 from baton.records import Assignment, LinkKind, Record, ThreadLink, User
 
 # The first mail of a longer thread is always named, as mail programs group by it.
@@ -38,13 +38,13 @@ class Correspondence(Record):
 def sent(author: int | None) -> Select[VersionRow]:
     """Mail that has been sent, newest first, in the threads that this author began, or else in all."""
     query = select(VersionRow).join(VersionRow.draft).join(VersionRow.delivery)
-    query = query.where(DeliveryRow.state == "sent", VersionRow.recipient.is_not(None))
+    query = query.where(DeliveryRow.state == "sent", IS_MAIL, VersionRow.recipient.is_not(None))
     return begun_by(query, author).order_by(DeliveryRow.claimed_at.desc())
 
 
 def has_sent(session: Session, author: int) -> bool:
     theirs = select(DraftRow.id).filter_by(author_id=author).join(VersionRow).join(VersionRow.delivery)
-    return session.scalar(theirs.where(DeliveryRow.state + "" == "sent").limit(1)) is not None
+    return session.scalar(theirs.where(IS_MAIL, DeliveryRow.state + "" == "sent").limit(1)) is not None
 
 
 def begun_by(mail: Select[VersionRow], author: int | None) -> Select[VersionRow]:

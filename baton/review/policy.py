@@ -12,12 +12,13 @@ from baton.errors import NotPermitted
 from baton.persistence import drafts
 from baton.persistence.tables import ReviewRow, VersionRow
 from baton.records import Flag, User, now
+from baton.settings import Settings
 from baton.settings.sections import Review
 
 
-def tighten(version: VersionRow, policy: Review, warnings: Sequence[Flag]) -> None:
+def tighten(version: VersionRow, settings: Settings, warnings: Sequence[Flag]) -> None:
     """Store what the review needs, given today's policy and today's warnings."""
-    review, rules = version.review, strictest(version, policy)
+    review, rules = version.review, strictest(version, settings)
     review.policy = (review.policy or {}) | rules.model_dump(exclude_defaults=True)
     review.four_eyes = rules.four_eyes
     review.approvals = approvals_needed(rules, flagged=bool(warnings or drafts.own_flags(version)))
@@ -25,14 +26,11 @@ def tighten(version: VersionRow, policy: Review, warnings: Sequence[Flag]) -> No
     review.expires_at = version.created_at + timedelta(hours=hours) if hours else None
 
 
-def strictest(version: VersionRow, policy: Review) -> Review:
-    kept = of(version)
-    return Review(
-        four_eyes=kept.four_eyes or policy.four_eyes,
-        approvals=max(kept.approvals, policy.approvals),
-        flagged_approvals=max(kept.flagged_approvals, policy.flagged_approvals),
-        expiry_hours=min(filter(None, (kept.expiry_hours, policy.expiry_hours)), default=None),
-    )
+def strictest(version: VersionRow, settings: Settings) -> Review:
+    """Of the policy that it opened under, the desk's, and that of its kind or its tool."""
+    is_call, rules = version.does == "tool", of(version).stricter(settings.review)
+    own = settings.approved_tools.get(version.subject) if is_call else settings.kinds.get(version.draft.kind)
+    return rules.stricter(own.review) if own else rules
 
 
 def approvals_needed(rules: Review, *, flagged: bool) -> int:
@@ -93,10 +91,15 @@ def require_credential(version: VersionRow, user: User) -> None:
 
 
 def barred(session: Session, version: VersionRow) -> set[int]:
-    """Under four eyes: the ids of whoever asked for the draft or changed its recipient."""
+    """Under four eyes: the ids of whoever asked for the draft, or changed its recipient or arguments."""
     if not version.review.four_eyes:
         return set()
-    history = select(VersionRow.user_id, VersionRow.recipient).filter_by(draft_id=version.draft_id)
+    guarded = VersionRow.body if version.does == "tool" else VersionRow.recipient
+    history = select(VersionRow.user_id, guarded.label("chosen")).filter_by(draft_id=version.draft_id)
     rows = session.execute(history.order_by(VersionRow.number)).all()
-    readdressed = {later.user_id for earlier, later in pairwise(rows) if later.recipient != earlier.recipient}
-    return {version.draft.author_id, *readdressed}
+    changers = {later.user_id for earlier, later in pairwise(rows) if later.chosen != earlier.chosen}
+    return {version.draft.author_id, *changers}
+
+
+def what_bars(version: VersionRow) -> str:
+    return "changed its arguments" if version.does == "tool" else "chose its recipient"

@@ -27,9 +27,10 @@ def require_changeable(version: VersionRow) -> None:
         raise Refused(f"{version.ref} was blanked by `baton forget`, and cannot be changed.")
     if version.delivery and version.delivery.state in GONE:
         state = "was already sent" if version.delivery.state == "sent" else "may already have been sent"
-        raise AlreadySent(
-            f"{version.ref} {state}, approved by {_closer(version)}. Ask for a new draft to write again.",
-        )
+        said = f"{version.ref} {state}, approved by {_closer(version)}."
+        if version.does == "tool":
+            raise AlreadySent(said.replace(" sent,", " run,", 1))
+        raise AlreadySent(f"{said} Ask for a new draft to write again.")
 
 
 def refusal(version: VersionRow) -> Refused:
@@ -66,7 +67,7 @@ def _remind(session: Session, settings: Settings, webhook: str, ref: str) -> Non
     if session.scalar(
         select(ReviewRow).filter_by(version_id=version.id, status="pending").where(_not_reminded(webhook))
     ):
-        policy.tighten(version, settings.review, warnings.of(session, version))
+        policy.tighten(version, settings, warnings.of(session, version))
         if not policy.is_overdue(version):
             notifications.enqueue(session, version, "review.expiring", only=webhook)
 

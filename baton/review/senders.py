@@ -19,6 +19,11 @@ def choose(settings: Settings, key: str) -> Sender:
     )
 
 
+def likely(settings: Settings, key: str) -> Sender:
+    """The sender, or the default before any is chosen. With several and no default, nobody."""
+    return settings.senders.get(key) or settings.senders.get(default_key(settings), UNSET)
+
+
 def is_open_to(sender: Sender, user: User) -> bool:
     return sender.users is None or user.name in sender.users
 

@@ -70,7 +70,7 @@ def _with(version: VersionRow, warnings: list[Flag], settings: Settings) -> Draf
     flags = [*draft.flags, *(flag for flag in warnings if flag not in draft.flags)]
     if draft.status != "pending":
         return draft.model_copy(update={"flags": flags})
-    needed = policy.approvals_needed(policy.strictest(version, settings.review), flagged=bool(flags))
+    needed = policy.approvals_needed(policy.strictest(version, settings), flagged=bool(flags))
     return draft.model_copy(update={"flags": flags, "approvals_needed": needed})
 
 

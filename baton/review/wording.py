@@ -20,6 +20,7 @@ from baton.records import (
 )
 from baton.review import senders
 from baton.review.links import Correspondence
+from baton.settings.kinds import CHECKS, EMAIL, Kind
 from baton.settings.mail import Sender
 from baton.text import one_line, plain
 
@@ -73,9 +74,11 @@ def check(
     research: Research,
     sender: Sender,
     thread: Correspondence = NO_THREAD,
+    kind: Kind = EMAIL,
 ) -> Wording:
     """Citation marks such as [2] are taken out of the text and become its claims' sources."""
-    words = _checked(subject, text, _grounds(assignment, research, sender, thread), lambda subject, body: ())
+    grounds = _grounds(assignment, research, sender, thread)
+    words = _checked(subject, text, kind, grounds, lambda subject, body: ())
     return _in_thread(words, thread)
 
 
@@ -86,23 +89,32 @@ def mend_and_check(
     research: Research,
     sender: Sender,
     thread: Correspondence = NO_THREAD,
+    kind: Kind = EMAIL,
 ) -> Wording:
     """Check a model's text, after taking out its markup and sign-off. A person's text is never mended."""
     from baton.evidence.checks import formatting
 
-    signers = [sender.name, sender.name.partition(" ")[0], sender.company, sender.address]
-    signers += sender.signature.splitlines()
+    signers = _signers(kind, sender)
     # Text that is far too long is refused as it is.
-    if len(text) <= 2 * MAX_BODY_CHARS:
+    if len(text) <= 2 * MAX_BODY_CHARS and "formatting" in kind.checks:
         text = formatting.plain_body(plain(text), signers)
     grounds = _grounds(assignment, research, sender, thread)
     words = _checked(
         thread.subject or formatting.plain_subject(subject),
         text,
+        kind,
         grounds,
         partial(formatting.check_formatting, signers=signers),
     )
     return _in_thread(words, thread)
+
+
+def with_formatting_flags(words: Wording, kind: Kind, sender: Sender) -> Wording:
+    """For a program's text, which is not mended, and which may hold a model's markup or sign-off."""
+    from baton.evidence.checks import formatting
+
+    found = formatting.check_formatting(words.subject, words.text, _signers(kind, sender))
+    return words.adding(found if "formatting" in kind.checks else ())
 
 
 def sure_flags(
@@ -151,6 +163,12 @@ def without_blanks(flags: list[Flag], assignment: Assignment) -> list[Flag]:
     return [flag for flag in flags if not (flag.sentence in blank and flag.kind in vague)]
 
 
+def _signers(kind: Kind, sender: Sender) -> list[str]:
+    """The names with which a text might be signed. None, if Baton adds nothing below it."""
+    names = [sender.name, sender.name.partition(" ")[0], sender.company, sender.address]
+    return [*names, *sender.signature.splitlines()] if kind.opt_out or kind.footer else []
+
+
 def _greeted(text: str) -> list[str]:
     """The names in the first line, if that is a greeting."""
     greeting = text.partition("\n")[0]
@@ -166,19 +184,25 @@ def _in_thread(words: Wording, thread: Correspondence) -> Wording:
 
 
 def _checked(
-    subject: str, text: str, grounds: "checks.Grounds", more_flags: Callable[[str, str], Iterable[Flag]]
+    subject: str,
+    text: str,
+    kind: Kind,
+    grounds: "checks.Grounds",
+    more_flags: Callable[[str, str], Iterable[Flag]],
 ) -> Wording:
     subject, text = one_line(subject), plain(text)
-    for name, value, limit in (("subject", subject, MAX_SUBJECT_CHARS), ("body", text, MAX_BODY_CHARS)):
-        if not 0 < len(value) <= limit:
-            raise InvalidInput(f"The {name} has {len(value):,} characters. It must have 1 to {limit:,}.")
+    parts = ("subject", subject, int(kind.has_subject), MAX_SUBJECT_CHARS), ("body", text, 1, MAX_BODY_CHARS)
+    for name, value, least, most in parts:
+        if not least <= len(value) <= most:
+            raise InvalidInput(f"The {name} has {len(value):,} characters. It must have {least} to {most:,}.")
     checked = checks.check_draft(subject, text, grounds)
+    flags = [*checked.flags, *more_flags(subject, checked.body)]
     return Wording(
         subject=subject,
         text=checked.body,
         claims=checked.claims,
         sender_claims=checked.sender_claims,
-        flags=[*checked.flags, *more_flags(subject, checked.body)],
+        flags=[flag for flag in flags if flag.kind in kind.checks or flag.kind not in CHECKS],
     )
 
 
@@ -198,7 +222,7 @@ def _grounds(
         people=people,
         prospect=[research.company, (assignment.to or "").rpartition("@")[2]],
         received=[Source(url=f"mail:{one.ref}", quote=one.text[:MAX_REPLY_CHARS]) for one in thread.replies],
-        told=[*thread.told, *assignment.told],
+        told=[*thread.told, *assignment.vouched],
         flagged=assignment.flagged,
         told_before_flags=[*thread.told, *assignment.told_before_flags],
         contact=assignment.contact or Contact(),

@@ -28,6 +28,7 @@ from pydantic_settings import (
 
 from baton.errors import InvalidInput
 from baton.records import EXTRACTIVE, Control
+from baton.settings.approvals import ApprovedTool, approved_tools, check_approved_names
 from baton.settings.extensions import (
     BUILT_IN,
     Declared,
@@ -38,6 +39,8 @@ from baton.settings.extensions import (
     read_prompts,
     require_among,
 )
+from baton.settings.kinds import BUILT_IN as KINDS
+from baton.settings.kinds import Kind, check_kinds
 from baton.settings.mail import ImapUrl, Mail, Sender, SmtpUrl, check_transports
 from baton.settings.mcp import McpServer
 from baton.settings.prices import Price, list_price
@@ -124,6 +127,7 @@ class Settings(BaseSettings):
     slack: Slack | None = None
 
     prompts: dict[str, str] = {}
+    kinds: dict[Name, Kind] = {}
     specialists: dict[Name, Declared] = {}
     sources: dict[Name, Hook] = {}
     mcp: dict[Name, McpServer] = {}
@@ -144,6 +148,8 @@ class Settings(BaseSettings):
         check_routes(self.specialists)
         check_providers(self.providers)
         check_transports(self.transports, self.mail, self.senders)
+        check_kinds(self.kinds, self.transports, self.mail_transports)
+        check_approved_names(self.mcp)
         require_among(self.agents, self.models, "models")
         if self.fallback_model == EXTRACTIVE:
             raise ValueError("fallback_model must be a language model: rules cannot take over its work")
@@ -187,6 +193,25 @@ class Settings(BaseSettings):
     @property
     def agents(self) -> list[str]:
         return [*BUILT_IN, *self.specialists]
+
+    @property
+    def mail_transports(self) -> list[str]:
+        """Those of the team's transports that carry mail."""
+        return [one.transport for one in (self.mail, *self.senders.values()) if one.transport]
+
+    @property
+    def kind_names(self) -> list[str]:
+        """The kinds that a new draft may be asked to have. A follow-up or a reply comes from its thread."""
+        return ["email", "text", *self.kinds]
+
+    def kind(self, name: str) -> Kind:
+        if found := KINDS.get(name) or self.kinds.get(name):
+            return found
+        raise InvalidInput(f"There is no kind {name[:40]!r}. The kinds are: {', '.join(self.kind_names)}.")
+
+    @property
+    def approved_tools(self) -> dict[str, ApprovedTool]:
+        return approved_tools(self.specialists, self.mcp)
 
     @property
     def model_names(self) -> list[str]:

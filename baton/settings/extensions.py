@@ -12,13 +12,13 @@ from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
 
 from baton.errors import InvalidInput
 from baton.records import Line
-from baton.settings.sections import Prose, Section
+from baton.settings.sections import NeedsApproval, Prose, Section
 from baton.text import explain, plain, read_utf8
 
 MAX_PROMPT_CHARS = 20_000
@@ -92,11 +92,12 @@ def checked_prompt(prompt: str, what: str) -> str:
 
 
 class Specialist(Section):
-    """An agent of your own. It can look things up, hand on or answer, and nothing else.
+    """An agent of your own. It can call its tools, hand on or answer, and nothing else.
 
     With `before`, code sends each new job through it on the way to that agent. Without, triage may pick
     it by its `description`. `routes` are the other agents that it may hand on to. Each of `tools` is a
-    function, described to the model by its name, docstring and annotations.
+    function, described to the model by its name, docstring and annotations. Those that `needs_approval`
+    names run only once a person has approved the call; the others run at once, and so should only read.
     """
 
     description: Annotated[Line, Field(min_length=1, max_length=300)]
@@ -104,6 +105,16 @@ class Specialist(Section):
     tools: list[Callable[..., Any]] = []
     before: Literal["researcher", "writer"] | None = None
     routes: list[str] = []
+    needs_approval: NeedsApproval = {}
+
+    @model_validator(mode="after")
+    def _approves_its_own_tools(self) -> Self:
+        require_among(list(self.functions), self.needs_approval, "needs_approval")
+        return self
+
+    @property
+    def functions(self) -> dict[str, Callable[..., Any]]:
+        return {getattr(tool, "__name__", ""): tool for tool in self.tools}
 
 
 def _loaded_with_tools(value: object, info: ValidationInfo) -> object:

@@ -7,9 +7,18 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, PositiveFloat, SecretStr, model_validator
 
-from baton.settings.sections import Section
+from baton.settings.extensions import require_among
+from baton.settings.sections import NeedsApproval, Section
+
+PREFIX = "mcp_"
+MAX_NAME_CHARS = 64
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def offered_name(server: str, tool: str) -> str:
+    """The name by which models, reviewers and the log know a server's tool."""
+    return re.sub(r"[^\w-]", "_", f"{PREFIX}{server}_{tool}", flags=re.ASCII)[:MAX_NAME_CHARS]
 
 
 def _tool_name(name: str) -> str:
@@ -41,6 +50,7 @@ class McpServer(Section):
 
     Baton starts `command`, with the values in `env` and those of its own variables that `secret_env`
     names. Or it connects to `url`, with the bearer token in the variable that `token_env` names.
+    The tools that `needs_approval` names run only once a person has approved the call.
     """
 
     tools: Annotated[list[Annotated[str, AfterValidator(_tool_name)]], Field(min_length=1)]
@@ -51,6 +61,12 @@ class McpServer(Section):
     url: Annotated[SecretStr, AfterValidator(_http_url)] | None = None
     token_env: SecretVariable | None = None
     timeout_seconds: Annotated[PositiveFloat, Field(le=3_600)] = 30
+    needs_approval: NeedsApproval = {}
+
+    @model_validator(mode="after")
+    def _approves_allowed_tools(self) -> Self:
+        require_among(self.tools, self.needs_approval, "needs_approval")
+        return self
 
     @model_validator(mode="after")
     def _is_reached_one_way(self) -> Self:

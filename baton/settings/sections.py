@@ -46,6 +46,25 @@ class Review(Section):
     flagged_approvals: PositiveInt = 1
     expiry_hours: Annotated[PositiveFloat, Field(le=100_000)] | None = None
 
+    def stricter(self, other: "Review") -> "Review":
+        """The stricter of the two on each point."""
+        return Review(
+            four_eyes=self.four_eyes or other.four_eyes,
+            approvals=max(self.approvals, other.approvals),
+            flagged_approvals=max(self.flagged_approvals, other.flagged_approvals),
+            expiry_hours=min(filter(None, (self.expiry_hours, other.expiry_hours)), default=None),
+        )
+
+
+def _with_policies(value: object) -> object:
+    if isinstance(value, list | tuple | set):
+        return {getattr(tool, "__name__", tool): {} for tool in value}
+    return value
+
+
+# The tools that need approval: a list of names, or a table with a policy for each.
+NeedsApproval = Annotated[dict[str, Review], BeforeValidator(_with_policies)]
+
 
 class Limits(Section):
     """What one turn may spend, and how fast all turns together may call a model server."""

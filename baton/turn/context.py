@@ -11,11 +11,12 @@ from baton.evidence.network import Network
 from baton.models.budgets import Budgets
 from baton.models.fallback import Failover
 from baton.persistence.store import Store
-from baton.records import Assignment, Draft, Page, Passage, Research, Source
+from baton.records import Assignment, Draft, Page, Passage, Question, Research, Source
 from baton.review import senders
 from baton.review.links import Correspondence
 from baton.review.wording import NO_THREAD, Wording
 from baton.settings import Settings
+from baton.settings.kinds import Kind
 from baton.settings.mail import Sender
 from baton.turn.journal import Journal
 from baton.turn.opening import Opening
@@ -129,6 +130,16 @@ class TurnContext:
     @property
     def sender(self) -> Sender:
         return senders.choose(self.settings, self.work.assignment.sender)
+
+    @property
+    def kind(self) -> Kind:
+        return self.settings.kind(self.work.assignment.draft_kind)
+
+    def pause(self, text: str) -> Question:
+        """Where the job stands, so that this agent can go on with it in a later turn."""
+        position, assignment = self.position, self.work.assignment
+        passed = [name for name in self.settings.specialists if position.has_passed(name, assignment)]
+        return Question(agent=position.role, text=text, passed=passed, bound_for=position.bound_for)
 
     @property
     def drafts_in_view(self) -> list[str]:

@@ -11,13 +11,13 @@ from baton.errors import Refused
 from baton.persistence import batches, drafts, events, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
 from baton.persistence.turns import Ending
-from baton.records import Assignment, Draft, Failure, draft_id
-from baton.review import links, reviews, senders, versions
+from baton.records import TOOL, Assignment, Draft, Failure, draft_id
+from baton.review import calls, links, reviews, senders, versions
 from baton.review.wording import Wording
 from baton.turn import corrections, mentions, picks
 from baton.turn.context import TurnContext
-from baton.turn.outcome import Asked, Drafted, Failed, Outcome, Replied
-from baton.turn.request import Revision, own_words
+from baton.turn.outcome import Asked, Called, Drafted, Failed, Outcome, Replied
+from baton.turn.request import Resumption, Revision, own_words
 
 MAX_GIST_CHARS = 2_000
 REMINDED_DRAFTS = 3
@@ -27,6 +27,8 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
     opening, work, fork = turn.opening, turn.work, turn.request.fork
     links.lock_open(session, None if fork else work.assignment.link, work.parent.id if work.parent else None)
     parent = drafts.find(session, work.parent.ref, lock=True) if work.parent and not fork else None
+    if opening.call and isinstance(turn.request, Revision) and not isinstance(outcome, Drafted):
+        parent = drafts.find(session, turn.request.ref, lock=True)
     if parent:
         events.lock_conversations(session, opening.conversation, parent.draft.conversation_id)
     turn.journal.save(session)
@@ -45,6 +47,8 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
     match outcome:
         case Drafted(wording):
             ending = _open_review(session, turn, wording, parent)
+        case Called():
+            ending = _open_call(session, turn, outcome, parent)
         case Failed(failure):
             ending = _explain(turn, failure, parent)
         case Replied() | Asked():
@@ -58,7 +62,8 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
         conversation.assignment = work.assignment.model_dump(exclude_defaults=True)
         conversation.question = resume.model_dump() if resume else None
     remarks = "\n".join(work.remarks)
-    lines = [remarks, *_checked(session, turn, remarks, outcome), "", ending.reply, *_notices(turn, outcome)]
+    lines = [remarks, *_checked(session, turn, remarks, outcome), "", *_of_call(turn, outcome), ending.reply]
+    lines += _notices(turn, outcome)
     addresses, how_to_pick = _published(turn, outcome)
     lines += [*([] if "\n".join(addresses) in ending.reply else addresses), how_to_pick]
     told = {"reply": "\n".join(lines).strip(), "suggestions": work.suggestions}
@@ -91,7 +96,10 @@ def _open_review(session: Session, turn: TurnContext, words: Wording, parent: Ve
     lines = [replies.state(written)]
     if parent and parent.recipient not in (None, version.recipient):
         lines.append(replies.readdressed(written, parent.recipient))
-    elif not (parent or assignment.link) and (other := _left_waiting(turn)):
+    elif assignment.to and not written.to:
+        lines.append(f"It is a text to copy, so it does not go to {assignment.to}.")
+        work.assign(to=None)
+    elif not (parent or assignment.link) and written.action == "email" and (other := _left_waiting(turn)):
         lines.append(replies.beside(other))
     lines += _on_answer(turn, written) if written.kind == "reply" else []
     if parent and message.is_same(parent, version):
@@ -99,10 +107,47 @@ def _open_review(session: Session, turn: TurnContext, words: Wording, parent: Ve
             f"The writer changed nothing. For another recipient or your own words: baton edit {version.ref}"
         )
     if turn.request.fork:
-        lines.append(f"A fork has no recipient. To give it one: baton edit {version.ref} --to ADDRESS")
+        how = f"A fork has no recipient. To give it one: baton edit {version.ref} --to ADDRESS"
+        lines += [how] if turn.kind.transport else []
     elif turn.in_chat:
         lines.append(replies.how_to_decide(version.ref))
     return Ending(reply="\n".join(lines), gist=f"Wrote {version.ref}.", refs=[version.ref])
+
+
+def _open_call(session: Session, turn: TurnContext, called: Called, locked: VersionRow | None) -> Ending:
+    """A call of the same tool, made for a reviewer's note, is the next version. Any other is a new draft."""
+    opening, user, call = turn.opening, turn.opening.user, called.call
+    if locked and locked.does == "tool" and locked.subject == call.tool:
+        draft, assignment = locked.draft, versions.assignment_of(locked)
+    else:
+        in_hand = turn.work.assignment
+        assignment = Assignment(kind=TOOL, source=in_hand.source, paused_at=turn.pause(""))
+        draft = calls.start_draft(session, user, opening.conversation, assignment)
+    try:
+        if locked and assignment.parent and locked.review.status != "changes_requested":
+            raise reviews.refusal(locked)
+        version = calls.add(
+            session, turn.settings, user, draft, assignment, call, turn=opening.turn, model=called.model
+        )
+    except Refused as refusal:
+        error = Failure(code=refusal.code, message=str(refusal))
+        return Ending(reply=f"{refusal}\nThe new call was not saved.", gist="The call changed.", error=error)
+    made = drafts.record(version)
+    waiting = (one for one in opening.drafts if one.status == "pending" and one.call and one.id != made.id)
+    lines = [replies.called(made), replies.state(made)]
+    lines += [replies.beside(one) for one in waiting if one.subject == made.subject][:1]
+    lines += [replies.how_to_decide(made.ref)] if turn.in_chat else []
+    gist = f"The {call.agent} called {call.tool}, which waits for review as {made.ref}."
+    return Ending(reply="\n".join(lines), gist=gist, refs=[made.ref])
+
+
+def _of_call(turn: TurnContext, outcome: Outcome) -> list[str]:
+    """What became of the call that the turn is about. Code says so, whatever its agent goes on to say."""
+    if not (call := turn.opening.call):
+        return []
+    if isinstance(turn.request, Resumption):
+        return [replies.state(call)]
+    return [] if isinstance(outcome, Called | Failed) else [replies.after_failed_revision(call)]
 
 
 def _on_answer(turn: TurnContext, answer: Draft) -> Iterator[str]:
@@ -115,8 +160,12 @@ def _on_answer(turn: TurnContext, answer: Draft) -> Iterator[str]:
 
 
 def _explain(turn: TurnContext, failure: Failure, parent: VersionRow | None) -> Ending:
-    lines = [failure.message, replies.NOTHING_DONE]
-    if turn.work.research and not (turn.work.parent or turn.work.assignment.link):
+    lines = [failure.message, *([] if isinstance(turn.request, Resumption) else [replies.NOTHING_DONE])]
+    if (
+        turn.work.research
+        and turn.work.assignment.source
+        and not (turn.work.parent or turn.work.assignment.link)
+    ):
         lines.append('The research is kept: say "now write" to try again.')
     if parent:
         lines.append(replies.after_failed_revision(drafts.record(parent)))
@@ -130,12 +179,17 @@ def _reply(session: Session, turn: TurnContext, said: Replied | Asked) -> Ending
         words = own_words(turn.request.text)
         # In another language, any short order may be a verdict.
         may_be_verdict = not corrections.is_english(said.text) and "?" not in words and len(words.split()) < 8
-        if may_be_verdict or mentions.gives_verdict(words):
+        if (may_be_verdict or mentions.gives_verdict(words)) and not turn.opening.call:
             recent = drafts.in_conversation(session, turn.opening.conversation, REMINDED_DRAFTS)
             waiting = (draft.ref for draft in recent if draft.status == "pending")
             lines += [replies.how_to_decide(ref) for ref in waiting if f"/approve {ref}" not in said.text]
         found = turn.work.research
-        if isinstance(said, Replied) and found and found.id != turn.opening.assignment.research:
+        if (
+            isinstance(said, Replied)
+            and found
+            and found.source
+            and found.id != turn.opening.assignment.research
+        ):
             lines.append(f"The research on {found.company} is kept. /facts lists it.")
     if isinstance(said, Asked):
         return Ending(reply="\n".join(lines), gist=said.gist, asked=said.topic)
@@ -146,7 +200,9 @@ def _checked(session: Session, turn: TurnContext, words: str, outcome: Outcome) 
     """What goes below a model's words: any corrections, and the passages that they cite."""
     if not words:
         return []
-    lines = corrections.of(session, turn, words, drafted=isinstance(outcome, Drafted))
+    call = turn.opening.call
+    has_run = bool(call and call.delivery and call.delivery.state == "sent")
+    lines = corrections.of(session, turn, words, drafted=has_run or isinstance(outcome, Drafted | Called))
     passages = dict(enumerate(turn.evidence.cited, 1))
     marks = " ".join(re.findall(r"\[[\d, ]{1,30}\]", words))
     numbers = sorted(set(map(int, re.findall(r"\d+", marks))))
@@ -163,6 +219,8 @@ def _published(turn: TurnContext, outcome: Outcome) -> tuple[list[str], str]:
     """The site's addresses and how to pick one, below new research or a draft that has no recipient."""
     found, assignment = turn.work.research, turn.work.assignment
     if not found or not found.addresses or assignment.to or turn.request.fork or isinstance(outcome, Failed):
+        return [], ""
+    if isinstance(outcome, Called) or not turn.kind.is_mail:
         return [], ""
     can_pick = turn.in_chat and not turn.is_small("triage")
     if isinstance(outcome, Drafted):
@@ -197,8 +255,8 @@ def _notices(turn: TurnContext, outcome: Outcome) -> list[str]:
     answer = outcome.text if isinstance(outcome, Replied | Asked) else ""
     notices += mentions.impossible(own_words(turn.request.text), " ".join([*work.remarks, answer]))
     started_anew = work.assignment.told[-1:] == [turn.request.text] and work.parent is None
-    if turn.in_chat and started_anew and not work.assignment.link:
+    if turn.in_chat and started_anew and work.assignment.source and not work.assignment.link:
         notices += mentions.not_done(turn, [(work.assignment.source or "", work.assignment.to)])
-    if work.submitted and not turn.settings.senders:
+    if work.submitted and turn.kind.is_mail and not turn.settings.senders:
         notices.append(senders.how_to_set(turn.settings))
     return notices

@@ -49,7 +49,12 @@ def original(session: Session, user: User, target: str) -> TurnRow:
         raise Refused(f"Turn {turn.id} is still {turn.status}. Fork it when it has ended.")
     if _is_forgotten(session, turn) or _is_forgotten(session, turn_history.root(session, turn)):
         raise Refused(f"Turn {turn.id} was blanked by `baton forget`, and cannot be run again.")
-    if turn.request["text"].startswith("/") and not turn.request.get("revise"):
+    revised = turn.request.get("revise")
+    if turn.request.get("submitted"):
+        raise InvalidInput(f"Turn {turn.id} was a submitted text, which no agent wrote. Fork another turn.")
+    if turn.request.get("resumes") or (revised and drafts.find(session, revised).does == "tool"):
+        raise InvalidInput(f"Turn {turn.id} went on from a tool's call. Fork the turn that made the call.")
+    if turn.request["text"].startswith("/") and not revised:
         raise InvalidInput(f"Turn {turn.id} was a command, which no agent works on. Fork another turn.")
     return turn
 

@@ -13,10 +13,10 @@ from baton.batches import pasted
 from baton.evidence.sources import host_of, same_site
 from baton.persistence import drafts
 from baton.recipients import Wish
-from baton.records import Assignment, Draft, Line, draft_id
-from baton.review import links, preferences, reviews, senders, versions
+from baton.records import OUTREACH, Assignment, Draft, Line, Question, draft_id
+from baton.review import lengths, links, preferences, reviews, senders, versions
 from baton.text import address, addresses_in, company_domain, one_line, sites_in
-from baton.turn import forks, mentions, references
+from baton.turn import forks, kinds, mentions, references
 from baton.turn.arguments import IN_CHAT
 from baton.turn.context import TurnContext
 from baton.turn.forks import Loaded
@@ -35,6 +35,10 @@ Remark = Annotated[
         json_schema_extra=IN_CHAT,
     ),
 ]
+KindOfText = Annotated[
+    Line | None,
+    Field(description="Only for a new draft that is no outreach email: its kind", json_schema_extra=IN_CHAT),
+]
 
 
 class ResearchBrief(BaseModel):
@@ -46,6 +50,7 @@ class ResearchBrief(BaseModel):
     question: Line | None = Field(
         default=None, description="What the operator wants to know of them", json_schema_extra=IN_CHAT
     )
+    kind: KindOfText = None
     say: Remark = None
 
 
@@ -61,6 +66,7 @@ class WritingBrief(BaseModel):
         description="What the writer needs to know beyond the operator's message",
         json_schema_extra=IN_CHAT,
     )
+    kind: KindOfText = None
     say: Remark = None
 
 
@@ -100,6 +106,7 @@ async def start_command(turn: TurnContext) -> None:
         goal=command.goal or "",
         contact=command.contact,
         write=command.write,
+        kind=command.kind,
     )
     turn.work.assign(told=[*turn.work.assignment.told, *command.told])
     advise(turn, "triage", command.advice)
@@ -112,7 +119,11 @@ async def start_writing(turn: TurnContext, brief: WritingBrief) -> None:
     """
     work, change, wish = turn.work, mentions.change_asked(turn), mentions.wish(turn)
     to = _recipient_meant(turn, wish, mentions.recipient(turn, brief.to))
-    if ref := await draft_elsewhere(turn, brief.draft) or _draft_meant(turn, wish, brief.draft, to):
+    if call := next((one for one in _among(turn, [draft_id(brief.draft or "")]) if one.call), None):
+        raise InvalidCall(f"{call.ref} is a tool's call. Only its agent or a reviewer can change it.")
+    if kind := kinds.of_new_draft(turn, brief.kind, brief.draft, to):
+        await _start_other_kind(turn, kind, to)
+    elif ref := await draft_elsewhere(turn, brief.draft) or _draft_meant(turn, wish, brief.draft, to):
         if wish.intent == "instead" and to is None:
             mentions.ask("address", *map(replies.listed, _among(turn, [ref])))
         await _load_draft(turn, ref)
@@ -130,7 +141,8 @@ async def start_writing(turn: TurnContext, brief: WritingBrief) -> None:
             )
     else:
         await _start_draft(turn, to)
-    if to and to != mentions.picked(turn) and not _works_there(to, work.assignment):
+    is_elsewhere = to and to != mentions.picked(turn) and not _works_there(to, work.assignment)
+    if is_elsewhere and work.assignment.source and turn.kind.transport:
         work.notices.append(
             f"It is about {work.assignment.source}. If {to} is at another company, name its site."
         )
@@ -170,11 +182,36 @@ async def resume(turn: TurnContext) -> None:
         work.assign(to=address(named[0]))
     elif (wish := mentions.wish(turn)).intent == "instead" and len(wish.named) == 1:
         _address_to(turn, address(wish.named[0]))
-    turn.position.bound_for = question.bound_for
-    for specialist in question.passed:
-        turn.position.note_passed(specialist, work.assignment)
+    _go_on_from(turn, question)
     _add_feedback(turn, answer)
     work.assign(feedback=f"{before.feedback}\nYou asked: {question.text}\nAnswer: {answer}")
+
+
+async def resume_call(turn: TurnContext) -> None:
+    """Take up the job that a tool's call interrupted, unless the conversation has turned to another."""
+    call, before = turn.opening.call, turn.work.assignment
+    assert call
+
+    def load(session: Session) -> Assignment:
+        return versions.assignment_of(drafts.find(session, call.ref))
+
+    then = await turn.journal.read_step("load_call", Assignment, load)
+    if then.paused_at and then.source == before.source and not before.parent:
+        _go_on_from(turn, then.paused_at)
+
+
+def _go_on_from(turn: TurnContext, paused: Question) -> None:
+    turn.position.bound_for = paused.bound_for
+    for specialist in paused.passed:
+        turn.position.note_passed(specialist, turn.work.assignment)
+
+
+def note_relayed(turn: TurnContext) -> None:
+    """Record which of the words in hand a model wrote, over MCP, as those back no claim."""
+    request, assignment = turn.opening.request, turn.work.assignment
+    relayed = {*assignment.relayed, *(past.text for past in turn.opening.window if past.relayed)}
+    relayed |= {request.text, *request.told} if request.relayed else set()
+    turn.work.assign(relayed=[words for words in assignment.told if words in relayed])
 
 
 def undo_resume(turn: TurnContext) -> None:
@@ -250,6 +287,7 @@ def _start_company(turn: TurnContext, brief: ResearchBrief) -> None:
         write=write,
         question=question,
         research=known,
+        kind=kinds.checked(turn, brief.kind) or "email",
     )
 
 
@@ -268,14 +306,31 @@ def _start_anew(turn: TurnContext, **given: object) -> None:
     )
     work.assignment = Assignment(language=turn.request.language, told=told, **given)
     work.research = work.parent = None
+    for words in mentions.request_so_far(turn):
+        _keep_length(turn, words)
     senders.require_usable(turn.settings, work.assignment.sender, turn.opening.user)
+
+
+async def _start_other_kind(turn: TurnContext, kind: str, to: str | None) -> None:
+    """A kind that has evidence of its own is about the request, and not about the company in hand."""
+    work, declared, picked = turn.work, turn.settings.kind(kind), turn.opening.references.picked
+    if len(picked) == 1 and (named := _among(turn, picked)):
+        behind = partial(_behind, named[0].ref)
+        work.assignment = await turn.journal.read_step("load_research", Assignment, behind)
+    has_company = bool(work.assignment.source and work.assignment.research)
+    if declared.research or (has_company and not declared.evidence):
+        work.assign(kind=kind, link=None)
+        await _start_draft(turn, to)
+        work.assign(kind=kind, length=None, advice=[])
+    else:
+        _start_anew(turn, source="", kind=kind, sender=mentions.sender(turn, None, work.assignment.sender))
 
 
 async def _start_draft(turn: TurnContext, to: str | None) -> None:
     work = turn.work
     if ref := _same_company(turn, to):
         work.assignment = await turn.journal.read_step("load_research", Assignment, partial(_behind, ref))
-    elif work.assignment.research is None:
+    elif not _can_write_from(turn):
         raise InvalidCall("There is no research to write from. Have a site researched, or ask for one.")
     if work.assignment.parent or to not in (None, work.assignment.to):
         # Only a follow-up or an answer that has yet to be written stays one.
@@ -285,6 +340,14 @@ async def _start_draft(turn: TurnContext, to: str | None) -> None:
     # A note that was kept as a preference backs the draft that it was about, and no other.
     kept = await turn.store.aread(lambda session: preferences.applying(session, work.assignment))
     work.assign(told=[said for said in work.assignment.told if one_line(said) not in kept])
+
+
+def _can_write_from(turn: TurnContext) -> bool:
+    """Whether what is in hand is enough for a new draft of its kind."""
+    assignment = turn.work.assignment
+    if assignment.source == "":
+        return not turn.kind.research or (assignment.research is not None and assignment.parent is None)
+    return assignment.research is not None
 
 
 async def _load_draft(turn: TurnContext, ref: str) -> None:
@@ -305,7 +368,13 @@ def _address_to(turn: TurnContext, to: str | None) -> None:
         turn.work.assign(to=to, contact=None)
 
 
+def _keep_length(turn: TurnContext, words: str) -> None:
+    if (assignment := turn.work.assignment).draft_kind not in OUTREACH:
+        turn.work.assign(length=lengths.asked_for(own_words(words), assignment.length))
+
+
 def _add_feedback(turn: TurnContext, feedback: str) -> None:
+    _keep_length(turn, feedback)
     told = turn.work.assignment.told
     if turn.work.parent is None and told[-1:] == [feedback]:
         told = told[:-1]
@@ -343,7 +412,7 @@ def _recipient_meant(turn: TurnContext, wish: Wish, chosen: str | None) -> str |
 def _draft_meant(turn: TurnContext, wish: Wish, named: str | None, to: str | None) -> str | None:
     """The id of the draft to change, or None for a new one. Where code cannot tell, the turn asks."""
     opening, assignment = turn.opening, turn.work.assignment
-    found, known = opening.references, [draft.id for draft in opening.drafts]
+    found, known = opening.references, [draft.id for draft in opening.texts]
     chosen = draft_id(named).lower() if named else None
     if chosen and chosen not in known:
         if len(known) > 1 and not found.picked:
@@ -365,7 +434,7 @@ def _draft_meant(turn: TurnContext, wish: Wish, named: str | None, to: str | Non
         return None
     if turn.request.fork:
         return chosen or in_hand
-    meant = references.candidates(found, mentions.change_asked(turn), opening.drafts, chosen, in_hand)
+    meant = references.candidates(found, mentions.change_asked(turn), opening.texts, chosen, in_hand)
     if len(meant) != 1:
         mentions.ask("draft", *map(replies.listed, _among(turn, meant or known)))
     return meant[0]

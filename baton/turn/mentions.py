@@ -176,6 +176,8 @@ def wish(turn: TurnContext) -> recipients.Wish:
 
 
 def change_asked(turn: TurnContext) -> str:
+    if (draft := turn.opening.call) and draft.call and turn.in_chat:
+        return draft.call.asked
     if _answers(turn, "draft") and turn.opening.references.only_names:
         return turn.opening.window[-1].text
     return turn.request.text
@@ -183,6 +185,8 @@ def change_asked(turn: TurnContext) -> str:
 
 def request_so_far(turn: TurnContext) -> list[str]:
     """A request may have been spread over several messages by questions in between."""
+    if turn.opening.call and turn.in_chat:
+        return [change_asked(turn)]
     told = [turn.request.text]
     for past in reversed(turn.opening.window[-MAX_QUESTIONS:]):
         if not past.asked:
@@ -269,7 +273,9 @@ def _answers(turn: TurnContext, topic: Topic) -> bool:
 
 
 def operator_said(turn: TurnContext) -> list[OwnWords]:
-    said = [turn.request.text, *(exchange.text for exchange in reversed(turn.opening.window))]
+    call = turn.opening.call
+    said = [call.call.asked if call and call.call else turn.request.text]
+    said += (exchange.text for exchange in reversed(turn.opening.window))
     return list(map(own_words, said))
 
 

@@ -7,7 +7,18 @@ from baton.batches import progress
 from baton.batches.progress import RowsLeft
 from baton.persistence import drafts, research, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, UserRow
-from baton.records import Assignment, Control, Draft, PublishedAddress, Question, Record, Request, Topic, User
+from baton.records import (
+    Assignment,
+    Control,
+    Draft,
+    PublishedAddress,
+    Question,
+    Record,
+    Request,
+    Topic,
+    User,
+    draft_id,
+)
 from baton.review import links
 from baton.turn import references
 from baton.turn.references import References
@@ -27,6 +38,7 @@ class Exchange(Record):
     failed: bool = False
     refs: list[str] = []
     seq: int = 0
+    relayed: bool = False
 
 
 class Opening(Record):
@@ -54,6 +66,17 @@ class Opening(Record):
     rows: RowsLeft | None = None
     published: list[PublishedAddress] = []
     has_sent: bool = False
+
+    @property
+    def texts(self) -> list[Draft]:
+        """The drafts that are no tool's calls, and so are the writer's to change."""
+        return [draft for draft in self.drafts if draft.action != "tool"]
+
+    @property
+    def call(self) -> Draft | None:
+        """The tool's call that this turn goes on from, or is asked to change."""
+        ref = self.request.resumes or self.request.revise or ""
+        return next((draft for draft in self.drafts if draft.id == draft_id(ref) and draft.call), None)
 
 
 def take(session: Session, turn: TurnRow, executor: str | None) -> Opening | None:
@@ -84,6 +107,9 @@ def _read(session: Session, turn: TurnRow) -> Opening:
         )
         older = {*named.picked[:WINDOW_DRAFTS], *named.mentioned[:WINDOW_DRAFTS]} - {one.id for one in seen}
         seen += [drafts.record(drafts.find(session, draft)) for draft in sorted(older)]
+    about = turn.request.get("resumes") or turn.request.get("revise")
+    if about and draft_id(about) not in (one.id for one in seen):
+        seen += [call for call in [drafts.record(drafts.find(session, about))] if call.call]
     return Opening(
         turn=turn.id,
         run=turn.run,
@@ -97,7 +123,7 @@ def _read(session: Session, turn: TurnRow) -> Opening:
         has_older=len(earlier) > WINDOW_TURNS,
         drafts=seen,
         assignment=then.in_hand,
-        question=then.question,
+        question=None if turn.request.get("resumes") else then.question,
         references=named,
         rows=progress.left_in(session, turn.conversation_id) if turn.seq > 1 else None,
         published=research.get(session, known).addresses if (known := then.in_hand.research) else [],
@@ -107,9 +133,14 @@ def _read(session: Session, turn: TurnRow) -> Opening:
 
 
 def _exchange(turn: TurnRow) -> Exchange:
-    failed = bool(turn.error)
     return Exchange(
-        text=said_in(turn), gist=turn.gist, asked=turn.asked, failed=failed, refs=turn.refs, seq=turn.seq
+        text=said_in(turn),
+        gist=turn.gist,
+        asked=turn.asked,
+        failed=bool(turn.error),
+        refs=turn.refs,
+        seq=turn.seq,
+        relayed=turn.request.get("relayed", False),
     )
 
 

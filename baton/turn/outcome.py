@@ -1,9 +1,9 @@
-"""The four ways in which a turn ends."""
+"""The five ways in which a turn ends."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from baton.records import Failure, Question, Topic
+from baton.records import Failure, Question, ToolCall, Topic
 from baton.review.wording import Wording
 
 
@@ -39,11 +39,19 @@ class Drafted:
 
 
 @dataclass(frozen=True)
+class Called:
+    """A tool's call that must wait for a person's review. `model` made it."""
+
+    call: ToolCall
+    model: str
+
+
+@dataclass(frozen=True)
 class Failed:
     failure: Failure
 
 
-Outcome = Replied | Asked | Drafted | Failed
+Outcome = Replied | Asked | Drafted | Called | Failed
 
 
 class EarlyOutcome(Exception):

@@ -10,11 +10,12 @@ from sqlalchemy.orm import Session
 from baton.evidence.sources import host_of
 from baton.persistence import drafts as stored
 from baton.persistence.tables import DraftRow, ResearchRow, VersionRow
-from baton.records import Draft, Record, draft_id
+from baton.records import OUTREACH, TOOL, Draft, Record, draft_id
 from baton.text import addresses_in, company_domain, one_line, without_addresses
 
 _NOUN = r"(?:one|draft|note|e-?mail|mail|message|pitch|intro)"
 _NAME = r"[\w&.'’-]{1,40}(?: (?!(?:the|and|to|in)\b)[\w&.'’-]{1,40}){0,2}"
+_A_TEXT = r"post|tweet|linked-?in|sms|dm|blurb|bio|caption"
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 _NAMELESS = {"the", "and", "inc", "ltd", "llc", "gmbh", "company", "group", "www", "info", "hello", "contact"}
 # "Like the Acme one" names a draft to copy, not one to change.
@@ -60,11 +61,16 @@ def find(session: Session, conversation: str, message: str, listed: Sequence[str
     """Among all the conversation's drafts. "The second one" counts in the refs just `listed`, if several."""
     query = (
         select(
-            DraftRow.id, VersionRow.recipient, ResearchRow.company, ResearchRow.source, DraftRow.assignment
+            DraftRow.id,
+            DraftRow.kind,
+            DraftRow.assignment,
+            VersionRow.recipient,
+            ResearchRow.company,
+            ResearchRow.source,
         )
         .join(DraftRow.research)
         .join(VersionRow, (VersionRow.draft_id == DraftRow.id) & (VersionRow.number == DraftRow.newest))
-        .where(stored.of_conversation(conversation))
+        .where(stored.of_conversation(conversation), DraftRow.kind != TOOL)
     )
     rows = session.execute(query.order_by(DraftRow.created_at.desc())).all()
     companies = {row.id: _company_names(row.recipient, row.company, row.source) for row in rows}
@@ -78,6 +84,8 @@ def find(session: Session, conversation: str, message: str, listed: Sequence[str
         or [row.id for row in rows if row.recipient in addresses and not _AS_CONTENT.search(prose.casefold())]
         or _by_place([*map(draft_id, reversed(listed))] if listed[1:] else list(names), prose)
     )
+    if of_kind := _by_kind({row.id: row.kind for row in rows}, prose):
+        picked = [draft for draft in picked if draft in of_kind] or picked or of_kind
     stranger = None if picked else _CAPITALISED.search(prose)
     return References(
         picked=picked,
@@ -149,6 +157,16 @@ def _words(text: str) -> set[str]:
 def _best(names: dict[str, set[str]], said: set[str]) -> list[str]:
     most = max((len(own & said) for own in names.values()), default=0)
     return [draft for draft, own in names.items() if most and len(own & said) == most]
+
+
+def _by_kind(kinds: dict[str, str], prose: str) -> list[str]:
+    """The drafts that "the post" or "the email" may mean, where the conversation has several kinds."""
+    nouns = {"text": _A_TEXT} | dict.fromkeys(OUTREACH, "e-?mail(?! address| to\\b)")
+    patterns = {draft: nouns.get(kind, kind.replace("_", "[ _-]")) for draft, kind in kinds.items()}
+    if len(set(patterns.values())) < 2:
+        return []
+    said = prose.casefold()
+    return [one for one, noun in patterns.items() if re.search(rf"{_NOT_COMPARED}\bthe (?:{noun})\b", said)]
 
 
 def _by_place(newest_first: Sequence[str], prose: str) -> list[str]:

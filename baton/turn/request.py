@@ -34,10 +34,21 @@ class Chat(TurnRequest):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Resumption(Chat):
+    """Code's word that a tool's call has run, or will not. Its agent goes on, as in a chat."""
+
+    ref: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Command(TurnRequest):
-    """`baton draft` or a batch's row. It states all that is needed, and outranks any model's reading."""
+    """`baton draft` or a batch's row. It states all that is needed, and outranks any model's reading.
+
+    An empty `source` asks for no research.
+    """
 
     source: str
+    kind: str
     to: str | None
     sender: str | None
     goal: str | None
@@ -71,10 +82,13 @@ def resolve(stored: Request) -> Chat | Command | Revision | Continuation:
         return Revision(ref=stored.revise, to=stored.to, **common)
     if stored.link:
         return Continuation(link=stored.link, to=stored.to, told=stored.told, **common)
+    if stored.resumes:
+        return Resumption(ref=stored.resumes, **common)
     if stored.source is None:
         return Chat(**common)
     return Command(
         source=stored.source,
+        kind=stored.kind,
         to=stored.to,
         sender=stored.sender,
         goal=stored.goal,

@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from baton.delivery.addresses import spellings
 from baton.delivery.inbound.parsing import Mail
 from baton.delivery.inbound.received import FROM_A_PERSON, REPORTS
-from baton.persistence.tables import GONE, DeliveryRow, DraftRow, VersionRow
+from baton.persistence.tables import GONE, IS_MAIL, DeliveryRow, DraftRow, VersionRow
 from baton.records import MatchedBy, now
 from baton.settings import Settings
 from baton.text import addresses_in, company_domain
@@ -85,7 +85,7 @@ def _named(session: Session, message_ids: Iterable[str]) -> Iterator[VersionRow]
 
 
 def _sent(sender: str | None) -> Select[VersionRow]:
-    query = select(VersionRow).join(VersionRow.delivery).where(DeliveryRow.state.in_(GONE))
+    query = select(VersionRow).join(VersionRow.delivery).where(IS_MAIL, DeliveryRow.state.in_(GONE))
     if sender:
         query = query.order_by((VersionRow.sender == sender).desc())
     latest = DeliveryRow.claimed_at.desc().nulls_last()

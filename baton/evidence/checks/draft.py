@@ -63,10 +63,13 @@ def _check(subject: str, body: str, evidence: Evidence) -> Checked:
         sourcing = Sourcing(sentence, evidence, draft_language)
         details = list(_check_details(sourcing, sourcing.facts))
         flags += details + list(sourcing.flags())
-        if sourcing.facts and (sourcing.is_backed or sourcing.cited):
-            claims.append(_claim(sentence, sourcing.facts))
-        if sourcing.points and sourcing.is_backed:
-            sender_claims.append(_claim(sentence, sourcing.points))
+        # A fact of the team's own may be among the points too, and is listed once.
+        facts = sourcing.facts + [point for point in sourcing.points if point in evidence.numbered]
+        points = [point for point in sourcing.points if point not in facts]
+        if facts and (sourcing.is_backed or sourcing.cited):
+            claims.append(_claim(sentence, facts))
+        if points and sourcing.is_backed:
+            sender_claims.append(_claim(sentence, points))
     return Checked(body=text, claims=claims, sender_claims=sender_claims, flags=_once(flags))
 
 

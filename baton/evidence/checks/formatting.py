@@ -80,8 +80,13 @@ def plain_subject(subject: str) -> str:
 
 
 def plain_body(body: str, signers: list[str]) -> str:
-    """The body as plain text with no sign-off, since code adds one. `signers` are the sender's names."""
+    """The body as plain text with no sign-off, since code adds one.
+
+    `signers` are the sender's names. With none, code adds no sign-off, and so the text keeps its own.
+    """
     text = _HEADERS.sub("", _without_markup(body))
+    if not signers:
+        return text
     letter, *postscripts = _POSTSCRIPT.split(text)
     return "\n\n".join([_unsigned(letter, signers), *postscripts])
 
@@ -91,7 +96,7 @@ def check_formatting(subject: str, body: str, signers: list[str]) -> Iterator[Fl
     for sentence in (subject, *split(body)):
         if found := _LEFT_OVER.search(sentence):
             yield flag("formatting", found[0], "is markup, and would be sent as it stands", sentence)
-    for line in map(str.strip, body.splitlines()[1:]):
+    for line in map(str.strip, body.splitlines()[1:] if signers else ()):
         closing = _CLOSING.fullmatch(line)
         if _signs(line, signers[:1]) or (closing and not closing["thanks"] and not closing["rest"]):
             yield flag("formatting", line, "looks like a sign-off, and Baton adds the signature", line)

@@ -144,6 +144,7 @@ def sort_evidence(grounds: Grounds) -> Evidence:
         Support(text, fact.sources, page_language) for text, fact in zip(quotes, grounds.facts, strict=True)
     ]
     profile = [Support(text, [_operator("baton.toml", text)], profile_language) for text in grounds.profile]
+    profile += [support for support, fact in zip(facts, grounds.facts, strict=True) if fact.ours]
     names = [
         Support(
             "\n".join(

@@ -18,11 +18,13 @@ def edit(desk: BlockingDesk, user: User, draft: Draft) -> Draft:
     if not editor:
         raise InvalidInput("Set EDITOR, or give `baton edit` --to, --subject or --body-file.")
     file = Path(mkdtemp(prefix="baton-"), f"{draft.id}.txt")
-    file.write_text(f"Subject: {draft.subject}\n\n{draft.text}\n", "utf-8")
+    heading = f"Subject: {draft.subject}\n\n" if draft.subject and not draft.call else ""
+    file.write_text(f"{heading}{draft.text}\n", "utf-8")
     try:
         if subprocess.run([*shlex.split(editor), file], check=False).returncode:
             raise InvalidInput(f"The editor failed, so {draft.ref} stays as it is.")
-        edited = desk.edit(user, draft.ref, **_parts(output.read_text(file)))
+        subject, body = _parts(output.read_text(file))
+        edited = desk.edit(user, draft.ref, subject=subject, body=body)
     except (OSError, ValueError) as error:
         raise InvalidInput(f"The editor {editor!r} cannot be run: {error}") from error
     except BatonError as error:
@@ -31,7 +33,7 @@ def edit(desk: BlockingDesk, user: User, draft: Draft) -> Draft:
     return edited
 
 
-def _parts(text: str) -> dict[str, str]:
+def _parts(text: str) -> tuple[str | None, str]:
     first, _, rest = text.partition("\n")
     label, _, subject = first.partition(":")
-    return {"subject": subject, "body": rest} if label.lower() == "subject" else {"body": text}
+    return (subject, rest) if label.lower() == "subject" else (None, text)

@@ -173,7 +173,7 @@ class Material:
     @property
     def language(self) -> str:
         """The language of the offer, which the note follows because rules cannot translate it."""
-        found = language_of(self.offer or self.facts[0].text)
+        found = language_of(self.offer or " ".join(fact.text for fact in self.facts[:1]))
         return found if found and found in LANGUAGES.values() else "en"
 
     def number_of(self, quote: str) -> int | None:

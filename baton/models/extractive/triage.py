@@ -9,7 +9,15 @@ from baton.models.extractive.revision import LANGUAGE
 from baton.models.in_process import Choice
 from baton.recipients import wish_in
 from baton.replies import FACTS_LISTED, WHICH_ADDRESS, WHICH_DRAFT, WHICH_SENDER
-from baton.text import OwnWords, addresses_in, company_domain, one_line, sites_in, without_addresses
+from baton.text import (
+    OwnWords,
+    addresses_in,
+    company_domain,
+    kind_asked_for,
+    one_line,
+    sites_in,
+    without_addresses,
+)
 
 WHICH_SITE = "Which company's website should I read?"
 ABILITIES = (
@@ -29,7 +37,7 @@ _GOAL = re.compile(
     r" ?(.{3,200}?)(?=[.;!?](?: |$)|$)",
     re.IGNORECASE,
 )
-_DRAFT = re.compile(r"^(\w+)@\d+ \w+, to (\S+)$", re.MULTILINE)
+_DRAFT = re.compile(r"^(\w+)@\d+ \w+, to ([^\s,]+)(?:, kind (?!tool$)\w+)?$", re.MULTILINE)
 
 
 def choose(brief: Brief) -> Choice:
@@ -40,13 +48,24 @@ def choose(brief: Brief) -> Choice:
     if brief.results:
         return use("reply", text=f"I could not use that. {brief.results[-1].partition('. Use ')[0]}")
     return (
-        thread.route(brief, message)
+        _other_kind(brief, message)
+        or thread.route(brief, message)
         or several.choose(brief, message, _research_only(message), _changes(message), _goal(message))
         or _show(brief, message)
         or _write(brief, message)
         or _research(brief, message)
         or _reply(brief, message)
     )
+
+
+def _other_kind(brief: Brief, message: str) -> Choice | None:
+    """Code reads the kind from the message too, so only the route is chosen here."""
+    if kind_asked_for(message, brief["kinds"].split()) in (None, "email"):
+        return None
+    to = next(iter(addresses_in(unquoted(message))), None)
+    if new := [site for site in sites_in(unquoted(message)) if site not in brief["research_on_file"]]:
+        return use("transfer_to_researcher", site=new[0], to=to, goal=_goal(message), sender=None, write=True)
+    return use("transfer_to_writer", draft=None, to=to)
 
 
 def _show(brief: Brief, message: str) -> Choice | None:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from baton.models.extractive import revision, thread
+from baton.models.extractive import kinds, revision, thread
 from baton.models.extractive.brief import Brief, use
 from baton.models.extractive.note import Material, Note
 from baton.models.extractive.prose import QUOTATION
@@ -46,7 +46,10 @@ def choose(brief: Brief) -> Choice:
         if "ask_operator" in brief.tools and (question := thread.question_for_operator(brief, wish)):
             return use("ask_operator", question=question)
         if brief["previous"]:
-            note = thread.filled(brief, wish) or _revised(brief, material, wish)
+            short = kinds.shortened(brief, wish) if brief["kind"] else None
+            note = short or thread.filled(brief, wish) or _revised(brief, material, wish)
+        elif brief["kind"]:
+            note = kinds.write(brief, material, wish)
         else:
             note = (thread.write if brief["thread"] else _first)(brief, material, wish)
     except Unsupported as limit:
