@@ -17,13 +17,13 @@ def require_person(user: User) -> None:
     """Raise if a model acts for the user, over MCP. It may only look, and ask for research and drafts.
 
     `require` applies this to all that an operator may not do, and `version` to every change of a draft.
-    Whatever else an operator may change calls it directly.
+    Whatever else an operator may change asks for it with `in_person`.
     """
     if user.auth == MCP_AUTH:
         raise NotPermitted(f"An assistant cannot do this over MCP. {user.name} must do it in person.")
 
 
-def require(session: Session, user: User, *roles: Role) -> None:
+def require(session: Session, user: User, *roles: Role, in_person: bool = False) -> None:
     """Raise unless the user has one of the roles, or admin, and has not been disabled meanwhile."""
     row = session.get(UserRow, user.id)
     if row is None or row.name != user.name:
@@ -33,7 +33,7 @@ def require(session: Session, user: User, *roles: Role) -> None:
         raise NotIdentified(f"{user.name} is disabled. Ask an admin.")
     if not has(user, *roles):
         raise NotPermitted(f"This needs the role {' or '.join(roles)}, which {user.name} does not have.")
-    if "operator" not in roles:
+    if in_person or "operator" not in roles:
         require_person(user)
 
 
@@ -55,9 +55,7 @@ def usage_filter(user: User) -> int | None:
 
 def version(session: Session, user: User, ref: str, *, lock: bool = False) -> VersionRow:
     """The version, if allowed. `lock` is for changing it."""
-    require(session, user, "operator", "reviewer")
-    if lock:
-        require_person(user)
+    require(session, user, "operator", "reviewer", in_person=lock)
     found = drafts.find(session, ref, lock=lock)
     if author_filter(user) not in (None, found.draft.author_id):
         raise NotFound(f"There is no draft {found.draft_id} among {user.name}'s.")

@@ -72,7 +72,7 @@ def checked_options(
 ) -> Options:
     """The options with their defaults filled in, if this user may ask for them."""
     with store.read() as session:
-        access.require(session, user, "operator")
+        access.require(session, user, "operator", in_person=True)
     senders.require_usable(settings, sender := sender or senders.default_key(settings), user)
     if len(goal := one_line(goal or "")) > MAX_GOAL_CHARS:
         raise InvalidInput(f"The goal is longer than {MAX_GOAL_CHARS:,} characters.")

@@ -61,7 +61,7 @@ def resume(
     """
     with store.read() as session:
         row = progress.own(session, user, batch)
-        access.require(session, user, "operator")
+        access.require(session, user, "operator", in_person=True)
         batch, options = row.id, Options.model_validate(row.options)
     senders.require_usable(settings, options.sender, user)
     _Enqueuer(
@@ -72,6 +72,7 @@ def resume(
 
 def cancel(store: Store, user: User, batch: str) -> str:
     """End every turn that is queued, running or open to a retry. Returns the batch's id."""
+    access.require_person(user)
     with store.read() as session:
         find = progress.visible if access.has(user, "admin") else progress.own
         batch = find(session, user, batch).id

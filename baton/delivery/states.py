@@ -106,7 +106,9 @@ def resolve(
     change(session, version, state, receipt.format(user.name), action=outcome, user=user.name, auth=user.auth)
 
 
-def listing(session: Session, finished: bool, limit: int | None, after: str | None) -> list[DeliveryReport]:
+def listing(
+    session: Session, finished: bool, limit: int | None, after: str | None = None
+) -> list[DeliveryReport]:
     query = select(DeliveryRow).options(joinedload(DeliveryRow.version))
     if after:
         query = query.where(DeliveryRow.version_id < drafts.find(session, after).id)

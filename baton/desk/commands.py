@@ -46,6 +46,7 @@ def run(
     wait: bool,
 ) -> Turn:
     """Carry out a command as this user, and store it as a turn. A refusal becomes its reply."""
+    access.require_person(user)
     message = checked_message(message, MAX_COMMAND_CHARS)
     conversation = conversation or desk.start_conversation(user)
     with desk._store.read() as session:

@@ -25,7 +25,7 @@ class Finding(Record):
 
 def check(store: Store, settings: Settings, user: User) -> list[Finding]:
     with store.read() as session:
-        access.require(session, user, "operator", "reviewer")
+        access.require(session, user, "operator", "reviewer", in_person=True)
     models = settings.model_names
     left_behind = not store.is_sqlite and (settings.home / SQLITE_FILE).exists()
     checks: dict[str, Callable[[], str]] = {

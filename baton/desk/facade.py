@@ -514,7 +514,7 @@ class BlockingDesk:
         from baton.evidence.pages import read_page
 
         with self._store.read() as session:
-            access.require(session, user, "operator")
+            access.require(session, user, "operator", in_person=True)
         return asyncio.run(read_page(locate(source, files=True), self.settings))
 
     def facts(
@@ -776,7 +776,7 @@ class BlockingDesk:
         """Hold all mail that has not started to leave. Anyone on the team may."""
         pause = Pause(paused=True, by=user.name, reason=mail.checked_reason(reason), since=now())
         with self._store.write() as session:
-            access.require(session, user, "operator", "reviewer")
+            access.require(session, user, "operator", "reviewer", in_person=True)
             holds.set_pause(session, pause)
         return pause
 

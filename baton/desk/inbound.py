@@ -43,6 +43,7 @@ def find(session: Session, user: User, wanted: int) -> ReceivedRow:
 
 def resolve(store: Store, settings: Settings, user: User, wanted: int, finding: Finding) -> Received:
     with store.write_alone() as session:
+        access.require_person(user)
         row = find(session, user, wanted)
         match finding:
             case "read":

@@ -39,7 +39,7 @@ def suppress(store: Store, user: User, entries: list[str], reason: str) -> Suppr
         raise InvalidInput("Name an address or a domain to suppress.")
     reason = f"Added by {user.name}{f': {checked_reason(reason)}' if reason else '.'}"
     with store.write() as session:
-        access.require(session, user, "operator", "reviewer")
+        access.require(session, user, "operator", "reviewer", in_person=True)
         added = suppression.add(session, entries, reason)
     return Suppressing(added=added, known=len(entries) - added)
 

@@ -67,6 +67,7 @@ def amend(
     session: Session, user: User, conversation: str, old: Research | None, change: Amendment
 ) -> Research:
     """Store an amended copy, and use it for this conversation and its drafts from now on."""
+    access.require_person(user)
     row = session.get_one(ConversationRow, conversation)
     source = old.source if old else row.assignment.get("source") or "operator:pasted"
     facts = _applied(old.facts if old else [], change)

@@ -50,7 +50,7 @@ def add(
     session: Session, settings: Settings, user: User, text: str, sender: str | None, company: str | None
 ) -> Preference:
     """Saying the same again gives the one that is there. The caller writes alone, so the count holds."""
-    access.require(session, user, "operator", "reviewer")
+    access.require(session, user, "operator", "reviewer", in_person=True)
     if sender is None and company is None:
         sender = senders.default_key(settings)
     text, company = _checked_text(text), _checked_company(company)
@@ -84,7 +84,7 @@ def keep_note(
 
 
 def delete(session: Session, user: User, wanted: str) -> Preference:
-    access.require(session, user, "operator", "reviewer")
+    access.require(session, user, "operator", "reviewer", in_person=True)
     wanted = wanted.strip().lower()
     if not (wanted.isalnum() and (row := session.get(PreferenceRow, wanted))):
         raise NotFound(f"There is no preference {wanted[:40]!r}. `baton preferences` lists them.")

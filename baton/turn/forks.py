@@ -40,7 +40,7 @@ class Comparison(Record):
 
 def original(session: Session, user: User, target: str) -> TurnRow:
     """The turn that a turn's id, a draft's id or a ref names, if this user may run it again."""
-    access.require(session, user, "operator")
+    access.require(session, user, "operator", in_person=True)
     turn = _named(session, user, target.strip().lower())
     owner = access.conversation(session, user, turn.conversation_id).owner_id
     if user.id not in (turn.user_id, owner):

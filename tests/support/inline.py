@@ -13,7 +13,7 @@ from functools import partial
 import httpx2
 
 from baton.errors import BatonError
-from baton.persistence import executors
+from baton.persistence import executors, turns
 from baton.persistence.ids import random_id
 from baton.runtime import engine, runs
 from tests.support.model_server import ModelServer
@@ -78,20 +78,25 @@ class InlineEngine:
             running.add_done_callback(lambda _: self._started.discard(turn))
 
     def adopt(self, turn):
-        if turn not in self._started:
-            _needs_dbos()
+        if turn in self._started:
+            return
+        with self.store.write() as session:
+            if turns.find(session, turn).executor:
+                _needs_dbos()
+            executors.hand_over(session, [turn], self.id)
+        self.start(turn)
 
     def take_on(self, batches):
         asyncio.run_coroutine_threadsafe(self._run_rows(list(batches)), self._loop)
 
     async def _run_rows(self, batches):
         def take(session):
-            turns = [turn.id for turn in executors.next_of(session, batches, THREADS)]
-            executors.hand_over(session, turns, self.id)
-            return turns
+            taken = [turn.id for turn in executors.next_of(session, batches, THREADS)]
+            executors.hand_over(session, taken, self.id)
+            return taken
 
-        while turns := await self.store.awrite(take):
-            await asyncio.gather(*map(self._runs.run, turns))
+        while taken := await self.store.awrite(take):
+            await asyncio.gather(*map(self._runs.run, taken))
 
     def listen(self):
         _needs_dbos()

@@ -99,6 +99,7 @@ def pending(desk, user, to=TO, sender="default"):
         found = research.save_research(session, row)
         assignment = Assignment(source=found.source, to=to, research=found.id, sender=sender)
         words = wording.check(SUBJECT, BODY, assignment, found, senders.choose(desk.settings, sender))
+        words = words.model_copy(update={"model": "scripted"})
         draft = versions.start_draft(session, user, conversation, assignment)
         ref = versions.add(session, desk.settings, user, draft, assignment, words, turn.id).ref
         turns.end(session, turn, turns.Ending(reply="Written.", refs=[ref]))
