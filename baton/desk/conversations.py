@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from baton.desk.facade import BlockingDesk
 
 
-class ConversationSummary(Record):
+class Conversation(Record):
     """`opening` is its first message."""
 
     id: str
@@ -38,7 +38,7 @@ def start(store: Store, user: User, key: str | None) -> str:
 
 def listing(
     store: Store, user: User, limit: int | None, offset: int, after: str | None = None
-) -> list[ConversationSummary]:
+) -> list[Conversation]:
     opening = select(EventRow.data).filter_by(conversation_id=ConversationRow.id, seq=1)
     query = (
         select(ConversationRow.id, opening.correlate(ConversationRow).scalar_subquery(), EventRow.created_at)
@@ -49,7 +49,7 @@ def listing(
     with store.read() as session:
         access.require(session, user, "operator", "reviewer")
         return [
-            ConversationSummary(id=conversation, opening=first.get("text", ""), active_at=at)
+            Conversation(id=conversation, opening=first.get("text", ""), active_at=at)
             for conversation, first, at in session.execute(query.limit(limit).offset(offset))
         ]
 

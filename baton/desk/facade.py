@@ -58,7 +58,7 @@ from baton.desk import (
     usage,
 )
 from baton.desk.background import Resumed
-from baton.desk.conversations import ConversationSummary
+from baton.desk.conversations import Conversation
 from baton.desk.doctor import Finding
 from baton.desk.inbox import Choices, Tally
 from baton.desk.maintenance import KEEP_DAYS, Backup, Pruned, Restored
@@ -384,7 +384,7 @@ class BlockingDesk:
 
     def conversations(
         self, user: User, *, limit: int | None = None, offset: int = 0, after: str | None = None
-    ) -> list[ConversationSummary]:
+    ) -> list[Conversation]:
         """This user's own, the one last active first. `after` is the last `cursor` of the page before."""
         return conversations.listing(self._store, user, limit, offset, after)
 

@@ -10,8 +10,9 @@ from tests.support.script import TO, behave
 
 def test_the_public_names_are_these():
     assert baton.__all__ == [
-        *("BatonError", "BlockingDesk", "Desk", "Draft", "Event", "InvalidInput", "Message", "NotFound"),
-        *("NotPermitted", "NotSent", "Refused", "Settings", "Specialist", "Turn", "User", "create_app"),
+        *("BatonError", "BlockingDesk", "Desk", "Draft", "Event", "InvalidInput", "Kind", "Message"),
+        *("NotFound", "NotPermitted", "NotSent", "Refused", "Settings", "Specialist", "Turn", "User"),
+        "create_app",
     ]
 
 

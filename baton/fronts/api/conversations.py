@@ -8,12 +8,11 @@ from fastapi import APIRouter, Depends, Header, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BeforeValidator, Field
 
-from baton.desk.conversations import ConversationSummary
 from baton.desk.poller import Writing
 from baton.errors import InvalidInput
 from baton.fronts.api.headers import Key, Locate
 from baton.fronts.api.paging import MAX_NUMBER, Number, Page, Paging
-from baton.fronts.api.schemas import Conversation, NewMessage
+from baton.fronts.api.schemas import Conversation, ConversationSummary, NewMessage
 from baton.fronts.web import TheDesk
 from baton.fronts.web.auth import Caller
 from baton.records import Event, Turn

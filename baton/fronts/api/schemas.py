@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from baton.desk import conversations
 from baton.records import Control, Verdict
 from baton.review.preferences import Keep
 
@@ -47,6 +48,12 @@ class Ruling(Body):
         None, description="For `approve`: the text of each flag that was shown. Any other warning refuses it."
     )
     control: Control | None = Field(None, description="For `revise`. By default, that of the last turn.")
+
+
+class ConversationSummary(conversations.Conversation):
+    """`opening` is its first message."""
+
+    model_config = ConfigDict(from_attributes=True)
 
 
 class Conversation(BaseModel):

@@ -57,7 +57,7 @@ def test_a_retry_of_a_delivery_names_the_attempt_that_was_seen():
         tried.append(message)
         raise TimeoutError
 
-    with served(worker=False, transport=transport) as server:
+    with served(worker=False, transports={"ours": transport}, mail={"transport": "ours"}) as server:
         operator, reviewer = server.client("operator"), server.client("reviewer")
         server.desk.approve(server.user("reviewer"), server.pending().ref)
         (stuck,) = items(reviewer, "deliveries")

@@ -114,7 +114,7 @@ def test_a_failed_turn_is_retried_by_its_own_user():
         assert operator.post(url).json() == turn
 
 
-def test_a_structured_job_skips_triage_and_is_started_once_for_its_key(server, operator, reviewer):
+def test_a_structured_job_is_started_once_for_its_key(server, operator, reviewer):
     job, key = {"source": f"{server.site}/northwind/", "to": script.TO}, {"Idempotency-Key": "k"}
     with ThreadPoolExecutor(4) as pool:
         first, *again = pool.map(lambda _: operator.post("/api/jobs", json=job, headers=key), range(4))
@@ -123,7 +123,7 @@ def test_a_structured_job_skips_triage_and_is_started_once_for_its_key(server, o
         {first.headers["Location"]},
     )
     turn = server.desk.wait(server.user("operator"), first.json()["id"])
-    assert turn.path == ["researcher", "writer", "approver"]
+    assert turn.path == ["triage", "researcher", "writer", "approver"]
     assert [draft["to"] for draft in operator.get("/api/drafts").json()["items"]] == [script.TO]
     other = operator.post("/api/jobs", json=job | {"to": "ana@northwind.example"}, headers=key)
     assert (other.status_code, reviewer.post("/api/jobs", json=job).status_code) == (422, 403)

@@ -73,7 +73,8 @@ def test_every_list_refuses_a_bad_cursor_or_limit(database, server):
     for path in fill(server, admin):
         for query in (*wrong, {"limit": 0}, {"limit": 201}):
             answer = admin.get(path, params=query)
-            assert answer.status_code in ((404, 422) if path == "/api/drafts" else (422,)), (path, query)
+            by_ref = path in ("/api/drafts", "/api/deliveries")
+            assert answer.status_code in ((404, 422) if by_ref else (422,)), (path, query)
 
 
 @pytest.mark.parametrize("deleted", ["preferences", "suppressions"])

@@ -182,6 +182,6 @@ def test_a_call_in_progress_ends_with_its_token(server, model, site, mode):
 
 
 def test_a_teams_kinds_are_named_to_the_assistant():
-    kinds = {"support": {"guidance": "Answer the question."}}
+    kinds = {"support": {"description": "an answer to a customer"}}
     with served(worker=False, kinds=kinds) as server, connect(server) as client:
         assert "email, text, support" in client.client.instructions
