@@ -13,6 +13,8 @@ from baton.persistence.store import SQLITE_FILE, Store
 from baton.records import Record, User
 from baton.review import senders
 from baton.settings import Settings
+from baton.settings.kinds import Kind
+from baton.text import counted
 
 
 class Finding(Record):
@@ -35,6 +37,11 @@ def check(store: Store, settings: Settings, user: User) -> list[Finding]:
         **({"bodies": partial(_check_bodies, settings)} if settings.bodies else {}),
         **{f"mcp {name}": partial(_check_mcp, settings, name) for name in settings.mcp},
         **({"specialists": partial(_check_specialists, settings)} if settings.specialists else {}),
+        **{
+            f"kind {name}": partial(_check_evidence, store, kind)
+            for name, kind in settings.kinds.items()
+            if kind.evidence
+        },
         "senders": partial(_check_senders, settings),
         **{f"mail {sender}": partial(_check_mail, settings, sender) for sender in settings.senders},
         **{
@@ -89,6 +96,12 @@ def _check_bodies(settings: Settings) -> str:
     if unused := sorted(set(settings.bodies) - {*settings.agents, *settings.model_names, *sent_as}):
         raise InvalidInput(f"No agent or model in use is named {unused[0]}. Rename it under [bodies].")
     return f"Extra fields are sent for {', '.join(settings.bodies)}."
+
+
+def _check_evidence(store: Store, kind: Kind) -> str:
+    from baton.evidence import own_pages
+
+    return f"Read {counted(len(asyncio.run(own_pages.read(store, kind, since=None))), 'page')} of evidence."
 
 
 def _check_mcp(settings: Settings, server: str) -> str:

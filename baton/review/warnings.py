@@ -16,7 +16,7 @@ from baton.delivery.inbound import received
 from baton.persistence import drafts, state, turns
 from baton.persistence.store_session import StoreSession
 from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
-from baton.records import Claim, Draft, Fact, Flag, Turn, draft_id, now
+from baton.records import OUTREACH, Claim, Draft, Fact, Flag, Turn, draft_id, now
 from baton.review import links, policy
 from baton.settings import Settings
 from baton.text import is_free_mail
@@ -144,8 +144,10 @@ def _other_drafts(session: Session, versions: Sequence[VersionRow]) -> Found:
 
 
 def _recent_contact(session: Session, versions: Sequence[VersionRow]) -> Found:
+    """For outreach only: a customer who asks twice is answered twice."""
     if not (days := StoreSession.of(session).settings.mail.recent_days):
         return
+    versions = [version for version in versions if version.draft.kind in OUTREACH]
     since, addresses = now() - timedelta(days=days), _recipients(versions)
     domains = {address.rpartition("@")[2] for address in addresses}
     companies = {domain for domain in domains if not is_free_mail(domain)}

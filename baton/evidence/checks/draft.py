@@ -127,9 +127,11 @@ def _check_details(sourcing: Sourcing, facts: list[Support], is_subject: bool = 
     for before, part in pairwise([Part("", "open"), *sourcing.parts]):
         ours = replace(whole, text=part.text, evidence=sourcing.ours + evidence.names, basis=_PROFILE)
         backing = theirs + points + given
+        either = replace(whole, text=part.text, evidence=backing)
         if part.voice != "company" and part not in reported:
             backing = [one for one in backing if one not in second_hand or one in sourcing.ours]
-        either = replace(whole, text=part.text, evidence=backing)
+            basis = "our own evidence" if evidence.hearsay else either.basis
+            either = replace(either, evidence=backing, basis=basis)
         if part.voice == "sender" and not unknown_names and "yours" not in sentence:
             yield from check_names(ours)
         yield from check_figures(ours if part.voice == "sender" or _names_terms(before, part) else either)

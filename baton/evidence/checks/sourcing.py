@@ -97,6 +97,8 @@ class Sourcing:
         yield from citations
         yield from self._check_quotations()
         yield from self.check_sides()
+        if voice.declines(self.text):
+            return
         if borrowed := self._taken_from_prospect() or self._copied():
             yield self._flag(
                 "unsupported", borrowed, "is said of the sender, but comes from what is known of the prospect"

@@ -86,6 +86,15 @@ _COURTESY = re.compile(
     r"|permets|disposition|gracias|agradezco|espero|saludos?|escribo|quedo)\b"
     r"|您好|你好|尊敬|感谢|谢谢|期待|此致|敬礼|祝|冒昧|打扰|お世話|ありがとう|よろしく|宜しく|失礼|担当者|申します|拝啓|敬具|幸いです|ご連絡"
 )
+_UNABLE = (
+    r"(?:i|we) (?:(?:can't|cannot|can not|am unable to|are unable to) (?:confirm|say|promise|tell)"
+    r"|(?:don't|do not) (?:know|have (?:any |the )?(?:information|details))"
+    r"|have no (?:information|details))\b"
+    r"(?:(?!\b(?:but|and|as|because|that|than|enough|how (?:much|many))\b)[^,;:—]){0,200}"
+)
+_DECLINES = re.compile(
+    rf"(?:(?:i'm |i am )?(?:sorry|afraid),? (?:but )?|unfortunately,? )?{_UNABLE}(?:, so {_UNABLE})?"
+)
 
 
 @dataclass(frozen=True)
@@ -143,6 +152,11 @@ def holds_out(sentence: str) -> bool:
     """Whether it could give the reader something. Only a sentence that points to their words cannot."""
     folded = fold(sentence)
     return grants(sentence) or bool(_GIVES.search(folded)) or not _THEIR_WORDS.search(folded)
+
+
+def declines(sentence: str) -> bool:
+    """Whether all that it says is that the sender does not know or cannot confirm something."""
+    return bool(_DECLINES.fullmatch(fold(sentence)))
 
 
 def is_courtesy(sentence: str) -> bool:

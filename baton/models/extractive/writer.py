@@ -11,7 +11,7 @@ from baton.models.extractive.recipient import name_in
 from baton.models.extractive.revision import Revision, Unsupported, language_called
 from baton.models.faults import Fault
 from baton.models.in_process import Choice
-from baton.text import addresses_in, sites_in
+from baton.text import addresses_in, kind_asked_for, sites_in
 
 # The signature and the footer must fit under 120 words as well.
 MOST_WORDS = 85
@@ -37,7 +37,7 @@ _GOING_BACK = re.compile(
 def choose(brief: Brief) -> Choice:
     _, answered, wish = (brief["change"] or brief["then"]).rpartition("\nAnswer: ")
     may_leave = bool(answered) and "transfer_to_triage" in brief.tools
-    if may_leave and (sites_in(wish) or addresses_in(wish)):
+    if may_leave and (sites_in(wish) or addresses_in(wish) or kind_asked_for(wish)):
         return use("transfer_to_triage")
     material = _unflagged(Material.of(brief), brief)
     try:
