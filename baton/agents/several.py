@@ -23,10 +23,10 @@ from baton.records import Line, Request, draft_id, now
 from baton.requests import draft_text, thread_text
 from baton.review import links, senders
 from baton.text import addresses_in, sites_in
-from baton.turn import intake, mentions, references, several, subjects
+from baton.turn import intake, kinds, mentions, references, several, subjects
 from baton.turn.arguments import IN_CHAT
 from baton.turn.context import TurnContext
-from baton.turn.intake import Remark
+from baton.turn.intake import KindOfText, Remark
 from baton.turn.outcome import InvalidCall, Replied
 from baton.turn.request import own_words
 
@@ -70,6 +70,7 @@ async def do_several(
     companies: list[Company],
     sender: Line | None = None,
     write: Annotated[bool, Field(description="false: research only")] = True,
+    kind: KindOfText = None,
     say: Remark = None,
 ) -> Replied | str:
     """Research and write to several companies or people, side by side. One entry for each note."""
@@ -88,7 +89,8 @@ async def do_several(
         for line, (source, to) in enumerate(chosen, 1)
     ]
     key = _sender(turn, sender)
-    jobs = _jobs(turn, leads, "\n".join(mentions.request_so_far(turn)), key, list(chosen.values()), write)
+    said = "\n".join(mentions.request_so_far(turn))
+    jobs = _jobs(turn, leads, said, key, list(chosen.values()), write, kind)
     turn.work.notices += mentions.not_done(turn, list(chosen))
     done = await _start(turn, "From a chat", jobs, key, say)
     if write or not talks(turn) or len(jobs) > several.MAX_UNASKED_ROWS:
@@ -213,15 +215,17 @@ def _jobs(
     sender: str,
     goals: Sequence[str | None] = (),
     write: bool = True,
+    kind: str | None = None,
 ) -> list[Job]:
     """A goal is a model's wording, so it stays out of the text, which counts as the operator's."""
-    jobs = []
+    jobs, kind = [], kinds.checked(turn, kind) or "email"
     for at, (lead, words) in enumerate(
         zip(leads, subjects.split(message, list(map(_names, leads))), strict=True)
     ):
         source = lead.source or ""
         request = Request(
-            text=draft_text(source, lead.email, "") if write else f"Research {source}",
+            text=draft_text(source, lead.email, "", kind) if write else f"Research {source}",
+            kind=kind,
             sender=sender,
             goal=goals[at] if goals else None,
             language=turn.request.language,
@@ -229,7 +233,7 @@ def _jobs(
             told=[*mentions.said_earlier(turn, source), *filter(None, [words.told])],
             advice=words.unclear,
         )
-        jobs.append(Job(**dict(lead), request=request, is_listed=not goals))
+        jobs.append(Job(**dict(lead), request=request, is_listed=kind == "email" and not goals))
     return jobs
 
 

@@ -319,6 +319,9 @@ async def _start_other_kind(turn: TurnContext, kind: str, to: str | None) -> Non
         work.assignment = await turn.journal.read_step("load_research", Assignment, behind)
     has_company = bool(work.assignment.source and work.assignment.research)
     if declared.research or (has_company and not declared.evidence):
+        if work.assignment.parent and work.assignment.draft_kind not in OUTREACH:
+            # What was asked of a post, such as its length or language, is not asked of the next text.
+            work.assign(told=[], goal="", language=None)
         work.assign(kind=kind, link=None)
         await _start_draft(turn, to)
         work.assign(kind=kind, length=None, advice=[])

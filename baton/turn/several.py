@@ -121,14 +121,12 @@ def _summary(turn: TurnContext, batch: str, numbers: list[int], session: Session
 
 
 def _address(session: Session, line: BatchLine) -> str | None:
-    """How to address a draft that greets someone whose address their site publishes."""
-    if line.email or not line.ref:
+    """That mail has no recipient, and how to address it if it greets someone whom their site lists."""
+    if line.email or not line.ref or (version := drafts.find(session, line.ref)).does != "email":
         return None
-    version = drafts.find(session, line.ref)
     person = picks.greeted(version.body, research.record(version.draft.research).addresses)
-    if person is None:
-        return None
-    return f'. Their site lists one. To use it, say "send {version.draft_id} to {person.address}".'
+    how = person and f'. Their site lists one. To use it, say "send {version.draft_id} to {person.address}".'
+    return f", and has no recipient yet{how or ''}"
 
 
 def _facts(session: Session, batch: str, line: BatchLine) -> str | None:
@@ -147,7 +145,7 @@ def _line(line: BatchLine, found: str | None = None) -> str:
         # This very turn causes the warning that a message is being answered.
         count = sum(flag.kind != "revising" for flag in line.flags)
         flags = f", with {counted(count, 'flag')}" if count else ""
-        found = f"{line.ref} {state}{flags}{'' if line.email else ', and has no recipient yet'}{found or ''}"
+        found = f"{line.ref} {state}{flags}{found or ''}"
     elif not found and line.outcome != "waiting":
         found = f"{line.outcome}: {why}" if why else line.outcome
     return f"{line.number}. {who}{f': {found}' if found else ''}"

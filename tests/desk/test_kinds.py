@@ -52,6 +52,22 @@ def test_the_extractive_model_writes_a_note_and_a_post_within_their_limits(open_
     assert (note.kind, post.kind, post.version, len(desk.inbox(user))) == ("text", "text", 1, 3)
 
 
+def test_what_was_asked_of_one_text_is_not_asked_of_the_next(desk, user, model, site):
+    model.script(script.to_researcher(f"{site.url}/", to=None), script.facts(), submit(NOTE), forward())
+    chat = desk.chat(user, f"Write a cheeky post about {site.url}/").conversation
+    model.script(to_writer("email", TO), submit(), forward())
+    (email,) = desk.chat(user, f"Now an email to {TO}", chat).drafts
+    assert (email.kind, email.version) == ("email", 1)
+    assert ["cheeky" in one.text for one in model.requests if one.role == "writer"] == [True, False]
+
+
+def test_posts_for_several_companies_are_texts_too(open_desk, site):
+    desk = open_desk()
+    turn = desk.chat(desk.identify(), f"Write a short post for each of {site.url}/ and {site.url}/services")
+    assert [draft.kind for draft in turn.drafts] == ["text", "text"]
+    assert "recipient" not in turn.reply
+
+
 def test_a_text_over_the_operators_limit_goes_back_and_the_limit_holds_for_an_edit(desk, user, model):
     model.script(submit("Come and see us at the stand today."), forward(), submit("Come by."), forward())
     (draft,) = desk.draft(user, kind="text", goal="An invitation, 5 words at most").drafts

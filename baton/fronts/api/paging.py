@@ -1,6 +1,6 @@
 """The one shape of a list, what asks for a page of it, and the refusal of an unknown filter."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Generic, Self, TypeVar
 
 from fastapi import Request
@@ -32,7 +32,7 @@ class Page(BaseModel, Generic[Item]):
     @classmethod
     async def read(
         cls,
-        listing: Callable[..., Awaitable[list[Item]]],
+        listing: Callable[..., Awaitable[Sequence[object]]],
         *arguments: object,
         wanted: Paging[Cursor],
         by: str = "cursor",
