@@ -62,6 +62,8 @@ def _other_kind(brief: Brief, message: str) -> Choice | None:
     """Code reads the kind from the message too, so only the route is chosen here."""
     if kind_asked_for(message, brief["kinds"].split()) in (None, "email"):
         return None
+    if many := several.choose(brief, message, research_only=False, changes=False, goal=None):
+        return many
     to = next(iter(addresses_in(unquoted(message))), None)
     if new := [site for site in sites_in(unquoted(message)) if site not in brief["research_on_file"]]:
         return use("transfer_to_researcher", site=new[0], to=to, goal=_goal(message), sender=None, write=True)
