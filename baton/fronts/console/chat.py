@@ -8,10 +8,12 @@ from typing import Annotated
 
 from fastapi import Form, Query, Response
 
+from baton import replies
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, Refused
-from baton.fronts.console.pages import CurrentVisit, Visit, page_router
-from baton.records import Event, Turn, User
+from baton.fronts import reply_lines
+from baton.fronts.console.pages import CurrentVisit, Visit, page_router, url
+from baton.records import Action, Draft, Event, Turn, User, draft_id
 
 TURNS_A_PAGE = 20
 
@@ -35,15 +37,29 @@ class Bar:
 
 @dataclass(frozen=True)
 class TurnLog:
-    """A turn with its events, and what people and the mail did between it and the next."""
+    """A turn with its events, and what people and the mail did between it and the next.
+
+    `call` is the tool's call that the turn goes on from. If there is one, no person wrote the message.
+    """
 
     turn: Turn
     events: list[Event]
     afterwards: list[Event]
+    call: Draft | None
 
     @property
     def message(self) -> Event:
         return self.events[0]
+
+    @property
+    def reports_call(self) -> bool:
+        """Whether the reply gives the state that the call still has."""
+        return self.call is not None and replies.state(self.call) in self.turn.reply
+
+    @property
+    def answer(self) -> Turn:
+        """The turn without that report, which is shown apart, as a tool's result is outside text."""
+        return reply_lines.without_state(self.turn, self.call) if self.call else self.turn
 
     @property
     def steps(self) -> list[Event]:
@@ -88,6 +104,11 @@ class ConversationPage:
         later = [one.message.data["text"] for one in self.exchanges if one.message.seq > exchange.message.seq]
         return [command for command in exchange.turn.suggestions if command in later]
 
+    def action_of(self, ref: str) -> Action:
+        """What approving a draft does, as far as this page's turns show."""
+        drafts = (draft for one in self.exchanges for draft in one.turn.drafts)
+        return next((draft.action for draft in drafts if draft.id == draft_id(ref)), "email")
+
 
 def _read_page(
     desk: BlockingDesk, user: User, conversation: str, before: int | None, full: bool = False
@@ -113,6 +134,19 @@ def owner_of(events: Sequence[Event]) -> str | None:
     return events[0].data.get("user") if events else None
 
 
+def continuation(visit: Visit, draft: Draft) -> str | None:
+    """The address of the turn in which an agent goes on from this call, if there is one."""
+    if not draft.call or draft.status == "pending":
+        return None
+    events = visit.desk.timeline(visit.user, draft.conversation)
+    newest_first = [event for event in reversed(events) if event.type == "message"]
+    for later, message in enumerate(newest_first):
+        if message.data.get("resumes") == draft.ref:
+            before = message.seq + 1 if later >= TURNS_A_PAGE else None
+            return f"{url(visit.request, f'/chat/{draft.conversation}', before=before)}#turn-{message.turn}"
+    return None
+
+
 def _by_turn(desk: BlockingDesk, user: User, events: Sequence[Event], starts: Sequence[int]) -> list[TurnLog]:
     exchanges: dict[str | None, TurnLog] = {}
     latest = None
@@ -120,7 +154,8 @@ def _by_turn(desk: BlockingDesk, user: User, events: Sequence[Event], starts: Se
         if event.type == "message":
             latest = event.turn
             if event.turn and event.seq in starts:
-                exchanges[event.turn] = TurnLog(desk.turn(user, event.turn), [], [])
+                call = desk.show(user, ref) if (ref := event.data.get("resumes")) else None
+                exchanges[event.turn] = TurnLog(desk.turn(user, event.turn), [], [], call)
         if exchange := exchanges.get(event.turn or latest):
             (exchange.events if event.turn else exchange.afterwards).append(event)
     return list(exchanges.values())

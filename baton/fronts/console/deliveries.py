@@ -1,11 +1,12 @@
-"""Mail that needs a person, mail on its way, and what has lately gone."""
+"""Deliveries that need a person, those on their way, and those lately finished. A tool's run is one."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import Form, Response
 
-from baton import replies
 from baton.delivery.states import Resolution
+from baton.fronts.console import review
 from baton.fronts.console.pages import CurrentVisit, page_router
 
 LISTED = 25
@@ -24,8 +25,9 @@ def deliveries(visit: CurrentVisit, done: str | None = None) -> Response:
         moving=[delivery for delivery in unfinished if not delivery.needs_person],
         finished=[delivery for delivery in recent if delivery.state in ("sent", "cancelled")],
         pause=desk.paused(user),
-        outcome=replies.state(desk.show(user, done)) if done else None,
+        draft_of=partial(desk.show, user),
         listed=LISTED,
+        **review.outcome(visit, done),
     )
 
 

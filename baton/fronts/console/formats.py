@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
+from urllib.parse import unquote
 
 from baton import replies
-from baton.fronts import reply_lines
+from baton.fronts import reply_lines, thread_labels
 from baton.fronts.reply_lines import Line
-from baton.records import Draft, Flag, Source, Turn, now
+from baton.records import Action, DeliveryState, Draft, Flag, Source, Turn, now
 from baton.text import REF
 from baton.text import counted as counted
 
@@ -32,6 +33,14 @@ DELIVERIES = {
     "uncertain": "Uncertain",
     "cancelled": "Cancelled",
 }
+_RUNS = DELIVERIES | {"sending": "Running", "sent": "Ran", "failed": "Not run"}
+_APPROVALS = {
+    "email": "Approve and send",
+    "transport": "Approve and send",
+    "copy": "Approve to copy",
+    "tool": "Approve and run",
+}
+_OPERATORS = {"baton.toml": "the sender’s profile", "operator:lead-list": "the lead list"}
 
 
 def badge(number: int) -> str:
@@ -87,6 +96,48 @@ def _is_on_card(turn: Turn, line: Line) -> bool:
     return reply_lines.decision_in(turn, line.text) is not None
 
 
+def kind(draft: Draft) -> str:
+    """What a draft is. A first note is the usual thing, and has no label."""
+    labels = {"email": "", "text": "Text to copy", "tool": "Tool call"}
+    return labels.get(draft.kind, thread_labels.ours(draft.kind))
+
+
+def delivery(state: DeliveryState, action: Action) -> str:
+    return (_RUNS if action == "tool" else DELIVERIES)[state]
+
+
+def approval(draft: Draft) -> str:
+    """The Approve button's label, which says what this approval sets off."""
+    is_last = len(approvers(draft)) + 1 >= draft.approvals_needed
+    return _APPROVALS[draft.action] if is_last and (draft.to or draft.action != "email") else "Approve"
+
+
+def standing(draft: Draft) -> tuple[str, str]:
+    """Where a version stands, and apart from that any receipt of a tool or transport: it is outside text."""
+    receipt = draft.delivery.receipt if draft.delivery and draft.action != "email" else None
+    state = replies.state(draft)
+    if receipt and state.endswith(receipt):
+        return state.removesuffix(receipt).rstrip(), receipt
+    return state, ""
+
+
+def provenance(source: Source) -> str | None:
+    """Where a quote is from, in words. None for a page on the web, which is linked."""
+    scheme, _, place = source.url.partition(":")
+    if supplied := replies.supplied_by(source.url):
+        return f"Evidence {supplied}, not fetched"
+    if source.origin == "operator":
+        return f"From {_OPERATORS.get(source.url, 'the operator')}"
+    if is_web(source.url):
+        return None
+    return {
+        "mail": "From their mail",
+        "file": f"From the file {unquote(place.rpartition('/')[2])}",
+        "tool": f"From the tool {place}",
+        "mcp": f"From the tool {place}",
+    }.get(scheme, source.url)
+
+
 def approvers(draft: Draft) -> list[str]:
     return [decision.reviewer for decision in draft.decisions if decision.verdict == "approve"]
 
@@ -101,7 +152,8 @@ class Note:
 
     @property
     def kind(self) -> str:
-        return "flagged" if self.flags else "cited" if self.sources else "own"
+        is_cited = any(not replies.supplied_by(source.url) for source in self.sources)
+        return "flagged" if self.flags else "cited" if is_cited else "own"
 
 
 class Margin:

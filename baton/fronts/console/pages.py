@@ -15,12 +15,11 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from baton import replies
 from baton.accounts import access
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, NotIdentified, StoreError
 from baton.fronts import thread_labels
-from baton.fronts.console import formats
+from baton.fronts.console import arguments, formats
 from baton.fronts.console.formats import Margin
 from baton.fronts.web import TheDesk, cookies
 from baton.fronts.web.auth import Caller
@@ -44,10 +43,10 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals |= {
+    "arguments": arguments,
     "formats": formats,
     "labels": thread_labels,
     "Margin": Margin,
-    "standing": replies.state,
     # In the address of each static file, so that a browser may keep it until an upgrade.
     "edition": hashlib.sha256(b"".join(STATIC[name].read_bytes() for name in sorted(STATIC))).hexdigest()[:8],
 }

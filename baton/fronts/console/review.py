@@ -1,15 +1,16 @@
 """The inbox, and one version beside its evidence. Each form names its version, so a stale page is refused."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from fastapi import Depends, Form, Response
 
 from baton import differences, replies
 from baton.errors import AlreadyDecided, BatonError, InvalidInput, NotFound, Refused
-from baton.fronts.console.chat import owner_of
+from baton.fronts.console import arguments
+from baton.fronts.console.chat import continuation, owner_of
 from baton.fronts.console.pages import CurrentVisit, Visit, page_router
-from baton.records import Draft, DraftStatus, Verdict
+from baton.records import OUTREACH, Draft, DraftStatus, Verdict
 from baton.review.preferences import Keep
 
 DRAFTS_A_PAGE = 25
@@ -35,6 +36,7 @@ class EditForm:
     to: str
     subject: str
     body: str
+    arguments: dict[str, str] = field(default_factory=dict)
 
 
 Position = Annotated[InboxPosition, Depends()]
@@ -50,10 +52,10 @@ def review(visit: CurrentVisit, ref: str, place: Position, since: int | None = N
     draft = visit.desk.show(visit.user, ref)
     if ref != draft.ref:
         return visit.redirect(f"/review/{draft.ref}")
-    changes = (
-        differences.between(visit.desk.show(visit.user, f"{draft.id}@{since}"), draft) if since else None
-    )
-    return _review(visit, draft, place, since=since, changes=changes)
+    if not since:
+        return _review(visit, draft, place)
+    earlier = visit.desk.show(visit.user, f"{draft.id}@{since}")
+    return _review(visit, draft, place, earlier=earlier, changes=differences.between(earlier, draft))
 
 
 @router.post("/review/{ref}/decision")
@@ -95,14 +97,23 @@ def editor(visit: CurrentVisit, ref: str, place: Position) -> Response:
 
 
 @router.post("/review/{ref}/edit")
-def edit(visit: CurrentVisit, ref: str, to: Text = "", subject: Text = "", body: Text = "") -> Response:
-    draft = visit.desk.show(visit.user, ref)
+def edit(
+    visit: CurrentVisit,
+    ref: str,
+    given: Annotated[dict[str, str], Depends(arguments.posted)],
+    to: Text = "",
+    subject: Text = "",
+    body: Text = "",
+) -> Response:
+    desk, user = visit.desk, visit.user
+    draft = desk.show(user, ref)
     try:
-        edited = visit.desk.edit(
-            visit.user, ref, to=to if to or draft.to else None, subject=subject, body=body
-        )
+        if draft.action == "tool":
+            edited = desk.edit(user, ref, arguments=given)
+        else:
+            edited = desk.edit(user, ref, to=to if to or draft.to else None, subject=subject, body=body)
     except (InvalidInput, Refused) as error:
-        return _review(visit, draft, InboxPosition(), error, typed=EditForm(to, subject, body))
+        return _review(visit, draft, InboxPosition(), error, typed=EditForm(to, subject, body, given))
     return visit.redirect(f"/review/{edited.ref}")
 
 
@@ -124,9 +135,12 @@ def _review(
         "draft": draft,
         "newest": desk.show(user, draft.id),
         "previous": desk.show(user, draft.previous) if draft.previous else None,
+        "submitted_by": desk.show(user, f"{draft.id}@1").submitted_by,
         "original": _original(visit, draft),
+        "continuation": continuation(visit, draft),
+        "ours": _own_pages(visit, draft),
         "thread": [one for one in desk.thread_of(user, draft.ref) if one.received or one.ref != draft.ref],
-        "since": None,
+        "earlier": None,
         "typed": None,
         "note": "",
         "keep": None,
@@ -141,6 +155,14 @@ def _original(visit: Visit, fork: Draft) -> Draft | None:
         return None
 
 
+def _own_pages(visit: Visit, draft: Draft) -> set[str]:
+    """The URLs of the pages and files, among a text's evidence, that are the team's and not a prospect's."""
+    if draft.kind in OUTREACH or not (draft.claims or draft.sender_claims):
+        return set()
+    facts = visit.desk.facts(visit.user, ref=draft.ref).facts
+    return {source.url for fact in facts if fact.ours and fact.origin == "page" for source in fact.sources}
+
+
 def _listing(visit: Visit, place: InboxPosition) -> dict[str, object]:
     status = None if place.status == "all" else place.status
     found = visit.desk.inbox(visit.user, status, limit=DRAFTS_A_PAGE + 1, after=place.after)
@@ -151,13 +173,14 @@ def _listing(visit: Visit, place: InboxPosition) -> dict[str, object]:
         "place": place,
         "listed": found[:DRAFTS_A_PAGE],
         "following": found[DRAFTS_A_PAGE] if len(found) > DRAFTS_A_PAGE else None,
-        "outcome": _outcome(visit, place.done, place.kept) if place.done else None,
+        **outcome(visit, place.done, place.kept),
     }
 
 
-def _outcome(visit: Visit, ref: str, kept: Keep | None) -> str:
-    state = replies.state(visit.desk.show(visit.user, ref))
-    return f"{state} Your note is kept as a preference for its {kept}." if kept else state
+def outcome(visit: Visit, ref: str | None, kept: Keep | None = None) -> dict[str, object]:
+    """What a page's first lines say of the draft that the reader has just dealt with."""
+    done = visit.desk.show(visit.user, ref) if ref else None
+    return {"done": done, "done_continuation": done and continuation(visit, done), "kept_for": kept}
 
 
 def _next_to_decide(visit: Visit, ref: str) -> Draft | None:

@@ -112,7 +112,7 @@ async function afterSending({ target: form, detail: sent }) {
 
 if (address) {
   listen();
-  showEnd();
+  if (!document.getElementById(location.hash.slice(1))) showEnd();
   // On a phone the keyboard would cover the draft.
   if (matchMedia("(hover: hover)").matches) document.querySelector(".field textarea")?.focus({ preventScroll: true });
   document.addEventListener("visibilitychange", listen);
