@@ -22,4 +22,10 @@ def between(old: Draft, new: Draft) -> list[tuple[Change, str]]:
 
 
 def _words(draft: Draft) -> list[str]:
-    return re.findall(r"\S+\s*", f"To: {draft.to or 'nobody'}\nSubject: {draft.subject}\n\n{draft.body}")
+    if draft.call:
+        text = "\n".join(f"{name}: {value}" for name, value in draft.call.fields.items())
+    else:
+        to = f"To: {draft.to or 'nobody'}\n" if draft.to or draft.action == "email" else ""
+        subject = f"Subject: {draft.subject}\n\n" if draft.subject else ""
+        text = f"{to}{subject}{draft.body}"
+    return re.findall(r"\S+\s*", text)

@@ -112,6 +112,11 @@ def called(draft: Draft) -> str:
     return f"The {draft.call.agent} wants to call {draft.call.tool}, which needs approval."
 
 
+def after_call(reply: str, call: Draft) -> str:
+    """The reply of the turn that went on from a call, without code's words on what became of the call."""
+    return "\n".join(filter(None, (part.strip() for part in reply.split(state(call), 1))))
+
+
 def how_to_decide(ref: str) -> str:
     return f"To decide: /approve {ref}, /reject {ref} or /revise {ref} NOTE"
 

@@ -10,6 +10,7 @@ Kind = Literal["words", "item", "correction", "source"]
 
 SUGGESTED = "Suggested, for you to run:"
 
+_COUNT = re.compile(r" It needs \d+ approvals\.")
 _SOURCE = re.compile(r"Sources:$|\[\d+\] “|Looked at: ")
 
 
@@ -28,10 +29,9 @@ def state_in(turn: Turn, line: str) -> Draft | None:
     A model's line may start with a ref too, so where an agent ran, code's whole sentence must match.
     """
     for draft in turn.for_review:
-        waiting = (
-            rf"{draft.ref} is waiting for review\.(?: It needs \d+ approvals\.)? Nothing has been sent\."
-        )
-        if re.fullmatch(waiting, line) if turn.path else line.startswith(f"{draft.ref} "):
+        as_new = draft.model_copy(update={"status": "pending", "decisions": [], "approvals_needed": 1})
+        is_codes = _COUNT.sub("", line, count=1) == replies.state(as_new)
+        if is_codes if turn.path else line.startswith(f"{draft.ref} "):
             return draft
     return None
 
@@ -39,6 +39,11 @@ def state_in(turn: Turn, line: str) -> Draft | None:
 def decision_in(turn: Turn, line: str) -> Draft | None:
     """The draft whose commands to decide this line lists."""
     return next((draft for draft in turn.drafts if line == replies.how_to_decide(draft.ref)), None)
+
+
+def without_state(turn: Turn, call: Draft) -> Turn:
+    """The turn after a tool's call, for a front that has just said what became of that call."""
+    return turn.model_copy(update={"reply": replies.after_call(turn.reply, call)})
 
 
 def _kind(text: str) -> Kind:
