@@ -39,7 +39,7 @@ def billing(model, refunds):
     def serve(order="A-17", reason=None, **settings):
         agent = {"description": "Refunds", "prompt": "Refund.", "tools": [issue_refund]}
         model.script(call("transfer_to_billing"), call("issue_refund", order=order, amount=20, reason=reason))
-        model.fallback = lambda _: call("reply", text="That is settled.")
+        model.fallback = lambda _: call("finish", text="That is settled.")
         specialists = {"billing": agent | {"needs_approval": ["issue_refund"]}}
         with served(specialists=specialists, **model.settings(), **settings) as server:
             yield server
