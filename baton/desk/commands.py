@@ -12,7 +12,7 @@ from baton.desk.inbound import Finding
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.persistence import turns
 from baton.persistence.turns import Ending
-from baton.records import Assignment, Control, Draft, Failure, Request, Turn, User
+from baton.records import Assignment, Control, Draft, Failure, Request, ToolCall, Turn, User
 from baton.requests import checked_message, private_key
 from baton.review import preferences
 from baton.review.preferences import Preference
@@ -26,7 +26,7 @@ _TERMINAL_COMMAND = re.compile(r"baton (?=show|reopen|withdraw|inbox|preferences
 HELP = """\
 Name a company's site and whom to write to, or use a command:
 /inbox · /show REF · /approve REF [NOTE] · /reject REF [NOTE] · /revise REF NOTE · /withdraw REF
-/reopen REF · /facts · /strike N · /correct N TEXT · /add TEXT · /paste TEXT
+/reopen REF · /set REF NAME=VALUE · /facts · /strike N · /correct N TEXT · /add TEXT · /paste TEXT
 /remember [sender=NAME] [company=DOMAIN] TEXT · /preferences · /preferences delete ID
 /suppress ADDRESS|DOMAIN [REASON] · /reply ADDRESS TEXT · /received [ID [read|opt-out]]"""
 LISTED = 20
@@ -71,15 +71,36 @@ def run(
         request = Request(text=message, key=private_key(user, key))
         turn = submit.add_turn(session, desk.settings, user, conversation, request, control, desk._executor)
         turns.end(session, turn, ending)
-    return _going_on(desk, user, name.lower(), desk.turn(user, turn.id), wait)
+    return going_on(desk, user, message, desk.turn(user, turn.id), wait)
 
 
-def _going_on(desk: "BlockingDesk", user: User, name: str, turn: Turn, wait: bool) -> Turn:
+def going_on(desk: "BlockingDesk", user: User, message: str, turn: Turn, wait: bool) -> Turn:
     """After a decision on a call that was made in this conversation, the agent's turn is the answer."""
-    decided = [draft for draft in turn.drafts if draft.call and draft.conversation == turn.conversation]
-    if name in ("/approve", "/reject") and decided:
-        return desk.turn_after(user, decided[0].ref, wait=wait) or turn
+    call = decided_call(message, turn)
+    if call and call.conversation == turn.conversation and replies.NOTE_NOT_KEPT not in turn.reply:
+        return desk.turn_after(user, call.ref, wait=wait) or turn
     return turn
+
+
+def decided_call(message: str, turn: Turn) -> Draft | None:
+    """The tool's call that this message approved or rejected, if `turn` is that of the command itself."""
+    decides = _first_word(message)[0].lower() in ("/approve", "/reject") and not turn.path
+    return next((draft for draft in turn.drafts if draft.call and decides), None)
+
+
+def named_values(call: ToolCall, words: str) -> dict[str, str]:
+    """Read `NAME=VALUE …`. A value runs up to the next of the call's names, unless it is in quotes."""
+    ahead = rf"(?:{'|'.join(map(re.escape, call.fields))})="
+    quoted, bare = rf'["“]([^"“”]*)["”]\s*(?={ahead}|\Z)', rf"(.*?)(?:(?<=\s)(?={ahead})|\Z)"
+    pair, at = re.compile(rf"([^=]+)= *(?:{quoted}|{bare})", re.DOTALL), 0
+    values: dict[str, str] = {}
+    while at < len(words) or not values:
+        if not (found := pair.match(words, at)):
+            raise InvalidInput(f"Give NAME=VALUE. The arguments are: {', '.join(call.fields) or 'none'}.")
+        if (name := found[1].strip()) in values:
+            raise InvalidInput(f"{name[:40]} is given twice. If a value holds NAME=, put it in quotes.")
+        values[name], at = found[3].strip() if found[2] is None else found[2], found.end()
+    return values
 
 
 def _carry_out(desk: "BlockingDesk", user: User, conversation: str, name: str, rest: str) -> Ending:
@@ -90,7 +111,9 @@ def _carry_out(desk: "BlockingDesk", user: User, conversation: str, name: str, r
             refs = ", ".join(draft.ref for draft in waiting[: replies.LISTED_DRAFTS])
             return Ending(reply=replies.waiting(waiting), gist=f"Listed as waiting: {refs or 'nothing'}.")
         case "/show":
-            return _about(desk.show(user, word))
+            return _show(desk, user, word)
+        case "/set":
+            return _set(desk, user, word, more)
         case "/approve":
             return _about(desk.approve(user, word, more), more)
         case "/reject":
@@ -128,6 +151,28 @@ def _carry_out(desk: "BlockingDesk", user: User, conversation: str, name: str, r
         reply=f'{replies.facts(found)}\nSay "now write" for a draft from these.',
         gist=replies.FACTS_LISTED,
     )
+
+
+def _show(desk: "BlockingDesk", user: User, ref: str) -> Ending:
+    """A call comes with what its agent went on to do, as most chats cannot be told when that happens."""
+    shown = _about(draft := desk.show(user, ref))
+    if not (draft.call and (after := desk.turn_after(user, draft.ref, wait=False))):
+        return shown
+    said = replies.after_call(after.reply, draft) if after.ended else "The agent is still going on from it."
+    refs = [*shown.refs, *(one.ref for one in after.for_review if one.ref != draft.ref)]
+    return shown.model_copy(update={"reply": f"{shown.reply}\n\n{said}".strip(), "refs": refs})
+
+
+def _set(desk: "BlockingDesk", user: User, ref: str, words: str) -> Ending:
+    if not words:
+        raise InvalidInput("To change an argument of a tool's call: /set REF NAME=VALUE")
+    draft = desk.show(user, ref)
+    if not draft.call:
+        raise InvalidInput(
+            f"{draft.ref} is a text, and has no arguments. To change it: /revise {draft.ref} NOTE"
+        )
+    edited = _about(desk.edit(user, ref, arguments=named_values(draft.call, words)))
+    return edited.model_copy(update={"reply": f"{edited.reply}\n{replies.how_to_decide(edited.refs[0])}"})
 
 
 def _remember(desk: "BlockingDesk", user: User, conversation: str, words: str) -> Ending:

@@ -226,7 +226,7 @@ class BlockingDesk:
                 if not (turn := self._keyed(user, key)):
                     raise
         self._adopt(turn)
-        return self._outcome(user, turn, wait)
+        return commands.going_on(self, user, message, self._outcome(user, turn, wait), wait)
 
     def revise(
         self,

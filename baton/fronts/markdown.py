@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from urllib.parse import quote
 
 from baton import replies
-from baton.fronts import reply_lines
+from baton.fronts import draft_labels, reply_lines
 from baton.records import Claim, Draft, Turn
 from baton.text import one_line, plain
 
@@ -30,17 +30,20 @@ def turn(ended: Turn, link: Linker) -> str:
     parts += [text(_reply(ended)), *(draft(one, link) for one in ended.drafts if one.ref in ended.shown)]
     if ended.suggestions:
         parts += [f"**{reply_lines.SUGGESTED}**", *map(_line, ended.suggestions)]
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
 def draft(shown: Draft, link: Linker) -> str:
-    """All that would be sent, what it rests on, and where to review it."""
-    headers = f"From: {shown.from_header}\nTo: {shown.to or 'nobody yet'}\nSubject: {shown.subject}"
+    """All that would be sent, copied or run, what it rests on, and where to review it."""
+    headers = "\n".join(f"{name}: {value}" for name, value in draft_labels.headers(shown).items())
+    status, origin = shown.status.replace("_", " "), _line(one_line(draft_labels.origin(shown)))
+    flags = _section("Flags", (_item(f"{flag.kind}: {flag.text}") for flag in shown.flags))
     parts = [
-        f"**Draft {shown.ref}** · {shown.status.replace('_', ' ')} · {_line(one_line(_origin(shown)))}",
-        _quoted(f"{headers}\n\n{shown.body}"),
+        f"**{draft_labels.noun(shown)} {shown.ref}** · {status} · {origin}",
+        _quoted(f"{headers}\n\n{draft_labels.content(shown)}"),
+        _how_to_change(shown),
         _section("Sources", map(_claim, shown.claims)),
-        _section("Flags", (_item(f"{flag.kind}: {flag.text}") for flag in shown.flags)) or "No flags.",
+        flags or ("" if shown.call else "No flags."),
         _section("The approval agent notes", [_item(shown.risk)] if shown.risk else []),
         f"Review: <{review_url(shown, link)}>",
     ]
@@ -56,20 +59,23 @@ def _reply(ended: Turn) -> str:
     lines = []
     for line in ended.reply.split("\n"):
         if stated := reply_lines.state_in(ended, line):
-            lines.append(replies.state(stated))
+            # A tool's result may run to several lines, of which this is only the first.
+            lines.append(
+                line if f"{replies.state(stated)}\n" in f"{ended.reply}\n" else replies.state(stated)
+            )
         elif not (offered := reply_lines.decision_in(ended, line)) or offered.status == "pending":
             lines.append(line)
     return "\n".join(lines)
 
 
-def _origin(shown: Draft) -> str:
-    if shown.edited_by:
-        return f"edited by {shown.edited_by}"
-    return f"written by {replies.model_label(shown.model or 'a model')}"
+def _how_to_change(shown: Draft) -> str:
+    if not (shown.call and shown.status == "pending"):
+        return ""
+    return f"{draft_labels.RUNS_THE_TOOL} To change one: /set {shown.ref} NAME=VALUE"
 
 
 def _claim(claim: Claim) -> str:
-    quotes = (f"  {_item(f'“{source.quote}” {source.url}')}" for source in claim.sources)
+    quotes = (f"  {_item(f'“{source.quote}” {draft_labels.where_from(source)}')}" for source in claim.sources)
     return "\n".join([_item(claim.text), *quotes])
 
 

@@ -27,9 +27,16 @@ def check_form(view):
     require(view["type"] == "modal" and len(view["private_metadata"]) <= 3_000, "invalid_arguments")
     _length(view["title"], 24)
     _length(view["submit"], 24)
+    require(len(view["blocks"]) <= 100, "invalid_arguments")
     for block in view["blocks"]:
+        if block["type"] != "input":
+            _block_length(block)
+            continue
         _length(block["label"], 2_000)
-        require(block["element"]["max_length"] <= 3_000, "invalid_arguments")
+        element = block["element"]
+        require(
+            0 < len(element.get("initial_value", " ")) <= element["max_length"] <= 3_000, "invalid_arguments"
+        )
     return view
 
 

@@ -67,7 +67,7 @@ class Message:
     @property
     def ref(self):
         """That of the version, if this is a card."""
-        found = re.match(r"Draft (\w+@\d+)\n", self.text)
+        found = re.match(r"(?:Draft|Tool call) (\w+@\d+)\n", self.text)
         return found and found[1]
 
 
@@ -154,10 +154,12 @@ class SlackServer:
         }
         self.send(payload)
 
-    def submit(self, user, text):
-        form = eventually(lambda: self.forms)[-1]
-        field = form["blocks"][0]
-        values = {field["block_id"]: {field["element"]["action_id"]: {"value": text}}}
+    def submit(self, user, text=None, **by_label):
+        """Fills in the form's inputs, each with `text` unless it is named. The others stay as they are."""
+        form, values = eventually(lambda: self.forms)[-1], {}
+        for field in (block for block in form["blocks"] if block["type"] == "input"):
+            typed = by_label.get(field["label"]["text"], text or field["element"].get("initial_value"))
+            values[field["block_id"]] = {field["element"]["action_id"]: {"value": typed or None}}
         view = form | {"state": {"values": values}}
         return self.send(
             {"type": "view_submission", "team": {"id": TEAM}, "user": {"id": user}, "view": view}

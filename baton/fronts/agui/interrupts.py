@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from typing import Any
 from uuid import uuid4
 
 from ag_ui.core import (
@@ -19,24 +20,19 @@ from ag_ui.core import (
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
 from baton import replies
+from baton.delivery import arguments
 from baton.desk import Desk
 from baton.errors import AlreadyDecided, AlreadySent, BatonError, InvalidInput, NewWarning, StaleVersion
-from baton.fronts import markdown
-from baton.records import Draft, Failure, Record, User, draft_id
+from baton.fronts import draft_labels, markdown
+from baton.records import Action, Draft, Failure, Record, User, draft_id
 from baton.text import address, explain, one_line, plain
 
-EDITABLE = ("to", "subject", "body")
-
-TOOL = "send_email"
-# Written out, as clients build forms from it and do not follow the references in a generated schema.
-RESPONSE_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "approved": {"type": "boolean"},
-        "note": {"type": "string"},
-        "editedArgs": {"type": "object", "properties": {name: {"type": "string"} for name in EDITABLE}},
-    },
-    "required": ["approved"],
+# Never the tool's own name: a client that has a tool of that name would run it.
+TOOLS: dict[Action, str] = {
+    "email": "send_email",
+    "transport": "send_text",
+    "copy": "release_text",
+    "tool": "run_tool",
 }
 
 
@@ -50,13 +46,20 @@ class Edits(BaseModel):
     body: str | None = None
     footer: str | None = None
     warnings: list[str] | None = None
+    tool: str | None = None
+    arguments: dict[str, Any] | None = None
 
     def change(self, draft: Draft) -> bool:
         """Whether these edits change the draft. A form may send untouched fields as null, or respaced."""
-        if self.ref not in (None, draft.ref) or (
-            self.footer and one_line(self.footer) != one_line(draft.footer)
-        ):
-            raise InvalidInput(f"Only {', '.join(EDITABLE)} can be edited. Nothing was decided.")
+        if draft.call:
+            is_foreign = self.tool not in (None, draft.call.tool) or any((self.to, self.subject, self.body))
+        else:
+            is_foreign = any((self.tool, self.arguments))
+        other_footer = self.footer and one_line(self.footer) != one_line(draft.footer)
+        if is_foreign or other_footer or self.ref not in (None, draft.ref):
+            raise InvalidInput(f"Only {', '.join(_editable(draft))} can be edited. Nothing was decided.")
+        if draft.call:
+            return arguments.changed(draft.call, self.arguments or {}) != draft.call.arguments
         return (
             (self.to is not None and (plain(self.to) and address(self.to)) != (draft.to or ""))
             or (self.subject is not None and one_line(self.subject) != draft.subject)
@@ -108,6 +111,8 @@ def loses_note(entry: ResumeEntry, outcome: Outcome) -> bool:
 
 async def _decide(desk: Desk, user: User, draft: Draft, response: Response, seen: list[str] | None) -> Draft:
     if (edits := response.edits) and edits.change(draft):
+        if draft.call:
+            return await desk.edit(user, draft.ref, arguments=edits.arguments)
         to = edits.to if edits.to or draft.to else None
         return await desk.edit(user, draft.ref, to=to, subject=edits.subject, body=edits.body)
     if response.approved:
@@ -143,31 +148,58 @@ def _calls(ref: str, messages: Sequence[Message]) -> list[ToolCall]:
 
 
 def interrupt(draft: Draft, messages: Sequence[Message], link: markdown.Linker) -> Interrupt:
-    question = f"Approve {draft.ref}, to {draft.to or 'nobody yet'}?"
     return Interrupt(
         id=draft.ref,
         reason="tool_call",
         tool_call_id=f"{draft.ref}-{calls_for(draft.ref, messages) + 1}",
-        message=markdown.text("\n".join([question, *(f"Flag: {flag.text}" for flag in draft.flags)])),
-        response_schema=RESPONSE_SCHEMA,
+        message=markdown.text("\n".join([_question(draft), *(f"Flag: {flag.text}" for flag in draft.flags)])),
+        response_schema=_response_schema(draft),
         expires_at=draft.expires_at.isoformat() if draft.expires_at else None,
         metadata={"draft": draft.model_dump(mode="json"), "reviewUrl": markdown.review_url(draft, link)},
     )
 
 
+def _question(draft: Draft) -> str:
+    if draft.call:
+        fields = draft_labels.content(draft)
+        return f"Approve {draft.ref}, a call of {draft.call.tool}? {draft_labels.RUNS_THE_TOOL}\n{fields}"
+    if draft.action == "copy":
+        return f"Approve {draft.ref} {replies.destination(draft)}, and release it to copy?"
+    where = replies.destination(draft)
+    return f"Approve {draft.ref}{', ' if where.startswith('to ') else ' '}{where}?"
+
+
+def _editable(draft: Draft) -> dict[str, Any]:
+    """What an answer may change, as it now is."""
+    if draft.call:
+        return {"arguments": draft.call.fields}
+    to = {} if draft.action == "copy" else {"to": draft.to}
+    return to | ({"subject": draft.subject} if draft.subject else {}) | {"body": draft.text}
+
+
+def _response_schema(draft: Draft) -> dict[str, Any]:
+    """Written out, as clients build forms from it and do not follow the references in a generated schema."""
+    fields: dict[str, Any] = {name: {"type": "string"} for name in _editable(draft)}
+    if draft.call:
+        each = {name: {"type": "string", "default": value} for name, value in draft.call.fields.items()}
+        fields = {"arguments": {"type": "object", "properties": each}}
+    return {
+        "type": "object",
+        "properties": {
+            "approved": {"type": "boolean"},
+            "note": {"type": "string"},
+            "editedArgs": {"type": "object", "properties": fields},
+        },
+        "required": ["approved"],
+    }
+
+
 def call(draft: Draft, waiting: Interrupt) -> Iterator[BaseEvent]:
-    arguments = json.dumps(
-        {
-            "ref": draft.ref,
-            "to": draft.to,
-            "subject": draft.subject,
-            "body": draft.text,
-            "footer": draft.footer,
-        }
-        | ({"warnings": draft.warnings} if draft.warnings else {})
-    )
-    yield ToolCallStartEvent(tool_call_id=waiting.tool_call_id, tool_call_name=TOOL)
-    yield ToolCallArgsEvent(tool_call_id=waiting.tool_call_id, delta=arguments)
+    fixed = {"tool": draft.call.tool} if draft.call else {"footer": draft.footer}
+    warnings = {"warnings": draft.warnings} if draft.warnings else {}
+    shown = json.dumps({"ref": draft.ref, **_editable(draft), **fixed, **warnings})
+    yield ToolCallStartEvent(tool_call_id=waiting.tool_call_id, tool_call_name=TOOLS[draft.action])
+    yield ToolCallArgsEvent(tool_call_id=waiting.tool_call_id, delta=shown)
     yield ToolCallEndEvent(tool_call_id=waiting.tool_call_id)
 
 

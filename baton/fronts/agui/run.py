@@ -31,7 +31,7 @@ from ag_ui.core import (
 from baton import replies
 from baton.desk import Desk
 from baton.errors import BatonError, InvalidInput, NewWarning, Refused, StoreError
-from baton.fronts import attachments, markdown, retries
+from baton.fronts import attachments, markdown, reply_lines, retries
 from baton.fronts.agui import interrupts
 from baton.records import Draft, Event, Turn, User
 
@@ -130,14 +130,22 @@ class Run:
             parts.append(replies.NOTE_NOT_KEPT)
         for event in _say(parts):
             yield event
+        if draft and draft.call and (after := await self.desk.turn_after(self.user, draft.ref, wait=False)):
+            async for event in self._turn(after, [], decided=draft):
+                yield event
 
-    async def _turn(self, turn: Turn, notes: list[str]) -> AsyncIterator[BaseEvent]:
+    async def _turn(
+        self, turn: Turn, notes: list[str], decided: Draft | None = None
+    ) -> AsyncIterator[BaseEvent]:
+        """`decided` is the call that the turn goes on from. That decision counts, even if the turn fails."""
         steps = StepTranslator()
         async for logged in self.desk.follow(self.user, turn.id):
             for event in steps.translate(logged):
                 yield event
         turn = await self.desk.turn(self.user, turn.id)
-        if turn.error:
+        if decided:
+            turn = reply_lines.without_state(turn, decided)
+        elif turn.error:
             raise BatonError(turn.reply, code=turn.error.code)
         # A version that is only shown must not displace one that this run is to ask about.
         self._touched = {draft.id: draft for draft in turn.drafts} | self._touched
@@ -180,6 +188,8 @@ def _led_to(turn: Turn, refs: list[str]) -> bool:
 
 
 def _say(paragraphs: list[str], agent: str | None = None) -> Iterator[BaseEvent]:
+    if not any(paragraphs):
+        return
     message_id = str(uuid4())
     yield TextMessageStartEvent(message_id=message_id, role="assistant", name=agent)
     yield TextMessageContentEvent(message_id=message_id, delta="\n\n".join(paragraphs))

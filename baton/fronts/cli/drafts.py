@@ -12,11 +12,12 @@ from baton.errors import InvalidInput
 from baton.fronts.cli import batches, editor, output, views
 from baton.fronts.cli.output import Json, err, out, say
 from baton.fronts.cli.preferences import warn_if_unfollowed
-from baton.fronts.cli.turns import conclude, watch
+from baton.fronts.cli.turns import Key, Kind, Sender, conclude, go_on, watch
 from baton.records import Control, Draft, User
 from baton.review.preferences import Keep
 
 SCREENFUL = 50
+BODY_FILE = "UTF-8 text, or - for standard input."
 
 app = typer.Typer()
 
@@ -68,6 +69,30 @@ def inbox(
 
 
 @app.command()
+def submit(
+    *,
+    subject: Annotated[str, typer.Option(help="Needed if the kind has one, as mail does.")] = "",
+    body_file: Annotated[Path, typer.Option(help=BODY_FILE)],
+    to: Annotated[str | None, typer.Option(help="The recipient's address.")] = None,
+    kind: Kind = None,
+    evidence: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE", help="A URL or a file that backs it. Repeat for more."),
+    ] = None,
+    sender: Sender = None,
+    key: Key = None,
+    json: Json = False,
+) -> None:
+    """Put a text of your own through the checks and up for review. No model runs."""
+    body = output.read_text(body_file)
+    with output.desk() as (desk, user):
+        made = desk.submit(
+            user, subject, body, to=to, sender=sender, kind=kind, sources=evidence or (), key=key
+        )
+        _report(_display(desk, user, made))
+
+
+@app.command()
 def show(ref: Ref, json: Json = False) -> None:
     """A version with its sources, flags and decisions, and what changed since the one before."""
     with output.desk() as (desk, user):
@@ -82,12 +107,13 @@ def approve(
     batch: Annotated[str | None, typer.Option(hidden=True, callback=_never_a_batch)] = None,
     json: Json = False,
 ) -> int:
-    """Approve exactly this version, and deliver it once."""
+    """Approve exactly this version: deliver it or run its tool, once, or release it to copy."""
     with output.desk() as (desk, user):
         shown = _confirmed(desk, user, ref, "Approve")
         ref, seen = (shown.ref, shown.warnings) if shown else (ref, None)
         draft = _report(desk.approve(user, ref, note, keep=keep, seen=seen))
         _report_note(desk, draft, note, keep)
+        _go_on(desk, user, draft)
     return int(draft.delivery is not None and draft.delivery.went_wrong)
 
 
@@ -106,6 +132,7 @@ def reject(
             return batches.show_sweep(desk.reject_batch(user, batch, note), "Rejected")
         draft = _report(desk.reject(user, _exact(desk, user, target, "Reject"), note, keep=keep))
         _report_note(desk, draft, note, keep)
+        _go_on(desk, user, draft)
     return 0
 
 
@@ -137,16 +164,21 @@ def edit(
     ref: Ref,
     to: str | None = None,
     subject: str | None = None,
-    body_file: Annotated[Path | None, typer.Option(help="UTF-8 text, or - for standard input.")] = None,
+    body_file: Annotated[Path | None, typer.Option(help=BODY_FILE)] = None,
+    values: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="An argument of a tool's call. Repeat for more."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Change it yourself, with these options or in $EDITOR. The result is a new version."""
+    arguments = _arguments(values or [])
     with output.desk() as (desk, user):
-        if (to, subject, body_file) == (None, None, None):
+        if (to, subject, body_file) == (None, None, None) and not arguments:
             edited = editor.edit(desk, user, desk.show(user, ref))
         else:
             body = output.read_text(body_file) if body_file else None
-            edited = desk.edit(user, ref, to=to, subject=subject, body=body)
+            edited = desk.edit(user, ref, to=to, subject=subject, body=body, arguments=arguments)
         _report(_display(desk, user, edited))
 
 
@@ -176,6 +208,21 @@ def _one_of(ref: str | None, batch: str | None, keep: Keep | None = None) -> str
             "--keep is for a note on one draft. For a batch, run `baton remember` first.", code="usage"
         )
     return ref or batch or ""
+
+
+def _arguments(options: list[str]) -> dict[str, str]:
+    found = {}
+    for name, equals, value in (option.partition("=") for option in options):
+        if not equals or name in found:
+            raise InvalidInput("Give each argument once, as in: --set amount=20", code="usage")
+        found[name] = value
+    return found
+
+
+def _go_on(desk: BlockingDesk, user: User, decided: Draft) -> None:
+    for line in filter(None, map(views.next_step, go_on(desk, user, decided))):
+        if not output.mode.json:
+            say(line, "bold")
 
 
 def _revise_all(desk: BlockingDesk, user: User, batch: str, note: str, control: Control | None) -> int:

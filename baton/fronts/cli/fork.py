@@ -79,7 +79,7 @@ def _panel(title: str, attempt: Attempt) -> Panel:
     else:
         draft = turn.drafts[0]
         flags = (Text(f"\n! {flag.kind}: {plain(flag.text)}", "red") for flag in draft.flags)
-        words = Text.assemble((draft.subject, "bold"), "\n\n", draft.text, *flags)
+        words = Text.assemble((draft.subject and f"{draft.subject}\n\n", "bold"), draft.text, *flags)
         heading = f" {draft.ref} {draft.status}"
     return Panel(
         Group(_figures(attempt), "", words), title=Text.assemble((title, "bold"), heading), title_align="left"

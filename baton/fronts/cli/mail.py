@@ -22,13 +22,14 @@ from baton.errors import InvalidInput, StoreError
 from baton.fronts.cli import output
 from baton.fronts.cli.batches import Encoding, named_columns
 from baton.fronts.cli.output import Json
+from baton.fronts.cli.turns import go_on
 from baton.records import WENT_WRONG
 
 app = typer.Typer()
 
 LISTED_LINES = 20
 HOW_TO_RESOLVE = (
-    "For an uncertain one, look in the sender's Sent folder or the server's log first.\n"
+    "For an uncertain one, look in the sender's Sent folder, the server's log or the tool's records first.\n"
     "Resolve with: baton deliveries REF sent|not-sent|retry --attempt N"
 )
 
@@ -51,7 +52,8 @@ def deliveries(
         if outcome is None:
             raise InvalidInput(f"Say what became of it: baton deliveries {ref} sent|not-sent|retry")
         draft = desk.resolve_delivery(user, ref, outcome, attempt=attempt)
-    output.emit(draft, replies.state)
+        output.emit(draft, replies.state)
+        go_on(desk, user, draft)
     state = draft.delivery.state if draft.delivery else None
     return int(outcome == "retry" and state in WENT_WRONG)
 
@@ -140,8 +142,9 @@ def _deliveries(reports: Sequence[DeliveryReport]) -> RenderableType:
     for report in reports:
         retry = f" Next try: {report.retry_at:%Y-%m-%d %H:%M} UTC." if report.retry_at else ""
         state = (report.state, "red" if report.needs_person else "")
+        what = f"call of {report.subject}" if report.action == "tool" else report.to or "-"
         attempt = f"  attempt {report.attempts}" if report.attempts else ""
-        lines.append(Text.assemble((report.ref, "bold"), "  ", state, f"  {report.to or '-'}{attempt}"))
+        lines.append(Text.assemble((report.ref, "bold"), "  ", state, f"  {what}{attempt}"))
         lines.append(Text(f"  {report.receipt or report.subject}{retry}", "dim"))
     if any(report.needs_person for report in reports):
         lines.append(Text(HOW_TO_RESOLVE))

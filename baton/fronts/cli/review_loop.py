@@ -6,20 +6,22 @@ from contextlib import suppress
 from rich.text import Text
 
 from baton import replies
-from baton.desk import BlockingDesk
+from baton.desk import BlockingDesk, commands
 from baton.errors import InvalidInput, Refused
 from baton.fronts.cli import editor, views
 from baton.fronts.cli.keyboard import Keyboard
 from baton.fronts.cli.output import out, say
+from baton.fronts.cli.turns import go_on
 from baton.records import Draft, User, draft_id
 
 DRAFTS_A_PAGE = 25
 
 KEYS = {
-    "a": ("approve", "Approve this version, and deliver it once."),
+    "a": ("approve", "Approve this version: deliver it or run its tool, once, or release it to copy."),
     "r": ("reject", "Reject this version."),
     "c": ("revise", "Ask the writer for changes. The new version joins this walk when it is written."),
     "e": ("edit", "Change it in $EDITOR. The new version is shown, and needs a decision of its own."),
+    "=": ("set", "Type new values for the call's arguments. The new version needs a decision of its own."),
     "s": ("skip", "Leave it as it is, and go on."),
     "b": ("back", "Go to the draft before. A decision that was made stands."),
     "q": ("quit", "Stop, once the revisions that you asked for are written."),
@@ -105,7 +107,8 @@ class ReviewLoop:
         choices = self._desk.choices(self._user, draft.ref)
         if remark := choices.why_not or (draft.status != "pending" and replies.state(draft)):
             say(remark, "yellow")
-        actions = [*choices.verdicts, *["edit"] * (draft.status == "pending"), "skip", "back", "quit", "help"]
+        changes = ["edit", *["set"] * bool(draft.call)] if draft.status == "pending" else []
+        actions = [*choices.verdicts, *changes, "skip", "back", "quit", "help"]
         offered = {key: action for key, (action, _) in KEYS.items() if action in actions}
         question = _question(self._queue.position, draft, offered)
         while (action := offered[self._keyboard.key(question, "".join(offered), DECIDING)]) == "help":
@@ -125,11 +128,18 @@ class ReviewLoop:
                 with self._keyboard.released():
                     editor.edit(self._desk, self._user, draft)
                 self._outcomes[draft.ref] = "edited"
+            case "set":
+                self._set(draft)
             case "skip":
                 self._outcomes.setdefault(draft.ref, "skipped")
                 self._advance()
             case "back":
                 self._queue.back()
+
+    def _set(self, draft: Draft) -> None:
+        if draft.call and (words := self._keyboard.line("NAME=VALUE (Nothing cancels.) ")):
+            self._desk.edit(self._user, draft.ref, arguments=commands.named_values(draft.call, words))
+            self._outcomes[draft.ref] = "edited"
 
     def _revise(self, draft: Draft) -> None:
         if note := self._keyboard.line("What should change? (Nothing cancels.) "):
@@ -140,9 +150,12 @@ class ReviewLoop:
 
     def _decided(self, draft: Draft, outcome: str) -> None:
         unsent = draft.delivery and draft.delivery.went_wrong
-        say(replies.state(draft), "red" if unsent else "bold")
+        is_waiting = draft.status == "pending"
+        say(replies.state(draft) if is_waiting else views.standing(draft), "red" if unsent else "bold")
         self._outcomes[draft.ref] = outcome
         self._advance()
+        for made in go_on(self._desk, self._user, draft):
+            self._queue.add(made.ref)
 
     def _advance(self) -> None:
         self._queue.forward()
@@ -180,5 +193,6 @@ class ReviewLoop:
 def _question(position: str, draft: Draft, offered: dict[str, str]) -> Text:
     """The key prompt. It names the version and recipient, as a long draft's top may have scrolled away."""
     keys = (Text.assemble((key, "bold cyan"), f" {action}") for key, action in offered.items())
-    heading = f"\n{position} · {draft.ref} to {draft.to or 'nobody'}\n"
+    what = f"runs {draft.call.tool} if approved" if draft.call else replies.destination(draft)
+    heading = f"\n{position} · {draft.ref} {what}\n"
     return Text.assemble((heading, "bold"), Text("  ").join(keys))

@@ -12,11 +12,12 @@ from rich.padding import Padding
 from rich.spinner import Spinner
 from rich.text import Text
 
-from baton.desk import BlockingDesk
+from baton.desk import BlockingDesk, commands
 from baton.errors import BatonError, InvalidInput, Refused
+from baton.fronts import reply_lines
 from baton.fronts.cli import output, views
 from baton.fronts.cli.output import Json, err, mode, out, say
-from baton.records import Control, Turn, User
+from baton.records import Control, Draft, Turn, User
 from baton.text import one_line
 
 app = typer.Typer()
@@ -25,15 +26,22 @@ ControlOption = Annotated[
     Control | None, typer.Option(help="Who picks the next step. By default, the setting `control`.")
 ]
 Language = Annotated[str | None, typer.Option(help="The draft's language, such as German.")]
+Sender = Annotated[str | None, typer.Option("--from", "--sender", help="A sender in baton.toml.")]
+Kind = Annotated[str | None, typer.Option(help="email (the default), text, or a kind in baton.toml.")]
+Key = Annotated[str | None, typer.Option(help="An idempotency key: a repeat with it gets the first result.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Read the site again, even if research is stored.")]
 
 
 @app.command()
 def draft(
-    source: Annotated[str, typer.Argument(help="A URL, a domain or a file.")],
+    source: Annotated[
+        str | None, typer.Argument(help="A URL, a domain or a file. A kind with no research needs none.")
+    ] = None,
     to: Annotated[str | None, typer.Option(help="The recipient's address.")] = None,
-    sender: Annotated[str | None, typer.Option("--from", help="A sender in baton.toml.")] = None,
-    goal: Annotated[str | None, typer.Option(help="What the note is for.")] = None,
+    sender: Sender = None,
+    goal: Annotated[str | None, typer.Option(help="What the text is for.")] = None,
+    kind: Kind = None,
+    key: Key = None,
     language: Language = None,
     fresh: Fresh = False,
     control: ControlOption = None,
@@ -50,6 +58,8 @@ def draft(
             language=language,
             fresh=fresh,
             control=control,
+            kind=kind,
+            key=key,
             wait=False,
         )
         return conclude(watch(desk, user, turn))
@@ -72,10 +82,10 @@ def chat(
         conversation = conversation or (desk.latest_conversation(user) if latest else None)
         send = partial(desk.chat, user, language=language, fresh=fresh, control=control, wait=False)
         if message is not None:
-            return conclude(watch(desk, user, send(message, conversation)))
+            return conclude(_exchange(desk, user, message, send(message, conversation)))
         for line in _prompt():
             try:
-                conversation = watch(desk, user, send(line, conversation)).conversation
+                conversation = _exchange(desk, user, line, send(line, conversation)).conversation
             except (InvalidInput, Refused) as error:
                 say(str(error), "red", err)
         if conversation:
@@ -105,24 +115,57 @@ def _prompt() -> Iterator[str]:
                 yield line
 
 
+def _exchange(desk: BlockingDesk, user: User, message: str, turn: Turn) -> Turn:
+    """A call from another conversation goes on there, and this may be the only process to run it."""
+    call, turn = commands.decided_call(message, turn), watch(desk, user, turn)
+    if call:
+        go_on(desk, user, call)
+    return turn
+
+
 def watch(desk: BlockingDesk, user: User, turn: Turn) -> Turn:
     """Show a turn's steps as they happen, then its outcome. Ctrl-C cancels the turn."""
+    turn = _ended(desk, user, turn)
+    if mode.json:
+        output.document(turn.model_dump(mode="json"))
+    else:
+        _show_outcome(turn)
+    return turn
+
+
+def go_on(desk: BlockingDesk, user: User, decided: Draft) -> list[Draft]:
+    """Let the agent go on from its tool's call, if this is one. Returns what it then put up for review.
+
+    The decision stands whatever happens here, so a failure is only reported.
+    """
+    try:
+        if not (decided.call and (turn := desk.turn_after(user, decided.ref, wait=False))):
+            return []
+        turn = reply_lines.without_state(_ended(desk, user, turn), decided)
+    except BatonError as error:
+        say(f"The agent could not go on. {error}", "red", err)
+        return []
+    if turn.error or not mode.json:
+        _show_outcome(turn)
+    return turn.for_review
+
+
+def _ended(desk: BlockingDesk, user: User, turn: Turn) -> Turn:
     try:
         if not (mode.json or turn.ended):
             show_steps(desk, user, turn)
-        turn = desk.wait(user, turn.id)
+        return desk.wait(user, turn.id)
     except KeyboardInterrupt:
-        turn = desk.cancel(user, turn.id)
-    if mode.json:
-        output.document(turn.model_dump(mode="json"))
-        return turn
+        return desk.cancel(user, turn.id)
+
+
+def _show_outcome(turn: Turn) -> None:
     for draft in turn.drafts:
         out.print(views.draft(draft), "")
     if turn.error:
         say(turn.reply, "red", err)
     else:
         out.print(views.reply(turn, out.width if out.is_terminal else None), soft_wrap=True)
-    return turn
 
 
 def conclude(turn: Turn) -> int:

@@ -13,8 +13,8 @@ from rich.text import Text
 
 from baton import differences, replies
 from baton.delivery.threads import ThreadMessage
-from baton.fronts import reply_lines, thread_labels
-from baton.records import Account, Claim, Decision, Draft, Event, Received, Turn
+from baton.fronts import draft_labels, reply_lines, thread_labels
+from baton.records import Account, Claim, Decision, Draft, Event, Received, ToolCall, Turn
 from baton.text import counted, one_line, plain
 
 AGENT_STYLES = {
@@ -69,13 +69,16 @@ def reply(turn: Turn, width: int | None) -> Text:
 
 
 def standing(shown: Draft) -> str:
-    return "\n".join(filter(None, (replies.state(shown), next_step(shown))))
+    """A text that is released comes once more, with no frame or marks, so that it can be copied."""
+    released = f"\n{shown.body}" if shown.action == "copy" and shown.status == "approved" else ""
+    return "\n".join(filter(None, (replies.state(shown), next_step(shown), released)))
 
 
 def next_step(shown: Draft) -> str:
     if shown.status != "pending":
         return ""
-    return f"Decide with: baton approve {shown.ref}   (or reject, revise, edit)"
+    edit = "edit --set NAME=VALUE" if shown.call else "edit"
+    return f"Decide with: baton approve {shown.ref}   (or reject, revise, {edit})"
 
 
 def inbox(drafts: Sequence[Draft]) -> RenderableType:
@@ -83,12 +86,13 @@ def inbox(drafts: Sequence[Draft]) -> RenderableType:
         return "No drafts."
     table = table_of("Ref", "Status", "To", "Subject", "Flags", "Written (UTC)")
     for listed in drafts:
-        status = listed.delivery.state if listed.delivery else listed.status
+        status: str = listed.delivery.state if listed.delivery else listed.status
+        status = {"sent": "ran", "sending": "running"}.get(status, status) if listed.call else status
         table.add_row(
             listed.ref,
             Text(status, STATUS_STYLES.get(listed.status, "")),
-            listed.to or "-",
-            listed.subject,
+            listed.to or ("-" if listed.action == "email" else replies.destination(listed)),
+            Text(listed.title),
             Text(str(len(listed.flags) or ""), "red"),
             f"{listed.created_at:%b %d %H:%M}",
         )
@@ -200,20 +204,19 @@ def _thread_so_far(shown: Draft, thread: Sequence[ThreadMessage]) -> list[Render
 
 
 def _message(shown: Draft) -> Panel:
-    marked = shown.text
-    for number, claim in enumerate(shown.claims, 1):
-        marked = marked.replace(claim.text, claim.text + _mark(number), 1)
-    body = Text(marked)
-    body.highlight_words([claim.text for claim in shown.claims], "cyan")
-    body.highlight_words([flag.sentence for flag in shown.flags if flag.sentence], "red underline")
-    headers = (("From", shown.from_header), ("To", shown.to or "nobody"), ("Subject", shown.subject))
     lines = [
-        Text.assemble((f"{name:<9}", "dim"), (value, "bold" if name == "Subject" else ""))
-        for name, value in headers
+        Text.assemble((f"{name:<9}", "dim"), (value, "bold" if name in ("Subject", "Tool") else ""))
+        for name, value in draft_labels.headers(shown).items()
     ]
-    origin = f"edited by {shown.edited_by}" if shown.edited_by else f"written by {shown.model}"
+    origin = (
+        f"written by {shown.model}" if shown.model and not shown.edited_by else draft_labels.origin(shown)
+    )
+    if shown.call:
+        body, below = _arguments(shown.call), draft_labels.RUNS_THE_TOOL if shown.status == "pending" else ""
+    else:
+        body, below = _marked(shown), shown.footer
     return Panel(
-        Group(*lines, "", body, "", Text(shown.footer, "dim")),
+        Group(*lines, "", body, *[Text(f"\n{below}", "dim")] * bool(below)),
         title=Text.assemble((shown.ref, "bold"), f" {shown.status}"),
         subtitle=Text(f"{origin} · conversation {shown.conversation} · hash {shown.hash[:8]}"),
         title_align="left",
@@ -223,10 +226,30 @@ def _message(shown: Draft) -> Panel:
     )
 
 
+def _arguments(call: ToolCall) -> RenderableType:
+    table = Table.grid(Column(style="cyan", overflow="fold"), Column(overflow="fold"), padding=(0, 2))
+    for name, value in call.fields.items():
+        table.add_row(Text(one_line(name)), Text(value) if value else Text("(empty)", "dim"))
+    return table if call.fields else "It has no arguments."
+
+
+def _marked(shown: Draft) -> Text:
+    marked = shown.text
+    for number, claim in enumerate(shown.claims, 1):
+        marked = marked.replace(claim.text, claim.text + _mark(number), 1)
+    body = Text(marked)
+    body.highlight_words([claim.text for claim in shown.claims], "cyan")
+    body.highlight_words([flag.sentence for flag in shown.flags if flag.sentence], "red underline")
+    return body
+
+
 def _claim(number: int, claim: Claim) -> RenderableType:
     table = Table.grid(Column(style="cyan", no_wrap=True), Column(overflow="fold"), padding=(0, 1))
     for source in claim.sources:
-        table.add_row(_mark(number), Text.assemble(f"“{plain(source.quote)}”\n", (plain(source.url), "dim")))
+        table.add_row(
+            _mark(number),
+            Text.assemble(f"“{plain(source.quote)}”\n", (plain(draft_labels.where_from(source)), "dim")),
+        )
     return table
 
 
@@ -237,7 +260,7 @@ def _mark(number: int) -> str:
 
 def _sender_claim(claim: Claim) -> Text:
     return Text.assemble(
-        claim.text, (f" ({', '.join(dict.fromkeys(source.url for source in claim.sources))})", "dim")
+        claim.text, (f" ({', '.join(dict.fromkeys(map(draft_labels.where_from, claim.sources)))})", "dim")
     )
 
 

@@ -61,7 +61,8 @@ async def _history(desk: Desk, user: User, conversation: str | None) -> list[Pas
     ends = {event.turn: event.created_at for event in events if event.type == "turn_end"}
     found: list[PastMessage] = []
     for event in events:
-        if event.type == "message" and event.turn:
+        # Code, and not the person, writes the message with which an agent goes on from its call.
+        if event.type == "message" and event.turn and "resumes" not in event.data:
             text = event.data["text"]
             if found and found[-1].text == text and await _failed(desk, user, found[-1]):
                 found.pop()

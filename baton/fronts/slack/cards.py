@@ -2,13 +2,14 @@
 
 from sqlalchemy.orm import Session
 
-from baton.delivery import outcomes
+from baton.delivery import calls, outcomes
 from baton.delivery.outcomes import Outcome
 from baton.fronts.slack import watches
 from baton.fronts.slack.watches import Place, Posted, Watch
 from baton.persistence import drafts, state
-from baton.persistence.tables import ReceivedRow, StateRow, VersionRow
-from baton.records import WENT_WRONG, Draft, Record
+from baton.persistence.tables import ConversationRow, ReceivedRow, StateRow, VersionRow
+from baton.records import WENT_WRONG, Draft, Record, User
+from baton.requests import private_key
 from baton.review import warnings
 
 
@@ -24,7 +25,7 @@ class Card(Record):
 
 
 class Shown(Record):
-    """A version's cards, the notices that its author has had, and what has come back since it was sent."""
+    """A version's cards, the notices and turns that followed it, and what has come back since it was sent."""
 
     cards: list[Card] = []
     told: list[str] = []
@@ -104,6 +105,40 @@ def update(session: Session, ref: str) -> Update:
         notices=[notice for notice in _notices(version, known) if notice.key not in known.told],
         outcomes=list(dict.fromkeys(known.came_back.values())),
     )
+
+
+def going_on(session: Session, ref: str) -> list[Watch]:
+    """Watch the turn in which an agent goes on from this call, whoever decided it and wherever."""
+    version = drafts.find(session, ref)
+    turn, place = calls.turn_after(session, version), _place_to_go_on(session, version)
+    if not (turn and place and is_untold(session, ref, turn)):
+        return []
+    watch = Watch(kind="turn", subject=turn, conversation=version.draft.conversation_id, place=place)
+    watches.wake(session, watch)
+    return [watch]
+
+
+def is_untold(session: Session, ref: str, turn: str) -> bool:
+    """True only the first time that anyone asks about this turn after a call."""
+    told, key = shown(session, ref).told, f"turn {turn}"
+    if key not in told:
+        remember(session, ref, told=[*told, key])
+    return key not in told
+
+
+def _place_to_go_on(session: Session, version: VersionRow) -> Place | None:
+    """The thread in which the call was asked for or, if it was only decided in Slack, that of its card."""
+    author, cards = version.draft.author, shown(session, version.ref).cards
+    owner = User(id=author.id, name=author.name, auth="slack")
+    key = session.get_one(ConversationRow, version.draft.conversation_id).key
+    places = [card.place for card in cards if private_key(owner, card.place.key) == key]
+    if any(decision.auth == "slack" for decision in version.decisions):
+        places += [
+            Place(channel=card.place.channel, thread=card.place.thread or card.posted.ts)
+            for card in cards
+            if card.posted
+        ]
+    return next(iter(places), None)
 
 
 def is_settled(draft: Draft) -> bool:

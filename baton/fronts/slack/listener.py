@@ -1,4 +1,4 @@
-"""From Slack to the desk: messages, buttons and the form. Each is acknowledged first and acted on once."""
+"""From Slack to the desk: messages, buttons and forms. Each is acknowledged first and acted on once."""
 
 import logging
 from collections.abc import Callable
@@ -11,13 +11,13 @@ from slack_bolt import Ack, App
 
 from baton import replies
 from baton.desk import BlockingDesk
-from baton.errors import BatonError, NewWarning, NotFound, Refused, StoreError
+from baton.errors import BatonError, InvalidInput, NewWarning, NotFound, Refused, StoreError
 from baton.fronts import attachments
 from baton.fronts.slack import markup, messages
 from baton.fronts.slack.client import SlackClient, SlackError
 from baton.fronts.slack.state import SlackState
 from baton.fronts.slack.watches import Place
-from baton.records import Draft, Record, Turn, User
+from baton.records import Draft, Record, ToolCall, Turn, User
 
 Payload = dict[str, Any]
 
@@ -76,9 +76,10 @@ class Listener:
         )
         self.app.event("app_mention")(self._on_message)
         self.app.event("message")(self._on_message)
-        for button in (*messages.BUTTONS, messages.SUGGESTION):
+        for button in (*messages.BUTTONS, messages.SUGGESTION, messages.EDIT):
             self.app.action(button)(self._on_button)
         self.app.view("revise")(self._on_form)
+        self.app.view(messages.EDIT)(self._on_arguments)
 
     def close(self) -> None:
         """Finish what was acknowledged: Slack will not send it again."""
@@ -109,6 +110,8 @@ class Listener:
         act = UserAction(key=body["trigger_id"], slack_id=body["user"]["id"], origin=origin)
         if action["action_id"] == "revise":
             self._later(act, partial(self._ask, body["trigger_id"], action["value"]))
+        elif action["action_id"] == messages.EDIT:
+            self._later(act, partial(self._offer_arguments, body["trigger_id"], action["value"]))
         elif action["action_id"] == messages.SUGGESTION:
             self._later(act, partial(self._run_suggestion, action["value"]))
         else:
@@ -117,12 +120,28 @@ class Listener:
     def _on_form(self, ack: Ack, body: Payload, view: Payload) -> None:
         note = view["state"]["values"]["note"]["note"]["value"] or ""
         if not note.strip():
-            ack(response_action="errors", errors={"note": "Say what the writer should change."})
+            ack(response_action="errors", errors={"note": "Say what should change."})
             return
         ack()
         form = Form.model_validate_json(view["private_metadata"])
         act = UserAction(key=view["id"], slack_id=body["user"]["id"], origin=form.origin)
         self._later(act, partial(self._revise, form.ref, note))
+
+    def _on_arguments(self, ack: Ack, body: Payload, view: Payload) -> None:
+        """Edit before the acknowledgement, as only that can keep the form open with what was typed.
+
+        No model runs, and a repeat is refused as stale.
+        """
+        form, values = Form.model_validate_json(view["private_metadata"]), view["state"]["values"]
+        call = None
+        try:
+            user = self._slack.identify(body["user"]["id"])
+            call = self._call(user, form.ref)
+            self._desk.edit(user, form.ref, arguments=messages.changed_arguments(call, values))
+        except BatonError as error:
+            ack(response_action="errors", errors=messages.form_error(call, values, _reason(error)))
+        else:
+            ack()
 
     def _later(self, act: UserAction, work: Callable[[User, UserAction], None]) -> None:
         self._pool.submit(self._once, act, work).add_done_callback(_log_failure)
@@ -131,12 +150,8 @@ class Listener:
         try:
             if self._slack.is_new(act.key):
                 work(self._slack.identify(act.slack_id), act)
-        except StoreError as error:
-            # Its message names the database, and a channel may have guests.
-            logger.error("%s", error)
-            self._refuse(act, "The database cannot be used just now. The server's log says why.")
         except BatonError as error:
-            self._refuse(act, str(error))
+            self._refuse(act, _reason(error))
 
     def _edited_mention(self, event: Payload, user: User, act: UserAction) -> None:
         """Act on a message that an edit first addressed to Baton. Any other edit is not read."""
@@ -152,8 +167,7 @@ class Listener:
         message = markup.to_command(markup.typed(text, self._client.bot().bot_user_id or ""))
         if ref := markup.approved_ref(message):
             self._require_whole(user, ref)
-        place = act.origin.thread
-        conversation = self._desk.start_conversation(user, f"slack:{place.channel}:{place.thread}")
+        conversation = self._desk.start_conversation(user, act.origin.thread.key)
         self._follow(self._desk.chat(user, message, conversation, key=f"slack:{act.key}", wait=False), act)
 
     def _run_suggestion(self, value: str, user: User, act: UserAction) -> None:
@@ -184,13 +198,24 @@ class Listener:
         form = Form(ref=ref, origin=act.origin)
         self._client.open_form(trigger, messages.change_form(ref, form.model_dump_json()))
 
+    def _offer_arguments(self, trigger: str, ref: str, user: User, act: UserAction) -> None:
+        metadata = Form(ref=ref, origin=act.origin).model_dump_json()
+        self._client.open_form(trigger, messages.arguments_form(ref, self._call(user, ref), metadata))
+
+    def _call(self, user: User, ref: str) -> ToolCall:
+        if call := self._desk.show(user, ref).call:
+            return call
+        raise InvalidInput(f"{ref} has no arguments to edit.")
+
     def _revise(self, ref: str, note: str, user: User, act: UserAction) -> None:
         self._follow(self._desk.revise(user, ref, note, wait=False), act)
 
     def _follow(self, turn: Turn, act: UserAction) -> None:
-        self._slack.answer_in(act.origin.thread, turn)
+        is_new = self._slack.answer_in(act.origin.thread, turn)
         if not turn.ended:
             self._tell_user(act, "On it. The answer will be in the thread.")
+        elif not is_new:
+            self._tell_user(act, "That call is decided, and the agent's answer is in the thread.")
 
     def _require_whole(self, user: User, ref: str) -> None:
         with suppress(NotFound):  # The desk has its own words for a draft that they may not decide.
@@ -210,6 +235,14 @@ class Listener:
             self._client.post_ephemeral(act.origin.beside, act.slack_id, messages.say(text))
         except SlackError as error:
             logger.warning("%s", error)
+
+
+def _reason(error: BatonError) -> str:
+    if not isinstance(error, StoreError):
+        return str(error)
+    # Its message names the database, and a channel may have guests.
+    logger.error("%s", error)
+    return "The database cannot be used just now. The server's log says why."
 
 
 def _message_action(message: Payload) -> UserAction:

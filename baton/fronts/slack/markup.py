@@ -15,6 +15,7 @@ SECTION_CHARS = 3_000
 _TAG = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
 _WITH_REF = "show|approve|reject|revise|withdraw|reopen"
+_SET = re.compile(r"set\s+`?([a-z0-9]+@\d+)`?(\s+[^\s=]+=.*)", re.IGNORECASE | re.DOTALL)
 _ALONE = "inbox|facts|preferences|help"
 _ON_A_VERSION = re.compile(rf"({_WITH_REF})\s+`?([a-z0-9]+@\d+)`?[.!:]?(\s.*)?", re.IGNORECASE | re.DOTALL)
 # A digit tells a bare id from a word, as in "approve this".
@@ -24,7 +25,7 @@ _BARE = re.compile(
     re.IGNORECASE,
 )
 _NAMED = re.compile(
-    rf"(?<!\S)/(?:({_WITH_REF}|{_ALONE}|strike)|correct|add|paste|remember|suppress|reply|received)(?![\w/])"
+    rf"(?<!\S)/(?:({_WITH_REF}|{_ALONE}|strike|set)|correct|add|paste|remember|suppress|reply|received)(?![\w/])"
 )
 
 
@@ -78,6 +79,8 @@ def to_command(text: str) -> str:
         verb, ref, note = match[1].lower(), match[2], match[3] or ""
         if verb == "revise" or not note.endswith(("?", "？")):
             return f"/{verb} {ref}{note}"
+    if (match := _SET.fullmatch(text)) and not text.endswith(("?", "？")):
+        return f"/set {match[1]}{match[2]}"
     return f"/{text}" if _BARE.fullmatch(text) else text or "/help"
 
 

@@ -1,15 +1,15 @@
 """What Baton posts, in Block Kit. Text from a page, a model or a person goes only into plain text."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from baton import replies
 from baton.delivery.outcomes import Outcome
-from baton.fronts import reply_lines
+from baton.fronts import draft_labels, reply_lines
 from baton.fronts.slack import markup
 from baton.fronts.slack.cards import Notice
-from baton.records import Draft, Record, Turn, Verdict
+from baton.records import Draft, Record, ToolCall, Turn, Verdict
 
 Block = dict[str, Any]
 
@@ -18,7 +18,9 @@ TEXT_CHARS = 8_500
 SOURCE_CHARS = 1_500
 STATE_CHARS = 800
 PREVIEW_CHARS = 300
-NOTE_CHARS = 3_000
+INPUT_CHARS = 3_000
+LINE_CHARS = 60
+MAX_INPUTS = 90
 BUTTONS: dict[Verdict, str] = {"approve": "Approve", "reject": "Reject", "revise": "Ask for changes"}
 OUTCOMES: dict[Outcome, str] = {
     "replied": "{} has had a reply.",
@@ -26,6 +28,7 @@ OUTCOMES: dict[Outcome, str] = {
     "opted_out": "{} was answered with an opt-out.",
 }
 SUGGESTION = "suggestion"
+EDIT = "edit"
 MAX_LINKS = 10
 FINISHED = "The wait is over."
 CUT = "It is too long to show whole in Slack, so it cannot be approved here. Open the review to read it."
@@ -55,8 +58,8 @@ def answer(turn: Turn, site: str) -> list[Message]:
     posts = _in_full(reply, *links)
     for draft in turn.drafts:
         if draft.ref in turn.shown:
-            parts = [_state(draft), _envelope(draft), draft.body, _warnings(draft), _sources(draft)]
-            posts += _in_full("\n\n".join(parts), _link(draft, site))
+            parts = [_state(draft), *_to_read(draft), _sources(draft)]
+            posts += _in_full("\n\n".join(filter(None, parts)), _link(draft, site))
     return posts + [_suggestion(turn, number) for number in range(len(turn.suggestions))]
 
 
@@ -64,7 +67,7 @@ def notice(draft: Draft, news: Notice, site: str) -> Message:
     if news.outcome:
         mail = f"Your mail {draft.ref} to {draft.to or 'someone since forgotten'}"
         return say(OUTCOMES[news.outcome].format(mail), _link(draft, site))
-    lines = [f"Your draft “{draft.subject}”:", _state(draft)]
+    lines = [f"Your {draft_labels.noun(draft).lower()} “{draft.title}”:", _state(draft)]
     if news.will_retry:
         lines.append("Baton will try again.")
     elif draft.delivery and draft.delivery.state != "cancelled":
@@ -73,18 +76,18 @@ def notice(draft: Draft, news: Notice, site: str) -> Message:
 
 
 def is_whole(draft: Draft) -> bool:
-    return markup.size(_envelope(draft) + draft.body + _warnings(draft)) <= TEXT_CHARS
+    return markup.size("".join(_to_read(draft))) <= TEXT_CHARS
 
 
 def card(draft: Draft, site: str, *, cut: bool = False, outcomes: Sequence[Outcome] = ()) -> Message:
     """A version and its review. `cut` asks for the short form, which a long draft gets anyway."""
     cut = cut or not is_whole(draft)
-    parts = [_envelope(draft), draft.body, _warnings(draft)]
+    parts = _to_read(draft)
     if cut:
         parts = [markup.clipped(part, SOURCE_CHARS) for part in parts]
     envelope, body, warnings = parts
     blocks = [
-        {"type": "header", "text": _plain(f"Draft {draft.ref}")},
+        {"type": "header", "text": _plain(f"{draft_labels.noun(draft)} {draft.ref}")},
         *_sections(envelope),
         {"type": "divider"},
         *_sections(body),
@@ -97,21 +100,74 @@ def card(draft: Draft, site: str, *, cut: bool = False, outcomes: Sequence[Outco
     ]
     if draft.status == "pending":
         offered = [verdict for verdict in BUTTONS if not (cut and verdict == "approve")]
-        blocks.append({"type": "actions", "elements": [_button(verdict, draft) for verdict in offered]})
+        buttons = [_button(verdict, draft) for verdict in offered]
+        if draft.call and _inputs(draft.call):
+            buttons.append(
+                {"type": "button", "action_id": EDIT, "text": _plain("Edit arguments"), "value": draft.ref}
+            )
+        blocks.append({"type": "actions", "elements": buttons})
     return Message(text=markup.escape(markup.clipped(replies.state(draft), PREVIEW_CHARS)), blocks=blocks)
 
 
 def change_form(ref: str, metadata: str) -> Block:
-    note = {"type": "plain_text_input", "action_id": "note", "multiline": True, "max_length": NOTE_CHARS}
-    label = _plain(f"What should the writer change in {ref}?")
+    note = {"type": "plain_text_input", "action_id": "note", "multiline": True, "max_length": INPUT_CHARS}
+    label = _plain(f"What should change in {ref}?")
     return {
         "type": "modal",
         "callback_id": "revise",
         "private_metadata": metadata,
         "title": _plain(BUTTONS["revise"]),
-        "submit": _plain("Send to the writer"),
+        "submit": _plain("Ask"),
         "blocks": [{"type": "input", "block_id": "note", "label": label, "element": note}],
     }
+
+
+def arguments_form(ref: str, call: ToolCall, metadata: str) -> Block:
+    inputs = _inputs(call)
+    words = f"{call.tool}, {ref}. Saving makes a new version, which needs its own approval. It runs nothing."
+    if left_out := [name for name in call.fields if name not in inputs.values()]:
+        words += f" These do not fit here, and can be changed in the review: {', '.join(left_out)}"
+    return {
+        "type": "modal",
+        "callback_id": EDIT,
+        "private_metadata": metadata,
+        "title": _plain("Edit arguments"),
+        "submit": _plain("Save"),
+        "blocks": [
+            *_sections(markup.clipped(words, markup.SECTION_CHARS)),
+            *(_input(block, name, call.fields[name]) for block, name in inputs.items()),
+        ],
+    }
+
+
+def changed_arguments(call: ToolCall, values: Mapping[str, Block]) -> dict[str, str]:
+    """What someone changed in `arguments_form`. Slack may trim a value, and gives an empty one as null."""
+    typed = {name: values[block][EDIT]["value"] or "" for block, name in _inputs(call).items()}
+    return {name: value for name, value in typed.items() if value.strip() != call.fields[name].strip()}
+
+
+def form_error(call: ToolCall | None, values: Mapping[str, Block], reason: str) -> dict[str, str]:
+    """Slack shows an error only under an input: that of an argument which it names, or else the first."""
+    named = (block for block, name in (_inputs(call) if call else {}).items() if f" {name}:" in reason)
+    return {next(named, next(iter(values))): markup.clipped(reason, STATE_CHARS)}
+
+
+def _inputs(call: ToolCall) -> dict[str, str]:
+    """The names of the arguments that fit in a form, by the id of each one's block."""
+    fitting = [name for name, value in call.fields.items() if markup.size(value) <= INPUT_CHARS]
+    return {f"argument {place}": name for place, name in enumerate(fitting[:MAX_INPUTS])}
+
+
+def _input(block: str, name: str, value: str) -> Block:
+    element = {
+        "type": "plain_text_input",
+        "action_id": EDIT,
+        "multiline": "\n" in value or len(value) > LINE_CHARS,
+        "max_length": INPUT_CHARS,
+        **({"initial_value": value} if value else {}),
+    }
+    label = _plain(markup.clipped(name.strip() or '""', PREVIEW_CHARS))
+    return {"type": "input", "block_id": block, "label": label, "optional": True, "element": element}
 
 
 def _in_full(text: str, *last: Block) -> list[Message]:
@@ -132,21 +188,33 @@ def _suggestion(turn: Turn, number: int) -> Message:
     return say(text, *([{"type": "actions", "elements": [button]}] if fits else []))
 
 
+def _to_read(draft: Draft) -> list[str]:
+    """What must be shown whole before anyone approves."""
+    return [_envelope(draft), draft_labels.content(draft), _warnings(draft)]
+
+
 def _envelope(draft: Draft) -> str:
-    by = f"Asked for by {draft.author}" + (f", edited by {draft.edited_by}" if draft.edited_by else "")
+    by = f"Submitted by {draft.submitted_by}" if draft.submitted_by else f"Asked for by {draft.author}"
+    edited = f", edited by {draft.edited_by}" if draft.edited_by else ""
     model = f". Model: {replies.model_label(draft.model)}" if draft.model else ""
-    return f"{by}{model}\nFrom: {draft.from_header}\nTo: {draft.to or 'nobody yet'}\nSubject: {draft.subject}"
+    headers = (f"{name}: {value}" for name, value in draft_labels.headers(draft).items())
+    return "\n".join([f"{by}{edited}{model}", *headers])
 
 
 def _warnings(draft: Draft) -> str:
-    lines = [f"⚠ {flag.kind}: {flag.text}" for flag in draft.flags] or ["No flags."]
+    lines = [f"⚠ {flag.kind}: {flag.text}" for flag in draft.flags] or ([] if draft.call else ["No flags."])
+    if draft.call and draft.status == "pending":
+        lines.append(draft_labels.RUNS_THE_TOOL)
     return "\n".join([*lines, f"Risk: {draft.risk}"] if draft.risk else lines)
 
 
 def _sources(draft: Draft) -> str:
-    quotes = (f"“{source.quote}” ({source.url})" for claim in draft.claims for source in claim.sources)
+    if draft.call:
+        return ""
+    sources = (source for claim in draft.claims for source in claim.sources)
+    quotes = (f"“{source.quote}” ({draft_labels.where_from(source)})" for source in sources)
     listed = "\n".join(dict.fromkeys(quotes))
-    room = max(SOURCE_CHARS, TEXT_CHARS - markup.size(_envelope(draft) + draft.body + _warnings(draft)))
+    room = max(SOURCE_CHARS, TEXT_CHARS - markup.size("".join(_to_read(draft))))
     rest = "\nThe rest is in the review." if markup.size(listed) > room else ""
     return f"Sources:\n{markup.clipped(listed, room)}{rest}" if listed else "No sources are cited."
 
@@ -165,7 +233,8 @@ def _button(verdict: Verdict, draft: Draft) -> Block:
     """A verdict's button. Its value is the ref and, to approve, a line for each warning on the card."""
     value = "\n".join([draft.ref, *draft.warnings]) if verdict == "approve" else draft.ref
     style = {"approve": {"style": "primary"}, "reject": {"style": "danger"}}.get(verdict, {})
-    return {"type": "button", "action_id": verdict, "text": _plain(BUTTONS[verdict]), "value": value, **style}
+    label = "Approve and run" if draft.call and verdict == "approve" else BUTTONS[verdict]
+    return {"type": "button", "action_id": verdict, "text": _plain(label), "value": value, **style}
 
 
 def _sections(text: str) -> list[Block]:

@@ -103,11 +103,16 @@ class SlackState:
         with self._write() as session:
             return _record_event(session, key)
 
-    def answer_in(self, place: Place, turn: Turn) -> None:
+    def answer_in(self, place: Place, turn: Turn) -> bool:
+        """False for a turn that goes on from a tool's call, if it already has its place."""
         with self._write() as session:
+            resumes = turns.find(session, turn.id).request.get("resumes")
+            if resumes and not cards.is_untold(session, resumes, turn.id):
+                return False
             watches.wake(
                 session, Watch(kind="turn", subject=turn.id, conversation=turn.conversation, place=place)
             )
+        return True
 
     def due(self) -> list[Watch]:
         """What is new, and what has changed among the next few watches. Idle, it only reads."""
@@ -132,11 +137,13 @@ class SlackState:
             return None
 
     def release(self, watch: Watch, work: Answer | Update, *, failed: bool) -> list[Watch]:
-        """After an answer come its drafts' cards, whose watches are returned."""
+        """Returns the watches of what comes next: an answer's cards, or the turn after a call."""
         with self._write() as session:
             final = work.turn.ended if isinstance(work, Answer) else cards.is_settled(work.draft)
             watches.release(session, watch, failed=failed, final=final)
-            if failed or isinstance(work, Update):
+            if isinstance(work, Update):
+                return cards.going_on(session, work.draft.ref) if work.draft.call else []
+            if failed:
                 return []
             written = [drafts.find(session, draft.ref) for draft in work.turn.for_review]
             return [woken for version in written for woken in cards.show(session, version, [work.place])]

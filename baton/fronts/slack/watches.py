@@ -24,6 +24,11 @@ class Place(Record):
     channel: str
     thread: str | None = None
 
+    @property
+    def key(self) -> str:
+        """The key of each person's conversation here."""
+        return f"slack:{self.channel}:{self.thread}"
+
 
 class Posted(Record):
     """Slack's name for a message, and a hash of what it says."""
