@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import script
+from tests.support import refunds, script
 from tests.support.agui import Run, resolved
-from tests.support.model_replies import status
+from tests.support.model_replies import call, status
 from tests.support.server import served
 
 ROOT = Path(__file__).parents[3]
@@ -129,3 +129,24 @@ def test_the_example_takes_a_request_to_delivery_and_fails_on_an_error():
         assert f"Delivered for {script.TO}" in done.stdout
         assert "no command /nonsense" in failed.stderr
         assert len(server.outbox()) == 1
+
+
+def test_a_call_is_edited_and_run_and_its_agent_goes_on_to_another(client, model):
+    model.script(call("transfer_to_support", note=None), refunds.refund(), refunds.refund("B2"))
+    with served(**model.settings(), **refunds.support()) as server:
+        (waiting,) = client.run(server, message=refunds.ASK).interrupts
+        fields = waiting["responseSchema"]["properties"]["editedArgs"]["properties"]["arguments"][
+            "properties"
+        ]
+        assert {name: one["default"] for name, one in fields.items()} == {
+            "order": "A1",
+            "amount": "20",
+            "reason": "goodwill",
+        }
+        client.run(server, resolved(waiting["id"], approved=True, editedArgs={"arguments": {"amount": 15}}))
+        assert refunds.ledger() == []
+
+        approved = client.run(server, resolved(client.pending[0], approved=True))
+        assert approved.text.count("re_A1_15") == 1
+        assert "order: B2" in approved.interrupts[0]["message"]
+        assert [made["amount"] for made in refunds.ledger()] == [15]

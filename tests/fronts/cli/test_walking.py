@@ -13,7 +13,7 @@ import pytest
 from baton.errors import NotFound
 from baton.fronts.cli import review_loop
 from baton.persistence.tables import BatchRow, LeadRow, TurnRow
-from tests.support import commands, script
+from tests.support import commands, refunds, script
 
 QUESTION = "? help"
 
@@ -152,3 +152,16 @@ def test_a_typed_sentence_decides_nothing_and_a_double_tap_decides_one_draft(wal
     type_slowly("aa", QUESTION)
     terminal.answer("q", until="waiting.")
     assert statuses(desk, user, first, second) == ["approved", "pending"]
+
+
+def test_a_calls_argument_is_set_in_the_walk_and_its_agent_goes_on(walk, open_desk, model):
+    desk = open_desk(**refunds.support())
+    call = refunds.pending_call(desk, desk.identify())
+    model.script(refunds.finish("It is paid."))
+    terminal = walk(**refunds.environment(), **model.environment())
+
+    assert f"{call.ref} runs issue_refund if approved" in terminal.answer("")
+    terminal.answer("=", until="Nothing cancels.")
+    assert f"{call.id}@2 runs" in terminal.answer("amount=5\n")
+    assert "It is paid." in terminal.answer("a", until="Nothing is waiting")
+    assert [made["amount"] for made in refunds.ledger()] == [5]
