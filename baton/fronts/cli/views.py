@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 from collections.abc import Sequence
+from itertools import pairwise
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
@@ -266,8 +267,10 @@ def _sender_claim(claim: Claim) -> Text:
 
 def _changes(old: Draft, new: Draft) -> Text:
     text = Text()
-    for change, words in differences.between(old, new):
+    for (change, words), (then, _) in pairwise([*differences.between(old, new), ("same", "")]):
         core, space = words.rstrip(), words[len(words.rstrip()) :]
+        if (change, then) == ("removed", "added"):
+            space = space and " "
         if change == "same":
             text.append(words if len(words) < 100 else f"{words[:40]} … {words[-40:]}", "dim")
         else:

@@ -35,7 +35,7 @@ def test_a_call_is_edited_by_name_and_after_approval_its_agent_goes_on(desk, use
 
     shown = commands.run("edit", call.ref, "--set", "amount=15", "--set", "reason=a=b", env=env).stdout
     assert "Approving runs the tool" in shown
-    assert "amount: [-20-]" in shown
+    assert "amount: [-20-] {+15+}" in shown
     assert "To:" not in shown
 
     model.script(refund("B2", 5))
