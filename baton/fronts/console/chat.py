@@ -6,21 +6,20 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated
 
-from fastapi import Form, Query, Response
+from fastapi import Form, Response
 
 from baton import replies
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, Refused
 from baton.fronts import reply_lines
+from baton.fronts.console import conversations
+from baton.fronts.console.conversations import Skip
 from baton.fronts.console.pages import CurrentVisit, Visit, page_router, url
 from baton.records import Action, Draft, Event, Turn, User, draft_id
 
 TURNS_A_PAGE = 20
 
-CONVERSATIONS_A_PAGE = 30
-
 Text = Annotated[str, Form()]
-Skip = Annotated[int, Query(ge=0, le=1_000_000)]
 
 router = page_router()
 
@@ -188,13 +187,15 @@ def cancel(visit: CurrentVisit, turn: str) -> Response:
 def latest_timeline(visit: CurrentVisit) -> Response:
     if conversation := visit.desk.latest_conversation(visit.user):
         return visit.redirect(f"/timeline/{conversation}")
-    return visit.page("timeline.html", conversation="", thread=None, **_past(visit, 0))
+    return visit.page("timeline.html", conversation="", thread=None, **conversations.listing(visit, 0))
 
 
 @router.get("/timeline/{conversation}")
 def timeline(visit: CurrentVisit, conversation: str, before: int | None = None, skip: Skip = 0) -> Response:
     thread = _read_page(visit.desk, visit.user, conversation, before, full=True)
-    return visit.page("timeline.html", conversation=conversation, thread=thread, **_past(visit, skip))
+    return visit.page(
+        "timeline.html", conversation=conversation, thread=thread, **conversations.listing(visit, skip)
+    )
 
 
 def _chat(
@@ -214,11 +215,5 @@ def _chat(
         typed=typed,
         key=secrets.token_urlsafe(),
         settings=visit.desk.settings,
-        **_past(visit, skip),
+        **conversations.listing(visit, skip),
     )
-
-
-def _past(visit: Visit, skip: int) -> dict[str, object]:
-    found = visit.desk.conversations(visit.user, limit=CONVERSATIONS_A_PAGE + 1, offset=skip)
-    older = skip + CONVERSATIONS_A_PAGE if len(found) > CONVERSATIONS_A_PAGE else None
-    return {"past": found[:CONVERSATIONS_A_PAGE], "skip": skip, "older": older}

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Form, Response
 
 from baton.delivery.states import Resolution
-from baton.fronts.console import review
+from baton.fronts.console import inbox
 from baton.fronts.console.pages import CurrentVisit, page_router
 
 LISTED = 25
@@ -27,7 +27,7 @@ def deliveries(visit: CurrentVisit, done: str | None = None) -> Response:
         pause=desk.paused(user),
         draft_of=partial(desk.show, user),
         listed=LISTED,
-        **review.outcome(visit, done),
+        **inbox.outcome(visit, done),
     )
 
 

@@ -1,34 +1,22 @@
-"""The inbox, and one version beside its evidence. Each form names its version, so a stale page is refused."""
+"""One version beside its evidence. Each form names its version, so a stale page is refused."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Depends, Form, Response
 
 from baton import differences, replies
 from baton.errors import AlreadyDecided, BatonError, InvalidInput, NotFound, Refused
-from baton.fronts.console import arguments
+from baton.fronts.console import arguments, inbox
 from baton.fronts.console.chat import continuation, owner_of
+from baton.fronts.console.inbox import InboxPosition, Position
 from baton.fronts.console.pages import CurrentVisit, Visit, page_router
-from baton.records import OUTREACH, Draft, DraftStatus, Verdict
+from baton.records import OUTREACH, Draft, Verdict
 from baton.review.preferences import Keep
-
-DRAFTS_A_PAGE = 25
-LISTED_REPLIES = 10
 
 Text = Annotated[str, Form()]
 
 router = page_router()
-
-
-@dataclass(frozen=True)
-class InboxPosition:
-    """Where in the inbox the reader is. They have just decided `done`, and perhaps `kept` their note."""
-
-    status: DraftStatus | Literal["all"] = "pending"
-    after: str | None = None
-    done: str | None = None
-    kept: Keep | None = None
 
 
 @dataclass(frozen=True)
@@ -37,14 +25,6 @@ class EditForm:
     subject: str
     body: str
     arguments: dict[str, str] = field(default_factory=dict)
-
-
-Position = Annotated[InboxPosition, Depends()]
-
-
-@router.get("/review")
-def inbox(visit: CurrentVisit, place: Position) -> Response:
-    return visit.page("inbox.html", **_listing(visit, place))
 
 
 @router.get("/review/{ref}")
@@ -86,7 +66,7 @@ def decide(
         return _review(visit, visit.desk.show(visit.user, ref), InboxPosition(), error, note=note, keep=keep)
     if chat:
         return visit.redirect(f"/chat/{chat}")
-    following = _next_to_decide(visit, ref)
+    following = inbox.next_to_decide(visit, ref)
     return visit.redirect(f"/review/{following.ref}" if following else "/review", done=ref, kept=keep)
 
 
@@ -145,7 +125,7 @@ def _review(
         "note": "",
         "keep": None,
     }
-    return visit.page("review.html", problem, **(context | view | _listing(visit, place)))
+    return visit.page("review.html", problem, **(context | view | inbox.listing(visit, place)))
 
 
 def _original(visit: Visit, fork: Draft) -> Draft | None:
@@ -161,37 +141,6 @@ def _own_pages(visit: Visit, draft: Draft) -> set[str]:
         return set()
     facts = visit.desk.facts(visit.user, ref=draft.ref).facts
     return {source.url for fact in facts if fact.ours and fact.origin == "page" for source in fact.sources}
-
-
-def _listing(visit: Visit, place: InboxPosition) -> dict[str, object]:
-    status = None if place.status == "all" else place.status
-    found = visit.desk.inbox(visit.user, status, limit=DRAFTS_A_PAGE + 1, after=place.after)
-    is_top = status == "pending" and not place.after
-    return {
-        "came_in": visit.desk.needs_attention(visit.user, limit=LISTED_REPLIES + 1) if is_top else [],
-        "most_listed": LISTED_REPLIES,
-        "place": place,
-        "listed": found[:DRAFTS_A_PAGE],
-        "following": found[DRAFTS_A_PAGE] if len(found) > DRAFTS_A_PAGE else None,
-        **outcome(visit, place.done, place.kept),
-    }
-
-
-def outcome(visit: Visit, ref: str | None, kept: Keep | None = None) -> dict[str, object]:
-    """What a page's first lines say of the draft that the reader has just dealt with."""
-    done = visit.desk.show(visit.user, ref) if ref else None
-    return {"done": done, "done_continuation": done and continuation(visit, done), "kept_for": kept}
-
-
-def _next_to_decide(visit: Visit, ref: str) -> Draft | None:
-    """The next draft that this user may approve: further down the inbox, or else from its top."""
-    for after in (ref, None):
-        while page := visit.desk.inbox(visit.user, limit=DRAFTS_A_PAGE, after=after):
-            for draft in page:
-                if visit.desk.choices(visit.user, draft.ref).may_approve:
-                    return draft
-            after = page[-1].ref
-    return None
 
 
 def _own_conversation(visit: Visit, conversation: str) -> str | None:

@@ -1,7 +1,7 @@
 import pytest
 
 from baton.delivery import states
-from baton.fronts.console import chat, review
+from baton.fronts.console import chat, conversations, inbox
 from baton.persistence import drafts
 from tests.support import script
 from tests.support.drivers.console import Visitor, parsed, problem
@@ -17,7 +17,7 @@ def follow(visitor, page, words):
 
 
 def test_the_inbox_is_paged_and_filtered_by_status(server, monkeypatch):
-    monkeypatch.setattr(review, "DRAFTS_A_PAGE", 2)
+    monkeypatch.setattr(inbox, "DRAFTS_A_PAGE", 2)
     rejected, *waiting = (server.pending().ref for _ in range(4))
     server.desk.reject(server.user("reviewer"), rejected)
     visitor = Visitor(server, "reviewer")
@@ -125,7 +125,7 @@ def test_a_person_says_what_became_of_an_uncertain_delivery(server, outcome, sta
 
 
 def test_conversations_and_their_turns_are_paged(database, server, monkeypatch):
-    monkeypatch.setattr(chat, "CONVERSATIONS_A_PAGE", 1)
+    monkeypatch.setattr(conversations, "CONVERSATIONS_A_PAGE", 1)
     monkeypatch.setattr(chat, "TURNS_A_PAGE", 2)
     operator, visitor = server.user("operator"), Visitor(server, "operator")
     long = server.desk.chat(operator, "/help").conversation
