@@ -422,6 +422,7 @@ class Request(Record):
     A row from a chat has the operator's words on it in `told`, and in `advice` those that back no claim.
     An empty `source` asks for no research. `resumes` is the ref of a tool's call whose outcome the agent is
     to be told. `submitted` is a hash of a text that was handed in. `relayed` words are a model's, over MCP.
+    With a `condition`, a draft is written only if the research finds that it holds.
     """
 
     text: str
@@ -444,6 +445,7 @@ class Request(Record):
     resumes: str | None = None
     submitted: str | None = None
     relayed: bool = False
+    condition: str = ""
 
 
 class Turn(Record):

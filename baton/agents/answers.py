@@ -27,7 +27,12 @@ def in_own_words(turn: TurnContext, words: str, refs: list[str]) -> Replied | As
     return Replied(text, gist=text, by_model=True, refs=refs)
 
 
-async def suggest(turn: TurnContext, commands: list[str]) -> None:
+async def reply(turn: TurnContext, words: str, commands: list[str], refs: list[str]) -> Replied | Asked:
+    await _suggest(turn, commands)
+    return in_own_words(turn, words, await _shown(turn, refs))
+
+
+async def _suggest(turn: TurnContext, commands: list[str]) -> None:
     """Keep the commands to suggest. The model may mend a refused one once; after that it is left out."""
 
     def check(session: Session) -> tuple[list[str], list[str]]:
@@ -43,13 +48,13 @@ async def suggest(turn: TurnContext, commands: list[str]) -> None:
         turn.work.suggestions, refusals = await turn.journal.read_step(
             "suggest", tuple[list[str], list[str]], check
         )
-        if refusals and not any(tool == "reply" for tool, _ in turn.used.invalid_calls):
+        if refusals and not any(tool in ("reply", "plan") for tool, _ in turn.used.invalid_calls):
             raise InvalidCall("\n".join(["Nothing was shown. Mend or drop these suggestions:", *refusals]))
         if refusals:
             turn.work.notices.append(replies.NO_BUTTON)
 
 
-async def shown(turn: TurnContext, refs: list[str]) -> list[str]:
+async def _shown(turn: TurnContext, refs: list[str]) -> list[str]:
     """Those of the refs that name a version which this user may see."""
 
     def visible(session: Session) -> list[str]:

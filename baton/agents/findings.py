@@ -21,7 +21,7 @@ from baton.review import facts, senders
 from baton.turn import intake
 from baton.turn.arguments import CAPABLE
 from baton.turn.context import TurnContext
-from baton.turn.outcome import InvalidCall, Replied
+from baton.turn.outcome import EarlyOutcome, InvalidCall, Replied
 
 ASKED_FACTS = 4
 MAX_FACTS = 6
@@ -60,6 +60,10 @@ class Findings(BaseModel):
     language: Line = Field(default="", description="The site's, in English", json_schema_extra=CAPABLE)
     people: list[Named] = Field(default=[], json_schema_extra=CAPABLE)
     answer: Line = Field(default="", json_schema_extra=CAPABLE)
+
+
+class Verdict(Findings):
+    holds: Literal["yes", "no", "unknown"] = Field(default="unknown", description="The question's answer")
 
 
 async def save(turn: TurnContext, findings: Findings) -> None:
@@ -103,6 +107,22 @@ async def pass_on(turn: TurnContext, findings: Findings) -> None:
         intake.advise(turn, "researcher", f"{_answer(findings)} (You asked: {question})")
     elif question:
         work.remarks.append(f"{_answer(findings)} ({', '.join(_read(turn))})")
+
+
+async def pass_on_if_met(turn: TurnContext, verdict: Verdict) -> None:
+    """Pass the findings on if the operator's condition holds. Otherwise end the turn, and say why."""
+    work, condition = turn.work, turn.work.condition
+    if verdict.holds == "yes":
+        await pass_on(turn, verdict)
+        work.condition = ""
+        return
+    if verdict.facts or work.research:
+        await save(turn, verdict)
+    work.assign(question="")
+    found = "no" if verdict.holds == "no" else "their pages do not tell"
+    why = f"No draft was written. “{condition}” The answer: {found}. {_answer(verdict)}"
+    how = '\nSay "now write" for a draft all the same.' if turn.in_chat and work.research else ""
+    raise EarlyOutcome(Replied(f"{why} ({', '.join(_read(turn))}){how}", gist=why))
 
 
 async def hand_back(turn: TurnContext, findings: Findings) -> None:

@@ -4,6 +4,7 @@ Prompts can be read without loading the SDK.
 """
 
 import hashlib
+import re
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -60,6 +61,11 @@ def for_turn(turn: "TurnContext", agent: str) -> str:
     parts |= {"Researching": "researcher", "Writing": "writer"}
     parts |= {f"As the {name}": name for name in settings.specialists}
     return "\n\n".join([prompt, *(f"# {title}\n{for_turn(turn, role)}" for title, role in parts.items())])
+
+
+def for_answering(turn: "TurnContext") -> str:
+    """Triage's prompt without its part on handing out work, for a graph, whose plan has done that."""
+    return re.sub(r"(?ms)^# Work\n.*?(?=^# )", "", for_turn(turn, "triage"))
 
 
 def section(tag: str, *lines: str | None, then: str = "") -> str:

@@ -1,17 +1,21 @@
-"""Triage's tools for several companies, drafts or pasted rows. Each must be in the operator's words."""
+"""Work on several companies, drafts or pasted rows, each of which must be in the operator's words.
+
+A function here checks the request and stores its rows. Triage's tool of the same name then runs them.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
-from functools import partial
+from functools import partial, wraps
 from typing import Annotated
 
+from agents import FunctionTool
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from baton import replies
 from baton.agents.prompts import section
-from baton.agents.tools import has_threads, talks, tool
+from baton.agents.tools import Condition, has_threads, talks, tool
 from baton.batches import pasted, progress
 from baton.batches.leads import Job, Lead
 from baton.delivery import follow_ups
@@ -29,6 +33,7 @@ from baton.turn.context import TurnContext
 from baton.turn.intake import KindOfText, Remark
 from baton.turn.outcome import InvalidCall, Replied
 from baton.turn.request import own_words
+from baton.turn.several import Rows
 
 _GO_AHEAD = re.compile(
     r"\b(?:yes|yep|yeah|y|ok(?:ay)?|sure|go|start|confirm\w*|proceed|continue|carry on|rest|remaining|others"
@@ -45,6 +50,7 @@ _PLURAL = re.compile(r"\b(?:both|all|each|every\w*|them|these|those|others?|rest
 # An answer of no more words than this only says to start.
 PLAIN_ANSWER_WORDS = 5
 MAX_FOLLOW_UPS = 500
+CITE_EACH = "To cite sources, call look_up_company for each. Then answer."
 
 
 class Company(BaseModel):
@@ -64,6 +70,18 @@ def _pasted(turn: TurnContext) -> pasted.Pasted | None:
     return next(filter(None, map(pasted.find, [turn.request.text, *asked])), None)
 
 
+def has_several_drafts(turn: TurnContext) -> bool:
+    return turn.in_chat and len(turn.drafts_in_view) > 1
+
+
+def has_pasted_rows(turn: TurnContext) -> bool:
+    return turn.in_chat and _pasted(turn) is not None
+
+
+def has_rows_left(turn: TurnContext) -> bool:
+    return turn.in_chat and turn.opening.rows is not None
+
+
 @tool(is_enabled=_may_name_several)
 async def do_several(
     turn: TurnContext,
@@ -74,6 +92,24 @@ async def do_several(
     say: Remark = None,
 ) -> Replied | str:
     """Research and write to several companies or people, side by side. One entry for each note."""
+    rows = await for_companies(turn, companies, sender, write, kind, say)
+    if isinstance(rows, Replied):
+        return rows
+    done = await several.run(turn, rows)
+    if write or not talks(turn):
+        return done
+    turn.used.look_ups += 1
+    return section("evidence", done.text, then=CITE_EACH)
+
+
+async def for_companies(
+    turn: TurnContext,
+    companies: list[Company],
+    sender: str | None,
+    write: bool,
+    kind: str | None,
+    say: str | None,
+) -> Rows | Replied:
     if rows := _pasted(turn):
         return await _hold(turn, rows, sender, say)
     chosen = {
@@ -92,14 +128,9 @@ async def do_several(
     said = "\n".join(mentions.request_so_far(turn))
     jobs = _jobs(turn, leads, said, key, list(chosen.values()), write, kind)
     turn.work.notices += mentions.not_done(turn, list(chosen))
-    done = await _start(turn, "From a chat", jobs, key, say)
-    if write or not talks(turn) or len(jobs) > several.MAX_UNASKED_ROWS:
-        return done
-    turn.used.look_ups += 1
-    return section("evidence", done.text, then="To cite sources, call look_up_company for each. Then answer.")
+    return await _store(turn, "From a chat", jobs, key, say)
 
 
-@tool(is_enabled=lambda turn: turn.in_chat and len(turn.drafts_in_view) > 1)
 async def change_several(
     turn: TurnContext,
     refs: Annotated[list[Line] | None, Field(description="null: all that wait in this conversation")] = None,
@@ -108,7 +139,7 @@ async def change_several(
         Field(description="What every writer needs to know beyond the message", json_schema_extra=IN_CHAT),
     ] = None,
     say: Remark = None,
-) -> Replied:
+) -> Rows | Replied:
     """Change the text of several drafts, side by side."""
     ids = list(dict.fromkeys(draft_id(ref).lower() for ref in refs or []))
     here = await turn.journal.read_step("find_drafts", list[str], partial(_here, turn, ids))
@@ -120,10 +151,9 @@ async def change_several(
     if not refs and len(ids) > 2 and re.search(r"\bboth\b", own_words(turn.request.text), re.IGNORECASE):
         mentions.ask("draft", *(replies.listed(one) for one in turn.opening.drafts if one.id in ids))
     jobs = await turn.journal.read_step("load_drafts", list[Job], partial(_revisions, turn, ids, note))
-    return await _start(turn, "Changes from a chat", jobs, jobs[0].request.sender or "", say)
+    return await _store(turn, "Changes from a chat", jobs, jobs[0].request.sender or "", say)
 
 
-@tool(is_enabled=lambda turn: turn.in_chat and _pasted(turn) is not None)
 async def read_rows(turn: TurnContext, sender: Line | None = None, say: Remark = None) -> Replied:
     """Read the people pasted in the message as a lead list, and show it for the operator to confirm."""
     rows = _pasted(turn)
@@ -131,7 +161,6 @@ async def read_rows(turn: TurnContext, sender: Line | None = None, say: Remark =
     return await _hold(turn, rows, sender, say)
 
 
-@tool(is_enabled=lambda turn: turn.in_chat and turn.opening.rows is not None)
 async def start_rows(
     turn: TurnContext,
     first: Annotated[int | None, Field(description="Only this many", ge=1)] = None,
@@ -139,7 +168,7 @@ async def start_rows(
         list[int] | None, Field(description="Numbers of rows to leave out", json_schema_extra=IN_CHAT)
     ] = None,
     say: Remark = None,
-) -> Replied:
+) -> Rows | Replied:
     """Do the <rows> that are left, once the operator says so: "yes", "the first three", "do the rest"."""
     left, said = turn.opening.rows, own_words(turn.request.text)
     assert left
@@ -150,10 +179,9 @@ async def start_rows(
         raise InvalidCall("That leaves no row to do.")
     if len(said.split()) > PLAIN_ANSWER_WORDS:
         await turn.store.awrite(partial(_tell, left.batch, chosen, turn.request.text))
-    return await several.run(turn, left.batch, sorted([*chosen, *left.skipped]))
+    return Rows(left.batch, sorted([*chosen, *left.skipped]))
 
 
-@tool(is_enabled=has_threads)
 async def follow_up_several(
     turn: TurnContext,
     contacts: Annotated[
@@ -164,7 +192,7 @@ async def follow_up_several(
         Field(description="Only mail at least this many days old", ge=0, le=3_650, json_schema_extra=IN_CHAT),
     ] = None,
     say: Remark = None,
-) -> Replied:
+) -> Rows | Replied:
     """Write follow-ups to several people who have not answered, side by side."""
     jobs, left_out = await turn.journal.read_step(
         "find_threads", tuple[list[Job], list[str]], partial(_follow_ups, turn, contacts or [], days or 0)
@@ -175,10 +203,25 @@ async def follow_up_several(
     if not jobs:
         turn.work.remarks += filter(None, [say])
         return Replied(replies.NOBODY_TO_FOLLOW_UP, gist=replies.NOBODY_TO_FOLLOW_UP)
-    return await _start(turn, "Follow-ups from a chat", jobs, jobs[0].request.sender or "", say)
+    return await _store(turn, "Follow-ups from a chat", jobs, jobs[0].request.sender or "", say)
 
 
-TOOLS = (do_several, change_several, follow_up_several, read_rows, start_rows)
+def _as_tool(prepare: Callable[..., Awaitable[Rows | Replied]], is_enabled: Condition) -> FunctionTool:
+    @wraps(prepare)
+    async def prepare_and_run(turn: TurnContext, **arguments: object) -> Replied:
+        rows = await prepare(turn, **arguments)
+        return rows if isinstance(rows, Replied) else await several.run(turn, rows)
+
+    return tool(is_enabled=is_enabled)(prepare_and_run)
+
+
+TOOLS = (
+    do_several,
+    _as_tool(change_several, has_several_drafts),
+    _as_tool(follow_up_several, has_threads),
+    _as_tool(read_rows, has_pasted_rows),
+    _as_tool(start_rows, has_rows_left),
+)
 
 
 def rows_left(turn: TurnContext) -> str:
@@ -195,12 +238,14 @@ async def _hold(turn: TurnContext, rows: pasted.Pasted, sender: str | None, say:
     return await several.confirm(turn, await several.store(turn, pasted.NAME, jobs, key))
 
 
-async def _start(turn: TurnContext, name: str, jobs: list[Job], sender: str, say: str | None) -> Replied:
+async def _store(
+    turn: TurnContext, name: str, jobs: list[Job], sender: str, say: str | None
+) -> Rows | Replied:
     batch = await several.store(turn, name, jobs, sender)
     turn.work.remarks += filter(None, [say])
     if len(jobs) > several.MAX_UNASKED_ROWS:
         return await several.confirm(turn, batch)
-    return await several.run(turn, batch, list(range(1, len(jobs) + 1)))
+    return Rows(batch, list(range(1, len(jobs) + 1)))
 
 
 def _sender(turn: TurnContext, chosen: str | None) -> str:
@@ -230,6 +275,7 @@ def _jobs(
             goal=goals[at] if goals else None,
             language=turn.request.language,
             write=write,
+            condition=turn.work.condition,
             told=[*mentions.said_earlier(turn, source), *filter(None, [words.told])],
             advice=words.unclear,
         )

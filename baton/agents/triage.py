@@ -82,8 +82,7 @@ async def reply(
     show: Annotated[list[Line] | None, Field(description="Refs of drafts", json_schema_extra=IN_CHAT)] = None,
 ) -> Replied | Asked:
     """Ask or answer the operator."""
-    await answers.suggest(turn, suggestions or [])
-    return answers.in_own_words(turn, text, await answers.shown(turn, show or []))
+    return await answers.reply(turn, text, suggestions or [], show or [])
 
 
 def _drafts(turn: TurnContext, session: Session) -> list[str]:

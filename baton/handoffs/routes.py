@@ -9,7 +9,7 @@ from agents import Agent, Handoff
 from pydantic import BaseModel
 
 from baton.agents import approved, findings, researcher, specialist, triage, writer
-from baton.agents.findings import Findings
+from baton.agents.findings import Findings, Verdict
 from baton.agents.specialist import Advice, Report
 from baton.agents.tools import Condition, Handler, always, has_threads, in_chat, talks
 from baton.settings import Settings
@@ -126,8 +126,13 @@ def is_command_under_graph(turn: TurnContext) -> bool:
 
 
 def answers(agent: str) -> Condition:
-    """Whether the message follows a question of this agent's."""
-    return lambda turn: turn.in_chat and bool(turn.opening.question and turn.opening.question.agent == agent)
+    """Whether the message follows a question of this agent's. A graph's plan decides if it is the answer."""
+
+    def follows(turn: TurnContext) -> bool:
+        asked = turn.opening.question
+        return turn.in_chat and turn.opening.control != "graph" and bool(asked and asked.agent == agent)
+
+    return follows
 
 
 def has_material(turn: TurnContext) -> bool:
@@ -136,14 +141,18 @@ def has_material(turn: TurnContext) -> bool:
 
 
 def wants_draft(turn: TurnContext) -> bool:
-    return turn.work.assignment.write
+    return turn.work.assignment.write and not turn.work.condition
+
+
+def has_condition(turn: TurnContext) -> bool:
+    return bool(turn.work.condition)
 
 
 def has_only_resumed(turn: TurnContext) -> bool:
     """Whether this agent has just been given the message as its answer, which it may not be."""
-    question, work = turn.opening.question, turn.work
+    work = turn.work
     has_moved_on = work.assignment.research != turn.opening.assignment.research or work.submitted
-    return question is not None and question.agent == turn.position.role and not has_moved_on
+    return answers(turn.position.role)(turn) and not has_moved_on
 
 
 def has_only_resumed_research(turn: TurnContext) -> bool:
@@ -174,6 +183,7 @@ CONTINUE = (
     continuing.start_in_chat,
 )
 REPORT = "report_facts", "Pass on the facts.", Findings, findings.pass_on
+JUDGE = "report_facts", "Give the answer and the facts.", Verdict, findings.pass_on_if_met
 ANSWER = "report_facts", "Give the answer and the facts.", Findings, findings.hand_back
 ASK = "ask_researcher", "Once, for a fact you need that their site may hold.", Inquiry, intake.ask_researcher
 GO_BACK = "start_over", "The operator wants something else.", Nothing, start_over
@@ -191,6 +201,7 @@ ROUTES: tuple[Route, ...] = (
     Transfer("triage", "writer", *WRITE, when=has_material),
     Transfer("triage", "writer", *CONTINUE, when=has_threads, suffix="_in_thread"),
     Transfer("researcher", "writer", *REPORT, when=wants_draft),
+    Transfer("researcher", "writer", *JUDGE, when=has_condition),
     Transfer("researcher", "triage", *ANSWER, when=researcher.answers_triage),
     Transfer("researcher", "triage", *GO_BACK, when=has_only_resumed_research),
     Transfer("writer", "researcher", *ASK, when=may_ask_researcher),

@@ -46,6 +46,7 @@ class Work:
 
     `reports` are what specialists handed back to triage. Triage's `remarks` go above the reply, and
     code's `notices` below it. `writer_asked` says that the writer has had its one question to the researcher.
+    `condition` is what the research must find to be so before anything is written.
     """
 
     assignment: Assignment
@@ -55,6 +56,7 @@ class Work:
     submitted: Wording | None = None
     send_backs: int = 0
     writer_asked: bool = False
+    condition: str = ""
     reports: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     suggestions: list[str] = field(default_factory=list)

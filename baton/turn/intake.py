@@ -107,7 +107,9 @@ async def start_command(turn: TurnContext) -> None:
         contact=command.contact,
         write=command.write,
         kind=command.kind,
+        question=command.condition,
     )
+    turn.work.condition = command.condition
     turn.work.assign(told=[*turn.work.assignment.told, *command.told])
     advise(turn, "triage", command.advice)
 

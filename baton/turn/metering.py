@@ -160,10 +160,7 @@ class MeteredModel(Model):
             return _up_to(answer, looks[:MAX_LOOK_UPS_AT_ONCE][-1])
         kept = next((item for item in calls if item["name"].startswith(HANDOFF_PREFIX)), calls[0])
         if kept["name"].startswith(HANDOFF_PREFIX):
-            _require_within(
-                self.turn.used.handoffs, self.turn.settings.limits.handoffs, "handoffs", "handoffs"
-            )
-            self.turn.used.handoffs += 1
+            count_handoff(self.turn)
         if kept is calls[0]:
             return _up_to(answer, kept)
         # Reasoning belongs to the item after it, and an id would tie this call to reasoning that is gone.
@@ -250,6 +247,11 @@ class Admission:
         tokens = spent.input_tokens, spent.output_tokens, spent.cached_tokens
         usd = await asyncio.to_thread(self._turn.settings.cost, self._model, *tokens)
         return Amount(spent.input_tokens + spent.output_tokens, usd or 0.0)
+
+
+def count_handoff(turn: TurnContext) -> None:
+    _require_within(turn.used.handoffs, turn.settings.limits.handoffs, "handoffs", "handoffs")
+    turn.used.handoffs += 1
 
 
 def _require_within(spent: int, limit: int, what: str, setting: str) -> None:

@@ -56,6 +56,7 @@ class Command(TurnRequest):
     write: bool
     told: list[str]
     skip_poor_fit: bool
+    condition: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +97,7 @@ def resolve(stored: Request) -> Chat | Command | Revision | Continuation:
         write=stored.write,
         told=stored.told,
         skip_poor_fit=stored.skip_poor_fit,
+        condition=stored.condition,
         **common,
     )
 

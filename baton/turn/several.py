@@ -7,6 +7,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -30,6 +31,13 @@ MAX_UNASKED_ROWS = 10
 POLL_SECONDS = 0.2
 # The wait is cut into steps, as a turn that is recovered may hold up other recovered turns for one step.
 STEP_SECONDS = 20
+
+
+class Rows(NamedTuple):
+    """The rows of a stored batch that are ready to run."""
+
+    batch: str
+    numbers: list[int]
 
 
 async def store(turn: TurnContext, name: str, jobs: Sequence[Job], sender: str) -> str:
@@ -59,9 +67,9 @@ async def confirm(turn: TurnContext, batch: str) -> Replied:
     return Replied("\n".join([*shown, "", question]), gist=question)
 
 
-async def run(turn: TurnContext, batch: str, numbers: list[int]) -> Replied:
+async def run(turn: TurnContext, rows: Rows) -> Replied:
     """Do these rows side by side, and report what came of each."""
-    user = turn.opening.user
+    user, (batch, numbers) = turn.opening.user, rows
 
     def start() -> None:
         with turn.store.write() as session:

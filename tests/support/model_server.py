@@ -14,6 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from typing import ClassVar
 
+from baton.models.extractive import plan
+from baton.models.in_process import Choice
 from tests.support import model_replies, model_rules
 from tests.support.model_replies import (
     Ending,
@@ -62,19 +64,36 @@ class Request:
     def role(self):
         """Whose work is asked for."""
         marks = {"submit_draft": "writer", "forward": "approver"}
-        marks |= dict.fromkeys(("transfer_to_researcher", "read_site"), "triage")
+        marks |= dict.fromkeys(("transfer_to_researcher", "read_site", "plan", "reply"), "triage")
         return next((role for tool, role in marks.items() if tool in self.tools), "researcher")
 
     def translated(self, part):
-        """Scripts name handoffs. For the single agent, each becomes the tool that does the same."""
-        if any(tool.startswith("transfer_to_") for tool in self.tools):
+        """Scripts name handoffs. Under the other controls, each becomes the call that does the same."""
+        if any(tool.startswith("transfer_to_") for tool in self.tools) or part.kind != "call":
             return part
+        if self.tools == ["plan"] and part.name != "plan":
+            with suppress(ValueError):
+                return call(
+                    "plan", **plan.of(Choice(tool=part.name, arguments=json.loads(part.text))).arguments
+                )
+        if part.name == "transfer_to_researcher" and "report_missing_fact" in self.tools:
+            return replace(part, name="report_missing_fact")
         tools = {
             "transfer_to_researcher": "ask_researcher" if self.role == "writer" else "read_site",
             "transfer_to_writer": "report_facts" if self.role == "researcher" else "open_draft",
             "transfer_to_triage": "start_over" if "start_over" in self.tools else "report_facts",
         }
         return replace(part, name=tools[part.name]) if tools.get(part.name) in self.tools else part
+
+    def step_before(self, reply):
+        """The plan that a graph needs before this reply, which a script for handoffs has no reason to hold."""
+        first = next(iter(reply if isinstance(reply, list) else [reply]), None)
+        if self.tools != ["plan"] or not isinstance(first, Part):
+            return None
+        if first.name.startswith("look_up_"):
+            return "look_up"
+        is_work = first.name in ("submit_draft", "ask_operator", "finish") or '"facts"' in first.text
+        return "resume" if is_work else None
 
     @property
     def text(self):
@@ -164,6 +183,9 @@ class ModelServer:
             reply = reply(request)
         if isinstance(reply, Status):
             return reply
+        if step := request.step_before(reply):
+            self._script.appendleft(reply)
+            reply = call("plan", step=step)
         return self._render(request, reply if isinstance(reply, list) else [reply])
 
     def _refusal(self, request):

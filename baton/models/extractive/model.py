@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from baton.models.calls import Call
-from baton.models.extractive import profile, researcher, triage, writer
+from baton.models.extractive import plan, profile, researcher, triage, writer
 from baton.models.extractive.brief import Brief, use
 from baton.models.extractive.note import Note
 from baton.models.extractive.prose import language_of
-from baton.models.in_process import Choice, InProcessModel
+from baton.models.in_process import Choice, InProcessModel, offers
 
 _SINGLE_AGENT_TOOLS = {
     "transfer_to_researcher": "read_site",
@@ -20,9 +20,19 @@ _SINGLE_AGENT_TOOLS = {
 class ExtractiveModel(InProcessModel):
     async def choose(self, call: Call) -> Choice:
         brief = Brief.of(call).latest()
+        if "plan" in brief.tools:
+            (offer,) = offers(call)
+            return _as_planner(brief, offer.schema["properties"]["step"]["enum"])
         handoffs = {handoff: own for handoff, own in _SINGLE_AGENT_TOOLS.items() if own in brief.tools}
         choice = _as_agent(replace(brief, tools=brief.tools.union(handoffs)))
         return use(handoffs.get(choice.tool, choice.tool), **choice.arguments)
+
+
+def _as_planner(brief: Brief, steps: list[str]) -> Choice:
+    """After an agent's question, whatever is no new work is the answer."""
+    planned = plan.of(triage.choose(replace(brief, tools=plan.tools_for(steps))))
+    is_new = planned.arguments["step"] not in ("reply", "write") or triage.names_other_work(brief)
+    return use("plan", step="resume") if "resume" in steps and not is_new else planned
 
 
 def _as_agent(brief: Brief) -> Choice:

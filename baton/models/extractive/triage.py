@@ -58,6 +58,11 @@ def choose(brief: Brief) -> Choice:
     )
 
 
+def names_other_work(brief: Brief) -> bool:
+    message = brief["request"]
+    return bool(sites_in(message) or addresses_in(message) or kind_asked_for(message))
+
+
 def _other_kind(brief: Brief, message: str) -> Choice | None:
     """Code reads the kind from the message too, so only the route is chosen here."""
     if kind_asked_for(message, brief["kinds"].split()) in (None, "email"):
