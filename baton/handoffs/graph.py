@@ -57,7 +57,11 @@ async def run(team: Team, turn: TurnContext) -> Outcome | str:
 
 
 def build(team: Team) -> Graph:
-    workers = {name: tuple(map(_node_of, team.onward(name))) for name in team.roles if name != "triage"}
+    workers = {
+        name: tuple(_node_after(name, to) for to in team.onward(name) if (name, to) != ("writer", "triage"))
+        for name in team.roles
+        if name != "triage"
+    }
     return _compiled(
         **{
             PLAN: (*workers, FAN_OUT, ANSWER),
@@ -85,8 +89,11 @@ def _compiled(**edges: tuple[str, ...]) -> Graph:
     return builder.compile()
 
 
-def _node_of(agent: str) -> str:
-    return ANSWER if agent == "triage" else agent
+def _node_after(source: str, target: str) -> str:
+    """The researcher's findings answer a question. A specialist's report may call for a new plan."""
+    if target != "triage":
+        return target
+    return ANSWER if source == "researcher" else PLAN
 
 
 def _next_node(state: State) -> str:
@@ -147,7 +154,7 @@ async def _run(agent: Agent[TurnContext], brief: str, turn: TurnContext) -> Resu
 def _result(team: Team, route: Transfer) -> FunctionTool:
     async def follow(turn: TurnContext, given: BaseModel) -> Next:
         count_handoff(turn)
-        return Next(_node_of(await team.transfer(route, turn, given)))
+        return Next(_node_after(route.source, await team.transfer(route, turn, given)))
 
     name = _RESULT_NAMES.get(route.tool, route.tool)
     return tool_for(name, route.description, route.input_type, follow, route.when)

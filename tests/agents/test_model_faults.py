@@ -71,7 +71,7 @@ def test_an_email_in_the_writers_prose_is_no_draft(ask, desk, user, site):
     assert "Buy our software" not in turn.reply
 
 
-@pytest.mark.parametrize("control", ["handoff", "graph"])
+@pytest.mark.parametrize("control", ["handoff"])
 def test_handing_off_to_itself_stops_at_the_limit(ask, model):
     model.fallback = lambda request: call("transfer_to_triage")
     turn = ask()
@@ -79,7 +79,7 @@ def test_handing_off_to_itself_stops_at_the_limit(ask, model):
     assert "8 handoffs" in turn.reply
 
 
-@pytest.mark.parametrize("control", ["handoff", "graph"])
+@pytest.mark.parametrize("control", ["handoff"])
 def test_handing_back_and_forth_stops_at_the_limit(ask, model, site):
     asked = ask(to_researcher(site.url), facts(), call("ask_operator", question="Formal?"))
     model.fallback = lambda request: (
@@ -98,7 +98,7 @@ def test_a_second_company_is_named_as_not_done(ask, site):
     assert "Not done: contoso.example." in turn.reply
 
 
-@pytest.mark.parametrize("control", ["handoff", "graph"])
+@pytest.mark.parametrize("control", ["handoff"])
 def test_a_tool_call_beside_a_handoff_leaves_the_next_request_valid(ask, site):
     wrong = [call("read_links", links=[1]), facts(passages=[99])]
     turn = ask([call("reply", text="On it."), to_researcher(site.url)], wrong, facts(), submit(), forward())

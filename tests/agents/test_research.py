@@ -279,6 +279,7 @@ def test_a_models_pick_stands_only_if_the_operators_words_bear_it_out(said, plac
     assert meant == ([published[place]] if place else [])
 
 
+@pytest.mark.parametrize("control", ["handoff", "single"])
 def test_triage_writes_once_the_researcher_has_answered_its_question(desk, user, model, site, control):
     answer = report(FACT, to="transfer_to_triage", answer="Yes, 140 trucks.")
     model.script(inquire(site), answer, to_writer(), submit(), forward())

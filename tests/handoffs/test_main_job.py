@@ -17,6 +17,7 @@ from tests.support.script import (
     forward,
     outbox,
     path,
+    resumed,
     straight,
     submit,
     to_researcher,
@@ -50,13 +51,14 @@ def test_a_straight_job_takes_four_calls_and_only_the_single_agent_keeps_the_pag
     assert outbox(desk) == []
 
 
-def test_handoff_and_graph_send_the_model_the_same_requests(desk, user, model, site):
+def test_handoff_and_graph_differ_in_routing_and_give_the_work_the_same_prompts(desk, user, model, site):
     for control in ("handoff", "graph"):
         model.script(*straight(site.url))
         desk.chat(user, ask_for(site), control=control, fresh=True)
-    # In order: that alone can change which tool a small model calls.
-    seen = [(request.text, request.tools) for request in model.requests]
-    assert seen[:4] == seen[4:]
+    texts, graph_tools = [one.text for one in model.requests], [one.tools for one in model.requests[4:]]
+    assert (texts[0] != texts[4], texts[1:4] == texts[5:]) == (True, True)
+    assert graph_tools[0] == ["plan"]
+    assert not any(tool.startswith("transfer_to_") for tools in graph_tools for tool in tools)
 
 
 def test_a_command_outranks_what_triage_makes_of_it(desk, user, model, site):
@@ -117,7 +119,7 @@ def test_the_answer_to_a_specialist_goes_straight_back_to_it(desk, user, model, 
     asked = desk.chat(user, ask_for(site), control=control)
     model.script(submit(), forward())
     answered = desk.chat(user, "Casual", asked.conversation, control=control)
-    assert (asked.reply, answered.path) == ("Formal or casual?", path(control, "writer", "approver"))
+    assert (asked.reply, answered.path) == ("Formal or casual?", resumed(control, "writer", "approver"))
     assert "Casual" in model.requests[-2].text
     assert answered.drafts[0].to == TO
 

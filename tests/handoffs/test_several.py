@@ -38,7 +38,7 @@ def chat(desk, user, model):
     conversation, calls = desk.start_conversation(user), []
 
     def answer(request):
-        if "reply" in request.tools:
+        if {"reply", "plan"} & set(request.tools):
             return calls.pop(0)
         return chat.rows(request)
 
@@ -247,7 +247,7 @@ def test_the_rest_is_done_after_a_budget_stop(open_desk, model, sites):
 
 def slow_at_contoso(model, sites):
     def answer(request):
-        if "reply" in request.tools:
+        if {"reply", "plan"} & set(request.tools):
             return several(sites)
         if request.role == "writer" and "contoso" in request.text:
             time.sleep(2)

@@ -22,6 +22,7 @@ from tests.support.script import (
     outbox,
     path,
     pending,
+    resumed,
     straight,
     submit,
     to_researcher,
@@ -46,7 +47,7 @@ def qualifier(home):
 
 @pytest.fixture
 def go(control):
-    prefix = "go_to_" if control == "single" else "transfer_to_"
+    prefix = "transfer_to_" if control == "handoff" else "go_to_"
     return lambda agent, note=None: call(f"{prefix}{agent}", note=note)
 
 
@@ -101,8 +102,8 @@ def test_a_draft_that_is_given_another_recipient_meets_each_specialist_once(team
     model.script(to_writer(waiting.ref, boss), ask, go("writer"), ask, go("writer"), submit(), forward())
     turns = [desk.chat(user, text, waiting.conversation) for text in (f"Send it to {boss}", "Yes", "Yes")]
 
-    expected = [("triage", "a"), ("a", "b"), ("b", "writer", "approver")]
-    assert [turn.path for turn in turns] == [path(control, *roles) for roles in expected]
+    later = [resumed(control, "a", "b"), resumed(control, "b", "writer", "approver")]
+    assert [turn.path for turn in turns] == [path(control, "triage", "a"), *later]
     assert [(draft.ref, draft.to) for draft in desk.inbox(user)] == [(f"{waiting.id}@2", boss)]
 
 
@@ -134,7 +135,7 @@ def test_one_before_the_researcher_can_ask_and_then_hand_on_through_another(team
 
     model.script(go("legal"), to_researcher(site.url), facts(), submit(), forward())
     turn = desk.chat(user, "No", asked.conversation)
-    assert turn.path == path(control, "screen", "legal", "researcher", "writer", "approver")
+    assert turn.path == resumed(control, "screen", "legal", "researcher", "writer", "approver")
     assert turn.drafts[0].to == TO
 
 
@@ -150,7 +151,7 @@ def test_triage_may_pick_a_specialist_from_a_table(home, team, model, site, cont
     model.script(to_researcher(site.url), facts(), submit(), forward())
     first = desk.chat(user, ask_for(site))
     asking = call("price", title="van", options={})
-    tool, bob = "go_to_draft" if control == "single" else "transfer_to_writer", "bob@northwind.example"
+    tool, bob = "transfer_to_writer" if control == "handoff" else "go_to_draft", "bob@northwind.example"
     onward = call(tool, draft=None, to=bob, note="Leave price out.")
     model.script(go("pricing"), asking, onward, submit(SHORTER), forward())
     turn = desk.chat(user, f"Write one with our price to {bob} too", first.conversation)
@@ -181,7 +182,7 @@ def test_a_specialist_is_handed_nothing_that_decides_or_sends(team, model, contr
     assert "‹/evidence>" in model.requests[-1].text
     assert "The tool broken failed with PermissionError. The work went on without it." in turn.reply
     assert "hunter2" not in str(desk.timeline(user, turn.conversation, full=True))
-    if control != "single":
+    if control == "handoff":
         assert model.requests[1].tools == [
             "inspect",
             "broken",

@@ -50,6 +50,19 @@ APIS = {"/v1/responses": "responses", "/v1/chat/completions": "chat"}
 JSON = {"Content-Type": "application/json"}
 
 
+PLANNED = (
+    "transfer_to_",
+    "go_to_",
+    "reply",
+    "show",
+    "do_",
+    "change_",
+    "follow_up_",
+    "read_rows",
+    "start_rows",
+)
+
+
 @dataclass(frozen=True)
 class Request:
     api: str
@@ -71,11 +84,13 @@ class Request:
         """Scripts name handoffs. Under the other controls, each becomes the call that does the same."""
         if any(tool.startswith("transfer_to_") for tool in self.tools) or part.kind != "call":
             return part
-        if self.tools == ["plan"] and part.name != "plan":
-            with suppress(ValueError):
+        if self.tools == ["plan"] and part.name.startswith(PLANNED):
+            try:
                 return call(
                     "plan", **plan.of(Choice(tool=part.name, arguments=json.loads(part.text))).arguments
                 )
+            except ValueError:
+                return replace(part, name="plan")
         if part.name == "transfer_to_researcher" and "report_missing_fact" in self.tools:
             return replace(part, name="report_missing_fact")
         tools = {
@@ -86,14 +101,15 @@ class Request:
         return replace(part, name=tools[part.name]) if tools.get(part.name) in self.tools else part
 
     def step_before(self, reply):
-        """The plan that a graph needs before this reply, which a script for handoffs has no reason to hold."""
+        """The plan that a graph needs before this reply, which a script for handoffs lacks."""
         first = next(iter(reply if isinstance(reply, list) else [reply]), None)
         if self.tools != ["plan"] or not isinstance(first, Part):
             return None
         if first.name.startswith("look_up_"):
             return "look_up"
-        is_work = first.name in ("submit_draft", "ask_operator", "finish") or '"facts"' in first.text
-        return "resume" if is_work else None
+        is_work = first.name in ("submit_draft", "ask_operator", "finish") or '"passages"' in first.text
+        is_work |= first.name.startswith("go_to_") and f'"{first.name}"' not in json.dumps(self.body)
+        return "resume" if is_work and '"resume"' in json.dumps(self.body["tools"]) else None
 
     @property
     def text(self):

@@ -74,6 +74,11 @@ def path(control, *roles):
     return [name for name, _ in groupby(names)]
 
 
+def resumed(control, *roles):
+    """The path of a turn that answers an agent's question, which a graph first plans like any other."""
+    return path(control, *(["triage"] if control == "graph" else []), *roles)
+
+
 def behave(request):
     """A fallback for `ModelServer` that takes any `draft` or `revise` to a review."""
     if request.role == "triage":

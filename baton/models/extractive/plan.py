@@ -37,4 +37,4 @@ def of(choice: Choice) -> Choice:
         step = "answer_mail"
     elif step == "show":
         step = f"list_{given.pop('what')}"
-    return use("plan", step=step.replace("transfer_to_", "go_to_"), **given)
+    return use("plan", step=step, **given)
