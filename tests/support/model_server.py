@@ -107,8 +107,10 @@ class Request:
             return None
         if first.name.startswith("look_up_"):
             return "look_up"
-        is_work = first.name in ("submit_draft", "ask_operator", "finish") or '"passages"' in first.text
-        is_work |= first.name.startswith("go_to_") and f'"{first.name}"' not in json.dumps(self.body)
+        is_work = (
+            first.name.startswith(("submit_draft", "ask_operator", "finish", "go_to_"))
+            or '"passages"' in first.text
+        )
         return "resume" if is_work and '"resume"' in json.dumps(self.body["tools"]) else None
 
     @property
