@@ -23,7 +23,7 @@ from tests.support.script import (
     behave,
     facts,
     forward,
-    path,
+    resumed,
     straight,
     submit,
     to_researcher,
@@ -94,7 +94,7 @@ def test_a_conversation_changes_control_while_a_draft_or_a_question_waits(desk, 
         model.script(to_writer(), call("ask_operator", question="How short?"), submit(SHORTER), forward())
         desk.chat(user, "make it shorter", first.conversation, control=before)
         turn = desk.chat(user, "Very", first.conversation, control=after)
-        assert turn.path == path(after, "writer", "approver")
+        assert turn.path == resumed(after, "writer", "approver")
         assert [draft.ref for draft in desk.inbox(user)] == [f"{first.drafts[0].id}@{version}"]
 
 
