@@ -253,8 +253,16 @@ class Decision(Record):
 
 
 class Delivery(Record):
+    """`retry_at` is when Baton next tries by itself. A failed delivery with none waits for a person.
+
+    `tried_at` is when the last attempt began. Only mail that has been tried has a `message_id`.
+    """
+
     state: DeliveryState
     receipt: str | None
+    tried_at: datetime | None = None
+    retry_at: datetime | None = None
+    message_id: str | None = None
 
     @property
     def went_wrong(self) -> bool:

@@ -112,6 +112,22 @@ def address(text: str) -> str:
     return checked.normalized.lower()
 
 
+def ascii_domain(domain: str) -> str:
+    """The domain in lower-case ASCII (IDNA). Raises `UnicodeError` if there is no such form."""
+    if domain.isascii():
+        return domain.lower()
+    # Python's own codec follows IDNA 2003, which would send mail for straße.de to strasse.de.
+    import idna
+
+    return idna.encode(domain, uts46=True).decode()
+
+
+def on_the_wire(address: str) -> str:
+    """An address or a bare domain as it is sent. The part before the @ has no ASCII form, and stays."""
+    local, at, domain = address.rpartition("@")
+    return f"{local}{at}{ascii_domain(domain)}"
+
+
 def addresses_in(text: str) -> list[str]:
     """What looks like an address in prose, whole and in order of mention. It may still be invalid."""
     return list(dict.fromkeys(filter(None, map(_address_of, _ADDRESS_OR_WORD.finditer(text)))))

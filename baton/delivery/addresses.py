@@ -5,26 +5,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from baton.errors import InvalidInput
-from baton.text import address, listed_addresses, one_line
+from baton.text import address, ascii_domain, listed_addresses, one_line
 
 _DOMAIN = re.compile(r"(?:https?://|\*?@|\*?\.)?(?:www\.(?=[^.]+\.))?([^\s@/]+?)\.?/?", re.IGNORECASE)
 MAX_DOMAIN_CHARS = 300
-
-
-def ascii_domain(domain: str) -> str:
-    """The domain in lower-case ASCII (IDNA). Raises `UnicodeError` if there is no such form."""
-    if domain.isascii():
-        return domain.lower()
-    # Python's own codec follows IDNA 2003, which would send mail for straße.de to strasse.de.
-    import idna
-
-    return idna.encode(domain, uts46=True).decode()
-
-
-def on_the_wire(address: str) -> str:
-    """An address or a bare domain as it is sent. The part before the @ has no ASCII form, and stays."""
-    local, at, domain = address.rpartition("@")
-    return f"{local}{at}{ascii_domain(domain)}"
 
 
 def address_or_domain(text: str) -> str:

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from baton.delivery import mailboxes
 from baton.persistence import state
+from baton.persistence.deliveries import ACCOUNT_FAULTS
 from baton.persistence.tables import GONE, IS_MAIL, DeliveryRow, StateRow, VersionRow
 from baton.records import Record, now
 from baton.settings import Settings
@@ -18,7 +19,6 @@ from baton.settings.mail import DAYS, Mailbox
 
 DAILY_CAP = 500
 _PAUSE = "pause"
-_FAULTS = "account_faults"
 _RATES = "rate_holds"
 
 
@@ -59,13 +59,16 @@ def set_pause(session: Session, wanted: Pause) -> None:
 
 
 def account_faults(session: Session) -> dict[str, AccountFault]:
-    return {sender: AccountFault.model_validate(kept) for sender, kept in state.get(session, _FAULTS).items()}
+    return {
+        sender: AccountFault.model_validate(kept)
+        for sender, kept in state.get(session, ACCOUNT_FAULTS).items()
+    }
 
 
 def set_account_fault(session: Session, sender: str, fault: AccountFault | None) -> None:
     """Hold a sender for this fault, or lift its hold with None."""
     lock(session)
-    row = state.lock(session, _FAULTS)
+    row = state.lock(session, ACCOUNT_FAULTS)
     others = {name: kept for name, kept in row.value.items() if name != sender}
     row.value = others | ({sender: fault.model_dump(mode="json")} if fault else {})
 

@@ -14,15 +14,16 @@ from uuid import UUID
 from sqlalchemy.orm import Session
 
 from baton.delivery import suppression
-from baton.delivery.addresses import on_the_wire
 from baton.delivery.transports import Message
 from baton.errors import Refused
 from baton.persistence import state
+from baton.persistence.deliveries import message_id
 from baton.persistence.tables import VersionRow
 from baton.records import OUTREACH, now
 from baton.settings import Settings
 from baton.settings.kinds import Kind
 from baton.settings.mail import Sender
+from baton.text import on_the_wire
 
 # The scheme under which new versions are hashed.
 HASH_SCHEME = 2
@@ -119,11 +120,6 @@ def _id(session: Session, version: VersionRow) -> str:
         state.secret(session, "message id"), f"{version.ref} {version.hash}".encode(), "sha256"
     )
     return str(UUID(bytes=mixed[:16], version=4))
-
-
-def message_id(version: VersionRow) -> str:
-    domain = on_the_wire(version.sender_address).rpartition("@")[2]
-    return f"<{version.draft_id}.{version.number}.{version.hash[:16]}@{domain}>"
 
 
 def compose(version: VersionRow, sender: str, recipient: str) -> bytes:

@@ -9,14 +9,13 @@ from contextlib import closing, contextmanager, suppress
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from baton.delivery import log_ins, mailboxes, smtp_replies
-from baton.delivery.addresses import ascii_domain, on_the_wire
 from baton.delivery.log_ins import MailError
 from baton.delivery.smtp_replies import Stage
 from baton.delivery.transports import Message, Outcome
 from baton.errors import StoreError
 from baton.settings import Settings
 from baton.settings.mail import SMTP_PORTS, Mail
-from baton.text import one_line
+from baton.text import ascii_domain, on_the_wire, one_line
 
 MAX_REPLY_CHARS = 500
 QUIT_SECONDS = 2

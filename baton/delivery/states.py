@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, joinedload
 from baton.delivery import calls, holds, notifications
 from baton.delivery.holds import AccountFault
 from baton.errors import AlreadySent, InvalidInput, Refused
-from baton.persistence import drafts, events
+from baton.persistence import deliveries, drafts, events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id
 from baton.persistence.tables import GONE, DeliveryRow, VersionRow
@@ -48,6 +48,7 @@ class DeliveryReport(Record):
     needs_person: bool
     account_fault: AccountFault | None = None
     action: Action = "email"
+    message_id: str | None = None
 
 
 def change(
@@ -120,21 +121,16 @@ def listing(
 
 
 def report(delivery: DeliveryRow, fault: AccountFault | None = None) -> DeliveryReport:
-    version, failed = delivery.version, delivery.state == "failed"
-    waits = delivery.state == "queued" or (failed and delivery.due_at is not None)
-    fault = fault if waits and delivery.transport == "smtp" else None
+    version, waits = delivery.version, deliveries.will_be_tried(delivery)
     return DeliveryReport(
+        **deliveries.record(delivery).model_dump(),
         ref=version.ref,
         sender=version.sender,
         to=version.recipient,
         subject=version.subject,
         transport=delivery.transport,
-        state=delivery.state,
-        receipt=delivery.receipt,
         attempts=delivery.attempts,
-        tried_at=delivery.claimed_at,
-        retry_at=fault.retry_at if fault else delivery.due_at if failed else None,
-        needs_person=delivery.state == "uncertain" or (failed and delivery.due_at is None),
-        account_fault=fault,
+        needs_person=delivery.state in ("uncertain", "failed") and not waits,
+        account_fault=fault if waits and delivery.transport == "smtp" else None,
         action=version.does,
     )

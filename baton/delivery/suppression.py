@@ -14,13 +14,12 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from baton.delivery.addresses import on_the_wire
 from baton.errors import NotFound, Refused, Suppressed
 from baton.persistence import cursors, drafts, state
 from baton.persistence.store_session import upsert
 from baton.persistence.tables import SuppressionRow, VersionRow
 from baton.records import Record
-from baton.text import one_line
+from baton.text import on_the_wire, one_line
 
 KEY_CHARS = 24
 UNSUBSCRIBED = "They unsubscribed."

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Select, SQLColumnExpression, and_, func, o
 from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
 
 from baton.errors import InvalidInput, NotFound
+from baton.persistence import deliveries
 from baton.persistence.store_session import upsert
 from baton.persistence.tables import (
     AdoptedDraftRow,
@@ -23,7 +24,7 @@ from baton.persistence.tables import (
     TurnRow,
     VersionRow,
 )
-from baton.records import WARNINGS, Decision, Delivery, Draft, DraftStatus, ToolCall
+from baton.records import WARNINGS, Decision, Draft, DraftStatus, ToolCall
 
 FEW_DRAFTS = 500
 MAX_SEARCH_WORDS = 8
@@ -254,7 +255,7 @@ def record(version: VersionRow) -> Draft:
             )
             for row in version.decisions
         ],
-        delivery=delivery and Delivery(state=delivery.state, receipt=delivery.receipt),
+        delivery=delivery and deliveries.record(delivery),
         kind=version.draft.kind,
         follows=version.draft.follows,
         action=version.does,

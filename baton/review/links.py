@@ -7,11 +7,11 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, aliased
 
 from baton.accounts import access
-from baton.delivery import follow_ups, message, suppression, threads
+from baton.delivery import follow_ups, suppression, threads
 from baton.delivery.inbound import received
 from baton.delivery.threads import ThreadMessage
 from baton.errors import NotFound, Refused
-from baton.persistence import drafts
+from baton.persistence import deliveries, drafts
 from baton.persistence.tables import IS_MAIL, DeliveryRow, DraftRow, ReceivedRow, VersionRow
 from baton.records import Assignment, LinkKind, Record, ThreadLink, User
 
@@ -173,7 +173,7 @@ def headers(session: Session, link: ThreadLink) -> tuple[str, str]:
     mail = drafts.find(session, link.follows)
     reply = session.get(ReceivedRow, link.answers) if link.answers else None
     theirs = [reply.message_id] if reply and _MESSAGE_ID.fullmatch(reply.message_id or "") else []
-    first, *rest = dict.fromkeys([*(mail.references or "").split(), message.message_id(mail), *theirs])
+    first, *rest = dict.fromkeys([*(mail.references or "").split(), deliveries.message_id(mail), *theirs])
     ids = [str(first), *map(str, rest[1 - MAX_REFERENCES :])]
     return ids[-1], " ".join(ids)
 

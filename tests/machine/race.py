@@ -18,7 +18,7 @@ from itertools import cycle
 from sqlalchemy import select
 
 from baton.delivery import message
-from baton.persistence import drafts
+from baton.persistence import deliveries, drafts
 from baton.persistence.tables import (
     ConversationRow,
     DecisionRow,
@@ -128,7 +128,7 @@ def _seed(desk, user, count):
         )
         if note:
             draft.thread_id, draft.follows, draft.open_after = note.draft_id, note.ref, note.ref
-            version.in_reply_to = version.references = message.message_id(note)
+            version.in_reply_to = version.references = deliveries.message_id(note)
         version.hash, version.review = message.digest(version), ReviewRow(status="approved", closed_at=now())
         version.decisions = [
             DecisionRow(reviewer_id=user.id, auth="os", verdict="approve", hash=version.hash)

@@ -52,7 +52,8 @@ def test_an_earlier_store_opens_whole_and_its_work_carries_on(database, open_des
     user = desk.identify()
 
     for draft in saved["drafts"]:
-        shown = desk.show(user, draft["ref"]).model_dump(mode="json", include=set(draft))
+        fields = dict.fromkeys(draft, True) | {"delivery": {"state", "receipt"}}
+        shown = desk.show(user, draft["ref"]).model_dump(mode="json", include=fields)
         if draft["status"] == "pending":
             # An open review has today's warnings, in place of any that were stored.
             for one in (shown, draft):

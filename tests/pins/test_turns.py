@@ -19,7 +19,17 @@ from tests.support.script import (
 )
 
 # Clocks, whoever runs the tests, and counts that follow the length of a request, which is pinned itself.
-VARYING = {"at", "created_at", "expires_at", "hash", "input_tokens", "user", "author"}
+VARYING = {
+    "at",
+    "created_at",
+    "expires_at",
+    "tried_at",
+    "message_id",
+    "hash",
+    "input_tokens",
+    "user",
+    "author",
+}
 
 
 def test_a_job_a_revision_and_a_question_go_as_pinned(desk, user, model, site, control):

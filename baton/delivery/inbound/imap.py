@@ -11,11 +11,10 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from baton.delivery import log_ins, mailboxes
-from baton.delivery.addresses import ascii_domain
 from baton.delivery.log_ins import MailError
 from baton.settings import Settings
 from baton.settings.mail import IMAP_PORTS
-from baton.text import one_line
+from baton.text import ascii_domain, one_line
 
 MAX_HEADER_BYTES = 64_000
 MAX_REPLY_CHARS = 300
