@@ -7,6 +7,7 @@ from agents import FunctionTool
 from pydantic import RootModel
 
 from baton import replies
+from baton.agents import reading
 from baton.agents.prompts import section
 from baton.agents.tools import always, tool_for
 from baton.delivery import arguments
@@ -16,7 +17,7 @@ from baton.review import calls
 from baton.settings.approvals import ApprovedTool
 from baton.turn import mentions
 from baton.turn.context import TurnContext
-from baton.turn.outcome import Called, InvalidCall, Replied
+from baton.turn.outcome import Called, EarlyOutcome, InvalidCall, Replied
 from baton.turn.request import Resumption, Revision
 
 WAITS = "A person reviews the call before it runs, and you are then told the outcome. Do not ask first."
@@ -62,6 +63,26 @@ def holder(turn: TurnContext) -> str | None:
     return draft.call.agent if draft.call.agent in agents else next(iter(agents), "triage")
 
 
+async def end_unheld(turn: TurnContext) -> None:
+    """End the turn about a call whose tool has gone. Code reports the outcome, and no agent goes on."""
+    assert turn.opening.call
+    said = f"No agent has the tool {turn.opening.call.subject} any more."
+    raise EarlyOutcome(Replied(said, gist=said))
+
+
+async def result_to_cite(turn: TurnContext) -> str:
+    """What this turn's call returned, as numbered evidence for the researcher."""
+    draft = turn.opening.call
+    if not (draft and draft.delivery and draft.delivery.state == "sent"):
+        return ""
+    result = draft.delivery.receipt or ""
+
+    async def stored() -> str:
+        return result
+
+    return await reading.from_tool(turn, "read_result", f"tool:{draft.subject}", stored)
+
+
 def what_next(turn: TurnContext) -> str:
     """The end of the brief of the agent whose call this turn is about."""
     if not (draft := turn.opening.call) or not draft.call:
@@ -80,7 +101,7 @@ async def _propose(turn: TurnContext, call: ToolCall) -> Called | Replied:
     lines = [f"That call was made before. {replies.state(made)}"]
     if made.status == "pending":
         lines.append(replies.how_to_decide(made.ref))
-    elif made.status != "approved":
+    elif made.status != "approved" or (made.delivery and made.delivery.state == "cancelled"):
         lines.append(f"To put it up for review again: /reopen {made.ref}")
     gist = f"The same call was made before: {made.ref} is {made.status}."
     return Replied("\n".join(lines), gist=gist, refs=[made.ref])

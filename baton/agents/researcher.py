@@ -42,7 +42,9 @@ async def brief(turn: TurnContext) -> str:
         + (_known(work.research) if work.research else "")
         + evidence
         + section("question", assignment.question)
-        + (calls(turn) + section("request", turn.request.text) if turn.opening.call else "")
+        + calls(turn)
+        + await approved.result_to_cite(turn)
+        + section("request", turn.request.text if turn.opening.call else None)
         + approved.what_next(turn)
     )
 

@@ -28,6 +28,8 @@ _VALUES = ("default", "const", "enum")
 def model_of(function: Function) -> type[BaseModel]:
     """Its parameters as a model. Each goes by an alias, as a parameter may have any name."""
     try:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError("it is a generator")
         fields: dict[str, Any] = {}
         for place, one in enumerate(inspect.signature(function, eval_str=True).parameters.values()):
             if one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
@@ -37,7 +39,8 @@ def model_of(function: Function) -> type[BaseModel]:
             fields[f"p{place}"] = (Annotated[annotation, Field(alias=one.name)], default)
         config = ConfigDict(extra="forbid", allow_inf_nan=False)
         model = create_model(function.__name__, __config__=config, **fields)
-        model.model_json_schema()
+        if '"writeOnly": true' in json.dumps(model.model_json_schema()):
+            raise TypeError("a secret argument cannot be shown to a reviewer")
     except Exception as error:
         raise InvalidInput(f"{function.__name__} cannot be a tool that needs approval: {error}") from error
     return model
@@ -60,7 +63,7 @@ def checked(given: Arguments, schema: dict[str, Any], function: Function | None)
         _require_valid(given, schema)
         return given
     arguments = _dumped(_parsed(function, text))
-    if _dumped(_parsed(function, written(arguments))) != arguments or _hides_values(schema):
+    if _dumped(_parsed(function, written(arguments))) != arguments:
         raise InvalidInput(f"The arguments of {function.__name__} cannot be shown as they would be run.")
     return arguments
 
@@ -138,12 +141,19 @@ def _parsed(function: Function, text: str) -> BaseModel:
 
 
 def _dumped(parsed: BaseModel) -> Arguments:
-    return parsed.model_dump(mode="json", by_alias=True)
+    dumped: Arguments = _in_order(parsed.model_dump(mode="json", by_alias=True), parsed.model_dump())
+    return dumped
 
 
-def _hides_values(schema: dict[str, Any]) -> bool:
-    """A secret is written as stars, which would then be run in its place."""
-    return '"writeOnly": true' in json.dumps(schema)
+def _in_order(dumped: Any, value: object) -> Any:
+    """Sort what was a set, whose order differs from one process to the next."""
+    if isinstance(dumped, list) and isinstance(value, set | frozenset):
+        return sorted(dumped, key=json.dumps)
+    if isinstance(dumped, list) and isinstance(value, list | tuple) and len(dumped) == len(value):
+        return list(map(_in_order, dumped, value))
+    if isinstance(dumped, dict) and isinstance(value, dict) and len(dumped) == len(value):
+        return dict(zip(dumped, map(_in_order, dumped.values(), value.values()), strict=True))
+    return dumped
 
 
 def _require_valid(arguments: Arguments, schema: dict[str, Any]) -> None:

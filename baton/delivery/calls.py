@@ -1,7 +1,5 @@
 """Running a tool's approved call, which is a delivery like any other, and telling its agent the outcome."""
 
-import asyncio
-import inspect
 import json
 from concurrent.futures import Future
 from functools import partial
@@ -15,11 +13,11 @@ from baton.errors import InvalidInput, Refused, ToolError
 from baton.persistence import drafts, turns
 from baton.persistence.store_session import StoreSession
 from baton.persistence.tables import TurnRow, VersionRow
+from baton.persistence.turns import Ending
 from baton.records import Request, User
 from baton.settings import Settings
 from baton.settings.approvals import ApprovedTool
 from baton.text import plain
-from baton.threads import detached
 
 MAX_RESULT_CHARS = 4_000
 # An MCP call is three requests, each with the server's own time limit: connect, list, call.
@@ -52,7 +50,7 @@ def start(settings: Settings, action: str, body: str) -> tuple[Future[Outcome], 
         seconds = settings.mail.timeout_seconds
         return transports.start(partial(_call_function, function, body), seconds, TOOL), seconds
     seconds = _MCP_REQUESTS * settings.mcp[tool.server].timeout_seconds
-    return detached(lambda: asyncio.run(_call_server(settings, tool, action, body))), seconds
+    return transports.start(partial(_call_server, settings, tool, action, body), seconds, TOOL), seconds
 
 
 def report_back(session: Session, version: VersionRow) -> None:
@@ -66,10 +64,15 @@ def report_back(session: Session, version: VersionRow) -> None:
     draft, delivery = version.draft, version.delivery
     outcomes = {"sent": "was approved, and has run", "uncertain": "was approved, and may or may not have run"}
     outcome = outcomes.get(delivery.state, "was approved, but did not run") if delivery else "was rejected"
-    request = Request(text=f"The call of {version.subject} ({version.ref}) {outcome}.", resumes=version.ref)
     first = drafts.find(session, f"{draft.id}@1").turn
     assert first
-    asker = User(id=draft.author_id, name=draft.author.name, auth=first.request["auth"])
+    request = Request(
+        text=f"The call of {version.subject} ({version.ref}) {outcome}.",
+        resumes=version.ref,
+        relayed=first.request.get("relayed", False),
+    )
+    _drop_unread_report(session, version)
+    asker = User(id=draft.author_id, name=draft.author.name, auth=first.request.get("auth", "os"))
     model = StoreSession.of(session).settings.model_for()
     turns.add(session, asker, draft.conversation_id, request, first.control, model)
 
@@ -79,6 +82,16 @@ def turn_after(session: Session, version: VersionRow) -> str | None:
     query = select(TurnRow.id).filter_by(conversation_id=version.draft.conversation_id)
     query = query.where(TurnRow.request["resumes"].as_string() == version.ref)
     return session.scalar(query.order_by(TurnRow.seq.desc()).limit(1))
+
+
+def _drop_unread_report(session: Session, version: VersionRow) -> None:
+    """An outcome that the agent has yet to be told is out of date, and it must not go on twice."""
+    earlier = turn_after(session, version)
+    row = turns.lock_open(session, earlier, version.draft.conversation_id) if earlier else None
+    if row and row.status == "queued":
+        turns.end(
+            session, row, Ending(reply=f"A later turn tells what became of {version.ref}."), "cancelled"
+        )
 
 
 def _call_function(function: arguments.Function, body: str) -> object:
@@ -99,6 +112,8 @@ async def _call_server(settings: Settings, tool: ApprovedTool, action: str, body
             listed = [one for one in await servers.tools(tool.server) if one.name == tool.remote]
         except ToolError as error:
             return Outcome(state="failed", receipt=str(error), passing=True)
+        if not listed:
+            return Outcome(state="cancelled", receipt=f"Its server no longer has the tool {tool.name}.")
         if [action_of(tool.name, one.parameters) for one in listed] != [action]:
             return Outcome(state="cancelled", receipt=_changed(tool))
         try:
@@ -110,8 +125,8 @@ async def _call_server(settings: Settings, tool: ApprovedTool, action: str, body
 
 
 def _ran(result: object) -> Outcome:
-    if inspect.isgenerator(result) or inspect.isasyncgen(result):
-        return Outcome(state="failed", receipt="The tool is a generator, so none of it has run.")
+    if isinstance(result, Outcome):
+        return result
     text = result if isinstance(result, str | None) else _as_json(result)
     return Outcome(state="sent", receipt=plain((text or "")[:MAX_RESULT_CHARS]) or "It returned nothing.")
 
@@ -119,7 +134,10 @@ def _ran(result: object) -> Outcome:
 def _as_json(result: object) -> str:
     from pydantic_core import to_json
 
-    return to_json(result, fallback=str).decode()
+    try:
+        return to_json(result, fallback=str).decode()
+    except ValueError:  # The tool has run, whatever it returned.
+        return ascii(result)
 
 
 def _changed(tool: ApprovedTool) -> str:
@@ -129,4 +147,4 @@ def _changed(tool: ApprovedTool) -> str:
     )
 
 
-TOOL = transports.Callee("tool", "It may have run.", _ran)
+TOOL = transports.Callee("tool", "did nothing", "It may have run.", _ran)

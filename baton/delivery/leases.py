@@ -113,7 +113,8 @@ def mark_abandoned(store: Store) -> None:
         with store.write() as session:
             version = drafts.find(session, ref, lock=True)
             if session.scalar(select(DeliveryRow).filter_by(version_id=version.id).where(_expired())):
-                states.change(session, version, "uncertain", "The process that was sending it stopped.")
+                doing = "running" if version.does == "tool" else "sending"
+                states.change(session, version, "uncertain", f"The process that was {doing} it stopped.")
 
 
 def _update_hold(

@@ -55,9 +55,10 @@ class Outcome(Record):
 
 @dataclass(frozen=True)
 class Callee:
-    """What is called: its `name` and its `doubt` in a receipt, and what its returned value means."""
+    """What is called: the words for it in a receipt, and what its returned value means."""
 
     name: str
+    did_nothing: str
     doubt: str
     outcome_of: Callable[[object], Outcome]
 
@@ -86,7 +87,7 @@ def _outcome(call: Callable[[], object], seconds: float, callee: Callee) -> Outc
             return asyncio.run(_awaited(returned, seconds, callee))
         return callee.outcome_of(returned)
     except NotSent as refusal:
-        receipt = _receipt(str(refusal)) or f"The {callee.name} did not send it."
+        receipt = _receipt(str(refusal)) or f"The {callee.name} {callee.did_nothing}."
         return Outcome(state="failed", receipt=receipt, passing=bool(refusal.retry))
     except BaseException as error:  # Even `sys.exit()` ends only this attempt.
         # Its text is left out, as it may quote a key.
@@ -106,7 +107,7 @@ def _sent(receipt: object) -> Outcome:
     return Outcome(state="uncertain", receipt=f"The transport returned {type(receipt).__name__}, not text.")
 
 
-TRANSPORT = Callee("transport", "The message may have left.", _sent)
+TRANSPORT = Callee("transport", "did not send it", "The message may have left.", _sent)
 
 
 def _receipt(text: str) -> str:

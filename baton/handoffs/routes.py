@@ -193,7 +193,8 @@ ROUTES: tuple[Route, ...] = (
     Start("writer", is_revision, intake.start_revision),
     Start("writer", is_continuation, continuing.start_command, "The request names its thread."),
     Start("writer", needs_no_research, intake.start_command, "The request needs no research."),
-    Start("researcher", has_called("researcher"), intake.resume_call),
+    Start("researcher", has_called("researcher"), partial(intake.resume_call, needs_job=True)),
+    Start("triage", has_called("triage"), approved.end_unheld),
     Start("writer", answers("writer"), intake.resume),
     Start("researcher", answers("researcher"), intake.resume),
     Start("researcher", is_command_under_graph, intake.start_command, "The request names its source."),
@@ -236,7 +237,7 @@ def of_specialist(settings: Settings, name: str) -> Iterator[Route]:
         was_asked_by_triage = talks(turn) and not declared.before
         return was_asked_by_triage or has_only_resumed(turn) or (turn.in_chat and "triage" in declared.routes)
 
-    yield Start(name, has_called(name), intake.resume_call)
+    yield Start(name, has_called(name), partial(intake.resume_call, needs_job=bool(declared.before)))
     yield Start(name, answers(name), intake.resume)
     if declared.before:
         yield Detour(declared.before, name, is_due)

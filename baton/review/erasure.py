@@ -17,6 +17,7 @@ from baton.persistence import drafts, events, schema, turn_history, turns
 from baton.persistence.tables import (
     ConversationRow,
     DecisionRow,
+    DeliveryRow,
     DraftRow,
     EventRow,
     LeadRow,
@@ -30,7 +31,7 @@ from baton.persistence.tables import (
     VersionRow,
 )
 from baton.persistence.turns import Ending
-from baton.records import Record, User, now
+from baton.records import TOOL, Record, User, now
 from baton.review import policy
 from baton.text import addresses_in
 
@@ -52,6 +53,7 @@ _IMPERSONAL = {
     "received",
     "warnings",
 }
+_WHO_ASKED = ("auth", "relayed")
 _QUOTING = (
     (LeadRow, (LeadRow.content,)),
     (PageRow, (PageRow.content,)),
@@ -149,6 +151,8 @@ def _their_versions(session: Session, address: str) -> list[VersionRow]:
     """Every version of a draft that concerns them, but for those since addressed to someone else."""
     columns = (VersionRow.recipient, VersionRow.subject, VersionRow.body)
     direct = {version.id: version.draft_id for version in _mentioning(session, VersionRow, address, *columns)}
+    results = _mentioning(session, DeliveryRow, address, DeliveryRow.receipt)
+    direct |= {one.version_id: one.draft_id for one in results if one.version.does == "tool"}
     session.expire_all()
     found: list[VersionRow] = []
     for draft in sorted(set(direct.values())):
@@ -203,6 +207,9 @@ def _blank_version(session: Session, admin: User, version: VersionRow) -> None:
 def _blank_conversation(session: Session, conversation: str) -> None:
     row = session.get_one(ConversationRow, conversation)
     row.assignment, row.question = {}, None
+    for call in session.scalars(select(DraftRow).filter_by(conversation_id=conversation, kind=TOOL)):
+        if "call" in call.assignment:
+            call.assignment = call.assignment | {"call": call.assignment["call"] | {"asked": BLANK}}
     for amended in session.scalars(select(ResearchRow).filter_by(amended_in=conversation)):
         _drop_operators_facts(amended)
     for turn in session.scalars(select(TurnRow).filter_by(conversation_id=conversation)).all():
@@ -210,7 +217,9 @@ def _blank_conversation(session: Session, conversation: str) -> None:
             turns.end(session, turn, Ending(reply=BLANK), "cancelled")
         elif turn.status == "failed":
             turns.abandon(session, turn)
-        turn.request, turn.reply, turn.gist, turn.suggestions = {"text": BLANK}, BLANK, None, []
+        # Another call that was made here may still be decided, and its agent goes on as this user.
+        turn.request = {"text": BLANK} | {key: turn.request[key] for key in _WHO_ASKED if key in turn.request}
+        turn.reply, turn.gist, turn.suggestions = BLANK, None, []
         turn.error = turn.error and turn.error | {"message": BLANK}
     for event in session.scalars(select(EventRow).filter_by(conversation_id=conversation)):
         event.data = {key: value if key in _IMPERSONAL else BLANK for key, value in event.data.items()}
@@ -247,5 +256,6 @@ def _without(address: str, value: Any) -> Any:
         return {key: _without(address, inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [_without(address, inner) for inner in value]
-    whole = rf"(?<![\w.+%-]){re.escape(address)}(?![\w-]|\.\w)"
+    # In a call's arguments or result, which are JSON, an escape such as `\n` may stand before it.
+    whole = rf"(?:(?<![\w.+%-])|(?<=\\[bfnrt])|(?<=\\u[0-9a-f]{{4}})){re.escape(address)}(?![\w-]|\.\w)"
     return re.sub(whole, BLANK, value, flags=re.IGNORECASE) if isinstance(value, str) else value

@@ -98,7 +98,8 @@ def barred(session: Session, version: VersionRow) -> set[int]:
     history = select(VersionRow.user_id, guarded.label("chosen")).filter_by(draft_id=version.draft_id)
     rows = session.execute(history.order_by(VersionRow.number)).all()
     changers = {later.user_id for earlier, later in pairwise(rows) if later.chosen != earlier.chosen}
-    return {version.draft.author_id, *changers}
+    # A call that a reviewer's note led to is the operator's draft, but the reviewer's first version.
+    return {version.draft.author_id, rows[0].user_id, *changers}
 
 
 def what_bars(version: VersionRow) -> str:

@@ -105,8 +105,11 @@ def _restored(session: Session, versions: Sequence[VersionRow]) -> Found:
     for some in history.chunks({version.draft_id for version in versions}):
         firsts = select(VersionRow.draft_id, VersionRow.id).where(VersionRow.draft_id.in_(some))
         backed_up |= {draft for draft, first in session.execute(firsts.filter_by(number=1)) if first <= last}
-    text = "This draft was restored from a backup, and may have been sent since. Look in the sent mail."
-    yield from ((one, Flag(kind="restored", text=text)) for one in versions if one.draft_id in backed_up)
+    mail = "This draft was restored from a backup, and may have been sent since. Look in the sent mail."
+    call = "This call was restored from a backup, and may have run since. Find out before you approve."
+    for one in versions:
+        if one.draft_id in backed_up:
+            yield one, Flag(kind="restored", text=call if one.does == "tool" else mail)
 
 
 def _suppressed(session: Session, versions: Sequence[VersionRow]) -> Found:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from sqlalchemy.orm import Session
 
 from baton import replies
-from baton.delivery import message
+from baton.accounts import users
+from baton.delivery import arguments, message
 from baton.errors import Refused
 from baton.persistence import batches, drafts, events, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
@@ -117,15 +118,20 @@ def _open_review(session: Session, turn: TurnContext, words: Wording, parent: Ve
 def _open_call(session: Session, turn: TurnContext, called: Called, locked: VersionRow | None) -> Ending:
     """A call of the same tool, made for a reviewer's note, is the next version. Any other is a new draft."""
     opening, user, call = turn.opening, turn.opening.user, called.call
-    if locked and locked.does == "tool" and locked.subject == call.tool:
-        draft, assignment = locked.draft, versions.assignment_of(locked)
+    if turn.request.fork:
+        would = f"The {call.agent} would call {call.tool}. A fork runs nothing, so no review was opened."
+        return Ending(reply=f"{would}\n{arguments.written(call.arguments)}", gist=would)
+    redone = locked if locked and locked.does == "tool" else None
+    if redone and redone.subject == call.tool:
+        draft, assignment = redone.draft, versions.assignment_of(redone)
     else:
         in_hand = turn.work.assignment
         assignment = Assignment(kind=TOOL, source=in_hand.source, paused_at=turn.pause(""))
-        draft = calls.start_draft(session, user, opening.conversation, assignment)
+        author = users.record(redone.draft.author, user.auth) if redone else user
+        draft = calls.start_draft(session, author, opening.conversation, assignment)
     try:
-        if locked and assignment.parent and locked.review.status != "changes_requested":
-            raise reviews.refusal(locked)
+        if redone and redone.review.status != "changes_requested":
+            raise reviews.refusal(redone)
         version = calls.add(
             session, turn.settings, user, draft, assignment, call, turn=opening.turn, model=called.model
         )
@@ -146,7 +152,8 @@ def _of_call(turn: TurnContext, outcome: Outcome) -> list[str]:
     if not (call := turn.opening.call):
         return []
     if isinstance(turn.request, Resumption):
-        return [replies.state(call)]
+        is_said = isinstance(outcome, Replied) and not outcome.by_model and call.ref in outcome.refs
+        return [] if is_said else [replies.state(call)]
     return [] if isinstance(outcome, Called | Failed) else [replies.after_failed_revision(call)]
 
 

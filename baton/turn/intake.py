@@ -20,7 +20,7 @@ from baton.turn import forks, kinds, mentions, references
 from baton.turn.arguments import IN_CHAT
 from baton.turn.context import TurnContext
 from baton.turn.forks import Loaded
-from baton.turn.outcome import InvalidCall
+from baton.turn.outcome import EarlyOutcome, InvalidCall, Replied
 from baton.turn.request import Command, Revision, own_words
 
 REMEMBERED_REQUESTS = 6
@@ -189,8 +189,11 @@ async def resume(turn: TurnContext) -> None:
     work.assign(feedback=f"{before.feedback}\nYou asked: {question.text}\nAnswer: {answer}")
 
 
-async def resume_call(turn: TurnContext) -> None:
-    """Take up the job that a tool's call interrupted, unless the conversation has turned to another."""
+async def resume_call(turn: TurnContext, *, needs_job: bool) -> None:
+    """Take up the job that a tool's call interrupted, unless the conversation has turned to another.
+
+    An agent that `needs_job` would then work on that other one, so the turn ends here.
+    """
     call, before = turn.opening.call, turn.work.assignment
     assert call
 
@@ -200,6 +203,9 @@ async def resume_call(turn: TurnContext) -> None:
     then = await turn.journal.read_step("load_call", Assignment, load)
     if then.paused_at and then.source == before.source and not before.parent:
         _go_on_from(turn, then.paused_at)
+    elif needs_job:
+        said = f"The job that {call.ref} was made for is no longer in hand. To go on with it, ask again."
+        raise EarlyOutcome(Replied(said, gist=said))
 
 
 def _go_on_from(turn: TurnContext, paused: Question) -> None:
@@ -212,7 +218,7 @@ def note_relayed(turn: TurnContext) -> None:
     """Record which of the words in hand a model wrote, over MCP, as those back no claim."""
     request, assignment = turn.opening.request, turn.work.assignment
     relayed = {*assignment.relayed, *(past.text for past in turn.opening.window if past.relayed)}
-    relayed |= {request.text, *request.told} if request.relayed else set()
+    relayed |= {request.text, *request.told, mentions.change_asked(turn)} if request.relayed else set()
     turn.work.assign(relayed=[words for words in assignment.told if words in relayed])
 
 

@@ -149,6 +149,10 @@ class MeteredModel(Model):
         # In a thread, as the first look-up loads the price list.
         return await asyncio.to_thread(self.turn.settings.cost, model, *tokens)
 
+    def _is_look_up(self, call: dict[str, Any]) -> bool:
+        name: str = call["name"]
+        return name.startswith(LOOK_UP_PREFIX) and name not in self.turn.settings.approved_tools
+
     def _kept(self, answer: Answer) -> Answer:
         """Keep the look-ups that come first, or else one call: a handoff if there is one.
 
@@ -156,7 +160,7 @@ class MeteredModel(Model):
         """
         if not (calls := _tool_calls(answer)):
             return answer
-        if looks := list(takewhile(lambda item: item["name"].startswith(LOOK_UP_PREFIX), calls)):
+        if looks := list(takewhile(self._is_look_up, calls)):
             return _up_to(answer, looks[:MAX_LOOK_UPS_AT_ONCE][-1])
         kept = next((item for item in calls if item["name"].startswith(HANDOFF_PREFIX)), calls[0])
         if kept["name"].startswith(HANDOFF_PREFIX):

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from baton.delivery import message
-from baton.persistence.tables import VersionRow
+from baton.persistence.tables import DraftRow, VersionRow
 from baton.text import one_line
 from tests.support.script import SENDER, TO, pending
 
@@ -19,6 +19,7 @@ def test_any_subject_arrives_as_reviewed_and_adds_no_header(subject):
     version = VersionRow(
         sender_name=subject, sender_address="a@b.example", recipient=TO, subject=subject, body="Hi", hash="0"
     )
+    version.draft = DraftRow(id="7k2m", kind="email")
     content = message.compose(version, "a@b.example", TO)
     mail = email.message_from_bytes(content, policy=email.policy.SMTP)
     assert (mail["Subject"], len(mail.keys()), content.isascii()) == (subject, 9, True)

@@ -1,6 +1,8 @@
 import email
 import email.policy
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy.exc import IntegrityError
@@ -8,6 +10,7 @@ from sqlalchemy.exc import IntegrityError
 from baton import InvalidInput, NotFound, Refused
 from baton.persistence import drafts
 from baton.persistence.tables import DeliveryRow
+from tests.support.refunds import ledger, pending_call, support
 from tests.support.script import SENDER, TO, outbox, pending
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -16,6 +19,28 @@ pytestmark = pytest.mark.usefixtures("database")
 @pytest.fixture
 def draft(desk, user):
     return pending(desk, user)
+
+
+@pytest.fixture
+def desk(open_desk, model):
+    return open_desk(**model.settings(), **support())
+
+
+@pytest.fixture(params=["mail", "call"])
+def either(request, desk, user):
+    """How to `make` a draft and to `change` it, and how often one was `done`."""
+    if request.param == "mail":
+        return SimpleNamespace(
+            make=lambda: pending(desk, user),
+            change={"subject": "Changed"},
+            done=lambda draft: sum(file.name.startswith(draft.id) for file in outbox(desk)),
+        )
+    orders = map(str, count())
+    return SimpleNamespace(
+        make=lambda: pending_call(desk, user, order=next(orders), amount=20),
+        change={"arguments": {"amount": 900}},
+        done=lambda draft: sum(one["order"] == draft.call.arguments["order"] for one in ledger()),
+    )
 
 
 def sent(desk):
@@ -45,14 +70,14 @@ def test_approving_twice_returns_the_stored_decision(desk, user, draft):
     assert (desk.approve(user, draft.ref, "Second."), outbox(desk)) == (first, [])
 
 
-def test_a_closed_review_refuses_a_contrary_decision_and_names_who_decided(desk, user, draft):
-    desk.reject(user, draft.ref)
+def test_a_closed_review_refuses_a_contrary_decision_and_names_who_decided(desk, user, either):
+    draft = desk.reject(user, either.make().ref)
     with pytest.raises(Refused, match=f"already rejected by {user.name}"):
         desk.approve(user, draft.ref)
-    assert outbox(desk) == []
+    assert either.done(draft) == 0
 
 
-def test_deciding_editing_and_withdrawing_at_once_never_sends_unapproved_text(desk, user):
+def test_deciding_editing_and_withdrawing_at_once_never_sends_unapproved_text(desk, user, either):
     def attempt(act):
         try:
             return act()
@@ -60,24 +85,26 @@ def test_deciding_editing_and_withdrawing_at_once_never_sends_unapproved_text(de
             return None
 
     for _ in range(8):
-        ref = pending(desk, user).ref
+        ref = either.make().ref
         acts = [
             lambda ref=ref: desk.approve(user, ref),
-            lambda ref=ref: desk.edit(user, ref, subject="Changed"),
+            lambda ref=ref: desk.edit(user, ref, **either.change),
             lambda ref=ref: desk.withdraw(user, ref),
         ]
         with ThreadPoolExecutor(6) as pool:
             list(pool.map(attempt, acts * 2))
         first, newest = desk.show(user, ref), desk.show(user, ref.partition("@")[0])
-        was_sent = any(file.name.startswith(first.id) for file in outbox(desk))
+        was_sent = either.done(first)
         assert was_sent == (first.status == "approved")
         assert newest.version <= (1 if was_sent else 2)
 
 
-def test_a_stale_version_is_refused_with_a_pointer_to_the_new_one(desk, user, draft):
-    desk.edit(user, draft.ref, subject="Better")
+def test_a_stale_version_is_refused_with_a_pointer_to_the_new_one(desk, user, either):
+    draft = either.make()
+    desk.edit(user, draft.ref, **either.change)
     with pytest.raises(Refused, match=f"baton show {draft.id}@2"):
         desk.approve(user, draft.ref)
+    assert either.done(draft) == 0
 
 
 def test_a_decision_needs_the_whole_ref(desk, user, draft):
@@ -127,10 +154,10 @@ def test_a_version_freezes_its_sender_and_the_hash_covers_it(open_desk, desk, us
     assert pending(desk, user).hash != draft.hash
 
 
-def test_a_draft_that_was_sent_cannot_be_changed(desk, user, draft):
-    desk.approve(user, draft.ref)
+def test_a_draft_that_was_sent_cannot_be_changed(desk, user, either):
+    draft = desk.approve(user, either.make().ref)
     for act in (
-        lambda: desk.edit(user, draft.ref, subject="Again"),
+        lambda: desk.edit(user, draft.ref, **either.change),
         lambda: desk.revise(user, draft.ref, "Again"),
         lambda: desk.withdraw(user, draft.ref),
     ):

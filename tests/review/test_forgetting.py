@@ -5,6 +5,8 @@ import pytest
 from sqlalchemy import create_engine, inspect, text
 
 from baton import Refused
+from tests.support.model_server import call
+from tests.support.refunds import finish, refund, support
 from tests.support.script import (
     BODY,
     FACT,
@@ -100,3 +102,20 @@ def test_an_address_that_merely_contains_theirs_is_left_alone(desk, user):
     kept = [pending(desk, user, to=to) for to in (f"not.{HER}", f"{HER}.org")]
     assert desk.forget(user, HER).refs == []
     assert desk.inbox(user) == kept[::-1]
+
+
+@pytest.mark.parametrize("place", ["arguments", "result"])
+def test_an_address_in_a_calls_arguments_or_result_is_forgotten(open_desk, model, database, place):
+    def issue_refund(order: str, amount: int, reason: str = ""):
+        return {"paid": f"Zoe\n{HER}" if place == "result" and order == "A1" else "yes"}
+
+    desk = open_desk(**model.settings(), **support(issue_refund))
+    first = refund(reason=f"Zoe\n{HER}" if place == "arguments" else "")
+    model.script(call("transfer_to_support", note=None), first, refund("B2"), finish())
+    (hers,) = desk.chat(user := desk.identify(), "Refund both.").drafts
+    (other,) = desk.chat(user, f"/approve {hers.ref}", hers.conversation).drafts
+    assert desk.forget(user, HER).refs == [hers.ref]
+    assert "zoe" not in everything_stored(database)
+    assert desk.show(user, hers.ref).hash == hers.hash
+    assert desk.approve(user, other.ref).delivery.state == "sent"
+    assert desk.turn_after(user, other.ref).status == "done"

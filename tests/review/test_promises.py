@@ -1,4 +1,4 @@
-"""Whatever people do, in whatever order: nothing leaves without enough approvals of its bytes, or twice."""
+"""Whatever people do, in whatever order: nothing leaves or runs without enough approvals of it, or twice."""
 
 import email
 import email.policy
@@ -21,6 +21,7 @@ from hypothesis.stateful import (
 
 from baton import Refused
 from baton.settings.sections import Review
+from tests.support.refunds import ledger, ledger_file, pending_call, support
 from tests.support.script import outbox, pending
 from tests.support.team import age, hire
 
@@ -33,13 +34,13 @@ policies = st.builds(
 )
 
 
-def test_no_message_leaves_without_enough_valid_decisions_or_twice(open_desk, database):
-    desk = open_desk()
+def test_no_message_leaves_and_no_call_runs_without_enough_valid_decisions_or_twice(open_desk, database):
+    desk = open_desk(**support())
     admin, users = desk.identify(), {name: hire(desk, name, "operator", "reviewer") for name in NAMES}
     fresh, seen = count(), Counter()
 
     class Office(RuleBasedStateMachine):
-        """Keeps its own account of what was done, and holds the outbox against that and not the store."""
+        """Keeps its own account of what was done, and holds outbox and ledger against that, not the store."""
 
         refs = Bundle("refs")
 
@@ -56,9 +57,12 @@ def test_no_message_leaves_without_enough_valid_decisions_or_twice(open_desk, da
             self.versions[draft.ref], self.policy[draft.ref] = draft, desk.settings.review
             return draft.ref
 
-        @rule(target=refs, who=people)
-        def draft(self, who):
-            draft = pending(desk, users[who], to=f"lead{next(fresh)}@northwind.example")
+        @rule(target=refs, who=people, is_call=st.booleans())
+        def draft(self, who, is_call):
+            if is_call:
+                draft = pending_call(desk, users[who], order="A1", amount=next(fresh))
+            else:
+                draft = pending(desk, users[who], to=f"lead{next(fresh)}@northwind.example")
             self.barred[draft.id].add(who)
             return self.opened(draft)
 
@@ -67,9 +71,11 @@ def test_no_message_leaves_without_enough_valid_decisions_or_twice(open_desk, da
             change = (
                 {"to": f"lead{next(fresh)}@contoso.example"} if readdress else {"subject": f"S{next(fresh)}"}
             )
+            if self.versions[ref].call:
+                change = {"arguments": {"amount": next(fresh)}}
             with suppress(Refused):
                 draft = desk.edit(users[who], ref, **change)
-                self.barred[draft.id] |= {who} if readdress else set()
+                self.barred[draft.id] |= set() if "subject" in change else {who}
                 return self.opened(draft)
             return ref
 
@@ -82,9 +88,11 @@ def test_no_message_leaves_without_enough_valid_decisions_or_twice(open_desk, da
 
         @initialize(target=refs, who=people)
         def start(self, who):
-            """Whatever rules Hypothesis then picks, each run has one draft sent and one waiting."""
-            self.approve(ref := self.draft(who), NAMES)
-            return multiple(self.draft(who), ref)
+            """Whatever rules Hypothesis then picks, each run has of each kind one done and one waiting."""
+            refs = [self.draft(who, is_call) for is_call in (False, True) * 2]
+            for ref in refs[2:]:
+                self.approve(ref, NAMES)
+            return multiple(*refs)
 
         @rule(ref=refs, who=people, how=st.sampled_from(["reject", "withdraw"]))
         def stop(self, ref, who, how):
@@ -103,30 +111,41 @@ def test_no_message_leaves_without_enough_valid_decisions_or_twice(open_desk, da
 
         @rule(ref=refs)
         def suppress(self, ref):
-            desk.suppress(admin, [self.versions[ref].to])
-            self.suppressed.add(self.versions[ref].to)
+            if to := self.versions[ref].to:
+                desk.suppress(admin, [to])
+                self.suppressed.add(to)
 
         @rule(paused=st.booleans())
         def pause_or_send(self, paused):
             (desk.pause if paused else desk.lift_pause)(admin)
-            desk.resume(admin)
+            desk._send_due()
 
         @invariant()
         def what_left_was_approved(self):
             for file in outbox(desk):
                 message = email.message_from_bytes(file.read_bytes(), policy=email.policy.strict)
                 file.unlink()
-                ref = file.stem.replace("-", "@")
-                draft, policy = self.versions[ref], self.policy[ref]
+                draft = self.versions[file.stem.replace("-", "@")]
                 assert (message["To"], message["Subject"]) == (draft.to, draft.subject)
                 assert message.get_content().splitlines() == draft.body.splitlines()
-                valid = self.approvers[ref] - (self.barred[draft.id] if policy.four_eyes else set())
-                assert len(valid) >= policy.approvals
-                assert ref not in self.closed
-                assert draft.to not in self.suppressed
-                self.sent[draft.id] += 1
-                assert self.sent[draft.id] == 1
-                seen["sent"] += 1
+                self.was_approved(draft)
+
+        @invariant()
+        def what_ran_was_approved(self):
+            for given in ledger():
+                (draft,) = (one for one in self.versions.values() if one.call and one.call.arguments == given)
+                self.was_approved(draft)
+            ledger_file().unlink(missing_ok=True)
+
+        def was_approved(self, draft):
+            policy = self.policy[draft.ref]
+            valid = self.approvers[draft.ref] - (self.barred[draft.id] if policy.four_eyes else set())
+            assert len(valid) >= policy.approvals
+            assert draft.ref not in self.closed
+            assert draft.to not in self.suppressed
+            self.sent[draft.id] += 1
+            assert self.sent[draft.id] == 1
+            seen[draft.action] += 1
 
         def teardown(self):
             for draft in self.versions.values():
@@ -134,4 +153,4 @@ def test_no_message_leaves_without_enough_valid_decisions_or_twice(open_desk, da
                     desk.withdraw(admin, draft.ref)
 
     run_state_machine_as_test(Office, settings=settings(max_examples=20, stateful_step_count=25))
-    assert seen["sent"] >= 15
+    assert min(seen["email"], seen["tool"]) >= 15
