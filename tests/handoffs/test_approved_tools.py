@@ -3,7 +3,7 @@
 import pytest
 
 from baton import InvalidInput, Refused
-from tests.support.mcp import new_server, serve_mcp
+from tests.support.mcp import child_command, new_server, serve_mcp
 from tests.support.model_server import call
 from tests.support.refunds import ASK, SUPPORT, finish, issue_refund, ledger, refund, support
 from tests.support.script import TO, ask_for, facts, forward, outbox, path, submit, to_researcher
@@ -185,6 +185,27 @@ def test_a_specialist_that_triage_picked_can_have_the_writer_tell_of_the_result(
     assert all(words in model.requests[3].text for words in (ASK, "It is re_A1_20."))
 
 
+@pytest.mark.parametrize(("auth", "is_flagged"), [("os", False), ("mcp", True)])
+def test_an_assistants_words_back_no_claim_after_a_call_either(team, model, auth, is_flagged):
+    desk = team(**support(routes=["writer"]))
+    asker, promise = desk.identify().model_copy(update={"auth": auth}), "We give you 35% off."
+    tell = call("transfer_to_writer", note=None, draft=None, to=None, kind="text")
+    model.script(go("support"), call("ask_operator", question="Which order?"), refund(), tell)
+    model.fallback = lambda request: submit(promise, "") if request.role == "writer" else forward()
+    (made,) = desk.chat(asker, "A1", desk.chat(asker, f"Refund it. {promise}").conversation).drafts
+    (text,) = desk.chat(desk.identify(), f"/approve {made.ref}", made.conversation).drafts
+    assert any("35%" in flag.text for flag in text.flags) == is_flagged
+
+
+@pytest.mark.durable
+def test_a_result_that_nobody_has_collected_comes_before_the_next_message(team, user, model, made):
+    desk = team()
+    desk.approve(user, made.ref)
+    model.script(finish("It is paid."), go("support"), finish("Yes."))
+    assert "Yes." in desk.chat(user, "Is it paid?", made.conversation).reply
+    assert "It is paid." in desk.turn_after(user, made.ref).reply
+
+
 def test_an_mcp_tool_is_checked_against_its_servers_schema_and_runs_once(team, model, billing, control):
     desk = team(specialists={"support": SUPPORT}, control=control, **billing[1]("support"))
     wrong, right = (call("mcp_billing_issue_refund", order="A1", amount=one) for one in ("lots", 20))
@@ -212,6 +233,16 @@ def test_the_researcher_can_cite_what_an_approved_call_returned(team, model, sit
     desk.approve(user, made.ref)
     (note,) = desk.turn_after(user, made.ref).drafts
     assert (note.to, note.claims[0].sources[0].url) == (TO, f"tool:{made.subject}")
+
+
+def test_a_call_whose_server_cannot_be_reached_has_not_run_and_is_tried_again(team, model, billing):
+    settings = {"specialists": {"support": SUPPORT}, "mail": {"retry_seconds": 0}} | billing[1]("support")
+    desk = team(**settings)
+    model.script(go("support"), call("mcp_billing_issue_refund", order="A1", amount=20))
+    (made,) = desk.chat(user := desk.identify(), ASK).drafts
+    broken = settings["mcp"]["billing"] | {"url": None, "command": child_command("crash")}
+    assert team(**settings | {"mcp": {"billing": broken}}).approve(user, made.ref).delivery.state == "failed"
+    assert (team(**settings)._send_due(), ledger()) == ([made.ref], [REFUND])
 
 
 def fails(order: str, amount: int, reason: str = "goodwill") -> dict:
