@@ -244,12 +244,15 @@ Claims = Annotated[list[Claim], AfterValidator(_bounded_claims)]
 
 
 class Decision(Record):
+    """`counts` is false for an approval by someone whom four eyes has barred since."""
+
     verdict: Verdict
     reviewer: str
     auth: str
     note: str | None
     hash: str
     at: datetime
+    counts: bool = Field(default=True, exclude_if=bool)
 
 
 class Delivery(Record):
@@ -295,7 +298,8 @@ class Draft(Record):
 
     `kind` is `email`, `follow_up`, `reply`, `text`, `tool` or a team's own, and `action` what approval does.
     A follow-up or a reply has in `follows` the ref of our mail before it. A tool's `call` has its name as
-    the subject, its arguments as the body, and its result as the delivery's receipt.
+    the subject, its arguments as the body, and its result as the delivery's receipt. `reopened_by` is set,
+    beside `edited_by`, if that person put a closed version up for review again without changing it.
     """
 
     ref: str
@@ -327,6 +331,7 @@ class Draft(Record):
     action: Action = "email"
     call: ToolCall | None = None
     submitted_by: str | None = None
+    reopened_by: str | None = Field(default=None, exclude_if=lambda name: name is None)
 
     @property
     def title(self) -> str:
@@ -347,6 +352,16 @@ class Draft(Record):
     def warnings(self) -> list[str]:
         """The text of each flag that is a warning. Pass it to `approve` as `seen`."""
         return [flag.text for flag in self.flags if flag.is_warning]
+
+    @property
+    def approvers(self) -> list[str]:
+        """Those whose approval counts."""
+        return [made.reviewer for made in self.decisions if made.verdict == "approve" and made.counts]
+
+    @property
+    def by_hand(self) -> str | None:
+        """Who made this version, and how, if it was a person: "edited by ada" or "reopened by ada"."""
+        return self.edited_by and f"{'reopened' if self.reopened_by else 'edited'} by {self.edited_by}"
 
     @property
     def previous(self) -> str | None:

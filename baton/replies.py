@@ -48,11 +48,11 @@ def model_label(model: str) -> str:
 
 def state(draft: Draft) -> str:
     """Where one version stands, in a sentence or two."""
-    who = " and ".join(decision.reviewer for decision in draft.decisions)
+    who = " and ".join(decision.reviewer for decision in draft.decisions if decision.counts)
     if draft.status == "pending":
         so_far = f" It needs {draft.approvals_needed} approvals{who and f', and has that of {who}'}."
         count = so_far if draft.approvals_needed > 1 else ""
-        if len(draft.decisions) >= draft.approvals_needed:
+        if len(draft.approvers) >= draft.approvals_needed:
             count = f" A warning has gone, so the approval of {who} is enough. To close it, approve it again."
         return f"{draft.ref} is waiting for review.{count}{_warned(draft)} {_NOT_YET[draft.action]}"
     if draft.status == "approved":

@@ -53,11 +53,15 @@ def usage_filter(user: User) -> int | None:
     return None if has(user, "admin") else user.id
 
 
+def may_see(user: User, version: VersionRow) -> bool:
+    return author_filter(user) in (None, version.draft.author_id)
+
+
 def version(session: Session, user: User, ref: str, *, lock: bool = False) -> VersionRow:
     """The version, if allowed. `lock` is for changing it."""
     require(session, user, "operator", "reviewer", in_person=lock)
     found = drafts.find(session, ref, lock=lock)
-    if author_filter(user) not in (None, found.draft.author_id):
+    if not may_see(user, found):
         raise NotFound(f"There is no draft {found.draft_id} among {user.name}'s.")
     return found
 

@@ -55,6 +55,7 @@ from baton.desk import (
     maintenance,
     submissions,
     submit,
+    turn_choices,
     usage,
 )
 from baton.desk.background import Resumed
@@ -63,6 +64,7 @@ from baton.desk.doctor import Finding
 from baton.desk.inbox import Choices, Tally
 from baton.desk.maintenance import KEEP_DAYS, Backup, Pruned, Restored
 from baton.desk.poller import POLL_SECONDS, Poller, Updates, Writing
+from baton.desk.turn_choices import TurnChoices
 from baton.desk.usage import BREAKDOWNS, UsageReport
 from baton.errors import InvalidInput
 from baton.evidence.sources import locate
@@ -292,7 +294,8 @@ class BlockingDesk:
                 time.sleep(POLL_SECONDS)
         with self._store.read() as session:
             return [
-                warnings.on_turn(session, turns.record(session, turns.find(session, one))) for one in queued
+                warnings.on_turn(session, user, turns.record(session, turns.find(session, one)))
+                for one in queued
             ]
 
     def fork(
@@ -319,7 +322,7 @@ class BlockingDesk:
     def turn(self, user: User, turn: str) -> Turn:
         """The turn, with each of its drafts as `show` gives it."""
         with self._store.read() as session:
-            return warnings.on_turn(session, turns.record(session, access.turn(session, user, turn)))
+            return warnings.on_turn(session, user, turns.record(session, access.turn(session, user, turn)))
 
     def wait(self, user: User, turn: str) -> Turn:
         """The turn, once it has ended."""
@@ -361,6 +364,31 @@ class BlockingDesk:
         background.retry_turn(self._store, user, turn)
         self._adopt(turn)
         return self._outcome(user, turn, wait)
+
+    def try_again(self, user: User, turn: str, *, wait: bool = True) -> Turn:
+        """Like `retry`, but a failed turn that cannot go on is asked for afresh, once, as a new turn."""
+        if repeated := self._keyed(user, key := f"again {turn}"):
+            return self._outcome(user, repeated, wait)
+        with self._store.read() as session:
+            row = access.turn(session, user, turn)
+            request = None if turns.can_go_on(session, row) else turn_choices.repeat_of(session, user, row)
+            control, here = row.control, row.conversation_id
+            is_own = turns.find_conversation(session, here).owner_id == user.id
+        if request is None:
+            return self.retry(user, turn, wait=wait)
+        if ref := request.revise:
+            chat = here if is_own else None
+            return self.revise(
+                user, ref, request.text, conversation=chat, control=control, key=key, wait=wait
+            )
+        keyed = request.model_copy(update={"key": private_key(user, key)})
+        started = self._once(user, keyed, lambda: self._submit(user, here, keyed, control, wait=False).id)
+        return self._outcome(user, started, wait)
+
+    def turn_choices(self, user: User, turn: str) -> TurnChoices:
+        """Whether a front should offer this user `cancel` or `try_again`."""
+        with self._store.read() as session:
+            return turn_choices.of(session, user, access.turn(session, user, turn))
 
     def original_of(self, user: User, ref: str) -> Draft | None:
         """The version that a fork's draft stands beside. None if it is no fork, or that turn wrote none."""
@@ -441,6 +469,11 @@ class BlockingDesk:
         self._expire()
         with self._store.read() as session:
             return warnings.record(session, access.version(session, user, ref))
+
+    def earlier_versions(self, user: User, ref: str) -> list[Draft]:
+        """The versions before this one, oldest first."""
+        with self._store.read() as session:
+            return warnings.records(session, drafts.before(session, access.version(session, user, ref)))
 
     def choices(self, user: User, ref: str) -> Choices:
         """What a front should offer this user on this version. The decision itself is checked again."""
@@ -531,9 +564,10 @@ class BlockingDesk:
         """The facts behind a draft, or those in hand in a conversation, after any amendment."""
         added = [*map(facts.stated, add), *(facts.pasted(paste) if paste is not None else ())]
         change = Amendment(strike=list(strike), correct=dict(correct or {}), add=added)
-        with self._store.write() as session:
-            conversation, found = facts.find(session, user, ref, conversation)
-            if change != Amendment():
+        amends = change != Amendment()
+        with self._store.write() if amends else self._store.read() as session:
+            conversation, found = facts.find(session, user, ref, conversation, lock=amends)
+            if amends:
                 return facts.amend(session, user, conversation, found, change)
         if found is None:
             raise InvalidInput("There are no facts in hand. Name a company's site, or give text with /paste.")

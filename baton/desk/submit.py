@@ -9,7 +9,7 @@ from baton.accounts.users import MCP_AUTH
 from baton.batches import intake, progress
 from baton.batches.progress import Sweep
 from baton.delivery import suppression
-from baton.errors import InvalidInput, Refused
+from baton.errors import AlreadyDecided, InvalidInput, Refused
 from baton.evidence.sources import locate
 from baton.persistence import drafts, events, turns
 from baton.persistence.store import Store
@@ -24,7 +24,7 @@ from baton.requests import (
     private_key,
     require_reachable,
 )
-from baton.review import decisions, preferences, senders
+from baton.review import decisions, preferences, senders, warnings
 from baton.review.preferences import Keep
 from baton.settings import Settings
 from baton.text import address, addresses_in, one_line, plain
@@ -163,7 +163,13 @@ def _send_back(
     """Store the decision to revise, and its turn. The caller holds the draft's lock."""
     if same := _same_revision(session, conversation, request):
         return same
+    is_under_way = warnings.sent_back(session, [drafts.find(session, request.revise or "")])
     version = decisions.decide(session, settings, user, request.revise or "", "revise", request.text)
+    if is_under_way:
+        raise AlreadyDecided(
+            f"{version.ref} was already sent back by {version.decisions[-1].reviewer}, and is being revised. "
+            "Your note was not recorded: give it on the new version."
+        )
     has_recipient = version.does in ("email", "transport")
     if has_recipient and (to := recipients.named_in_note(own_words(request.text), [version.recipient])):
         if batch:

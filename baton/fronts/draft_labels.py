@@ -42,8 +42,8 @@ def arguments(call: ToolCall) -> list[tuple[str, str]]:
 
 
 def origin(draft: Draft) -> str:
-    if draft.edited_by:
-        return f"edited by {draft.edited_by}"
+    if draft.by_hand:
+        return draft.by_hand
     if draft.submitted_by:
         return f"submitted by {draft.submitted_by}"
     return f"written by {replies.model_label(draft.model or 'a model')}"

@@ -58,6 +58,11 @@ def find(session: Session, ref: str, *, lock: bool = False) -> VersionRow:
     return version
 
 
+def before(session: Session, version: VersionRow) -> Sequence[VersionRow]:
+    query = select(VersionRow).filter_by(draft_id=version.draft_id).where(VersionRow.number < version.number)
+    return session.scalars(query.order_by(VersionRow.number)).all()
+
+
 def listing(status: DraftStatus | None) -> Select[VersionRow]:
     """Each draft's newest version, last written first. Only `superseded` lists older ones."""
     query = (
@@ -261,7 +266,16 @@ def record(version: VersionRow) -> Draft:
         action=version.does,
         call=call_of(version),
         submitted_by=version.user.name if version.number == 1 and not version.model else None,
+        reopened_by=version.user.name if is_reopened(version) else None,
     )
+
+
+def is_reopened(version: VersionRow) -> bool:
+    """Whether a person made it from a closed version, and changed nothing. The footer is not theirs."""
+    if version.turn_id or version.draft.forgotten_at or not (parent := version.parent):
+        return False
+    old, new = ((one.recipient, one.subject, one.body.removesuffix(one.footer)) for one in (parent, version))
+    return old == new and parent.review.status != "superseded"
 
 
 def call_of(version: VersionRow) -> ToolCall | None:

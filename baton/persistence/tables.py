@@ -302,6 +302,7 @@ class VersionRow(Row):
     draft: Mapped[DraftRow] = relationship()
     user: Mapped[UserRow] = relationship()
     turn: Mapped[TurnRow | None] = relationship()
+    parent: Mapped["VersionRow | None"] = relationship(remote_side=id, viewonly=True)
     review: Mapped["ReviewRow"] = relationship()
     decisions: Mapped[list["DecisionRow"]] = relationship(order_by="DecisionRow.id")
     delivery: Mapped["DeliveryRow | None"] = relationship(back_populates="version")

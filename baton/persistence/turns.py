@@ -80,9 +80,8 @@ def add(
         forked_from_id=request.fork and request.fork.turn,
     )
     session.add(turn)
-    data = {"user": user.name, "text": request.text} | (
-        {"resumes": request.resumes} if request.resumes else {}
-    )
+    cause = {"resumes": request.resumes, "submitted": bool(request.submitted)}
+    data = {"user": user.name, "text": request.text} | {name: value for name, value in cause.items() if value}
     events.append(session, conversation, Entry(step_id=turn.id, turn_id=turn.id, type="message", data=data))
     return turn
 
@@ -183,15 +182,20 @@ def end_key(turn: TurnRow) -> str:
 def retry(session: Session, turn: TurnRow) -> bool:
     """Queue a failed turn to go on from its last good step. False if that would be wrong, or of no use."""
     events.lock_conversation(session, turn.conversation_id)
+    if not can_go_on(session, turn):
+        return False
+    session.refresh(turn)
+    turn.status, turn.executor, turn.run = "queued", None, turn.run + 1
+    turn.reply, turn.gist, turn.asked, turn.error = "", None, None, None
+    return True
+
+
+def can_go_on(session: Session, turn: TurnRow) -> bool:
     if not session.scalar(select(TurnRow.id).filter_by(id=turn.id).where(can_retry())):
         return False
     if (ref := turn.request.get("revise")) and not turn.forked_from_id:
         version = drafts.find(session, ref)
-        if version.review.status != "changes_requested" or version.number != version.draft.newest:
-            return False
-    session.refresh(turn)
-    turn.status, turn.executor, turn.run = "queued", None, turn.run + 1
-    turn.reply, turn.gist, turn.asked, turn.error = "", None, None, None
+        return version.review.status == "changes_requested" and version.number == version.draft.newest
     return True
 
 

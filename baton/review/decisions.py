@@ -77,7 +77,7 @@ def decide(
 def expire_overdue(store: Store, settings: Settings) -> None:
     """Close the reviews that are out of time. Whoever next looks does this, so expiry needs no worker."""
     with store.read() as session:
-        overdue = policy.overdue(session, settings.review)
+        overdue = policy.overdue(session, settings)
     for ref in overdue:
         with store.write() as session:
             expire(session, settings, ref)
@@ -104,16 +104,22 @@ def withdraw(session: Session, user: User, ref: str) -> VersionRow:
     return version
 
 
+def require_wanted(session: Session, settings: Settings, version: VersionRow) -> None:
+    """Raise if all that is left is to reject it: a follow-up that was stopped, or a changed tool's call."""
+    if stopped := follow_ups.stopped(session, version):
+        raise Refused(f"{stopped} Reject {version.ref}.")
+    if version.does == "tool":
+        calls.require_unchanged(settings, version.action)
+
+
 def _require_allowed(
     session: Session, settings: Settings, version: VersionRow, user: User, verdict: Verdict
 ) -> None:
     if policy.is_overdue(version):
         raise reviews.refusal(version)
     policy.require_credential(version, user)
-    if verdict != "reject" and (stopped := follow_ups.stopped(session, version)):
-        raise Refused(f"{stopped} Reject {version.ref}.")
-    if verdict != "reject" and version.does == "tool":
-        calls.require_unchanged(settings, version.action)
+    if verdict != "reject":
+        require_wanted(session, settings, version)
     if verdict == "approve" and user.id in policy.barred(session, version):
         raise NotPermitted(
             f"{user.name} asked for {version.ref} or {policy.what_bars(version)}: someone else must approve."

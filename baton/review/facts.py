@@ -48,11 +48,11 @@ def pasted(text: str) -> list[Fact]:
 
 
 def find(
-    session: Session, user: User, ref: str | None, conversation: str | None
+    session: Session, user: User, ref: str | None, conversation: str | None, *, lock: bool
 ) -> tuple[str, Research | None]:
     """The conversation and the research of a draft or, with no `ref`, of that conversation."""
     if ref:
-        draft = access.version(session, user, ref, lock=True).draft
+        draft = access.version(session, user, ref, lock=lock).draft
         return draft.conversation_id, research.record(draft.research)
     row = access.conversation(session, user, conversation or "", speak=True)
     return row.id, in_hand(session, row)

@@ -22,8 +22,11 @@ def tighten(version: VersionRow, settings: Settings, warnings: Sequence[Flag]) -
     review.policy = (review.policy or {}) | rules.model_dump(exclude_defaults=True)
     review.four_eyes = rules.four_eyes
     review.approvals = approvals_needed(rules, flagged=bool(warnings or drafts.own_flags(version)))
-    hours = rules.expiry_hours
-    review.expires_at = version.created_at + timedelta(hours=hours) if hours else None
+    review.expires_at = expiry(version, rules)
+
+
+def expiry(version: VersionRow, rules: Review) -> datetime | None:
+    return version.created_at + timedelta(hours=rules.expiry_hours) if rules.expiry_hours else None
 
 
 def strictest(version: VersionRow, settings: Settings) -> Review:
@@ -58,9 +61,15 @@ def is_overdue(version: VersionRow) -> bool:
     return review.status == "pending" and review.expires_at is not None and review.expires_at <= now()
 
 
-def overdue(session: Session, today: Review) -> list[str]:
-    """Refs of the open reviews whose time has run out."""
-    return expiring(session, today, now())
+def overdue(session: Session, settings: Settings) -> list[str]:
+    """Refs of the open reviews whose time has run out, under the desk's policy, a kind's or a tool's."""
+    own = [(kind.review, VersionRow.draft.has(kind=name)) for name, kind in settings.kinds.items()]
+    own += [
+        (tool.review, VersionRow.draft.has(kind="tool") & (VersionRow.subject == name))
+        for name, tool in settings.approved_tools.items()
+    ]
+    late = [ref for rules, its in own if rules.expiry_hours for ref in expiring(session, rules, now(), its)]
+    return list(dict.fromkeys([*expiring(session, settings.review, now()), *late]))
 
 
 def expiring(session: Session, today: Review, by: datetime, *among: ColumnElement[bool]) -> list[str]:
@@ -91,9 +100,11 @@ def require_credential(version: VersionRow, user: User) -> None:
 
 
 def barred(session: Session, version: VersionRow) -> set[int]:
-    """Under four eyes: the ids of whoever asked for the draft, or changed its recipient or arguments."""
-    if not version.review.four_eyes:
-        return set()
+    return makers(session, version) if version.review.four_eyes else set()
+
+
+def makers(session: Session, version: VersionRow) -> set[int]:
+    """The ids that four eyes bars: whoever asked for the draft, or changed its recipient or arguments."""
     guarded = VersionRow.body if version.does == "tool" else VersionRow.recipient
     history = select(VersionRow.user_id, guarded.label("chosen")).filter_by(draft_id=version.draft_id)
     rows = session.execute(history.order_by(VersionRow.number)).all()

@@ -11,12 +11,13 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
+from baton.accounts import access
 from baton.delivery import follow_ups, history, mailboxes, suppression
 from baton.delivery.inbound import received
 from baton.persistence import drafts, state, turns
 from baton.persistence.store_session import StoreSession
 from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
-from baton.records import OUTREACH, Claim, Draft, Fact, Flag, Turn, draft_id, now
+from baton.records import OUTREACH, Claim, Draft, Fact, Flag, Turn, User, draft_id, now
 from baton.review import links, policy
 from baton.settings import Settings
 from baton.text import is_free_mail
@@ -33,20 +34,22 @@ def records(session: Session, versions: Sequence[VersionRow]) -> list[Draft]:
     """The versions as a person is shown them. An open review has the warnings and the policy of today."""
     settings = StoreSession.of(session).settings
     found = _of_all(session, [version for version in versions if version.review.status == "pending"])
-    for ref in _sent_back(session, versions):
+    for ref in sent_back(session, versions):
         found[ref].append(_being_revised())
     stopped = [one for one in versions if one.draft.kind == "follow_up" and one.review.status == "withdrawn"]
     for version, flag in _thread(session, stopped):
         found[version.ref].append(flag)
-    return [_with(version, found[version.ref], settings) for version in versions]
+    return [_with(session, version, found[version.ref], settings) for version in versions]
 
 
 def record(session: Session, version: VersionRow) -> Draft:
     return records(session, [version])[0]
 
 
-def on_turn(session: Session, turn: Turn) -> Turn:
-    versions = [drafts.find(session, draft.ref) for draft in turn.drafts]
+def on_turn(session: Session, user: User, turn: Turn) -> Turn:
+    """The turn with its drafts as they are today, less any that the user may no longer see."""
+    named = (drafts.find(session, draft.ref) for draft in turn.drafts)
+    versions = [version for version in named if access.may_see(user, version)]
     return turn.model_copy(update={"drafts": records(session, versions)})
 
 
@@ -65,13 +68,23 @@ def lock_recipient(session: Session, version: VersionRow) -> None:
         session.execute(select(func.pg_advisory_xact_lock(_RECIPIENT_LOCKS, domain)))
 
 
-def _with(version: VersionRow, warnings: list[Flag], settings: Settings) -> Draft:
+def _with(session: Session, version: VersionRow, warnings: list[Flag], settings: Settings) -> Draft:
     draft = drafts.record(version)
     flags = [*draft.flags, *(flag for flag in warnings if flag not in draft.flags)]
     if draft.status != "pending":
         return draft.model_copy(update={"flags": flags})
-    needed = policy.approvals_needed(policy.strictest(version, settings), flagged=bool(flags))
-    return draft.model_copy(update={"flags": flags, "approvals_needed": needed})
+    rules = policy.strictest(version, settings)
+    barred = policy.makers(session, version) if rules.four_eyes and draft.decisions else set()
+    today = {
+        "flags": flags,
+        "approvals_needed": policy.approvals_needed(rules, flagged=bool(flags)),
+        "expires_at": policy.expiry(version, rules),
+        "decisions": [
+            made.model_copy(update={"counts": row.reviewer_id not in barred})
+            for made, row in zip(draft.decisions, version.decisions, strict=True)
+        ],
+    }
+    return draft.model_copy(update=today)
 
 
 def _of_all(session: Session, versions: Sequence[VersionRow]) -> dict[str, list[Flag]]:
@@ -246,7 +259,7 @@ def _being_revised_by(session: Session, open_turns: list[str]) -> dict[str | Non
     }
 
 
-def _sent_back(session: Session, versions: Sequence[VersionRow]) -> set[str]:
+def sent_back(session: Session, versions: Sequence[VersionRow]) -> set[str]:
     """The refs of those that a reviewer has sent back, and that the writer has yet to finish."""
     asked = TurnRow.request["revise"].as_string()
     refs = [version.ref for version in versions if version.review.status == "changes_requested"]

@@ -195,7 +195,7 @@ def _to_read(draft: Draft) -> list[str]:
 
 def _envelope(draft: Draft) -> str:
     by = f"Submitted by {draft.submitted_by}" if draft.submitted_by else f"Asked for by {draft.author}"
-    edited = f", edited by {draft.edited_by}" if draft.edited_by else ""
+    edited = f", {draft.by_hand}" if draft.by_hand else ""
     model = f". Model: {replies.model_label(draft.model)}" if draft.model else ""
     headers = (f"{name}: {value}" for name, value in draft_labels.headers(draft).items())
     return "\n".join([f"{by}{edited}{model}", *headers])
