@@ -23,6 +23,11 @@ _UNSEEN = re.compile(
     "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff"
     "\ud800-\udfff\U000e0000-\U000e007f]"
 )
+_ACCENT = re.compile("[\u0300-\u036f]")
+# Unicode does not take these apart into a letter and an accent.
+_BARE_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
+)
 # A keyboard or a word processor puts these in place of the apostrophe and the hyphen.
 _AS_TYPED = str.maketrans("’‘ʼ´′‐‑", "'''''--")
 # Each run of what a local part may hold is matched whole, so the tail of an address is never one itself.
@@ -91,6 +96,20 @@ def visible(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(plain(text).split())
+
+
+def fold(text: str) -> str:
+    """The text without case, accents or full-width forms."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold().replace("’", "'")))
+    return unicodedata.normalize("NFC", bare)
+
+
+def searchable(*texts: str | None) -> str:
+    """The texts' words, each once and folded. What is stored and what is looked for both pass through it."""
+    folded = fold(plain(" ".join(filter(None, texts)))).translate(_BARE_LETTERS).translate(_AS_TYPED)
+    return " ".join(dict.fromkeys(folded.split()))
 
 
 def counted(number: int, noun: str) -> str:

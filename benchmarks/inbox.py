@@ -1,13 +1,14 @@
 """Time the inbox and a decision in a large store beside a small one: python benchmarks/inbox.py
 
-Exits with 1 if anything takes more than twice as long in the large one.
+Exits with 1 if anything takes more than twice as long in the large one. Then times each filter in the
+large store, beside the unfiltered inbox.
 """
 
 import argparse
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -36,6 +37,18 @@ POLICIES: dict[str, dict[str, Any]] = {
 }
 ROLES: dict[str, Role] = {"reviewer": "reviewer", "busy": "operator", "occasional": "operator"}
 
+# Whatever fills no page reads every draft. The oldest is to company0.example, and nothing is flagged.
+FILTERS: dict[str, dict[str, Any]] = {
+    "a common word": {"search": "northwind"},
+    "one company": {"search": "company0.example"},
+    "one company, any status": {"search": "company0.example", "status": None},
+    "one person": {"person": "hello@company0.example"},
+    "sender": {"sender": "default"},
+    "a sender with no drafts": {"sender": "spare"},
+    "flagged": {"flagged": True},
+    "needs me": {"needs_me": True},
+}
+
 Work = Callable[[], object]
 
 
@@ -43,7 +56,8 @@ class Office:
     """A store of `size` drafts: 70% wait, 20% were approved and delivered, and 10% rejected."""
 
     def __init__(self, size: int, home: Path, database_url: str | None) -> None:
-        self._place = {"home": home, "database_url": database_url, "senders": {"default": SENDER}}
+        senders = dict.fromkeys(("default", "spare"), SENDER)
+        self._place = {"home": home, "database_url": database_url, "senders": senders}
         with BlockingDesk(self._settings({})) as desk:
             admin = desk.identify()
             self._tokens = {
@@ -58,6 +72,12 @@ class Office:
         desk = Desk(self._settings(policy), worker=False)
         with desk.blocking:
             yield self._reading(desk) | self._deciding(desk)
+
+    @contextmanager
+    def searching(self) -> Iterator[Callable[..., Sized]]:
+        """The first page of a reviewer's inbox, given its filters."""
+        with BlockingDesk(self._settings({}), worker=False) as desk:
+            yield partial(desk.inbox, desk.authenticate(self._tokens["reviewer"]), limit=25)
 
     def _reading(self, desk: Desk) -> dict[str, Work]:
         client, work = TestClient(create_app(desk)), {}
@@ -88,7 +108,7 @@ class Office:
 def _originals(desk: BlockingDesk) -> list[str]:
     user = desk.identify()
     waiting, sent, rejected = (
-        desk.draft(user, str(PAGE), to="jo@northwind.example").drafts[0].ref for _ in range(3)
+        desk.draft(user, str(PAGE), to=f"jo@northwind{number}.example").drafts[0].ref for number in range(3)
     )
     return [waiting] * 7 + [desk.approve(user, sent).ref] * 2 + [desk.reject(user, rejected).ref]
 
@@ -117,6 +137,17 @@ def compare(small: Office, large: Office) -> float:
     return max(ratios)
 
 
+def compare_filters(office: Office) -> None:
+    """Prints the medians of rounds that take the unfiltered inbox and the filtered one in turn."""
+    print(f"{'filters, in the large store':<32}{'without':>10}{'with':>10}  ratio  found")
+    with office.searching() as inbox:
+        for name, filters in FILTERS.items():
+            filtered = partial(inbox, **filters)
+            rounds = [(milliseconds(inbox), milliseconds(filtered)) for _ in range(ROUNDS)]
+            before, after = map(statistics.median, zip(*rounds, strict=True))
+            print(f"  {name:<30}{before:7.1f} ms{after:7.1f} ms{after / before:7.2f}{len(filtered()):7}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", metavar="URL", help="a server on which to make two scratch databases")
@@ -131,6 +162,7 @@ def main() -> None:
             offices.append(Office(size, Path(stack.enter_context(TemporaryDirectory())), url))
         print(f"{'PostgreSQL' if options.postgres else 'SQLite'}: {SMALL:,} drafts and {options.drafts:,}")
         worst = compare(*offices)
+        compare_filters(offices[-1])
     print(f"Worst ratio {worst:.2f}, target {TARGET}")
     sys.exit(worst > TARGET)
 

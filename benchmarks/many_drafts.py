@@ -41,6 +41,7 @@ ORIGINALS = [
     (tables.EventRow.conversation_id, COPIES.c.of_conversation),
     (tables.DraftRow.conversation_id, COPIES.c.of_conversation),
     (tables.VersionRow.id, COPIES.c.of_version),
+    (tables.SearchRow.version_id, COPIES.c.of_version),
     (tables.ReviewRow.version_id, COPIES.c.of_version),
     (tables.DecisionRow.version_id, COPIES.c.of_version),
     (tables.DeliveryRow.version_id, COPIES.c.of_version),
@@ -89,4 +90,6 @@ def _copying(table: Table, matching: Any) -> Insert:
 def _value(column: Column[Any]) -> Any:
     if column.name == "id":
         return COPIES.c.number if isinstance(column.type, Integer) else COPIES.c.name
+    if column.table is tables.SearchRow.__table__ and column.name != "version_id":
+        return COPIES.c.recipient + " " + column
     return case((column.is_not(None), OWN[column.name])) if column.name in OWN else column

@@ -71,6 +71,7 @@ class Desk:
     start_conversation = _threaded(BlockingDesk.start_conversation)
     latest_conversation = _threaded(BlockingDesk.latest_conversation)
     conversations = _threaded(BlockingDesk.conversations)
+    batch_names = _threaded(BlockingDesk.batch_names)
     tally = _threaded(BlockingDesk.tally)
     earlier_versions = _threaded(BlockingDesk.earlier_versions)
     choices = _threaded(BlockingDesk.choices)

@@ -12,7 +12,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Self, get_args
+from typing import TYPE_CHECKING, Self
 
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
@@ -411,10 +411,19 @@ class BlockingDesk:
             return turns.latest_conversation(session, user)
 
     def conversations(
-        self, user: User, *, limit: int | None = None, offset: int = 0, after: str | None = None
+        self,
+        user: User,
+        *,
+        search: str = "",
+        limit: int | None = None,
+        offset: int = 0,
+        after: str | None = None,
     ) -> list[Conversation]:
-        """This user's own, the one last active first. `after` is the last `cursor` of the page before."""
-        return conversations.listing(self._store, user, limit, offset, after)
+        """This user's own, the one last active first. `after` is the last `cursor` of the page before.
+
+        `search` is words of its messages, its company or its drafts.
+        """
+        return conversations.listing(self._store, user, search, limit, offset, after)
 
     def timeline(
         self, user: User, conversation: str, *, full: bool = False, after: int = 0, limit: int | None = None
@@ -440,17 +449,29 @@ class BlockingDesk:
         user: User,
         status: DraftStatus | None = "pending",
         *,
+        search: str = "",
+        company: str = "",
+        person: str = "",
+        batch: str | None = None,
+        sender: str | None = None,
+        flagged: bool = False,
+        needs_me: bool = False,
         limit: int | None = None,
         after: str | None = None,
+        before: str | None = None,
     ) -> list[Draft]:
-        """Drafts, newest first. `status=None` lists all; `after` is the last ref of the page before."""
-        if status not in (None, *get_args(DraftStatus)):
-            raise InvalidInput(f"The status must be one of: {', '.join(get_args(DraftStatus))}.")
+        """Drafts that meet every filter, newest first. `status=None` lists all.
+
+        `search` is words of the company, person, ref, kind, subject or text. `needs_me` keeps those that
+        this user may approve. `after` is the last ref of the page before, and `before` the first of the next.
+        """
         self._expire()
-        with self._store.read() as session:
-            access.require(session, user, "operator", "reviewer")
-            found = drafts.page_rows(session, status, access.author_filter(user), limit, after)
-            return warnings.records(session, found)
+        wanted = inbox.Filters(status, search, company, person, batch, sender, flagged, needs_me)
+        return inbox.listing(self._store, user, wanted, limit, after, before)
+
+    def batch_names(self, user: User, *, limit: int | None = None) -> dict[str, str]:
+        """By id, the names of the batches that this user can filter the inbox by, newest first."""
+        return inbox.batch_names(self._store, user, limit)
 
     def waiting(
         self, user: User, *, batch: str | None = None, limit: int | None = None, after: str | None = None

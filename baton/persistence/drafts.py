@@ -7,11 +7,11 @@ from datetime import UTC, date, datetime, time
 from email.headerregistry import Address
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Select, SQLColumnExpression, and_, func, or_, select, true
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, and_, exists, func, or_, select, true
 from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
 
 from baton.errors import InvalidInput, NotFound
-from baton.persistence import deliveries
+from baton.persistence import deliveries, search
 from baton.persistence.store_session import upsert
 from baton.persistence.tables import (
     AdoptedDraftRow,
@@ -19,8 +19,8 @@ from baton.persistence.tables import (
     DraftRow,
     Json,
     LeadRow,
-    ResearchRow,
     ReviewRow,
+    SearchRow,
     TurnRow,
     VersionRow,
 )
@@ -83,29 +83,25 @@ def listing(status: DraftStatus | None) -> Select[VersionRow]:
     return query.where(ReviewRow.status == status) if status else query
 
 
-def page(
-    session: Session,
-    status: DraftStatus | None,
-    author: int | None,
-    limit: int | None,
-    after: str | None = None,
-) -> list[Draft]:
-    return [record(version) for version in page_rows(session, status, author, limit, after)]
-
-
 def page_rows(
     session: Session,
     status: DraftStatus | None,
     author: int | None,
     limit: int | None,
     after: str | None = None,
+    *,
+    where: Sequence[ColumnElement[bool]] = (),
+    upwards: bool = False,
 ) -> Sequence[VersionRow]:
-    """One page of the listing. `after` is the last ref of the page before."""
-    query = listing(status).limit(limit)
+    """One page of the listing, from past the ref `after`. `upwards` goes towards the newest."""
+    query = listing(status).where(*where).limit(limit)
     if author is not None:
         query = query.where(_written_for(session, author))
+    if upwards:
+        query = query.order_by(None).order_by(ReviewRow.version_id)
     if after:
-        query = query.where(ReviewRow.version_id < find(session, after).id)
+        start = find(session, after).id
+        query = query.where(ReviewRow.version_id > start if upwards else ReviewRow.version_id < start)
     return session.scalars(query).all()
 
 
@@ -123,7 +119,7 @@ def matching(
         "sent": "approved",
         "approved_not_sent": "approved",
     }
-    query = listing(statuses.get(standing, standing)).join(DraftRow.research).outerjoin(VersionRow.delivery)
+    query = listing(statuses.get(standing, standing)).outerjoin(VersionRow.delivery)
     moment = DeliveryRow.claimed_at if standing == "sent" else VersionRow.created_at
     if standing == "sent":
         query = query.where(DeliveryRow.state == "sent").order_by(None).order_by(moment.desc())
@@ -135,15 +131,19 @@ def matching(
         query = query.where(moment >= datetime.combine(since, time.min, UTC))
     if until:
         query = query.where(moment <= datetime.combine(until, time.max, UTC))
-    person = DraftRow.assignment[("contact", "name")].as_string()
-    columns = (
-        VersionRow.recipient,
-        VersionRow.subject,
-        VersionRow.body,
-        ResearchRow.company,
-        ResearchRow.source,
-    )
-    return query.where(has_words(words, VersionRow.draft_id, person, *columns))
+    return query.where(*worded(words[: search.MAX_CHARS]))
+
+
+def worded(words: str, company: str = "", person: str = "") -> list[ColumnElement[bool]]:
+    """The conditions for versions that have these words: anywhere, in their company, and in their person."""
+    typed = ((SearchRow.words, words), (SearchRow.company, company), (SearchRow.person, person))
+    wanted = [search.has(column, *terms) for column, text in typed if (terms := search.terms(text))]
+    return [exists().where(SearchRow.version_id == ReviewRow.version_id, *wanted)] if wanted else []
+
+
+def in_batch(batch: str) -> ColumnElement[bool]:
+    conversations = select(TurnRow.conversation_id).join(LeadRow).where(LeadRow.batch_id == batch)
+    return _among(DraftRow.conversation_id.in_(conversations))
 
 
 def has_words(words: str, *columns: SQLColumnExpression[Any]) -> ColumnElement[bool]:
@@ -163,8 +163,7 @@ def waiting(session: Session, author: int | None, batch: str | None = None) -> S
     if author is not None:
         query = query.join(VersionRow).join(DraftRow).where(_written_for(session, author))
     if batch is not None:
-        conversations = select(TurnRow.conversation_id).join(LeadRow).where(LeadRow.batch_id == batch)
-        query = query.where(_among(DraftRow.conversation_id.in_(conversations)))
+        query = query.where(in_batch(batch))
     return query
 
 

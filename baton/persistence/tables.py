@@ -36,6 +36,7 @@ from baton.records import (
     Verdict,
     now,
 )
+from baton.text import searchable
 
 Json = dict[str, Any]
 NotificationState = Literal["queued", "sending", "sent", "failed"]
@@ -137,6 +138,7 @@ class TurnRow(Row):
     user_id: Mapped[int] = mapped_column(ForeignKey(UserRow.id))
     idempotency_key: Mapped[str | None]
     request: Mapped[Json]
+    words: Mapped[str] = mapped_column(server_default="", deferred=True, doc="Its message, for search.")
     control: Mapped[Control] = mapped_column(Text)
     model: Mapped[str]
     status: Mapped[TurnStatus] = mapped_column(Text, default="queued")
@@ -228,12 +230,18 @@ class ResearchRow(Row):
     amended_by_id: Mapped[int | None] = mapped_column(ForeignKey(UserRow.id))
     amended_in: Mapped[str | None] = mapped_column(doc="The conversation, so that `forget` can find it.")
     company: Mapped[str]
+    words: Mapped[str] = mapped_column(server_default="", deferred=True, doc="Its company, for search.")
     facts: Mapped[list[Json]]
     notes: Mapped[Json] = mapped_column(default=dict, server_default="{}", doc="The record's other fields.")
     repeat_key: Mapped[str | None] = mapped_column(
         index=True, unique=True, doc="In place of `turn_id`, for a turn's second and later research."
     )
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+@event.listens_for(ResearchRow, "before_insert")
+def _index_company(_: object, __: Connection, row: ResearchRow) -> None:
+    row.words = searchable(row.company, row.source)
 
 
 class DraftRow(Row):
@@ -317,6 +325,17 @@ class VersionRow(Row):
 
 
 IS_MAIL = VersionRow.action == "email"
+
+
+class SearchRow(Row):
+    """A version's words, as `text.searchable` gives them. A search reads this narrow table alone."""
+
+    __tablename__ = "baton_search"
+
+    version_id: Mapped[int] = mapped_column(ForeignKey(VersionRow.id), primary_key=True)
+    company: Mapped[str]
+    person: Mapped[str]
+    words: Mapped[str] = mapped_column(doc="Those two, the ref, the kind, the subject and the text.")
 
 
 class ReviewRow(Row):

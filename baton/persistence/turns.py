@@ -13,6 +13,7 @@ from baton.persistence.events import Entry
 from baton.persistence.ids import random_id, short_id
 from baton.persistence.tables import BatchRow, ConversationRow, EventRow, TurnRow
 from baton.records import Control, Event, Failure, Record, Request, Topic, Turn, TurnStatus, Usage, User
+from baton.text import searchable
 
 OPEN: tuple[TurnStatus, ...] = ("queued", "running")
 PASSING = ("page_failed", "store_failed", "limit", "budget", "internal", "worker_lost")
@@ -71,6 +72,7 @@ def add(
         user_id=user.id,
         idempotency_key=request.key,
         request=request.model_dump(exclude_defaults=True, exclude={"key"}) | {"auth": user.auth},
+        words=searchable(request.text),
         control=control,
         model=model,
         executor=executor,

@@ -13,7 +13,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from baton.delivery import review_states, sending, suppression
 from baton.errors import Refused
-from baton.persistence import drafts, events, schema, turn_history, turns
+from baton.persistence import drafts, events, schema, search, turn_history, turns
 from baton.persistence.tables import (
     ConversationRow,
     DecisionRow,
@@ -26,6 +26,7 @@ from baton.persistence.tables import (
     ReceivedRow,
     ResearchRow,
     Row,
+    SearchRow,
     TurnRow,
     UserRow,
     VersionRow,
@@ -60,6 +61,7 @@ _QUOTING = (
     (ResearchRow, (ResearchRow.facts, ResearchRow.notes)),
     (DraftRow, (DraftRow.assignment,)),
     (ReceivedRow, (ReceivedRow.addresses, ReceivedRow.subject, ReceivedRow.text)),
+    (SearchRow, (SearchRow.company, SearchRow.person, SearchRow.words)),
     (DecisionRow, (DecisionRow.note,)),
     (PreferenceRow, (PreferenceRow.text,)),
     (VersionRow, (VersionRow.claims, VersionRow.sender_claims, VersionRow.flags, VersionRow.risk)),
@@ -202,6 +204,8 @@ def _blank_version(session: Session, admin: User, version: VersionRow) -> None:
     if version.number == draft.newest:
         draft.forgotten_at = now()
         _drop_operators_facts(draft.research)
+    for one in session.scalars(select(VersionRow).filter_by(draft_id=draft.id)).all():
+        search.index(session, one)
 
 
 def _blank_conversation(session: Session, conversation: str) -> None:
@@ -220,6 +224,7 @@ def _blank_conversation(session: Session, conversation: str) -> None:
         # Another call that was made here may still be decided, and its agent goes on as this user.
         turn.request = {"text": BLANK} | {key: turn.request[key] for key in _WHO_ASKED if key in turn.request}
         turn.reply, turn.gist, turn.suggestions = BLANK, None, []
+        turn.words = ""
         turn.error = turn.error and turn.error | {"message": BLANK}
     for event in session.scalars(select(EventRow).filter_by(conversation_id=conversation)):
         event.data = {key: value if key in _IMPERSONAL else BLANK for key, value in event.data.items()}

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from baton import replies
 from baton.delivery import message, review_states, sending, suppression
 from baton.errors import InvalidInput
-from baton.persistence import drafts, research, turn_history
+from baton.persistence import drafts, research, search, turn_history
 from baton.persistence.ids import short_id
 from baton.persistence.tables import DraftRow, ReviewRow, VersionRow
 from baton.records import OUTREACH, Assignment, Flag, User, now
@@ -103,6 +103,7 @@ def open_review(
     version.hash = message.digest(version)
     session.add(version)
     session.flush()
+    search.index(session, version)
     policy.tighten(version, settings, warnings.of(session, version))
     review_states.log(session, version, user, "opened", version.turn_id)
     return version

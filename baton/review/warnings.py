@@ -8,15 +8,25 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, case, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, Text, case, cast, exists, func, or_, select
+from sqlalchemy.orm import Session, aliased
 
 from baton.accounts import access
 from baton.delivery import follow_ups, history, mailboxes, suppression
 from baton.delivery.inbound import received
 from baton.persistence import drafts, state, turns
 from baton.persistence.store_session import StoreSession
-from baton.persistence.tables import EventRow, ResearchRow, TurnRow, VersionRow
+from baton.persistence.tables import (
+    DeliveryRow,
+    DraftRow,
+    EventRow,
+    LeadRow,
+    ReceivedRow,
+    ResearchRow,
+    ReviewRow,
+    TurnRow,
+    VersionRow,
+)
 from baton.records import OUTREACH, Claim, Draft, Fact, Flag, Turn, User, draft_id, now
 from baton.review import links, policy
 from baton.settings import Settings
@@ -56,6 +66,53 @@ def on_turn(session: Session, user: User, turn: Turn) -> Turn:
 def of(session: Session, version: VersionRow) -> list[Flag]:
     """The warnings on an open review, as of now."""
     return _of_all(session, [version])[version.ref]
+
+
+def may_be_flagged(session: Session) -> ColumnElement[bool]:
+    """A condition on `drafts.listing` that every version with a flag or a warning meets, and few others.
+
+    It only narrows a search, and `records` has the last word. Each cause in `_of_all` needs a line here.
+    """
+    other, its_review, first = aliased(VersionRow), aliased(ReviewRow), aliased(VersionRow)
+    recipient, is_open = VersionRow.recipient, ReviewRow.status == "pending"
+    waiting = select(recipient).join(ReviewRow).where(is_open, recipient.is_not(None))
+    status = select(its_review.status).where(its_review.version_id == other.id).scalar_subquery()
+    holding = select(ReceivedRow.contact).where(ReceivedRow.holds_mail)
+    causes = [
+        recipient.in_(set(suppression.only_listed(session, _texts(session, waiting)))),
+        recipient.in_(select(LeadRow.email).filter_by(skip="opted out")),
+        recipient.in_(holding.union(holding.with_only_columns(ReceivedRow.from_address))),
+        exists().where(other.recipient == recipient, other.id != VersionRow.id, status == "pending"),
+        _may_be_recent(session),
+        DraftRow.assignment["research"].as_integer() < DraftRow.research_id,
+        DraftRow.conversation_id.in_(_open_chats().with_only_columns(TurnRow.conversation_id)),
+    ]
+    if last := state.get(session, "restored").get("last_version_id"):
+        causes.append(exists().where(first.draft_id == VersionRow.draft_id, first.id <= last))
+    return or_(
+        cast(VersionRow.flags, Text) != "[]",
+        ReviewRow.policy[("warnings", 0, "kind")].as_string().is_not(None),
+        ReviewRow.status == "changes_requested",
+        DraftRow.follows.is_not(None),
+        is_open & or_(*causes),
+    )
+
+
+def _texts(session: Session, query: Select[str | None]) -> Iterator[str]:
+    """Read only once it is iterated."""
+    yield from filter(None, session.connection().scalars(query))
+
+
+def _may_be_recent(session: Session) -> ColumnElement[bool]:
+    since = now() - timedelta(days=StoreSession.of(session).settings.mail.recent_days)
+    mail = aliased(VersionRow)
+    is_recent = (DeliveryRow.claimed_at > since) | DeliveryRow.state.in_(("queued", "failed"))
+    recent = (
+        select(mail.recipient_domain).join(DeliveryRow, DeliveryRow.version_id == mail.id).where(is_recent)
+    )
+    free = set(filter(is_free_mail, _texts(session, recent.distinct())))
+    to_company = VersionRow.recipient_domain.in_(recent.where(mail.recipient_domain.not_in(free)))
+    return to_company | VersionRow.recipient.in_(recent.with_only_columns(mail.recipient))
 
 
 def lock_recipient(session: Session, version: VersionRow) -> None:
@@ -229,11 +286,7 @@ def _struck_facts(session: Session, versions: Sequence[VersionRow]) -> Found:
 
 def _revising(session: Session, versions: Sequence[VersionRow]) -> Found:
     """A message in a chat may be about any of its drafts, until the log shows what the agents took up."""
-    chats = select(TurnRow.conversation_id, TurnRow.id).where(
-        # As a plain condition, it would have SQLite read a whole batch's queue by its status.
-        case((_under_way(), True), else_=False),
-        *(TurnRow.request[key].as_string().is_(None) for key in ("source", "revise", "link")),
-    )
+    chats = _open_chats()
     open_turns = defaultdict(list)
     for some in history.chunks({version.draft.conversation_id for version in versions}):
         for conversation, turn in session.execute(chats.where(TurnRow.conversation_id.in_(some))):
@@ -246,6 +299,14 @@ def _revising(session: Session, versions: Sequence[VersionRow]) -> Found:
         elif any(turn not in revising for turn in later):
             text = "A message in this draft's conversation is being answered, and may lead to a new version."
             yield version, Flag(kind="revising", text=text)
+
+
+def _open_chats() -> Select[str, str]:
+    return select(TurnRow.conversation_id, TurnRow.id).where(
+        # As a plain condition, it would have SQLite read a whole batch's queue by its status.
+        case((_under_way(), True), else_=False),
+        *(TurnRow.request[key].as_string().is_(None) for key in ("source", "revise", "link")),
+    )
 
 
 def _being_revised_by(session: Session, open_turns: list[str]) -> dict[str | None, str]:

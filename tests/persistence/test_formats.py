@@ -63,6 +63,9 @@ def test_an_earlier_store_opens_whole_and_its_work_carries_on(database, open_des
     assert sum(len(desk.timeline(user, one)) for one in conversations) == len(saved["rows"]["baton_events"])
 
     (waiting,) = desk.inbox(user)
+    assert desk.inbox(user, search=f"{waiting.ref} {waiting.subject.upper()}") == [waiting]
+    for listed in desk.conversations(user):
+        assert listed in desk.conversations(user, search=listed.opening.upper()[:400])
     model.fallback = behave
     desk.lift_pause(user)
     revised = desk.revise(user, waiting.ref, "Shorter").drafts[0]

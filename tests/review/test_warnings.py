@@ -30,7 +30,11 @@ def idle(desk):
 
 
 def kinds(desk, draft):
-    return [flag.kind for flag in desk.show(desk.identify(), draft.ref).flags]
+    """The inbox's filter for flags must agree, whatever the cause."""
+    user = desk.identify()
+    shown = desk.show(user, draft.ref)
+    assert (shown in desk.inbox(user, shown.status, flagged=True)) == bool(shown.flags)
+    return [flag.kind for flag in shown.flags]
 
 
 def reviewers(desk):

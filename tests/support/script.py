@@ -94,15 +94,15 @@ def ask_for(site):
     return f"Look at {site.url}/ and draft a note to {TO}"
 
 
-def pending(desk, user, to=TO, sender="default"):
+def pending(desk, user, to=TO, sender="default", company="Northwind", contact=None):
     """A draft that waits for review, as a turn would leave it, without the time that a turn takes."""
     fact = Fact(text=FACT, sources=[Source(url="https://northwind.example/", quote=FACT)])
     with desk._store.write() as session:
         conversation = turns.start_conversation(session, user)
         turn = turns.add(session, user, conversation, Request(text=f"Write to {to}"), "handoff", "scripted")
-        row = ResearchRow(source=fact.sources[0].url, company="Northwind", facts=[fact.model_dump()])
+        row = ResearchRow(source=fact.sources[0].url, company=company, facts=[fact.model_dump()])
         found = research.save_research(session, row)
-        assignment = Assignment(source=found.source, to=to, research=found.id, sender=sender)
+        assignment = Assignment(source=found.source, to=to, research=found.id, sender=sender, contact=contact)
         words = wording.check(SUBJECT, BODY, assignment, found, senders.choose(desk.settings, sender))
         words = words.model_copy(update={"model": "scripted"})
         draft = versions.start_draft(session, user, conversation, assignment)

@@ -8,8 +8,9 @@ from baton.evidence.checks.grounds import Grounds, sort_evidence
 from baton.evidence.checks.quantities import CURRENCIES, Amount, read
 from baton.evidence.checks.rules import OFFERS
 from baton.evidence.checks.statement import Support, lines_of, marks_of, words_of
-from baton.evidence.checks.words import fold, language
+from baton.evidence.checks.words import language
 from baton.records import UNLISTED, Flag
+from baton.text import fold
 
 _ALWAYS = ("placeholder", "formatting", "length", "link", "address", UNLISTED)
 

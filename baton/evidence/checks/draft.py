@@ -23,8 +23,9 @@ from baton.evidence.checks.sentences import QUOTATION, Sentence, read_markers, s
 from baton.evidence.checks.sourcing import Sourcing
 from baton.evidence.checks.statement import Statement, Support
 from baton.evidence.checks.voice import Part, asks_for_call, grants, holds_out
-from baton.evidence.checks.words import fold, language, substance
+from baton.evidence.checks.words import language, substance
 from baton.records import Claim, Flag, Record, Source
+from baton.text import fold
 
 _R = TypeVar("_R", bound=Record)
 _PROFILE = "the sender's profile"

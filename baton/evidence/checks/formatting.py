@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 
 from baton.evidence.checks.sentences import split
 from baton.evidence.checks.statement import flag
-from baton.evidence.checks.words import fold
 from baton.records import Flag
+from baton.text import fold
 
 _SIGNATURE_LINES = 10
 _SIGNATURE_WORDS = 10

@@ -9,8 +9,9 @@ from baton.evidence.checks.quantities import read
 from baton.evidence.checks.rules import check_figures, check_links, check_offers, check_strong_claims
 from baton.evidence.checks.sentences import split
 from baton.evidence.checks.statement import Statement, Support, links_in, prose, stems_of, words_of
-from baton.evidence.checks.words import fold, is_everyday, language, substance, words
+from baton.evidence.checks.words import is_everyday, language, substance, words
 from baton.records import UNLISTED, Contact, Fact, Flag, Record, Source
+from baton.text import fold
 
 _FIGURES = ("number", "money", "date")
 _RULES = (check_figures, check_offers, check_links, check_strong_claims)

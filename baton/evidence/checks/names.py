@@ -9,8 +9,9 @@ from unicodedata import normalize
 
 from baton.evidence.checks.quantities import MONTHS, WEEKDAYS
 from baton.evidence.checks.statement import Statement, Support, lines_of, prose, stems_of
-from baton.evidence.checks.words import GRAMMAR, LETTER, LEXICON, fold, is_everyday, listed, stem
+from baton.evidence.checks.words import GRAMMAR, LETTER, LEXICON, is_everyday, listed, stem
 from baton.records import Flag
+from baton.text import fold
 
 _WORD = re.compile(rf"{LETTER}{{2,}}")
 _NOT_NAMES = {*listed(LEXICON["words"]["not_names"]), *MONTHS, *WEEKDAYS}

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from math import isclose
 from typing import NamedTuple
 
-from baton.evidence.checks.words import LETTER, LEXICON, content, either, fold, listed, memoized
+from baton.evidence.checks.words import LETTER, LEXICON, content, either, listed, memoized
+from baton.text import fold
 
 
 def _numbered(name: str) -> dict[str, int]:

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from baton.evidence.checks.quantities import CURRENCIES, Amount, Date, read
 from baton.evidence.checks.statement import Line, Statement, lines_of, links_in, prose, stems_of
 from baton.evidence.checks.voice import asserted
-from baton.evidence.checks.words import LEXICON, content, fold, listed, stem, substance, words
+from baton.evidence.checks.words import LEXICON, content, listed, stem, substance, words
 from baton.records import Flag
+from baton.text import fold
 
 _NOT_FIGURES = re.compile(
     r"^\W{0,3}\d{1,2}[.)] |\bb2[bc]\b|\bco2\b|\b1:1\b|\bday one\b"

@@ -10,8 +10,9 @@ from baton.evidence.checks.quantities import read
 from baton.evidence.checks.rules import PLACEHOLDER
 from baton.evidence.checks.sentences import QUOTATION, Sentence
 from baton.evidence.checks.statement import Support, flag, marks_of, prose, stems_of
-from baton.evidence.checks.words import content, fold, language, substance, we_phrases
+from baton.evidence.checks.words import content, language, substance, we_phrases
 from baton.records import Flag
+from baton.text import fold
 
 # The share of a sentence's own words that its sources must hold. A citation earns more freedom.
 _ENOUGH = 1 / 3

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from baton.evidence.checks import quantities
 from baton.evidence.checks.sentences import split
-from baton.evidence.checks.words import CJK, IDEOGRAPH, content, fold, language, memoized, we_phrases
+from baton.evidence.checks.words import CJK, IDEOGRAPH, content, language, memoized, we_phrases
 from baton.records import Flag, Source
-from baton.text import addresses_in, one_line, sites_in
+from baton.text import addresses_in, fold, one_line, sites_in
 
 # Every address and site has a dot inside it, or a colon.
 _SIGN_OF_LINK = re.compile(r"\.\S|:")

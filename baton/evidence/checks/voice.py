@@ -6,7 +6,8 @@ from itertools import takewhile
 from typing import Literal
 
 from baton.evidence.checks.sentences import QUOTATION
-from baton.evidence.checks.words import fold, memoized
+from baton.evidence.checks.words import memoized
+from baton.text import fold
 
 # A "pitch" is what the sender could do for the reader, so it may speak of both.
 Voice = Literal["sender", "company", "pitch", "open"]

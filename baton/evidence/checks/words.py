@@ -2,12 +2,13 @@
 
 import re
 import tomllib
-import unicodedata
 from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache, wraps
 from importlib.resources import files
 from itertools import groupby
 from typing import TypeVar
+
+from baton.text import fold
 
 _CACHED_TEXTS = 256
 _MAX_CACHED_CHARS = 2_000
@@ -20,7 +21,7 @@ CJK = "\u3040-\u30ff\u3400-\u9fff"
 LETTER = rf"[^\W\d_{CJK}]"
 _WORD = re.compile(rf"{LETTER}+(?:'{LETTER}+)?|[\u30a0-\u30ff]+|[\u3400-\u9fff]+")
 IDEOGRAPH = re.compile(f"[{CJK}]")
-_ACCENT = re.compile("[\u0300-\u036f]")
+
 _CLITIC = re.compile(r"^(?:[cdjlmnst]|qu)'|'\w{1,2}$")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ings?|ie[sd]|e[sdn]|ers?|ly|(?<!s)s|e|y)$")
 _DOUBLED = re.compile(r"(\w)\1$")
@@ -38,14 +39,6 @@ def memoized(read: Callable[[str], _Reading]) -> Callable[[str], _Reading]:
         return cached(text) if len(text) <= _MAX_CACHED_CHARS else read(text)
 
     return recall
-
-
-def fold(text: str) -> str:
-    """The text without case, accents or full-width forms."""
-    if text.isascii():
-        return text.lower()
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold().replace("’", "'")))
-    return unicodedata.normalize("NFC", bare)
 
 
 def listed(entries: str) -> list[str]:

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from baton.desk.poller import Writing
 from baton.errors import InvalidInput
 from baton.fronts.api.headers import Key, Locate
-from baton.fronts.api.paging import MAX_NUMBER, Number, Page, Paging
+from baton.fronts.api.paging import MAX_NUMBER, Number, Page, Paging, Search
 from baton.fronts.api.schemas import Conversation, ConversationSummary, NewMessage
 from baton.fronts.web import TheDesk
 from baton.fronts.web.auth import Caller
@@ -22,6 +22,10 @@ released = APIRouter(tags=["Conversations"])
 stream_router = APIRouter(tags=["Conversations"])
 
 Seq = Annotated[Number | None, BeforeValidator(lambda text: text or None)]
+
+
+class ConversationFilters(Paging[str]):
+    search: Search = Field("", description="Words of its messages, its company or its drafts.")
 
 
 class TimelineFilters(Paging[Number]):
@@ -77,7 +81,7 @@ async def retry_turn(id: str, desk: TheDesk, user: Caller, locate: Locate) -> Tu
 
 @router.get("/conversations")
 async def list_conversations(
-    desk: TheDesk, user: Caller, wanted: Annotated[Paging[str], Query()]
+    desk: TheDesk, user: Caller, wanted: Annotated[ConversationFilters, Query()]
 ) -> Page[ConversationSummary]:
     """The user's own that have a message, the one last active first."""
     return await Page[ConversationSummary].read(desk.conversations, user, wanted=wanted)

@@ -1,5 +1,6 @@
 """Reading drafts, editing them and deciding on them."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
@@ -29,12 +30,21 @@ async def list_drafts(
     ] = "pending",
     cursor: Annotated[str | None, Query(description="`next` from the page before.")] = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
+    search: Annotated[
+        str, Query(description="Words of the company, person, ref, kind, subject or text.")
+    ] = "",
+    company: Annotated[str, Query(description="Words of the company's name or site.")] = "",
+    person: Annotated[str, Query(description="Words of the recipient's address or name.")] = "",
+    batch: Annotated[str | None, Query(description="A batch's id.")] = None,
+    sender: Annotated[str | None, Query(description="A sender's name in the settings.")] = None,
+    flagged: Annotated[bool, Query(description="Only those with a flag or a warning.")] = False,
+    needs_me: Annotated[bool, Query(description="Only those that the caller may approve.")] = False,
 ) -> DraftPage:
     """Newest first. Reviewers see every draft, and operators their own."""
     wanted = Paging[str](cursor=cursor, limit=limit)
-    return await DraftPage.read(
-        desk.inbox, user, None if status == "all" else status, wanted=wanted, by="ref"
-    )
+    words = partial(desk.inbox, search=search, company=company, person=person)
+    listing = partial(words, batch=batch, sender=sender, flagged=flagged, needs_me=needs_me)
+    return await DraftPage.read(listing, user, None if status == "all" else status, wanted=wanted, by="ref")
 
 
 @released.get("/drafts/{ref}")

@@ -51,7 +51,7 @@ class Ruling(Body):
 
 
 class ConversationSummary(conversations.Conversation):
-    """`opening` is its first message."""
+    """`opening` is its first message. `status` is that of its last turn, or else of its draft or delivery."""
 
     model_config = ConfigDict(from_attributes=True)
 

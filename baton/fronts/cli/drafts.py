@@ -1,6 +1,7 @@
 """The commands for reading drafts and deciding on them."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -46,6 +47,15 @@ def _never_a_batch(batch: str | None) -> None:
 @app.command()
 def inbox(
     status: Listed = "pending",
+    search: Annotated[
+        str, typer.Option(help="Words of the company, person, ref, kind, subject or text.")
+    ] = "",
+    company: Annotated[str, typer.Option(help="Words of the company's name or site.")] = "",
+    person: Annotated[str, typer.Option(help="Words of the recipient's address or name.")] = "",
+    batch: Annotated[str | None, typer.Option(metavar="ID", help="Only this batch's drafts.")] = None,
+    sender: Annotated[str | None, typer.Option(help="Only this sender's drafts.")] = None,
+    flagged: Annotated[bool, typer.Option("--flagged", help="Only those with a flag or a warning.")] = False,
+    needs_me: Annotated[bool, typer.Option("--needs-me", help="Only those that you may approve.")] = False,
     limit: Annotated[
         int | None, typer.Option(min=1, max=10**9, help="At most this many, newest first.")
     ] = None,
@@ -54,18 +64,23 @@ def inbox(
     """List the replies that need an answer, and the drafts that wait for review."""
     with output.desk() as (desk, user):
         wanted = None if status == "all" else status
-        lists_replies = status == "pending" and not output.mode.json
+        words = partial(desk.inbox, user, search=search, company=company, person=person)
+        listing = partial(words, batch=batch, sender=sender, flagged=flagged, needs_me=needs_me)
+        is_filtered = any((search, company, person, batch, sender, flagged, needs_me))
+        most = limit or (SCREENFUL + 1 if output.at_terminal() else None)
+        found = listing(wanted, limit=most)
+        lists_replies = status == "pending" and not (output.mode.json or is_filtered)
         if lists_replies and (came_in := desk.needs_attention(user, limit=views.LISTED_REPLIES + 1)):
             out.print(views.needing_attention(came_in))
-        if limit or not output.at_terminal():
-            return output.emit(desk.inbox(user, wanted, limit=limit), views.inbox)
-        found = desk.inbox(user, wanted, limit=SCREENFUL + 1)
-        out.print(views.inbox(found[:SCREENFUL]))
-        if len(found) > SCREENFUL:
+        shown = found if most == limit else found[:SCREENFUL]
+        output.emit(shown, views.inbox)
+        if len(found) > len(shown):
             say(
-                f"These are the newest {SCREENFUL}. For more, give --limit, or walk them: baton review", "dim"
+                f"These are the newest {SCREENFUL}. Give --search or --limit, or walk them: baton review",
+                "dim",
             )
-        return None
+        elif is_filtered and not (found or output.mode.json) and wanted and listing(None, limit=1):
+            say("Drafts of another status match. To list them, add: --status all", "dim")
 
 
 @app.command()

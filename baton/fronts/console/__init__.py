@@ -5,14 +5,24 @@ from fastapi.responses import FileResponse
 
 from baton.accounts import access
 from baton.errors import NotFound
-from baton.fronts.console import batches, chat, contacts, deliveries, inbox, preferences, review, signin
+from baton.fronts.console import (
+    batches,
+    chat,
+    contacts,
+    conversations,
+    deliveries,
+    inbox,
+    preferences,
+    review,
+    signin,
+)
 from baton.fronts.console.pages import STATIC, CurrentVisit, page_router
 
 # Named here, as some systems' own tables call a script plain text, which a browser will not run.
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 router = page_router()
-for screen in (signin, chat, inbox, review, contacts, batches, deliveries, inbox, preferences):
+for screen in (signin, chat, conversations, inbox, review, contacts, batches, deliveries, inbox, preferences):
     router.include_router(screen.router)
 
 

@@ -31,7 +31,7 @@ class EditForm:
 def review(visit: CurrentVisit, ref: str, place: Position, since: int | None = None) -> Response:
     draft = visit.desk.show(visit.user, ref)
     if ref != draft.ref:
-        return visit.redirect(f"/review/{draft.ref}")
+        return visit.redirect(f"/review/{draft.ref}", **place.query)
     if not since:
         return _review(visit, draft, place)
     earlier = visit.desk.show(visit.user, f"{draft.id}@{since}")
@@ -42,6 +42,7 @@ def review(visit: CurrentVisit, ref: str, place: Position, since: int | None = N
 def decide(
     visit: CurrentVisit,
     ref: str,
+    place: Position,
     verdict: Annotated[Verdict, Form()],
     note: Text = "",
     keep: Annotated[Keep | None, Form()] = None,
@@ -63,11 +64,12 @@ def decide(
             if not keep and replies.loses_note(decided, note):
                 raise AlreadyDecided(f"{replies.state(decided)}\n{replies.NOTE_NOT_KEPT}")
     except (InvalidInput, Refused) as error:
-        return _review(visit, visit.desk.show(visit.user, ref), InboxPosition(), error, note=note, keep=keep)
+        return _review(visit, visit.desk.show(visit.user, ref), place, error, note=note, keep=keep)
     if chat:
         return visit.redirect(f"/chat/{chat}")
-    following = inbox.next_to_decide(visit, ref)
-    return visit.redirect(f"/review/{following.ref}" if following else "/review", done=ref, kept=keep)
+    following = inbox.next_to_decide(visit, place, ref)
+    path = f"/review/{following.ref}" if following else "/review"
+    return visit.redirect(path, done=ref, kept=keep, **place.query)
 
 
 @router.get("/review/{ref}/edit")
@@ -80,6 +82,7 @@ def editor(visit: CurrentVisit, ref: str, place: Position) -> Response:
 def edit(
     visit: CurrentVisit,
     ref: str,
+    place: Position,
     given: Annotated[dict[str, str], Depends(arguments.posted)],
     to: Text = "",
     subject: Text = "",
@@ -93,18 +96,19 @@ def edit(
         else:
             edited = desk.edit(user, ref, to=to if to or draft.to else None, subject=subject, body=body)
     except (InvalidInput, Refused) as error:
-        return _review(visit, draft, InboxPosition(), error, typed=EditForm(to, subject, body, given))
-    return visit.redirect(f"/review/{edited.ref}")
+        return _review(visit, draft, place, error, typed=EditForm(to, subject, body, given))
+    return visit.redirect(f"/review/{edited.ref}", at=place.at or draft.ref, **place.query)
 
 
 @router.post("/review/{ref}/withdraw")
-def withdraw(visit: CurrentVisit, ref: str) -> Response:
-    return visit.redirect(f"/review/{visit.desk.withdraw(visit.user, ref).ref}")
+def withdraw(visit: CurrentVisit, ref: str, place: Position) -> Response:
+    return visit.redirect(f"/review/{visit.desk.withdraw(visit.user, ref).ref}", at=place.at, **place.query)
 
 
 @router.post("/review/{ref}/reopen")
-def reopen(visit: CurrentVisit, ref: str) -> Response:
-    return visit.redirect(f"/review/{visit.desk.reopen(visit.user, ref).ref}")
+def reopen(visit: CurrentVisit, ref: str, place: Position) -> Response:
+    reopened = visit.desk.reopen(visit.user, ref)
+    return visit.redirect(f"/review/{reopened.ref}", at=place.at or ref, **place.query)
 
 
 def _review(
@@ -125,7 +129,7 @@ def _review(
         "note": "",
         "keep": None,
     }
-    return visit.page("review.html", problem, **(context | view | inbox.listing(visit, place)))
+    return visit.page("review.html", problem, **(context | view | inbox.beside(visit, place, draft)))
 
 
 def _original(visit: Visit, fork: Draft) -> Draft | None:

@@ -138,7 +138,7 @@ def test_conversations_and_their_turns_are_paged(database, server, monkeypatch):
     assert [said.text for said in latest.select(".message p")] == ["/show a", "/show b"]
     assert [said.text for said in follow(visitor, latest, "Earlier").select(".message p")] == ["/help"]
     pages = (latest, follow(visitor, latest, "Older"))
-    assert [[one.text for one in page.select(".clamped")] for page in pages] == [["/help"], ["/inbox"]]
+    assert [[one.text for one in page.select(".rail .to")] for page in pages] == [["/help"], ["/inbox"]]
 
 
 def test_every_page_and_refusal_is_html_under_the_content_security_policy(server):

@@ -67,6 +67,7 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   event.preventDefault();
+  if (control.type === "search") return control.focus();
   if (control.name !== "verdict") return control.click();
   arm(control);
   if (control === document.activeElement) pickedBy = event.key;

@@ -1,7 +1,12 @@
-"""Mail that came in about ours."""
+"""Mail that came in about ours, and the words to search by."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
+
+from baton.text import searchable
 
 revision = "0007"
 down_revision = "0006"
@@ -10,6 +15,8 @@ down_revision = "0006"
 def upgrade() -> None:
     _link_drafts()
     _create_received()
+    _index_versions()
+    _index_turns_and_research()
 
 
 def _create_received() -> None:
@@ -57,3 +64,54 @@ def _link_drafts() -> None:
         op.create_index(f"baton_drafts_{column}_ix", "baton_drafts", [column], unique=column == "open_after")
     for column in ("in_reply_to", "references"):
         op.add_column("baton_versions", sa.Column(column, sa.Text()))
+
+
+def _index_versions() -> None:
+    search = op.create_table(
+        "baton_search",
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("company", "person", "words")),
+        sa.ForeignKeyConstraint(["version_id"], ["baton_versions.id"], name="baton_search_version_id_fk"),
+        sa.PrimaryKeyConstraint("version_id", name="baton_search_pk"),
+    )
+    versions, drafts, research = map(_reflected, ("baton_versions", "baton_drafts", "baton_research"))
+    own = ("id", "draft_id", "number", "recipient", "recipient_domain", "subject", "body", "footer")
+    query = (
+        sa.select(*versions.c[own], drafts.c.kind, drafts.c.assignment, research.c.company, research.c.source)
+        .join(drafts, drafts.c.id == versions.c.draft_id)
+        .join(research, research.c.id == drafts.c.research_id)
+    )
+    for rows in _in_parts(query, versions.c.id):
+        op.bulk_insert(search, [_words_of(row) for row in rows])
+
+
+def _words_of(row: Any) -> dict[str, object]:
+    contact = row.assignment.get("contact") or {}
+    company = searchable(row.company, row.source, contact.get("company"), row.recipient_domain)
+    person = searchable(row.recipient, contact.get("name"))
+    text = row.body.removesuffix(row.footer)
+    words = searchable(company, person, f"{row.draft_id}@{row.number}", row.kind, row.subject, text)
+    return {"version_id": row.id, "company": company, "person": person, "words": words}
+
+
+def _index_turns_and_research() -> None:
+    for name in ("baton_turns", "baton_research"):
+        op.add_column(name, sa.Column("words", sa.Text(), nullable=False, server_default=""))
+    turns, research = _reflected("baton_turns"), _reflected("baton_research")
+    message = turns.c.request["text"].as_string()
+    for table, texts in ((turns, [message]), (research, [research.c.company, research.c.source])):
+        change = table.update().where(table.c.id == sa.bindparam("row"))
+        for rows in _in_parts(sa.select(table.c.id, *texts), table.c.id):
+            op.get_bind().execute(change, [{"row": row.id, "words": searchable(*row[1:])} for row in rows])
+
+
+def _reflected(name: str) -> sa.Table:
+    return sa.Table(name, sa.MetaData(), autoload_with=op.get_bind(), resolve_fks=False)
+
+
+def _in_parts(query: sa.Select[*tuple[Any, ...]], key: sa.ColumnElement[Any]) -> Iterator[Sequence[Any]]:
+    """So that a large store need not fit in memory. Each row's first value is its key."""
+    part = query = query.order_by(key).limit(1_000)
+    while rows := op.get_bind().execute(part).all():
+        yield rows
+        part = query.where(key > rows[-1][0])
