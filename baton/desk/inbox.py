@@ -145,7 +145,7 @@ def _may_need(settings: Settings, user: User) -> list[ColumnElement[bool]]:
 
 def _may_approve(session: Session, settings: Settings, user: User, version: VersionRow, draft: Draft) -> bool:
     policy.tighten(version, settings, [flag for flag in draft.flags if flag.kind in WARNINGS])
-    return _choices(session, user, version).may_approve
+    return _verdicts(session, settings, user, version).may_approve
 
 
 def tally(store: Store, user: User, batch: str | None, limit: int | None) -> Tally:

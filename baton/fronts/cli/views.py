@@ -90,8 +90,7 @@ def inbox(drafts: Sequence[Draft]) -> RenderableType:
         status: str = listed.delivery.state if listed.delivery else listed.status
         status = {"sent": "ran", "sending": "running"}.get(status, status) if listed.call else status
         if status == "pending" and listed.approvals_needed > 1:
-            given = sum(decision.verdict == "approve" for decision in listed.decisions)
-            status = f"{given} of {listed.approvals_needed} approvals"
+            status = f"{len(listed.approvers)} of {listed.approvals_needed} approvals"
         table.add_row(
             listed.ref,
             Text(status, STATUS_STYLES.get(listed.status, "")),
