@@ -109,7 +109,7 @@ def _not_mail(action: Action, state: DeliveryState) -> str:
 
 def called(draft: Draft) -> str:
     assert draft.call
-    return f"The {draft.call.agent} wants to call {draft.call.tool}, which needs approval."
+    return f"The {draft.call.agent} agent wants to call {draft.call.tool}, which needs approval."
 
 
 def after_call(reply: str, call: Draft) -> str:

@@ -33,7 +33,7 @@ Arguments = RootModel[dict[str, Any]]
 def tool(approved: ApprovedTool, description: str, schema: dict[str, Any]) -> FunctionTool:
     """`schema` is the one that the model is shown."""
     function = approved.function
-    parameters = arguments.schema_of(function) if function else schema
+    parameters = arguments.described(arguments.schema_of(function), schema) if function else schema
 
     async def handle(turn: TurnContext, given: Arguments) -> Called | Replied:
         try:

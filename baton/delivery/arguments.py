@@ -51,6 +51,17 @@ def schema_of(function: Function) -> dict[str, Any]:
     return model_of(function).model_json_schema()
 
 
+def described(schema: dict[str, Any], shown: dict[str, Any]) -> dict[str, Any]:
+    """The schema with the descriptions of `shown`, which has those of the function's docstring too."""
+    prose = {name: one.get("description") for name, one in shown.get("properties", {}).items()}
+    named = schema["properties"].items()
+    return schema | {
+        "properties": {
+            name: one | {"description": prose[name]} if prose.get(name) else one for name, one in named
+        }
+    }
+
+
 def signature(schema: dict[str, Any]) -> str:
     """A hash of the names, types, limits and defaults of a tool's parameters."""
     return hashlib.sha256(json.dumps(_bare(schema), sort_keys=True).encode()).hexdigest()[:16]
@@ -103,10 +114,18 @@ def changed(call: ToolCall, changes: Mapping[str, object]) -> Arguments:
         if not isinstance(value, str):
             arguments[name] = value
         elif (text := value.replace("\r\n", "\n")) != shown[name]:
+            text = _unescaped(text, arguments.get(name))
             arguments[name] = _typed(text, call.parameters.get("properties", {}).get(name, {}))
             if not text and arguments[name] is None and name not in call.parameters.get("required", ()):
                 arguments = _cleared(arguments, name, call)
     return arguments
+
+
+def _unescaped(text: str, before: object) -> str:
+    """Put back the unseen characters, such as a tab, that the field of a string showed as escapes."""
+    for char in set(before) if isinstance(before, str) else ():
+        text = text.replace(visible(char), char)
+    return text
 
 
 def _cleared(arguments: Arguments, name: str, call: ToolCall) -> Arguments:

@@ -194,7 +194,8 @@ def _checked(
     parts = ("subject", subject, int(kind.has_subject), MAX_SUBJECT_CHARS), ("body", text, 1, MAX_BODY_CHARS)
     for name, value, least, most in parts:
         if not least <= len(value) <= most:
-            raise InvalidInput(f"The {name} has {len(value):,} characters. It must have {least} to {most:,}.")
+            size = f"has {len(value):,} characters" if value else "is empty"
+            raise InvalidInput(f"The {name} {size}. It must have {least} to {most:,} characters.")
     checked = checks.check_draft(subject, text, grounds)
     flags = [*checked.flags, *more_flags(subject, checked.body)]
     return Wording(

@@ -119,7 +119,9 @@ def _open_call(session: Session, turn: TurnContext, called: Called, locked: Vers
     """A call of the same tool, made for a reviewer's note, is the next version. Any other is a new draft."""
     opening, user, call = turn.opening, turn.opening.user, called.call
     if turn.request.fork:
-        would = f"The {call.agent} would call {call.tool}. A fork runs nothing, so no review was opened."
+        would = (
+            f"The {call.agent} agent would call {call.tool}. A fork runs nothing, so no review was opened."
+        )
         return Ending(reply=f"{would}\n{arguments.written(call.arguments)}", gist=would)
     redone = locked if locked and locked.does == "tool" else None
     if redone and redone.subject == call.tool:

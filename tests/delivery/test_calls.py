@@ -279,3 +279,9 @@ def test_a_tool_named_in_baton_toml_runs_from_the_command_line(desk, user):
         'tools = ["tests.support.refunds:issue_refund"]\nneeds_approval = ["issue_refund"]\n'
     )
     assert (commands.run_json("approve", made.ref)["delivery"]["state"], len(ledger())) == ("sent", 1)
+
+
+def test_a_tab_in_an_argument_survives_an_edit_of_its_field(desk, user):
+    draft = pending_call(desk, user, order="A1", amount=20, reason="torn\tbox")
+    edited = desk.edit(user, draft.ref, arguments={"reason": f"{draft.call.fields['reason']}es"})
+    assert edited.call.arguments["reason"] == "torn\tboxes"
