@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from baton import next_steps
 from baton.records import (
     EXTRACTIVE,
     SUPPLIED,
@@ -147,9 +148,7 @@ def beside(other: Draft) -> str:
 def after_failed_revision(draft: Draft) -> str:
     if draft.status != "changes_requested":
         return state(draft)
-    return (
-        f"{draft.ref} is out of the inbox. Ask for the change again, or put it back: baton reopen {draft.ref}"
-    )
+    return f"{draft.ref} is out of the inbox. {next_steps.REOPEN(ref=draft.ref)}"
 
 
 def listed(draft: Draft) -> str:
@@ -169,7 +168,7 @@ def waiting(drafts: Sequence[Draft]) -> str:
     if not drafts:
         return "Nothing is waiting for review."
     lines = map(listed, drafts[:LISTED_DRAFTS])
-    rest = ["…and more: see `baton inbox`."] if len(drafts) > LISTED_DRAFTS else []
+    rest = [next_steps.MORE_WAITING()] if len(drafts) > LISTED_DRAFTS else []
     return "\n".join(["Waiting for review:", *lines, *rest, how_to_decide(drafts[0].ref)])
 
 
@@ -244,5 +243,5 @@ def received(mail: Received, *, whole: bool = False) -> str:
     if whole:
         said += [f"> {line}" for line in (mail.subject, *mail.text.splitlines()) if line]
     if mail.holds_mail:
-        said.append(f"Mail to them waits. Once you have read it: baton received {mail.id} read|opt-out")
+        said.append(f"Mail to them waits. {next_steps.MARK_RECEIVED(id=mail.id)}")
     return plain("\n".join(said))

@@ -7,6 +7,7 @@ from typing import Literal
 
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.accounts import access, users
 from baton.errors import InvalidInput, NotIdentified
 from baton.persistence import state
@@ -24,9 +25,9 @@ KEPT_PER_USER = 20
 
 _KEY = re.compile(r"([0-9]{1,9})\.[\w-]{43}", re.ASCII)
 _ENDED = {
-    "code": "That link has been used or has run out. Start `baton serve` again, or sign in with a token.",
+    "code": f"That link has been used or has run out. {next_steps.NEW_LINK()}",
     "session": "You are not signed in, or your session has ended. Sign in again.",
-    "mcp": "That is no MCP token, or it has ended. Make one with: baton users token NAME --mcp",
+    "mcp": f"That is no MCP token, or it has ended. {next_steps.MCP_TOKEN()}",
 }
 
 

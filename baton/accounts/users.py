@@ -12,6 +12,7 @@ from typing import get_args
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.errors import InvalidInput, NotFound, NotIdentified, NotPermitted
 from baton.persistence.store import Store
 from baton.persistence.tables import UserRow
@@ -42,9 +43,9 @@ def system_user(store: Store) -> User:
 def by_token(session: Session, token: str) -> User:
     row = session.scalar(select(UserRow).filter_by(token_hash=token_hash(token)))
     if row is None and MCP_TOKEN.fullmatch(token):
-        raise NotIdentified("That is an MCP token, which works only at /mcp and for `baton mcp`.")
+        raise NotIdentified("That is an MCP token, which works only for MCP clients.")
     if row is None:
-        raise NotIdentified("That token is not known. An admin makes one with `baton users add` or `rotate`.")
+        raise NotIdentified(f"That token is not known. {next_steps.NEW_TOKEN()}")
     return identified(row, "token")
 
 
@@ -68,7 +69,7 @@ def identified(row: UserRow, auth: str) -> User:
     if row.disabled_at:
         raise NotIdentified(f"{row.name} is disabled. Ask an admin.")
     if auth in ("token", MCP_AUTH) and row.token_expires_at and row.token_expires_at <= now():
-        raise NotIdentified(f"That token has expired. Ask an admin to run: baton users rotate {row.name}")
+        raise NotIdentified(f"That token has expired. {next_steps.ROTATE_TOKEN(rest=row.name)}")
     return record(row, auth)
 
 
@@ -85,9 +86,7 @@ def token_hash(token: str) -> str:
 
 def _registered(session: Session, match: ColumnElement[bool], auth: str, option: str) -> User:
     if (row := session.scalar(select(UserRow).where(match))) is None:
-        raise NotPermitted(
-            f"You are not registered with Baton. An admin can: baton users add NAME {option} …"
-        )
+        raise NotPermitted(f"You are not registered with Baton. {next_steps.REGISTER(option=option)}")
     return identified(row, auth)
 
 
@@ -116,7 +115,7 @@ def add(
         raise InvalidInput(f"A name has 1 to {MAX_NAME_CHARS} characters.")
     row = _named(session, name) or UserRow(name=name)
     if row.roles:
-        raise InvalidInput(f"{row.name} is already a user. For a new token: baton users rotate {row.name}")
+        raise InvalidInput(f"{row.name} is already a user. {next_steps.OTHER_TOKEN(rest=row.name)}")
     _describe(session, row, roles, email, slack_id)
     if not row.roles:
         raise InvalidInput(f"Give at least one role: {', '.join(get_args(Role))}.")
@@ -181,7 +180,7 @@ def _named(session: Session, name: str) -> UserRow | None:
 def find(session: Session, name: str) -> UserRow:
     if (row := _named(session, name)) and row.roles:
         return row
-    raise NotFound(f"There is no user {one_line(name)[:MAX_NAME_CHARS]!r}. See: baton users list")
+    raise NotFound(f"There is no user {one_line(name)[:MAX_NAME_CHARS]!r}. {next_steps.USERS()}")
 
 
 def account(row: UserRow, token: str | None = None) -> Account:

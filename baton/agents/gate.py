@@ -9,6 +9,7 @@ from functools import partial
 from agents import AgentsException
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.agents import approver, prompts, sdk
 from baton.agents.approver import Screening
 from baton.errors import BatonError, InvalidInput, StoreError
@@ -156,8 +157,8 @@ def _with_earlier_flags(turn: TurnContext, session: Session) -> Assignment:
 
 
 def _how_to_back(parent: Draft | None) -> str:
-    command = f", or `baton facts {parent.id} --add TEXT`" if parent else ""
+    command = f" {next_steps.ADD_FACT(ref=parent.id)}" if parent else ""
     return (
         "A note cannot back what was flagged. If it is true, add it as a fact "
-        f'(/add TEXT in a chat{command}; write "we" for an offer), then ask again.'
+        f'(/add TEXT in a chat; write "we" for an offer), then ask again.{command}'
     )

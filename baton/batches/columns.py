@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 
+from baton import next_steps
 from baton.batches.table import FIELDS, Meaning, Table, at, meaning, normalized, says
 from baton.errors import InvalidInput
 from baton.text import addresses_in, company_site
@@ -62,8 +63,8 @@ def quoted(headers: list[str], column: int, words: str) -> str:
 
 
 def ambiguous(problem: str, field: str, choices: Iterable[str]) -> InvalidInput:
-    options = " or ".join(f"--column {shlex.quote(f'{field}={choice}')}" for choice in choices)
-    return InvalidInput(f"{problem} Settle it with {options}", code="ambiguous_columns")
+    options = " or --column ".join(shlex.quote(f"{field}={choice}") for choice in choices)
+    return InvalidInput(f"{problem} {next_steps.PICK_COLUMN(rest=options)}", code="ambiguous_columns")
 
 
 def further(headers: list[str], words: str, taken: set[int]) -> list[int]:

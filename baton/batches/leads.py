@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from baton import next_steps
 from baton.batches import opt_outs
 from baton.batches.columns import Columns, ambiguous, best, choose, email_columns, further, label, quoted
 from baton.batches.opt_outs import OptOuts
@@ -204,7 +205,7 @@ def given_columns(columns: Mapping[str, str], fields: Collection[str]) -> dict[s
     given = {re.sub("[ -]", "_", one_line(field).lower()): one_line(name) for field, name in columns.items()}
     if unknown := sorted(given.keys() - {*fields, "sheet"}):
         raise InvalidInput(
-            f"{unknown[0][:60]!r} is not a field. --column takes {', '.join(fields)} or sheet."
+            f"{unknown[0][:60]!r} is not a field. {next_steps.NAME_FIELD(words=', '.join(fields))}"
         )
     return given
 

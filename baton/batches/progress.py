@@ -6,6 +6,7 @@ from typing import Literal
 
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.accounts import access
 from baton.batches.intake import Options
 from baton.errors import NotFound, NotPermitted, Refused
@@ -124,7 +125,7 @@ def visible(session: Session, user: User, batch: str) -> BatchRow:
     access.require(session, user, "operator", "reviewer")
     row = batches.find(session, batch.strip().lower())
     if row is None or access.author_filter(user) not in (None, row.owner_id):
-        raise NotFound(f"There is no batch {batch[:40]!r}. `baton batches` lists yours.")
+        raise NotFound(f"There is no batch {batch[:40]!r}. {next_steps.BATCHES()}")
     return row
 
 

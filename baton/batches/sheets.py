@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from xml.parsers import expat
 from xml.parsers.expat import ExpatError
 
+from baton import next_steps
 from baton.batches import delimited
 from baton.batches.delimited import Row
 from baton.errors import InvalidInput
@@ -24,7 +25,7 @@ _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _OPENING_CHARS = 32
 _SAVE_AGAIN = 'Save it as "CSV UTF-8" or as an .xlsx workbook with no password.'
-_UNREADABLE = f"It is not text in an encoding that can be read. {_SAVE_AGAIN} Or name it with --encoding."
+_UNREADABLE = f"It is not text in an encoding that can be read. {_SAVE_AGAIN} {next_steps.OR_ENCODING()}"
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ExpatError, EOFError, RuntimeError, ValueError, OSError)
@@ -99,7 +100,7 @@ def _guessed(data: bytes) -> tuple[str, str | None]:
         return text, None
     return text, (
         f"The file is not Unicode, and was read as {encoding}. "
-        'If accented letters look wrong, name its encoding with --encoding, or save it as "CSV UTF-8".'
+        f'If accented letters look wrong, {next_steps.NAME_ENCODING()} or save it as "CSV UTF-8".'
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from baton import next_steps
 from baton.batches import opt_outs
 from baton.batches.columns import (
     MAX_NAMED_COLUMNS,
@@ -50,9 +51,7 @@ def read_suppressions(
         for table in _lists([table_in(sheet, headers, _is_entry) for sheet in sheets], wanted):
             _add_rows(table, given, found)
         if found.unmarked and not found.entries:
-            raise InvalidInput(
-                "No row is marked as opted out. To suppress them all, give --column opted_out="
-            )
+            raise InvalidInput(f"No row is marked as opted out. {next_steps.SUPPRESS_ALL()}")
         if not found.entries:
             raise InvalidInput("It holds no address or domain. Give one to a line, or a column named email.")
     # Only the entries are kept, so a guess at the encoding matters only if it shows in them.

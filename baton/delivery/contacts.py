@@ -16,6 +16,7 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, Select, and_, case, exists, func, select, true
 from sqlalchemy.orm import Session, aliased
 
+from baton import next_steps
 from baton.delivery import follow_ups, suppression
 from baton.delivery.inbound.received import FROM_A_PERSON
 from baton.delivery.outcomes import OUTCOME
@@ -57,7 +58,7 @@ class ContactSummary(Record):
 def find(session: Session, author: int | None, address: str) -> ContactSummary:
     """Raises `NotFound` if nobody has a draft to this address."""
     if not (found := summaries(session, author, [address])):
-        raise NotFound(f"There is no draft or mail to {address}. `baton contacts` lists those that have any.")
+        raise NotFound(f"There is no draft or mail to {address}. {next_steps.CONTACTS()}")
     return found[0]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, Text, and_, case, exists, func, select
 from sqlalchemy.orm import Session, aliased, contains_eager
 
+from baton import next_steps
 from baton.delivery import mailboxes, suppression
 from baton.delivery.history import CHUNK_KEYS
 from baton.delivery.inbound import received
@@ -136,7 +137,7 @@ def hold(session: Session, settings: Settings, version: VersionRow) -> str | Non
     if is_unread(session, settings, version.sender):
         return (
             f"Held: the mailbox of {version.sender} has not been read lately, so they may have replied. "
-            "A worker reads it, and so does: baton receive"
+            f"{next_steps.READ_MAILBOX()}"
         )
     away = away_until(session, [str(version.recipient)], version.review.closed_at)
     if (until := away.get(version.recipient)) and until > now():

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.delivery import mailboxes
 from baton.persistence import state
 from baton.persistence.deliveries import ACCOUNT_FAULTS
@@ -91,20 +92,20 @@ def lift_rate_holds(session: Session) -> None:
 
 def over_rate(session: Session, sender: str) -> str | None:
     why = rate_hold(session, sender).reason
-    return why and f"All mail from {sender} waits. {why} Check its lead lists, then: baton pause --lift"
+    return why and f"All mail from {sender} waits. {why} {next_steps.LIFT_HOLD()}"
 
 
 def explain(sender: str, fault: AccountFault) -> str:
     return (
         f"All mail from {sender} waits. {fault.refusal.rstrip('.')}. {fault.advice} "
-        "A worker tries again by itself. To try at once: baton pause --lift, then baton resume"
+        f"A worker tries again by itself. {next_steps.TRY_NOW()}"
     )
 
 
 def paused(session: Session) -> str | None:
     """The pause holds everything, and is all that holds what is not mail."""
     current = pause(session)
-    return f"Held: {current.by} paused all mail. Lift it with: baton pause --lift" if current.paused else None
+    return f"Held: {current.by} paused all mail. {next_steps.LIFT_PAUSE()}" if current.paused else None
 
 
 def reason(

@@ -14,6 +14,7 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.errors import NotFound, Refused, Suppressed
 from baton.persistence import cursors, drafts, state
 from baton.persistence.store_session import upsert
@@ -104,7 +105,7 @@ def is_forgotten(session: Session, addresses: Iterable[str]) -> bool:
 
 def remove(session: Session, entry: str) -> Suppression:
     if (row := session.get(SuppressionRow, keys(session, [entry])[0])) is None:
-        raise NotFound(f"{entry} is not on the suppression list. See it with: baton suppress")
+        raise NotFound(f"{entry} is not on the suppression list. {next_steps.SUPPRESSIONS()}")
     if row.reason in (UNSUBSCRIBED, FORGOTTEN):
         raise Refused(f"{entry} stays on the suppression list. {row.reason}")
     session.delete(row)

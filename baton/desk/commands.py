@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING, cast
 
-from baton import replies
+from baton import next_steps, replies
 from baton.accounts import access
 from baton.delivery.addresses import address_or_domain
 from baton.delivery.inbound import intake
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from baton.desk.facade import BlockingDesk
 
 MAX_COMMAND_CHARS = 200_000
-_TERMINAL_COMMAND = re.compile(r"baton (?=show|reopen|withdraw|inbox|preferences|received)")
 HELP = """\
 Name a company's site and whom to write to, or use a command:
 /inbox · /show REF · /approve REF [NOTE] · /reject REF [NOTE] · /revise REF NOTE · /withdraw REF
@@ -63,7 +62,7 @@ def run(
         raise
     except BatonError as error:
         ending = Ending(
-            reply=_in_chat(str(error)),
+            reply=next_steps.with_slash_commands(str(error)),
             gist=f"Refused: {error}"[:GIST_CHARS],
             error=Failure(code=error.code, message=str(error)),
         )
@@ -225,7 +224,7 @@ def _reply(desk: "BlockingDesk", user: User, named: str, text: str) -> Ending:
         access.require(session, user, "operator")
     pasted = intake.paste(desk._store, desk.settings, user, address(named.strip("<>,:;")), text)
     gist = f"Stored what {pasted.contact} answered to {pasted.ref} ({pasted.kind})."
-    return Ending(reply=_in_chat(replies.received(pasted)), gist=gist)
+    return Ending(reply=next_steps.with_slash_commands(replies.received(pasted)), gist=gist)
 
 
 def _received(desk: "BlockingDesk", user: User, number: str, finding: str) -> Ending:
@@ -240,11 +239,7 @@ def _received(desk: "BlockingDesk", user: User, number: str, finding: str) -> En
     shown = "\n\n".join(replies.received(one, whole=bool(number) and not finding) for one in found)
     # The gist has none of its text, which a model may see only as evidence.
     gist = f"Marked received mail {number}: {finding}." if finding else "Showed received mail."
-    return Ending(reply=_in_chat(shown) or "No received mail is unread.", gist=gist)
-
-
-def _in_chat(text: str) -> str:
-    return _TERMINAL_COMMAND.sub("/", text)
+    return Ending(reply=next_steps.with_slash_commands(shown) or "No received mail is unread.", gist=gist)
 
 
 def _starts_with_entry(reason: str) -> bool:

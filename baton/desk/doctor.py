@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
+from baton import next_steps
 from baton.accounts import access
 from baton.delivery import holds, mailboxes, outbox, states
 from baton.errors import BatonError, InvalidInput, ToolError
@@ -68,11 +69,7 @@ def _check_sqlite_store(store: Store, settings: Settings) -> str:
         taken = state.get(session, "restored").get("backed_up_at")
         if taken and last.store == state.store_id(session) and last.at <= datetime.fromisoformat(taken):
             return f"{file} was restored here. Move it away, so that no process sends its mail again."
-    raise BatonError(
-        f"{file} holds work or opt-outs that this database lacks. Run `baton backup FILE` without "
-        "BATON_DATABASE_URL, and `baton restore FILE` with an empty database. If it is not needed, "
-        "move it away."
-    )
+    raise BatonError(f"{file} holds work or opt-outs that this database lacks. {next_steps.MOVE_STORE()}")
 
 
 def _check_specialists(settings: Settings) -> str:
@@ -133,7 +130,7 @@ def _check_mail(settings: Settings, sender: str) -> str:
         return f"Mail is handed to the transport {transport}. It was not called, so write to yourself first."
     if transport == "outbox":
         outbox.check(settings.outbox)
-        return f"Mail is only written to {settings.outbox}. Set BATON_SMTP_URL to send it."
+        return f"Mail is only written to {settings.outbox}. {next_steps.SET_SMTP()}"
     from baton.delivery import smtp
 
     return smtp.check(settings, sender)
@@ -153,7 +150,7 @@ def _check_deliveries(store: Store, settings: Settings) -> str:
     if held := held + [holds.explain(*pair) for pair in faults.items() if pair[0] in settings.senders]:
         raise BatonError("\n".join(held))
     if stuck:
-        raise BatonError(f"{stuck} failed or uncertain. Resolve them with: baton deliveries")
+        raise BatonError(f"{stuck} failed or uncertain. {next_steps.DELIVERIES()}")
     return f"{pause.by} has paused all mail." if pause.paused else "None needs a person."
 
 

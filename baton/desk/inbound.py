@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.accounts import access
 from baton.delivery import holds, mailboxes, suppression, threads
 from baton.delivery.inbound import intake, parsing, received
@@ -26,7 +27,7 @@ def receive(
         access.require(session, user, "inbound" if messages else "reviewer")
     if not messages:
         if not mailboxes.inboxes(settings):
-            raise InvalidInput("No sender has a mailbox to read. Set BATON_IMAP_URL, or name .eml files.")
+            raise InvalidInput(f"No sender has a mailbox to read. {next_steps.SET_IMAP()}")
         from baton.delivery.inbound import polling
 
         return polling.read_all(store, settings, dry_run)

@@ -12,6 +12,7 @@ from typing import Any
 import httpx
 from agents import Model
 
+from baton import next_steps
 from baton.accounts import users
 from baton.desk import example
 from baton.errors import ModelError
@@ -36,10 +37,7 @@ MODEL_STEP = "model:"
 QUOTED_CHARS = 200
 # Enough for a limit by the minute. Someone is watching, and sees nothing while a trial waits.
 RATE_LIMIT_SECONDS = 90
-TRY_ANOTHER = (
-    "If that happens again, name a model that is better at calling tools in BATON_MODEL or [models]."
-)
-ADVICE = dict.fromkeys(("stalled", "limit", "not_enough_evidence"), TRY_ANOTHER) | {
+ADVICE = dict.fromkeys(("stalled", "limit", "not_enough_evidence"), next_steps.BETTER_MODEL()) | {
     "model_rate_limit": f"This check waits at most {RATE_LIMIT_SECONDS} seconds, whatever the setting."
 }
 
@@ -50,7 +48,7 @@ def try_model(settings: Settings, name: str, agents: Sequence[str] = ()) -> str:
     The extractive model plays the other agents, so that any failure is this model's.
     """
     if name == EXTRACTIVE:
-        return "Rules and a template, not an LLM. Set BATON_MODEL to use one."
+        return f"Rules and a template, not an LLM. {next_steps.SET_MODEL()}"
     return asyncio.run(_try(settings, name, agents or settings.agents))
 
 
@@ -161,10 +159,12 @@ class _Trial:
             where = f" This was at {self._latest_call}." if self._latest_call else ""
             raise ModelError(f"{ended.error.message}{where} {advice}".strip(), code=ended.error.code)
         if unchecked := [flag.text for draft in written for flag in draft.flags if flag.kind == "unchecked"]:
-            raise ModelError(f"{unchecked[0]} Every draft would be flagged as unchecked. {TRY_ANOTHER}")
+            raise ModelError(
+                f"{unchecked[0]} Every draft would be flagged as unchecked. {next_steps.BETTER_MODEL()}"
+            )
         if not written and not self.settings.specialists:
             said = one_line(ended.reply)[:QUOTED_CHARS]
-            raise ModelError(f"Asked for a draft, it only replied: “{said}” {TRY_ANOTHER}")
+            raise ModelError(f"Asked for a draft, it only replied: “{said}” {next_steps.BETTER_MODEL()}")
 
 
 def _with_wrong_arguments(result: Any) -> Any:

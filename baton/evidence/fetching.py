@@ -13,6 +13,7 @@ import httpx
 from protego import Protego
 from w3lib.encoding import html_to_unicode
 
+from baton import next_steps
 from baton.errors import InvalidInput, PageError
 from baton.evidence.network import Network
 from baton.evidence.sources import locate, path_of, same_site
@@ -89,7 +90,8 @@ class Fetcher:
                 return await self._follow(url, read, permit, clock, any_type)
         except TimeoutError as error:
             raise PageError(
-                f"{url} took longer than the limit of {seconds:g} seconds (BATON_PAGES__SECONDS)."
+                f"{url} took longer than the limit of {seconds:g} seconds. "
+                + next_steps.RAISE_LIMIT(name="SECONDS")
             ) from error
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             reason = one_line(str(error))[:200].rstrip(".") or type(error).__name__
@@ -243,7 +245,8 @@ def _check_compression(url: str, encoding: str) -> None:
 def _check_size(url: str, size: int, limits: Pages) -> None:
     if size > limits.max_bytes:
         raise PageError(
-            f"{url} is larger than the limit of {limits.max_bytes:,} bytes (BATON_PAGES__MAX_BYTES)."
+            f"{url} is larger than the limit of {limits.max_bytes:,} bytes. "
+            + next_steps.RAISE_LIMIT(name="MAX_BYTES")
         )
 
 

@@ -9,6 +9,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx
 
+from baton import next_steps
 from baton.errors import PageError
 from baton.evidence.sources import host_of
 
@@ -46,7 +47,7 @@ class Network:
         if private and host not in allow_hosts and host_of(host) not in set(map(host_of, allow_hosts)) - {""}:
             what = host if private == host else f"{host} ({private})"
             raise PageError(
-                f"{what} is not a public address. To read it anyway, add {host} to BATON_ALLOW_HOSTS.",
+                f"{what} is not a public address. {next_steps.ALLOW_HOST(host=host)}",
                 code="private_address",
             )
         return addresses

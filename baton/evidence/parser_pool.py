@@ -15,6 +15,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from baton import next_steps
 from baton.errors import PageError
 from baton.evidence.parsing import MAX_MEGABYTES, Parts
 
@@ -114,10 +115,11 @@ class _Pool:
 
 def _why_ended(url: str, limit: float, seconds: float) -> str:
     if seconds >= limit:
-        problem = f"took longer to parse than the limit of {limit:g} seconds (BATON_PAGES__SECONDS)"
+        how = next_steps.RAISE_LIMIT(name="SECONDS")
+        problem = f"took longer to parse than the limit of {limit:g} seconds. {how}"
     else:
-        problem = f"stopped the parser, whose memory has a limit of {MAX_MEGABYTES:,} MB"
-    return f"{url} {problem}. Paste its text instead."
+        problem = f"stopped the parser, whose memory has a limit of {MAX_MEGABYTES:,} MB."
+    return f"{url} {problem} Paste its text instead."
 
 
 _pool = _Pool()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from urllib.parse import quote
 
-from baton import replies
+from baton import next_steps, replies
 from baton.fronts import draft_labels, reply_lines
 from baton.records import Claim, Draft, Turn
 from baton.text import one_line, plain
@@ -20,6 +20,11 @@ _LINE_BREAK = "  \n"
 
 
 def text(words: str) -> str:
+    """Markdown for what Baton says, with each next step worded for a chat."""
+    return _exactly(next_steps.in_chat(words))
+
+
+def _exactly(words: str) -> str:
     """Markdown that reads as exactly these words, line for line."""
     return _LINE_BREAK.join(map(_line, plain(words).split("\n")))
 
@@ -37,7 +42,9 @@ def draft(shown: Draft, link: Linker) -> str:
     """All that would be sent, copied or run, what it rests on, and where to review it."""
     headers = "\n".join(f"{name}: {value}" for name, value in draft_labels.headers(shown).items())
     status, origin = shown.status.replace("_", " "), _line(one_line(draft_labels.origin(shown)))
-    flags = _section("Flags", (_item(f"{flag.kind}: {flag.text}") for flag in shown.flags))
+    flags = _section(
+        "Flags", (_item(f"{flag.kind}: {next_steps.in_chat(flag.text)}") for flag in shown.flags)
+    )
     parts = [
         f"**{draft_labels.noun(shown)} {shown.ref}** · {status} · {origin}",
         _quoted(f"{headers}\n\n{draft_labels.content(shown)}"),
@@ -89,7 +96,7 @@ def _item(words: str) -> str:
 
 
 def _quoted(words: str) -> str:
-    return "\n".join(f"> {line}" for line in text(words).split("\n"))
+    return "\n".join(f"> {line}" for line in _exactly(words).split("\n"))
 
 
 def _line(words: str) -> str:

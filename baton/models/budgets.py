@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.errors import BatonError
 from baton.persistence import usage
 from baton.persistence.store import Store
@@ -101,7 +102,7 @@ def _require_within(budgets: list[Budget], spent: Amount) -> None:
         raise BatonError(
             f"{_WHOSE[budget.period]} budget of {format_amount(budget.limit, budget.unit)} is used up, with "
             f"{format_amount(getattr(spent, budget.unit), budget.unit)} spent. "
-            f"Raise {budget.setting} in baton.toml{or_wait}, then run `baton resume`.",
+            f"{next_steps.RAISE_BUDGET(words=f'{budget.setting} in baton.toml{or_wait}')}",
             code="budget",
         )
 

@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 
 from openai.types.responses import Response
 
+from baton import next_steps
 from baton.errors import BatonError, ModelError
 from baton.records import Failure, now
 from baton.settings.providers import BUILT_IN, Endpoint
@@ -41,7 +42,6 @@ _NO_TOOLS = re.compile(r"support (tool|function)|tool.choice|tool.call.parser|--
 _WAIT = re.compile(r"(?:try again|retry) (?:in|after) ((?:\d[\d.]* ?[a-z]+ ?)+)", re.IGNORECASE)
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|s|m|h)", re.IGNORECASE)
 _SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
-_THE_ROOT = "is the API's root, which often ends in /v1"
 _MASKED_KEY = re.compile(r"[\w-]*\*{4,}[\w-]*")
 
 
@@ -158,19 +158,19 @@ def context_full(reason: str = "") -> Fault:
 
 
 def unreachable(endpoint: Endpoint) -> Fault:
-    advice = f"Check that the server is running, and {endpoint.url_setting}."
+    advice = next_steps.CHECK_SERVER(setting=endpoint.url_setting)
     return Fault("model_unreachable", f"cannot be reached at {endpoint.server}", advice, passing=True)
 
 
 def no_api(endpoint: Endpoint) -> Fault:
-    advice = f"Check that {endpoint.url_setting} {_THE_ROOT}."
+    advice = next_steps.CHECK_ROOT(setting=endpoint.url_setting)
     return Fault(
         "model_failed", f"gave an answer from {endpoint.server} that is not JSON", advice, passing=True
     )
 
 
 def wrong_api(refused: Refused, endpoint: Endpoint) -> Fault:
-    advice = f"Set {endpoint.api_setting} to responses, or leave it unset."
+    advice = next_steps.USE_RESPONSES(setting=endpoint.api_setting)
     return Fault("model_rejected", f"rejected the request: {refused.reason}", advice)
 
 
@@ -233,7 +233,8 @@ def reported(code: str | None, message: str, status: int | None = None) -> Fault
 def from_refusal(refused: Refused, endpoint: Endpoint) -> Fault:
     """The fault, with the server's reason and the setting that helps."""
     said, server, status = refused.reason, endpoint.server, refused.status
-    words, check_key = f"{refused.code} {said[:LONGEST_REASON]}", f"Check {endpoint.key_variable}."
+    words = f"{refused.code} {said[:LONGEST_REASON]}"
+    check_key = next_steps.CHECK_KEY(setting=endpoint.key_variable)
     fault = reported(refused.code, said, status)
     fault.retry_after = refused.retry_after
     if fault.code not in ("model_rejected", "model_server_error"):
@@ -241,24 +242,25 @@ def from_refusal(refused: Refused, endpoint: Endpoint) -> Fault:
     if status == 401 or _BAD_KEY.search(words):
         return Fault("model_key", f"needs a key that {server} accepts: {said}", check_key)
     if _NO_TOOLS.search(words):
-        advice = (
-            f"Set {endpoint.model_setting} to a model that can call tools, or turn tools on in the server."
-        )
+        advice = next_steps.USE_TOOLS(setting=endpoint.model_setting)
         return Fault("model_rejected", f"rejected the request: {said}", advice)
     if status == 404 or _NO_SUCH_MODEL.search(words):
-        advice = f"Check {endpoint.model_setting}, and that {endpoint.url_setting} {_THE_ROOT}."
+        advice = next_steps.CHECK_MODEL(setting=endpoint.model_setting, url=endpoint.url_setting)
         prefix, colon, _ = endpoint.model.partition(":")
         if colon and prefix in BUILT_IN and not endpoint.provider:
-            advice += f" To reach {prefix} itself, unset OPENAI_BASE_URL or declare [providers.{prefix}]."
+            advice += f" {next_steps.REACH_PROVIDER(name=prefix, same=prefix)}"
         if endpoint.api == "responses" and not _NO_SUCH_MODEL.search(words):
-            advice += f" If the server has no Responses API, set {endpoint.api_setting} to chat."
+            advice += f" {next_steps.USE_CHAT(setting=endpoint.api_setting)}"
         return Fault("model_unknown", f"was not found at {server}: {said}", advice)
     if status == 403:
         return Fault("model_key", f"is closed to this key: {said}", check_key)
     if fault.code == "model_rejected":
         named = next((name for name in endpoint.body if name in said), None)
-        advice = f"{fault.advice} If the server wants a field, add it to {endpoint.body_setting}."
+        if named:
+            return Fault(
+                fault.code, fault.what, next_steps.CHECK_FIELD(name=named, setting=endpoint.body_setting)
+            )
         return Fault(
-            fault.code, fault.what, f"Check {named} in {endpoint.body_setting}." if named else advice
+            fault.code, fault.what, f"{fault.advice} {next_steps.ADD_FIELD(setting=endpoint.body_setting)}"
         )
     return fault

@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from baton import next_steps
 from baton.errors import InvalidInput, ModelError
 from baton.models import faults
 from baton.models.calls import Call
@@ -41,7 +42,7 @@ class LocalModel(InProcessModel):
     def __init__(self, source: str, *, prompt_cache: bool = True) -> None:
         if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
             raise InvalidInput(
-                "A local model needs the extra 'local'. In Baton's folder, run: pip install '.[local]'",
+                f"A local model needs the extra 'local'. {next_steps.INSTALL_LOCAL()}",
                 code="model_not_installed",
             )
         self._source = source or DEFAULT_MODEL

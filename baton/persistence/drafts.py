@@ -10,6 +10,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Select, SQLColumnExpression, and_, exists, func, or_, select, true
 from sqlalchemy.orm import Session, contains_eager, joinedload, selectinload
 
+from baton import next_steps
 from baton.errors import InvalidInput, NotFound
 from baton.persistence import deliveries, search
 from baton.persistence.store_session import upsert
@@ -38,7 +39,7 @@ _REF = re.compile(r"([a-z0-9]{1,32})(?:@([0-9]{1,6}))?")
 
 def parse_ref(ref: str) -> tuple[str, int | None]:
     if not (match := _REF.fullmatch(ref.strip().lower())):
-        raise InvalidInput(f"{ref[:40]!r} is not a ref. A ref looks like 7k2m@2; `baton inbox` lists them.")
+        raise InvalidInput(f"{ref[:40]!r} is not a ref. A ref looks like 7k2m@2. {next_steps.INBOX()}")
     return match[1], int(match[2]) if match[2] else None
 
 
@@ -50,7 +51,7 @@ def find(session: Session, ref: str, *, lock: bool = False) -> VersionRow:
     draft_id, number = parse_ref(ref)
     draft = session.get(DraftRow, draft_id, with_for_update={"key_share": True} if lock else None)
     if draft is None:
-        raise NotFound(f"There is no draft {draft_id}. `baton inbox` lists those that are waiting.")
+        raise NotFound(f"There is no draft {draft_id}. {next_steps.INBOX()}")
     number = draft.newest if number is None else number
     version = session.scalar(select(VersionRow).filter_by(draft_id=draft_id, number=number))
     if version is None:

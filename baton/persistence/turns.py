@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, and_, bindparam, exists, select
 from sqlalchemy.orm import Session, aliased
 
-from baton import replies
+from baton import next_steps, replies
 from baton.errors import NotFound
 from baton.persistence import drafts, events
 from baton.persistence.events import Entry
@@ -42,7 +42,7 @@ def start_conversation(session: Session, owner: User, key: str | None = None) ->
 def find_conversation(session: Session, conversation: str) -> ConversationRow:
     if conversation.isalnum() and (row := session.get(ConversationRow, conversation)):
         return row
-    raise NotFound(f"There is no conversation {conversation[:40]!r}. `baton show REF` gives a draft's.")
+    raise NotFound(f"There is no conversation {conversation[:40]!r}. {next_steps.FIND_CONVERSATION()}")
 
 
 def latest_conversation(session: Session, owner: User) -> str | None:

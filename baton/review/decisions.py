@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.accounts import access
 from baton.delivery import calls, follow_ups, review_states, sending
 from baton.delivery.inbound import received
@@ -143,7 +144,7 @@ def _is_repeat(version: VersionRow, user: User, verdict: Verdict) -> bool:
     has_approved = any(decision.reviewer_id == user.id for decision in version.decisions)
     if has_approved and verdict != "approve":
         raise AlreadyDecided(
-            f"{user.name} already approved {version.ref}. To stop it: baton withdraw {version.ref}"
+            f"{user.name} already approved {version.ref}. {next_steps.WITHDRAW(ref=version.ref)}"
         )
     return has_approved
 

@@ -6,6 +6,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, aliased
 
+from baton import next_steps
 from baton.accounts import access
 from baton.delivery import follow_ups, suppression, threads
 from baton.delivery.inbound import received
@@ -62,7 +63,7 @@ def last_mail(session: Session, user: User, author: int | None, address: str) ->
         if mail := session.scalar(sent(author).where(to_them).limit(1)):
             return mail
     whose = "" if author is None else f" of {user.name}'s"
-    raise NotFound(f"No mail{whose} has been sent to {address}. `baton contacts` lists who was written to.")
+    raise NotFound(f"No mail{whose} has been sent to {address}. {next_steps.CONTACTS()}")
 
 
 def latest_reply(session: Session, mail: VersionRow) -> ReceivedRow | None:
@@ -86,8 +87,7 @@ def after(session: Session, mail: VersionRow, kind: LinkKind, *, pasted: bool = 
         reply = unanswered_reply(session, mail) if pasted else latest_reply(session, mail)
         if reply is None and not pasted:
             raise NotFound(
-                f"No reply from {mail.recipient} has come in. To take one in: baton receive, "
-                f"or in a chat /reply {mail.recipient} TEXT"
+                f"No reply from {mail.recipient} has come in. {next_steps.TAKE_REPLY(to=mail.recipient)}"
             )
     thread = follow_ups.thread_of(mail.draft)
     return ThreadLink(kind=kind, thread=thread, follows=mail.ref, answers=reply.id if reply else None)
@@ -111,7 +111,7 @@ def assignment(session: Session, link: ThreadLink, to: str | None) -> Assignment
     """The sender, research and language of the mail before, so that nothing is read again."""
     mail = drafts.find(session, link.follows)
     if mail.recipient is None:
-        raise Refused(f"{mail.ref} was blanked by `baton forget`, so nothing can follow it.")
+        raise Refused(f"{mail.ref} was blanked by a request to forget, so nothing can follow it.")
     before, is_same = Assignment.model_validate(mail.draft.assignment), to in (None, mail.recipient)
     return Assignment(
         source=before.source,
@@ -154,7 +154,7 @@ def hold_open(session: Session, draft: DraftRow) -> None:
     """Make this the one open follow-up of its mail. The unique index decides between two that race."""
     if draft.kind != "follow_up" or draft.open_after:
         return
-    refusal = Refused(f"{draft.follows} has just been given another follow-up. `baton inbox` lists it.")
+    refusal = Refused(f"{draft.follows} has just been given another follow-up. {next_steps.INBOX()}")
     if holder := session.scalar(select(DraftRow.id).filter_by(open_after=draft.follows)):
         session.expire(session.get_one(DraftRow, holder))
         if follow_ups.is_open(closed := drafts.find(session, holder, lock=True)):

@@ -7,6 +7,7 @@ from itertools import pairwise
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.accounts.users import LOCAL_AUTH
 from baton.errors import NotPermitted
 from baton.persistence import drafts
@@ -95,7 +96,7 @@ def require_credential(version: VersionRow, user: User) -> None:
     if user.auth in LOCAL_AUTH and (version.review.four_eyes or version.review.approvals > 1):
         raise NotPermitted(
             f"{version.ref} needs more than one person, so deciding needs a token of your own. "
-            "Set BATON_TOKEN; `baton users add` makes one."
+            f"{next_steps.OWN_TOKEN()}"
         )
 
 

@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.accounts import access
 from baton.errors import InvalidInput, NotFound, NotPermitted
 from baton.evidence.sources import MAX_URL_CHARS, host_of
@@ -24,7 +25,7 @@ Keep = Literal["sender", "company"]
 
 MAX_CHARS = 500
 MAX_PER_SCOPE = 20
-UNFOLLOWED = "The extractive model cannot follow preferences. For that, set BATON_MODEL to an LLM."
+UNFOLLOWED = f"The extractive model cannot follow preferences. For that, {next_steps.SET_LLM()}"
 
 
 class Preference(Record):
@@ -61,7 +62,7 @@ def add(
     if len(others) >= MAX_PER_SCOPE:
         raise InvalidInput(
             f"There are {MAX_PER_SCOPE} preferences for {_scope(sender, company)}, which is the most. "
-            "Delete one first: `baton preferences` lists them."
+            f"Delete one first. {next_steps.PREFERENCES()}"
         )
     row = PreferenceRow(
         id=short_id(session, PreferenceRow, 6), text=text, sender=sender, company=company, author_id=user.id
@@ -87,7 +88,7 @@ def delete(session: Session, user: User, wanted: str) -> Preference:
     access.require(session, user, "operator", "reviewer", in_person=True)
     wanted = wanted.strip().lower()
     if not (wanted.isalnum() and (row := session.get(PreferenceRow, wanted))):
-        raise NotFound(f"There is no preference {wanted[:40]!r}. `baton preferences` lists them.")
+        raise NotFound(f"There is no preference {wanted[:40]!r}. {next_steps.PREFERENCES()}")
     if not may_delete(user, preference := _record(row)):
         raise NotPermitted(f"{preference.author} added {wanted}. Only they or a reviewer can delete it.")
     session.delete(row)

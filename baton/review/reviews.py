@@ -5,6 +5,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.delivery import notifications
 from baton.errors import AlreadyDecided, AlreadySent, Expired, Refused, StaleVersion
 from baton.persistence import drafts
@@ -18,13 +19,13 @@ from baton.settings import Settings
 def require_newest(version: VersionRow) -> None:
     if version.number != version.draft.newest:
         newest = f"{version.draft_id}@{version.draft.newest}"
-        raise StaleVersion(f"{version.ref} was replaced by {newest}. See it with: baton show {newest}")
+        raise StaleVersion(f"{version.ref} was replaced by {newest}. {next_steps.SHOW(ref=newest)}")
 
 
 def require_changeable(version: VersionRow) -> None:
     require_newest(version)
     if version.draft.forgotten_at:
-        raise Refused(f"{version.ref} was blanked by `baton forget`, and cannot be changed.")
+        raise Refused(f"{version.ref} was blanked by a request to forget, and cannot be changed.")
     if version.delivery and version.delivery.state in GONE:
         state = "was already sent" if version.delivery.state == "sent" else "may already have been sent"
         said = f"{version.ref} {state}, approved by {_closer(version)}."
@@ -37,11 +38,11 @@ def refusal(version: VersionRow) -> Refused:
     """Why a closed review takes no other decision."""
     review = version.review
     if review.status in ("expired", "pending"):
-        return Expired(f"{version.ref} expired undecided. For a new review: baton reopen {version.ref}")
+        return Expired(f"{version.ref} expired undecided. {next_steps.REOPEN(ref=version.ref)}")
     outcome = "sent back for changes" if review.status == "changes_requested" else review.status
     return AlreadyDecided(
         f"{version.ref} was already {outcome} by {_closer(version)} "
-        f"at {review.closed_at:%Y-%m-%d %H:%M} UTC. See it with: baton show {version.ref}",
+        f"at {review.closed_at:%Y-%m-%d %H:%M} UTC. {next_steps.SHOW(ref=version.ref)}",
     )
 
 

@@ -1,5 +1,6 @@
 """Whom a draft is from."""
 
+from baton import next_steps
 from baton.errors import InvalidInput, NotPermitted
 from baton.records import User
 from baton.settings import Settings
@@ -15,7 +16,7 @@ def choose(settings: Settings, key: str) -> Sender:
         return UNSET
     known = ", ".join(settings.senders) or "none"
     raise InvalidInput(
-        f"There is no sender {key[:40]!r} in {settings.file} (it has: {known}). Choose with --from."
+        f"There is no sender {key[:40]!r} in {settings.file} (it has: {known}). {next_steps.OTHER_SENDER()}"
     )
 
 
@@ -30,7 +31,7 @@ def is_open_to(sender: Sender, user: User) -> bool:
 
 def require_usable(settings: Settings, key: str, user: User) -> None:
     if not is_open_to(choose(settings, key), user):
-        raise NotPermitted(f"{user.name} may not write as the sender {key!r}. Choose another with --from.")
+        raise NotPermitted(f"{user.name} may not write as the sender {key!r}. {next_steps.OTHER_SENDER()}")
 
 
 def default_key(settings: Settings) -> str:
@@ -39,7 +40,7 @@ def default_key(settings: Settings) -> str:
 
 
 def how_to_set(settings: Settings) -> str:
-    return f"No sender is set. Run `baton init`, then say who you are and what you offer in {settings.file}."
+    return f"No sender is set. {next_steps.SET_SENDER(words=settings.file)}"
 
 
 def profile(sender: Sender, *, short: bool = False) -> list[str]:

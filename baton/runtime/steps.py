@@ -13,6 +13,7 @@ from dbos import error as dbos_error
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.errors import BatonError, StoreError
 from baton.persistence import executors
 from baton.persistence.store import Store, explained
@@ -113,7 +114,7 @@ class Steps:
 def worker_lost(turn: str) -> BatonError:
     return BatonError(
         f"Each process that took this turn up died or froze before its next step. "
-        f"To try once more: baton resume {turn}",
+        f"{next_steps.RESUME_TURN(turn=turn)}",
         code="worker_lost",
     )
 

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue
 
+from baton import next_steps
 from baton.errors import InvalidInput
 from baton.settings.sections import Section
 
@@ -189,15 +190,10 @@ def require_usable(endpoint: Endpoint, name: str) -> None:
             "https://NAME.openai.azure.com" if endpoint.provider == "azure" else "http://localhost:11434/v1"
         )
         wrong = "a web address" if endpoint.url or endpoint.provider != "azure" else "set"
-        raise InvalidInput(f"{endpoint.url_setting} is not {wrong}. It should look like {like}.")
+        raise InvalidInput(next_steps.MEND_URL(setting=endpoint.url_setting, words=wrong, url=like))
     if endpoint.needs_key and not endpoint.key:
-        otherwise = (
-            ", or OPENAI_BASE_URL for a server of your own. For another provider, put its name first, "
-            f"as in gemini:MODEL. Baton knows {', '.join(BUILT_IN)}"
-        )
-        advice = f"Set {endpoint.key_variable}{'' if endpoint.provider else otherwise}."
+        step = next_steps.SET_KEY if endpoint.provider else next_steps.SET_KEY_OR_SERVER
+        advice = step(setting=endpoint.key_variable, words=", ".join(BUILT_IN))
         raise InvalidInput(f"The model {name} needs a key. {advice}", code="model_key")
     if not (endpoint.key.isascii() and endpoint.key.isprintable()):
-        raise InvalidInput(
-            f"{endpoint.key_variable} holds characters that no key has. Copy it again.", code="model_key"
-        )
+        raise InvalidInput(next_steps.COPY_KEY(setting=endpoint.key_variable), code="model_key")

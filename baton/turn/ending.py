@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlalchemy.orm import Session
 
-from baton import replies
+from baton import next_steps, replies
 from baton.accounts import users
 from baton.delivery import arguments, message
 from baton.errors import Refused
@@ -104,11 +104,9 @@ def _open_review(session: Session, turn: TurnContext, words: Wording, parent: Ve
         lines.append(replies.beside(other))
     lines += _on_answer(turn, written) if written.kind == "reply" else []
     if parent and message.is_same(parent, version):
-        lines.append(
-            f"The writer changed nothing. For another recipient or your own words: baton edit {version.ref}"
-        )
+        lines.append(f"The writer changed nothing. {next_steps.EDIT(ref=version.ref)}")
     if turn.request.fork:
-        how = f"A fork has no recipient. To give it one: baton edit {version.ref} --to ADDRESS"
+        how = f"A fork has no recipient. {next_steps.ADDRESS_FORK(ref=version.ref)}"
         lines += [how] if turn.kind.transport else []
     elif turn.in_chat:
         lines.append(replies.how_to_decide(version.ref))
@@ -161,11 +159,11 @@ def _of_call(turn: TurnContext, outcome: Outcome) -> list[str]:
 
 def _on_answer(turn: TurnContext, answer: Draft) -> Iterator[str]:
     if any(flag.kind == "placeholder" for flag in answer.flags):
-        how = "Tell me here" if turn.in_chat else f"Give it with: baton answer {answer.to} --note TEXT"
+        how = "Tell me here" if turn.in_chat else next_steps.FILL_IN(to=answer.to)
         yield f"It has a placeholder for what only you know. {how}"
     writer = next((one.from_address for one in reversed(turn.work.thread.replies)), None)
     if answer.version == 1 and writer not in (None, answer.to):
-        yield f"The reply came from {writer}. To write to them instead: baton edit {answer.ref} --to {writer}"
+        yield f"The reply came from {writer}. {next_steps.READDRESS(ref=answer.ref, to=writer)}"
 
 
 def _explain(turn: TurnContext, failure: Failure, parent: VersionRow | None) -> Ending:
@@ -238,7 +236,7 @@ def _published(turn: TurnContext, outcome: Outcome) -> tuple[list[str], str]:
     elif found.addresses == turn.opening.published or replies.poor_fit(found, assignment.sender):
         return [], ""
     if assignment.parent and not turn.in_chat:
-        return replies.published(found), f"To use one: baton edit {assignment.parent} --to ADDRESS"
+        return replies.published(found), next_steps.USE_ADDRESS(ref=assignment.parent)
     pick = '"use the first", or give the name' if can_pick else '"write to ADDRESS"'
     return replies.published(found), f"None is used until you pick it: say {pick}."
 

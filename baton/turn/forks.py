@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.accounts import access
 from baton.errors import InvalidInput, NotFound, NotPermitted, Refused
 from baton.persistence import drafts, research, turn_history, turns
@@ -48,7 +49,7 @@ def original(session: Session, user: User, target: str) -> TurnRow:
     if turn.status in turns.OPEN:
         raise Refused(f"Turn {turn.id} is still {turn.status}. Fork it when it has ended.")
     if _is_forgotten(session, turn) or _is_forgotten(session, turn_history.root(session, turn)):
-        raise Refused(f"Turn {turn.id} was blanked by `baton forget`, and cannot be run again.")
+        raise Refused(f"Turn {turn.id} was blanked by a request to forget, and cannot be run again.")
     revised = turn.request.get("revise")
     if turn.request.get("submitted"):
         raise InvalidInput(f"Turn {turn.id} was a submitted text, which no agent wrote. Fork another turn.")
@@ -88,7 +89,7 @@ def original_draft(session: Session, user: User, ref: str) -> Draft | None:
 def comparison(session: Session, user: User, turn: str) -> Comparison:
     fork = access.turn(session, user, turn)
     if fork.forked_from_id is None:
-        raise InvalidInput(f"Turn {fork.id} is not a fork. Make one with: baton fork {fork.id}")
+        raise InvalidInput(f"Turn {fork.id} is not a fork. {next_steps.FORK(turn=fork.id)}")
     forked = access.turn(session, user, fork.forked_from_id)
     return Comparison(original=_attempt(session, forked), fork=_attempt(session, fork))
 
@@ -164,7 +165,7 @@ def _named(session: Session, user: User, target: str) -> TurnRow:
     if target.isalnum() and (turn := session.get(TurnRow, target)):
         return turn
     if "@" not in target and (not target.isalnum() or session.get(DraftRow, target) is None):
-        raise NotFound(f"There is no turn or draft {target[:40]!r}. `baton inbox` lists the waiting drafts.")
+        raise NotFound(f"There is no turn or draft {target[:40]!r}. {next_steps.INBOX()}")
     return turn_history.writer_of(session, access.version(session, user, target))
 
 

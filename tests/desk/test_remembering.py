@@ -129,4 +129,4 @@ def test_a_chat_lists_and_deletes_them(say):
     assert "no preferences" in say("/preferences company=this")
     assert "/preferences delete ID" in say("/preferences delete")
     assert say(undo).startswith("Deleted")
-    assert "`/preferences` lists them" in say(undo)
+    assert "/preferences lists them" in say(undo)

@@ -35,10 +35,7 @@ def test_in_slack_only_remember_needs_its_slash():
         assert markup.to_command(command) == f"/{command}"
     for prose in ("remember to name their depot", "preferences differ, so be brief"):
         assert markup.to_command(prose) == prose
-    assert (
-        markup.respell_commands("/remember TEXT · /preferences")
-        == "@Baton /remember TEXT · @Baton preferences"
-    )
+    assert markup.worded("/remember TEXT · /preferences") == "@Baton /remember TEXT · @Baton preferences"
 
 
 def test_a_decision_keeps_its_note_over_rest_and_in_the_console():

@@ -23,7 +23,7 @@ def words(ref):
     return [
         f"{ref} is waiting for review. It opens with their <b>trucks</b>.",
         "",
-        f"See it with: baton show {ref}, or read it below. See it with: baton show {ref}",
+        f"See {ref} in the review, or read it below.",
         "- ![one](https://tracker.example/p.png)",
         "- *two*",
     ]

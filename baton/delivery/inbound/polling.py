@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import func, select
 
+from baton import next_steps
 from baton.delivery import mailboxes
 from baton.delivery.inbound import intake, matching, mime, parsing, reports
 from baton.delivery.inbound.imap import Connection, Folder
@@ -50,7 +51,7 @@ def read_all(store: Store, settings: Settings, dry_run: bool = False) -> list[Re
             faults.append(f"The mailbox of {', '.join(senders)} was not read to its end. {error}")
         found += poll.found
     if faults and (stored := 0 if dry_run else sum(one.ref is not None for one in found)):
-        faults.append(f"Baton took in {counted(stored, 'message')}. See: baton received")
+        faults.append(f"Baton took in {counted(stored, 'message')}. {next_steps.RECEIVED()}")
     if faults:
         raise MailError("\n".join(faults))
     return found

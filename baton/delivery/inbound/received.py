@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from baton import next_steps
 from baton.delivery import history, holds, mailboxes, suppression
 from baton.errors import NotFound, Refused
 from baton.persistence import events
@@ -41,7 +42,7 @@ def find(session: Session, wanted: int, author: int | None) -> ReceivedRow:
     """With `author`, only among what is about their drafts."""
     row = session.get(ReceivedRow, wanted) if 0 < wanted <= MAX_ID else None
     if row is None or author not in (None, row.version.draft.author_id):
-        raise NotFound(f"There is no received mail {wanted}. `baton received` lists what is unread.")
+        raise NotFound(f"There is no received mail {wanted}. {next_steps.RECEIVED()}")
     return row
 
 
@@ -100,7 +101,8 @@ def explain(row: ReceivedRow) -> str:
         "complaint": "A complaint that may be forged came in",
         "other": "A message came in",
     }.get(row.kind, "A bounce that may be forged came in")
-    return f"{what}, and mail to this recipient waits until someone has read it: baton received {row.id}"
+    how = next_steps.READ_RECEIVED(id=row.id)
+    return f"{what}, and mail to this recipient waits until someone has read it. {how}"
 
 
 def hold(session: Session, recipient: str | None) -> str | None:

@@ -15,6 +15,7 @@ from mcp.client import Transport
 from mcp.types import PARSE_ERROR
 from pydantic import ValidationError
 
+from baton import next_steps
 from baton.errors import ToolError
 from baton.evidence.mcp import transports
 from baton.evidence.mcp.transports import StdioProcess
@@ -148,5 +149,5 @@ class Connection:
 
 def _variable(name: str) -> str:
     if not (value := os.environ.get(name, "").strip()):
-        raise ToolError(f"needs the variable {name}, which is not set.")
+        raise ToolError(f"needs {next_steps.SET_SECRET(name=name)}")
     return value

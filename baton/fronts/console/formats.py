@@ -7,9 +7,10 @@ from datetime import datetime
 from itertools import groupby
 from urllib.parse import unquote
 
-from baton import replies
+from baton import next_steps, replies
 from baton.fronts import reply_lines, thread_labels
 from baton.fronts.reply_lines import Line
+from baton.next_steps import Piece
 from baton.records import Action, DeliveryState, Draft, Flag, Source, Turn, now
 from baton.text import REF
 from baton.text import counted as counted
@@ -47,8 +48,10 @@ def badge(number: int) -> str:
     return f"{MOST_COUNTED}+" if number > MOST_COUNTED else str(number)
 
 
-def relative(moment: datetime) -> str:
+def relative(moment: datetime, due: bool = False) -> str:
     seconds = (moment - now()).total_seconds()
+    if due and seconds <= 0:
+        return "as soon as it can"
     for unit, length in _SPANS:
         if abs(seconds) >= length:
             span = counted(round(abs(seconds) / length), unit)
@@ -78,9 +81,18 @@ def is_web(url: str) -> bool:
     return url.lower().startswith(("http://", "https://"))
 
 
-def around_refs(text: str, whole: bool = False) -> list[str]:
-    """Split text at its refs, which become links. Unless `whole`, the command to show a ref is dropped."""
-    return REF.split(text if whole else re.sub(r" See it with: baton show \S+", "", text))
+def worded(text: object) -> list[Piece]:
+    """What Baton says, with each next step as a link or in words."""
+    return next_steps.in_console(str(text))
+
+
+def plainly(text: object) -> str:
+    return "".join(piece.text for piece in worded(text))
+
+
+def around_refs(text: str) -> list[str]:
+    """Split text at its refs, which become links."""
+    return REF.split(text)
 
 
 def said(turn: Turn) -> list[tuple[str, list[str]]]:
@@ -119,6 +131,13 @@ def standing(draft: Draft) -> tuple[str, str]:
     if receipt and state.endswith(receipt):
         return state.removesuffix(receipt).rstrip(), receipt
     return state, ""
+
+
+def tone(draft: Draft) -> str:
+    """The class of a banner about it. Green, which needs none, is for what went as the reader meant."""
+    if not draft.delivery or draft.status != "approved" or draft.delivery.state == "sent":
+        return ""
+    return "wrong" if draft.delivery.went_wrong else "unfinished"
 
 
 def provenance(source: Source) -> str | None:

@@ -114,7 +114,8 @@ class _PageRoute(APIRoute):
             except BatonError as error:
                 response = _refusal(request, error)
             except RequestValidationError as error:
-                field = error.errors()[0]["loc"][-1]
+                # The place is the part of the request, the field, and then any type that was tried.
+                field = error.errors()[0]["loc"][:2][-1]
                 response = _refusal(request, InvalidInput(f"The request's {field} is missing or wrong."))
             for name, value in HEADERS.items():
                 response.headers.setdefault(name, value)

@@ -239,7 +239,7 @@ class Listener:
 
 def _reason(error: BatonError) -> str:
     if not isinstance(error, StoreError):
-        return str(error)
+        return markup.worded(str(error))
     # Its message names the database, and a channel may have guests.
     logger.error("%s", error)
     return "The database cannot be used just now. The server's log says why."

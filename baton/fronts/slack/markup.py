@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from html import escape as escape_html
 from xml.sax.saxutils import unescape
 
+from baton import next_steps
 from baton.text import plain
 
 SECTION_CHARS = 3_000
@@ -91,6 +92,6 @@ def approved_ref(message: str) -> str | None:
     return None
 
 
-def respell_commands(reply: str) -> str:
-    """A reply, with the commands that it offers as they are typed in Slack."""
-    return _NAMED.sub(lambda command: f"@Baton {command[1] or command[0]}", reply)
+def worded(said: str) -> str:
+    """What Baton says, with its next steps worded for a chat, and slash commands as they are typed here."""
+    return _NAMED.sub(lambda command: f"@Baton {command[1] or command[0]}", next_steps.in_chat(said))

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from baton import replies
+from baton import next_steps, replies
 from baton.delivery.outcomes import Outcome
 from baton.fronts import draft_labels, reply_lines
 from baton.fronts.slack import markup
@@ -53,7 +53,7 @@ def say(text: str, *more: Block) -> Message:
 def answer(turn: Turn, site: str) -> list[Message]:
     """The whole reply, in as many messages as it takes. A draft for review gets a card besides."""
     lines = reply_lines.of(turn.reply)
-    reply = "\n".join(text if kind == "source" else markup.respell_commands(text) for kind, text in lines)
+    reply = "\n".join(text if kind == "source" else markup.worded(text) for kind, text in lines)
     links = [_link(draft, site) for draft in turn.for_review[:MAX_LINKS]]
     posts = _in_full(reply, *links)
     for draft in turn.drafts:
@@ -71,7 +71,7 @@ def notice(draft: Draft, news: Notice, site: str) -> Message:
     if news.will_retry:
         lines.append("Baton will try again.")
     elif draft.delivery and draft.delivery.state != "cancelled":
-        lines.append("It waits for a reviewer. See: baton deliveries")
+        lines.append(markup.worded(f"It waits for a reviewer. {next_steps.DELIVERIES()}"))
     return say("\n".join(lines), _link(draft, site))
 
 
@@ -106,7 +106,9 @@ def card(draft: Draft, site: str, *, cut: bool = False, outcomes: Sequence[Outco
                 {"type": "button", "action_id": EDIT, "text": _plain("Edit arguments"), "value": draft.ref}
             )
         blocks.append({"type": "actions", "elements": buttons})
-    return Message(text=markup.escape(markup.clipped(replies.state(draft), PREVIEW_CHARS)), blocks=blocks)
+    return Message(
+        text=markup.escape(markup.clipped(markup.worded(replies.state(draft)), PREVIEW_CHARS)), blocks=blocks
+    )
 
 
 def change_form(ref: str, metadata: str) -> Block:
@@ -202,7 +204,9 @@ def _envelope(draft: Draft) -> str:
 
 
 def _warnings(draft: Draft) -> str:
-    lines = [f"⚠ {flag.kind}: {flag.text}" for flag in draft.flags] or ([] if draft.call else ["No flags."])
+    lines = [f"⚠ {flag.kind}: {markup.worded(flag.text)}" for flag in draft.flags] or (
+        [] if draft.call else ["No flags."]
+    )
     if draft.call and draft.status == "pending":
         lines.append(draft_labels.RUNS_THE_TOOL)
     return "\n".join([*lines, f"Risk: {draft.risk}"] if draft.risk else lines)
@@ -221,7 +225,7 @@ def _sources(draft: Draft) -> str:
 
 def _state(draft: Draft) -> str:
     notes = [f"{decision.reviewer}: {decision.note}" for decision in draft.decisions if decision.note]
-    return markup.clipped("\n".join([replies.state(draft), *notes]), STATE_CHARS)
+    return markup.clipped("\n".join([markup.worded(replies.state(draft)), *notes]), STATE_CHARS)
 
 
 def _link(draft: Draft, site: str) -> Block:

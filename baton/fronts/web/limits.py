@@ -16,7 +16,7 @@ MAX_COUNTED = 50_000
 MAX_UPLOAD_BYTES = 10_000_000
 # Room for a file in base64, and the rest of its form.
 MAX_UPLOAD_BODY_BYTES = MAX_UPLOAD_BYTES * 3 // 2
-UPLOAD_TOO_LARGE = f"The file is larger than {MAX_UPLOAD_BYTES // 10**6} MB. Split it, or use `baton batch`."
+UPLOAD_TOO_LARGE = f"The file is larger than {MAX_UPLOAD_BYTES // 10**6} MB. Split it."
 
 
 class RateLimiter:

@@ -2,6 +2,7 @@
 
 import re
 
+from baton import next_steps
 from baton.models.extractive import several, thread
 from baton.models.extractive.brief import Brief, use
 from baton.models.extractive.prose import CUES, unquoted
@@ -26,7 +27,7 @@ ABILITIES = (
 )
 NEEDS_A_MODEL = (
     "An open question needs a language model, and I am only rules and a template. "
-    "Set BATON_MODEL to use one. I can list the facts, the waiting drafts and the sent mail."
+    f"{next_steps.SET_MODEL()} I can list the facts, the waiting drafts and the sent mail."
 )
 NO_VERDICTS = "Words in a chat decide nothing: that takes a command from a reviewer."
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from baton import next_steps
 from baton.models.extractive import kinds, revision, thread
 from baton.models.extractive.brief import Brief, use
 from baton.models.extractive.note import Material, Note
@@ -18,7 +19,7 @@ MOST_WORDS = 85
 ABILITIES = (
     "It can make a note shorter, longer, warmer or more formal, use another fact, set the subject or the "
     "name, add a sentence given in quotation marks, remove one, go back to an earlier version, and write in "
-    "English, German, French or Spanish. For anything else, set BATON_MODEL to an LLM."
+    f"English, German, French or Spanish. For anything else, {next_steps.SET_LLM()}"
 )
 
 _TONES = {

@@ -61,10 +61,7 @@ def test_prose_stays_prose(prose):
 
 def test_a_reply_offers_commands_as_they_are_typed_in_slack():
     reply = "/approve 7k2m@1 · /add TEXT · a.example/show · /help/me"
-    assert (
-        markup.respell_commands(reply)
-        == "@Baton approve 7k2m@1 · @Baton /add TEXT · a.example/show · /help/me"
-    )
+    assert markup.worded(reply) == "@Baton approve 7k2m@1 · @Baton /add TEXT · a.example/show · /help/me"
 
 
 @given(st.text("a &<\n😀", max_size=200), st.integers(20, 40))

@@ -31,7 +31,7 @@ async function poll() {
 
 document.querySelector("[data-max-bytes]")?.addEventListener("change", ({ target }) => {
   const tooLarge = target.files[0]?.size > target.dataset.maxBytes;
-  target.setCustomValidity(tooLarge ? "This file is too large. Split it, or use baton batch." : "");
+  target.setCustomValidity(tooLarge ? "This file is too large. Split it." : "");
 });
 
 setTimeout(poll, PAUSE_MS);
