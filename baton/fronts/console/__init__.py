@@ -34,8 +34,9 @@ def home(visit: CurrentVisit) -> Response:
 
 
 @router.get("/static/{name}")
-async def static(name: str) -> Response:
+async def static(name: str, v: str = "") -> Response:
     if not (file := STATIC.get(name)):
         raise NotFound("The console has no such file.")
-    kept = {"Cache-Control": "public, max-age=31536000, immutable"}
+    # A script that imports another does not name the edition.
+    kept = {"Cache-Control": "public, max-age=31536000, immutable" if v else "no-cache"}
     return FileResponse(file, media_type=MEDIA_TYPES[file.suffix], headers=kept)

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
 from fastapi import Form, Response
@@ -13,6 +14,7 @@ from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, Refused
 from baton.fronts import reply_lines
 from baton.fronts.console import conversations
+from baton.fronts.console.cards import Card, card
 from baton.fronts.console.conversations import Skip
 from baton.fronts.console.pages import CurrentVisit, Visit, page_router, url
 from baton.records import Action, Draft, Event, Turn, User, draft_id
@@ -49,6 +51,18 @@ class TurnLog:
     @property
     def message(self) -> Event:
         return self.events[0]
+
+    @property
+    def by_hand(self) -> list[str]:
+        """The refs of the versions that people made after it, by editing or reopening."""
+        reviews = (event.data for event in self.afterwards if event.type == "human_approval")
+        return [review["ref"] for review in reviews if review["action"] == "opened"]
+
+    @property
+    def out_of_sight(self) -> list[str]:
+        """The refs that it ended with, and that the reader may no longer see."""
+        named = self.events[-1].data.get("refs", [])
+        return [ref for ref in named if all(draft.ref != ref for draft in self.turn.drafts)]
 
     @property
     def reports_call(self) -> bool:
@@ -110,19 +124,21 @@ class ConversationPage:
 
 
 def _read_page(
-    desk: BlockingDesk, user: User, conversation: str, before: int | None, full: bool = False
+    desk: BlockingDesk, user: User, conversation: str, before: int | None, since: int = 0, full: bool = False
 ) -> ConversationPage:
+    """The last turns before the event `before` or, for a page that is open, all from the event `since` on."""
     events = desk.timeline(user, conversation)
     starts = [
         event.seq for event in events if event.type == "message" and not (before and event.seq >= before)
     ]
-    first = min(starts[-TURNS_A_PAGE:], default=1)
+    shown = [seq for seq in starts if seq >= since] if since else starts[-TURNS_A_PAGE:]
+    first = min(shown, default=1)
     owner = owner_of(events)
     if full:
         events = desk.timeline(user, conversation, full=True, after=first - 1)
     return ConversationPage(
-        exchanges=_by_turn(desk, user, events, starts[-TURNS_A_PAGE:]),
-        earlier=first if len(starts) > TURNS_A_PAGE else None,
+        exchanges=_by_turn(desk, user, events, shown),
+        earlier=first if len(starts) > len(shown) else None,
         last_seq=events[-1].seq if events else 0,
         owner=owner,
     )
@@ -162,8 +178,10 @@ def _by_turn(desk: BlockingDesk, user: User, events: Sequence[Event], starts: Se
 
 @router.get("/chat")
 @router.get("/chat/{conversation}")
-def chat(visit: CurrentVisit, conversation: str = "", before: int | None = None, skip: Skip = 0) -> Response:
-    return _chat(visit, conversation, before, skip)
+def chat(
+    visit: CurrentVisit, conversation: str = "", before: int | None = None, skip: Skip = 0, since: int = 0
+) -> Response:
+    return _chat(visit, conversation, before, skip, since=since)
 
 
 @router.post("/chat")
@@ -183,6 +201,11 @@ def cancel(visit: CurrentVisit, turn: str) -> Response:
     return visit.redirect(f"/chat/{visit.desk.cancel(visit.user, turn).conversation}")
 
 
+@router.post("/turns/{turn}/retry")
+def retry(visit: CurrentVisit, turn: str) -> Response:
+    return visit.redirect(f"/chat/{visit.desk.try_again(visit.user, turn, wait=False).conversation}")
+
+
 @router.get("/timeline")
 def latest_timeline(visit: CurrentVisit) -> Response:
     if conversation := visit.desk.latest_conversation(visit.user):
@@ -198,6 +221,16 @@ def timeline(visit: CurrentVisit, conversation: str, before: int | None = None, 
     )
 
 
+def _cards(visit: Visit, exchanges: Sequence[TurnLog]) -> dict[str, list[Card]]:
+    """For each turn: its own drafts, then the versions made by hand after it that no turn shows."""
+    of_turns = {draft.ref for one in exchanges for draft in one.turn.drafts}
+    cards = {}
+    for one in exchanges:
+        by_hand = [visit.desk.show(visit.user, ref) for ref in one.by_hand if ref not in of_turns]
+        cards[one.turn.id] = [card(visit, draft) for draft in (*one.turn.drafts, *by_hand)]
+    return cards
+
+
 def _chat(
     visit: Visit,
     conversation: str,
@@ -205,12 +238,16 @@ def _chat(
     skip: int = 0,
     problem: BatonError | None = None,
     typed: str = "",
+    since: int = 0,
 ) -> Response:
+    thread = _read_page(visit.desk, visit.user, conversation, before, since) if conversation else None
     return visit.page(
         "chat.html",
         problem,
         conversation=conversation,
-        thread=_read_page(visit.desk, visit.user, conversation, before) if conversation else None,
+        thread=thread,
+        cards=_cards(visit, thread.exchanges if thread else []),
+        turn_choices=partial(visit.desk.turn_choices, visit.user),
         before=before,
         typed=typed,
         key=secrets.token_urlsafe(),

@@ -120,7 +120,7 @@ def delivery(state: DeliveryState, action: Action) -> str:
 
 def approval(draft: Draft) -> str:
     """The Approve button's label, which says what this approval sets off."""
-    is_last = len(approvers(draft)) + 1 >= draft.approvals_needed
+    is_last = len(draft.approvers) + 1 >= draft.approvals_needed
     return _APPROVALS[draft.action] if is_last and (draft.to or draft.action != "email") else "Approve"
 
 
@@ -155,10 +155,6 @@ def provenance(source: Source) -> str | None:
         "tool": f"From the tool {place}",
         "mcp": f"From the tool {place}",
     }.get(scheme, source.url)
-
-
-def approvers(draft: Draft) -> list[str]:
-    return [decision.reviewer for decision in draft.decisions if decision.verdict == "approve"]
 
 
 @dataclass
@@ -197,6 +193,10 @@ class Margin:
     @property
     def supported(self) -> list[Note]:
         return [note for note in self._notes.values() if not note.flags]
+
+    @property
+    def sourced(self) -> list[Note]:
+        return [note for note in self._notes.values() if note.sources or note.profile]
 
     def runs(self, text: str) -> Iterator[tuple[str, Note | None]]:
         """All of the text, cut where a noted sentence starts or ends."""

@@ -84,7 +84,6 @@ class Visit:
         personal = {
             "user": self.user,
             "may": partial(access.has, self.user),
-            "choices_on": partial(self.desk.choices, self.user),
             "tally": self.desk.tally(self.user, limit=formats.MOST_COUNTED + 1),
         }
         return render(self.request, template, problem, **personal, **context)

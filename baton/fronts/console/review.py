@@ -7,11 +7,11 @@ from fastapi import Depends, Form, Response
 
 from baton import differences, replies
 from baton.errors import AlreadyDecided, BatonError, InvalidInput, NotFound, Refused
-from baton.fronts.console import arguments, inbox
+from baton.fronts.console import arguments, cards, inbox
 from baton.fronts.console.chat import continuation, owner_of
 from baton.fronts.console.inbox import InboxPosition, Position
 from baton.fronts.console.pages import CurrentVisit, Visit, page_router
-from baton.records import OUTREACH, Draft, Verdict
+from baton.records import Draft, Verdict
 from baton.review.preferences import Keep
 
 Text = Annotated[str, Form()]
@@ -117,12 +117,10 @@ def _review(
     desk, user = visit.desk, visit.user
     context = {
         "draft": draft,
+        "card": cards.card(visit, draft),
         "newest": desk.show(user, draft.id),
-        "previous": desk.show(user, draft.previous) if draft.previous else None,
-        "submitted_by": desk.show(user, f"{draft.id}@1").submitted_by,
         "original": _original(visit, draft),
         "continuation": continuation(visit, draft),
-        "ours": _own_pages(visit, draft),
         "thread": [one for one in desk.thread_of(user, draft.ref) if one.received or one.ref != draft.ref],
         "earlier": None,
         "typed": None,
@@ -137,14 +135,6 @@ def _original(visit: Visit, fork: Draft) -> Draft | None:
         return visit.desk.original_of(visit.user, fork.ref)
     except NotFound:  # It is someone else's.
         return None
-
-
-def _own_pages(visit: Visit, draft: Draft) -> set[str]:
-    """The URLs of the pages and files, among a text's evidence, that are the team's and not a prospect's."""
-    if draft.kind in OUTREACH or not (draft.claims or draft.sender_claims):
-        return set()
-    facts = visit.desk.facts(visit.user, ref=draft.ref).facts
-    return {source.url for fact in facts if fact.ours and fact.origin == "page" for source in fact.sources}
 
 
 def _own_conversation(visit: Visit, conversation: str) -> str | None:

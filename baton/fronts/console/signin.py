@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Form, Request, Response
 
 from baton.desk import Desk
-from baton.errors import BatonError, Refused
+from baton.errors import BatonError, NotIdentified, NotPermitted, Refused
 from baton.fronts.console.pages import page_router, redirect, render
 from baton.fronts.web import TheDesk, cookies
 from baton.fronts.web.auth import sign_in_attempt
@@ -42,7 +42,13 @@ async def sign_in(
 
 @router.post("/signout")
 async def sign_out(request: Request, desk: TheDesk) -> Response:
-    await cookies.require_csrf(request)
+    try:
+        await cookies.caller(request)
+    except NotIdentified:  # In another tab, perhaps.
+        return redirect(request, "/signin")
+    except NotPermitted as error:
+        user = await desk.signed_in(cookies.session_key(request))
+        return render(request, "signout.html", error, name=user.name)
     await desk.sign_out(cookies.session_key(request))
     cookies.set_session(request, response := redirect(request, "/signin"), "")
     return response

@@ -1,5 +1,7 @@
 // A batch's page draws itself again until the batch has ended.
 
+import { reload } from "./server.js";
+
 const PAUSE_MS = 1000;
 
 function merge(page) {
@@ -17,12 +19,8 @@ async function poll() {
   if (!address) return;
   const started = performance.now();
   try {
-    const response = document.hidden ? null : await fetch(address);
-    // The session has ended, and this is the way to sign in.
-    if (response?.redirected) return location.assign(response.url);
-    if (response?.ok) merge(new DOMParser().parseFromString(await response.text(), "text/html"));
-  } catch {
-    // The server is away, and the next poll tries again.
+    const page = !document.hidden && await reload(address);
+    if (page) merge(page);
   } finally {
     // A long list takes longer to count, so it is asked for less often.
     setTimeout(poll, Math.max(PAUSE_MS, 5 * (performance.now() - started)));

@@ -1,22 +1,49 @@
 // A live chat. An event only says that something changed: the server draws it, as it drew the page.
 
+import { reload } from "./server.js";
+import { restore } from "./typed.js";
+
 const SETTLE_MILLISECONDS = 800;
 const RETRY_MILLISECONDS = 5000;
-const address = document.querySelector("[data-events]")?.dataset.events;
+const QUIET_MILLISECONDS = 30_000;
+const chat = document.querySelector("[data-events]")?.dataset;
 const thread = document.getElementById("thread");
 const written = new Map();
 let stream;
+let nextRefresh;
 let refreshing = false;
 let outdated = false;
+let hasAsked = false;
 
 function followingTheEnd(change) {
   const atEnd = innerHeight + scrollY >= thread.offsetTop + thread.offsetHeight - 40;
+  const known = new Set(cards().map(placeOf));
   change();
-  if (atEnd) showEnd();
+  if (!atEnd || "earlier" in chat) return;
+  showEnd();
+  showTop(cards().find((card) => !known.has(placeOf(card))));
+}
+
+function cards(part = thread) {
+  return [...part.querySelectorAll(".card")];
+}
+
+function placeOf(card) {
+  return `${card.parentElement.id} ${card.ariaLabel}`;
+}
+
+// A card that is taller than the screen is read from its top, which says whom it goes to.
+function showTop(card) {
+  if (card && card.getBoundingClientRect().top < parseFloat(getComputedStyle(card).scrollMarginTop)) card.scrollIntoView();
 }
 
 function showEnd() {
   scrollBy(0, thread.parentElement.getBoundingClientRect().bottom - innerHeight);
+}
+
+function showLatest() {
+  showEnd();
+  showTop(cards(thread.lastElementChild ?? thread).find(({ dataset }) => dataset.status === "pending"));
 }
 
 function showWriting() {
@@ -35,19 +62,13 @@ function merge(page) {
     const news = fresh.querySelector(".doing, .standing, .reply, .subject");
     if (news) document.getElementById("announcement").textContent = news.textContent;
   }
+  restore(thread);
   showWriting();
 }
 
 function replace(old, fresh) {
   const focused = old.contains(document.activeElement) && document.activeElement;
-  const filled = [...old.querySelectorAll("textarea, select")];
   old.replaceWith(fresh);
-  for (const field of fresh.querySelectorAll("textarea, select")) {
-    field.value = filled.find(({ form, name }) => form.action === field.form.action && name === field.name)?.value ?? "";
-  }
-  for (const note of filled.filter(({ name, value, form }) => name === "note" && value.trim() && !form.ariaBusy)) {
-    if (![...fresh.querySelectorAll("form")].some(({ action }) => action === note.form.action)) keep(note, fresh);
-  }
   // The cards below have moved, so one of their buttons may be where the last tap was.
   for (const button of thread.querySelectorAll(".decision .button")) {
     button.animate({ pointerEvents: ["none", "none"] }, SETTLE_MILLISECONDS);
@@ -55,34 +76,37 @@ function replace(old, fresh) {
   if (focused) ((focused.closest(".working") && fresh.querySelector(".working button")) || fresh).focus();
 }
 
-// Beside the exchange and not in it, so that it outlasts the next change.
-function keep(note, exchange) {
-  const textContent = `The draft was closed meanwhile, so your note was not recorded: ${note.value}`;
-  exchange.after(Object.assign(document.createElement("p"), { className: "notice", role: "status", textContent }));
-}
-
 async function refresh() {
   outdated = true;
   if (refreshing) return;
   refreshing = true;
+  let page;
   try {
     while (outdated) {
-      outdated = false;
-      const html = await fetch(location.href).then((response) => response.text()).catch(() => null);
-      if (html === null) return setTimeout(refresh, RETRY_MILLISECONDS);
-      const page = new DOMParser().parseFromString(html, "text/html");
-      followingTheEnd(() => merge(page));
+      const showsAnswer = hasAsked;
+      outdated = hasAsked = false;
+      page = await reload(chat.page);
+      if (page) followingTheEnd(() => merge(page));
+      if (page && showsAnswer) showLatest();
     }
   } finally {
     refreshing = false;
+    refreshLater(!page);
   }
+}
+
+// No event of this conversation tells of another's draft, of a new warning or of a silent loss of the server.
+function refreshLater(isLost) {
+  const soon = isLost || thread.querySelector("[data-elsewhere]");
+  clearTimeout(nextRefresh);
+  nextRefresh = setTimeout(() => document.hidden || refresh(), soon ? RETRY_MILLISECONDS : QUIET_MILLISECONDS);
 }
 
 // A browser allows few connections to one host, so a tab that is out of sight gives its own up.
 function listen() {
   stream?.close();
   if (document.hidden) return;
-  stream = new EventSource(address);
+  stream = new EventSource(chat.events);
   stream.addEventListener("message", ({ data }) => {
     if (!["llm_call", "tool_call", "handoff"].includes(JSON.parse(data).type)) refresh();
   });
@@ -93,28 +117,32 @@ function listen() {
   });
   // The browser retries a dropped stream by itself, but not one that a proxy answered with an error.
   stream.addEventListener("error", ({ target }) => {
+    refresh();
     if (target.readyState === EventSource.CLOSED) setTimeout(listen, RETRY_MILLISECONDS);
   });
 }
 
-async function afterSending({ target: form, detail: sent }) {
+function afterSending({ detail: { form, sent } }) {
   if (form.matches(".composer")) {
     if (form.elements.text.value === sent.get("text")) form.elements.text.value = "";
     form.elements.key.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    showEnd();
-  } else if (form.matches(".suggestions")) {
-    showEnd();
   } else {
     form.reset();
   }
-  await refresh();
+  hasAsked = !("earlier" in chat) && (sent.has("text") || sent.get("verdict") === "revise" || form.matches(".retry"));
+  refresh();
 }
 
-if (address) {
+if (chat) {
   listen();
-  if (!document.getElementById(location.hash.slice(1))) showEnd();
+  refreshLater();
+  if (!document.getElementById(location.hash.slice(1))) showLatest();
   // On a phone the keyboard would cover the draft.
   if (matchMedia("(hover: hover)").matches) document.querySelector(".field textarea")?.focus({ preventScroll: true });
-  document.addEventListener("visibilitychange", listen);
+  document.addEventListener("visibilitychange", () => {
+    listen();
+    if (!document.hidden) refresh();
+  });
+  addEventListener("offline", refresh);
   document.addEventListener("sent", afterSending);
 }
