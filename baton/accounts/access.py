@@ -13,6 +13,11 @@ def has(user: User, *roles: Role) -> bool:
     return "admin" in user.roles or any(role in user.roles for role in roles)
 
 
+def require_role(user: User, *roles: Role) -> None:
+    if not has(user, *roles):
+        raise NotPermitted(f"This needs the role {' or '.join(roles)}, which {user.name} does not have.")
+
+
 def require_person(user: User) -> None:
     """Raise if a model acts for the user, over MCP. It may only look, and ask for research and drafts.
 
@@ -31,8 +36,7 @@ def require(session: Session, user: User, *roles: Role, in_person: bool = False)
         raise NotIdentified(f"The store has changed since {user.name} was identified. Sign in again.")
     if row.disabled_at:
         raise NotIdentified(f"{user.name} is disabled. Ask an admin.")
-    if not has(user, *roles):
-        raise NotPermitted(f"This needs the role {' or '.join(roles)}, which {user.name} does not have.")
+    require_role(user, *roles)
     if in_person or "operator" not in roles:
         require_person(user)
 

@@ -3,22 +3,29 @@
 from datetime import datetime
 from typing import Literal, get_args
 
-from sqlalchemy import select
+from pydantic import Field
+from sqlalchemy import ColumnElement, Text, cast, func, select
 from sqlalchemy.orm import Session, joinedload
 
 from baton.delivery import calls, holds, notifications
 from baton.delivery.holds import AccountFault
 from baton.errors import AlreadySent, InvalidInput, Refused
-from baton.persistence import deliveries, drafts, events
+from baton.persistence import cursors, deliveries, drafts, events
 from baton.persistence.events import Entry
 from baton.persistence.ids import random_id
-from baton.persistence.tables import GONE, DeliveryRow, VersionRow
+from baton.persistence.tables import GONE, DeliveryRow, ReviewRow, VersionRow
 from baton.records import Action, DeliveryState, Record, User
 from baton.settings.webhooks import NotificationType
 
 Resolution = Literal["sent", "not-sent", "retry"]
+# One delivery of each held sender, those that need a person, those on their way, and the rest.
+Group = Literal["held", "stuck", "moving", "ended"]
 
 UNSENT: tuple[DeliveryState, ...] = ("queued", "failed")
+NEEDS_PERSON = (DeliveryRow.state == "uncertain") | (
+    (DeliveryRow.state == "failed") & DeliveryRow.due_at.is_(None)
+)
+_UNFINISHED = DeliveryRow.state.in_((*UNSENT, "sending", "uncertain"))
 _ENDS: dict[DeliveryState, NotificationType] = {
     "sent": "delivery.sent",
     "failed": "delivery.failed",
@@ -49,6 +56,7 @@ class DeliveryReport(Record):
     account_fault: AccountFault | None = None
     action: Action = "email"
     message_id: str | None = None
+    cursor: str = Field("", exclude=True, repr=False)
 
 
 def change(
@@ -114,10 +122,40 @@ def listing(
     if after:
         query = query.where(DeliveryRow.version_id < drafts.find(session, after).id)
     if not finished:
-        query = query.where(DeliveryRow.state.in_((*UNSENT, "sending", "uncertain")))
+        query = query.where(_UNFINISHED)
     rows = session.scalars(query.order_by(DeliveryRow.version_id.desc()).limit(limit)).all()
     faults = holds.account_faults(session)
     return [report(row, faults.get(row.version.sender)) for row in rows]
+
+
+def of_group(session: Session, group: Group, limit: int | None, after: str | None) -> list[DeliveryReport]:
+    """The last tried come first. One that was never tried counts from when its review was closed."""
+    faults = holds.account_faults(session)
+    closed_at = select(ReviewRow.closed_at).filter_by(version_id=DeliveryRow.version_id)
+    time = func.coalesce(DeliveryRow.claimed_at, closed_at.scalar_subquery())
+    id = cast(DeliveryRow.version_id, Text)
+    query = cursors.ordered(select(DeliveryRow, time).where(_within(group, list(faults))), time, id, after)
+    return [
+        report(row, faults.get(row.version.sender)).model_copy(
+            update={"cursor": cursors.at(at, str(row.version_id))}
+        )
+        for row, at in session.execute(query.limit(limit)).all()
+    ]
+
+
+def _within(group: Group, held_senders: list[str]) -> ColumnElement[bool]:
+    match group:
+        case "held":
+            waiting = (DeliveryRow.state.in_(UNSENT), ~NEEDS_PERSON, DeliveryRow.transport == "smtp")
+            first = select(func.min(VersionRow.id)).join(VersionRow.delivery).group_by(VersionRow.sender)
+            return DeliveryRow.version_id.in_(first.where(*waiting, VersionRow.sender.in_(held_senders)))
+        case "stuck":
+            return NEEDS_PERSON
+        case "moving":
+            return _UNFINISHED & ~NEEDS_PERSON
+        case "ended":
+            return ~_UNFINISHED
+    raise InvalidInput(f"The group must be one of: {', '.join(get_args(Group))}.")
 
 
 def report(delivery: DeliveryRow, fault: AccountFault | None = None) -> DeliveryReport:

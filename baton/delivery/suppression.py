@@ -35,6 +35,11 @@ class Suppression(Record):
     created_at: datetime
     cursor: str = Field("", exclude=True, repr=False)
 
+    @property
+    def is_permanent(self) -> bool:
+        """The person's own wish, which nobody else may take back."""
+        return self.reason in (UNSUBSCRIBED, FORGOTTEN)
+
 
 class Suppressing(Record):
     """What came of adding to the list. `skipped` numbers a file's lines that held no entry."""
@@ -106,19 +111,25 @@ def is_forgotten(session: Session, addresses: Iterable[str]) -> bool:
 def remove(session: Session, entry: str) -> Suppression:
     if (row := session.get(SuppressionRow, keys(session, [entry])[0])) is None:
         raise NotFound(f"{entry} is not on the suppression list. {next_steps.SUPPRESSIONS()}")
-    if row.reason in (UNSUBSCRIBED, FORGOTTEN):
+    if _record(row).is_permanent:
         raise Refused(f"{entry} stays on the suppression list. {row.reason}")
     session.delete(row)
     return _record(row)
 
 
 def listing(
-    session: Session, search: str = "", limit: int | None = None, after: str | None = None
+    session: Session,
+    search: str = "",
+    limit: int | None = None,
+    after: str | None = None,
+    newest_first: bool = False,
 ) -> list[Suppression]:
     query = (
         select(SuppressionRow).where(drafts.has_words(one_line(search), SuppressionRow.entry)).limit(limit)
     )
-    query = cursors.ordered(query, SuppressionRow.created_at, SuppressionRow.key, after, oldest_first=True)
+    query = cursors.ordered(
+        query, SuppressionRow.created_at, SuppressionRow.key, after, oldest_first=not newest_first
+    )
     return [_record(row) for row in session.scalars(query)]
 
 

@@ -145,6 +145,7 @@ class Desk:
     remember = _threaded(BlockingDesk.remember)
     preferences = _threaded(BlockingDesk.preferences)
     delete_preference = _threaded(BlockingDesk.delete_preference)
+    set_first_sender = _threaded(BlockingDesk.set_first_sender)
     doctor = _threaded(BlockingDesk.doctor)
     warm_up = _threaded(BlockingDesk.warm_up)
     close = _threaded(BlockingDesk.close)

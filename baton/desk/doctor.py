@@ -15,6 +15,7 @@ from baton.records import Record, User
 from baton.review import senders
 from baton.settings import Settings
 from baton.settings.kinds import Kind
+from baton.telemetry.redaction import Redactor
 from baton.text import counted
 
 
@@ -51,7 +52,9 @@ def check(store: Store, settings: Settings, user: User) -> list[Finding]:
         },
         "deliveries": partial(_check_deliveries, store, settings),
     }
-    return [_finding(name, check) for name, check in checks.items()]
+    redactor = Redactor()
+    redactor.learn(settings)
+    return [_finding(name, check, redactor) for name, check in checks.items()]
 
 
 def _check_database(store: Store) -> str:
@@ -154,8 +157,10 @@ def _check_deliveries(store: Store, settings: Settings) -> str:
     return f"{pause.by} has paused all mail." if pause.paused else "None needs a person."
 
 
-def _finding(name: str, check: Callable[[], str]) -> Finding:
+def _finding(name: str, check: Callable[[], str], redactor: Redactor) -> Finding:
     try:
-        return Finding(check=name, ok=True, detail=check())
+        ok, detail = True, check()
     except BatonError as error:
-        return Finding(check=name, ok=False, detail=str(error))
+        ok, detail = False, str(error)
+    # A server's refusal may repeat the key or password that it was given.
+    return Finding(check=name, ok=ok, detail=redactor.text(detail))

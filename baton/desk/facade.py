@@ -40,7 +40,7 @@ from baton.delivery.contacts import ContactStatus, ContactSummary
 from baton.delivery.holds import Pause
 from baton.delivery.inbound import received
 from baton.delivery.notifications import Notification
-from baton.delivery.states import DeliveryReport, Resolution
+from baton.delivery.states import DeliveryReport, Group, Resolution
 from baton.delivery.suppression import Suppressing, Suppression
 from baton.delivery.threads import Thread, ThreadMessage
 from baton.desk import (
@@ -48,6 +48,7 @@ from baton.desk import (
     commands,
     conversations,
     doctor,
+    first_sender,
     follow_ups,
     inbound,
     inbox,
@@ -64,6 +65,7 @@ from baton.desk.doctor import Finding
 from baton.desk.inbox import Choices, Tally
 from baton.desk.maintenance import KEEP_DAYS, Backup, Pruned, Restored
 from baton.desk.poller import POLL_SECONDS, Poller, Updates, Writing
+from baton.desk.setup import QUESTIONS
 from baton.desk.turn_choices import TurnChoices
 from baton.desk.usage import BREAKDOWNS, UsageReport
 from baton.errors import InvalidInput
@@ -95,6 +97,7 @@ from baton.review.erasure import Forgotten
 from baton.review.facts import Amendment
 from baton.review.preferences import Keep, Preference
 from baton.settings import Settings
+from baton.settings.mail import Sender
 from baton.telemetry import logs
 from baton.telemetry.observer import Observer
 from baton.text import address
@@ -537,7 +540,7 @@ class BlockingDesk:
         return self.show(user, ref)
 
     def reopen(self, user: User, ref: str) -> Draft:
-        """The same text as a new version, after its review has expired or was closed without approval."""
+        """The same text as a new version, after its review closed without approval or it was left unsent."""
         return self.edit(user, ref)
 
     def withdraw(self, user: User, ref: str) -> Draft:
@@ -770,12 +773,23 @@ class BlockingDesk:
     # Mail and notifications
 
     def deliveries(
-        self, user: User, *, finished: bool = False, limit: int | None = None, after: str | None = None
+        self,
+        user: User,
+        *,
+        finished: bool = False,
+        only: Group | None = None,
+        limit: int | None = None,
+        after: str | None = None,
     ) -> list[DeliveryReport]:
-        """Those that need a person or are on their way, newest first. `finished` adds the rest."""
+        """Those that need a person or are on their way, newest first. `finished` adds the rest.
+
+        With `only` one group, the last tried come first, and `after` is a report's `cursor`.
+        """
         leases.mark_abandoned(self._store)
         with self._store.read() as session:
             access.require(session, user, "reviewer")
+            if only:
+                return states.of_group(session, only, limit, after)
             return states.listing(session, finished, limit, after)
 
     def resolve_delivery(
@@ -810,11 +824,17 @@ class BlockingDesk:
         return inbound.unsuppress(self._store, self.settings, user, addresses.address_or_domain(entry))
 
     def suppressions(
-        self, user: User, *, search: str = "", limit: int | None = None, after: str | None = None
+        self,
+        user: User,
+        *,
+        search: str = "",
+        limit: int | None = None,
+        after: str | None = None,
+        newest_first: bool = False,
     ) -> list[Suppression]:
         with self._store.read() as session:
             access.require(session, user, "operator", "reviewer")
-            return suppression.listing(session, search, limit, after)
+            return suppression.listing(session, search, limit, after, newest_first)
 
     def check_unsubscribe(self, token: str) -> None:
         """Raises `NotFound` unless this store made the token."""
@@ -978,12 +998,12 @@ class BlockingDesk:
         """Be a worker until `stop` is set, and then let the turns in hand end."""
         # Mail has its own thread, so that a slow server holds up no turn.
         sender = background.start(self._send_due, until=stop)
-        readers = background.read_mailboxes(self._store, self.settings, until=stop)
+        readers = background.start(partial(self._read_mailboxes, stop))
         due = follow_ups.start_queueing(self._store, self.settings, stop)
         background.repeat(self._help_out, stop)
         due.join()
         self._stop_engine()
-        for thread in (sender, *readers):
+        for thread in (sender, readers):
             thread.join()
 
     def resume(self, user: User, only: Sequence[str] = ()) -> Resumed:
@@ -1019,6 +1039,13 @@ class BlockingDesk:
     ) -> UsageReport:
         """This user's model calls and how their drafts fared, or everyone's for an admin. Days are in UTC."""
         return usage.report(self._store, self.settings, user, by, since, until, batch)
+
+    def set_first_sender(
+        self, user: User, *, name: str, address: str, company: str, offer: str, postal_address: str
+    ) -> Sender:
+        """Add a sender to baton.toml, and use it at once. Only an admin may, and only while there is none."""
+        given = dict(zip(QUESTIONS, (name, address, company, offer, postal_address), strict=True))
+        return first_sender.add(self._store, self.settings, user, given)
 
     def doctor(self, user: User) -> list[Finding]:
         """Check the database, models and mail. Each served model does an example job; nothing is sent."""
@@ -1119,6 +1146,11 @@ class BlockingDesk:
     def _send_due(self) -> list[str]:
         self._expire()
         return sending.deliver_due(self._store, self.settings)
+
+    def _read_mailboxes(self, stop: threading.Event) -> None:
+        first_sender.wait(self.settings, stop)
+        for reader in background.read_mailboxes(self._store, self.settings, until=stop):
+            reader.join()
 
     def _keyed(self, user: User, key: str | None) -> str | None:
         if (private := private_key(user, key)) is None:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import get_args
 
-from sqlalchemy import ColumnElement, Select, and_, false, func, select
+from sqlalchemy import ColumnElement, Select, false, func, select
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
 from baton.accounts.users import LOCAL_AUTH
 from baton.batches import progress
+from baton.delivery import states
 from baton.errors import InvalidInput, NotPermitted, Refused
 from baton.persistence import batches, drafts
 from baton.persistence.store import Store
@@ -149,8 +150,7 @@ def _may_approve(session: Session, settings: Settings, user: User, version: Vers
 
 
 def tally(store: Store, user: User, batch: str | None, limit: int | None) -> Tally:
-    given_up = and_(DeliveryRow.state == "failed", DeliveryRow.due_at.is_(None))
-    stuck = select(DeliveryRow.version_id).where((DeliveryRow.state == "uncertain") | given_up)
+    stuck = select(DeliveryRow.version_id).where(states.NEEDS_PERSON)
     with store.read() as session:
         return Tally(
             reviews=_count(session, _waiting(session, user, batch), limit),

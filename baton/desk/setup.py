@@ -11,11 +11,19 @@ from baton.files import atomic_write
 from baton.records import Record, Source
 from baton.settings import Settings
 from baton.settings.mail import Sender
-from baton.text import address, explain, one_line
+from baton.text import address, explain, one_line, plain
 
+QUESTIONS = {
+    "name": "Your name",
+    "address": "Your email address",
+    "company": "Your company",
+    "offer": "What you offer, in one sentence",
+    "postal_address": "Your postal address (the law asks for one in commercial mail)",
+}
+MAX_FIELD_CHARS = 2_000
 MAX_MODEL_CHARS = 500
 _BLANK_MODEL = '# model = "gpt-5-mini"\n'
-_BLANK_SENDER = """\
+BLANK_SENDER = """\
 # [senders.default]
 # name = "Your Name"
 # address = "you@your-company.example"
@@ -68,7 +76,7 @@ def write_settings(
         examples = tuple(f"# {entry.field} = " for entry in proposal.entries)
         template = "".join(line for line in template.splitlines(True) if not line.startswith(examples))
     else:
-        table = _table(sender) if sender else _BLANK_SENDER
+        table = sender_table(sender) if sender else BLANK_SENDER
     text = template.replace("# SENDER\n", table)
     if model:
         text = text.replace(_BLANK_MODEL, _model_line(model), 1)
@@ -87,7 +95,7 @@ def proposed_table(given: Mapping[str, object], proposal: Proposal) -> str:
     required = [key for key, field in Sender.model_fields.items() if field.is_required()]
     missing = [key for key in required if key not in own and not proposal.value(key)]
     if not missing:
-        _checked({key: proposal.value(key) for key in required} | own)
+        checked_sender({key: proposal.value(key) for key in required} | own)
     lines += [f'{key} = ""' for key in missing]
     for key in ("company", "offer", "serves"):
         if key not in own and (entry := proposal.first(key)):
@@ -102,9 +110,12 @@ def proposed_table(given: Mapping[str, object], proposal: Proposal) -> str:
 
 
 def sender_field(key: str, value: str) -> str:
-    """The value, trimmed. Raises `InvalidInput` for a blank one or an invalid address."""
-    if not (value := value.strip()):
-        raise InvalidInput(f"The sender's {key.replace('_', ' ')} cannot be blank.")
+    """The value, trimmed. Raises `InvalidInput` if it is blank, too long or an invalid address."""
+    value, label = plain(value), f"The sender's {key.replace('_', ' ')}"
+    if not value:
+        raise InvalidInput(f"{label} cannot be blank.")
+    if len(value) > MAX_FIELD_CHARS:
+        raise InvalidInput(f"{label} is longer than {MAX_FIELD_CHARS:,} characters.")
     if key == "address":
         address(value)
     return value
@@ -133,7 +144,7 @@ def _model_line(model: str) -> str:
     return f"model = {json.dumps(model, ensure_ascii=False)}\n"
 
 
-def _checked(values: Mapping[str, object]) -> Sender:
+def checked_sender(values: Mapping[str, object]) -> Sender:
     if "address" in values:
         address(str(values["address"]))
     try:
@@ -142,8 +153,8 @@ def _checked(values: Mapping[str, object]) -> Sender:
         raise InvalidInput(f"The sender is incomplete: {explain(error)}") from error
 
 
-def _table(values: Mapping[str, object]) -> str:
-    sender = _checked(values)
+def sender_table(values: Mapping[str, object]) -> str:
+    sender = checked_sender(values)
     # A JSON string, or a list of them, is TOML too.
     lines = (f"{key} = {json.dumps(getattr(sender, key), ensure_ascii=False)}\n" for key in values)
     return "[senders.default]\n" + "".join(lines)

@@ -19,7 +19,7 @@ from baton.desk import Desk
 from baton.errors import BatonError
 from baton.fronts import agui, api, console, openai_chat, slack
 from baton.fronts.api import inbound
-from baton.fronts.console import batches
+from baton.fronts.console import batches, suppressions
 from baton.fronts.mcp import http as mcp
 from baton.fronts.web import errors
 from baton.fronts.web.auth import RateLimits
@@ -89,7 +89,7 @@ def _add_middleware(app: FastAPI, settings: Settings) -> None:
     app.add_middleware(
         BodyLimit,
         max_bytes=settings.server.max_body_bytes,
-        upload_path=batches.UPLOAD_PATH,
+        upload_paths=(batches.UPLOAD_PATH, suppressions.UPLOAD_PATH),
         unlimited_path=f"/api{inbound.PATH}",
     )
     if origins := settings.server.cors_origins:

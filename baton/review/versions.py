@@ -14,6 +14,8 @@ from baton.review.wording import Wording
 from baton.settings import Settings
 from baton.text import address, one_line, plain
 
+_REPLACED = "Replaced by a new version before it was sent."
+
 
 def start_draft(session: Session, author: User, conversation: str, assignment: Assignment) -> DraftRow:
     link = assignment.link
@@ -163,7 +165,8 @@ def edit(
 
 
 def require_changed(version: VersionRow, parent: VersionRow) -> VersionRow:
-    if message.is_same(version, parent) and parent.review.status == "superseded":
+    was_cancelled_before = parent.delivery and parent.delivery.receipt != _REPLACED
+    if message.is_same(version, parent) and parent.review.status == "superseded" and not was_cancelled_before:
         raise InvalidInput(f"That changes nothing, so {parent.ref} stays as it is.")
     return version
 
@@ -184,5 +187,5 @@ def retire(session: Session, user: User, ref: str) -> VersionRow:
     reviews.require_changeable(parent)
     if parent.review.status in ("pending", "approved"):
         review_states.close(parent, user, "superseded")
-        sending.cancel(session, parent, "Replaced by a new version before it was sent.")
+        sending.cancel(session, parent, _REPLACED)
     return parent

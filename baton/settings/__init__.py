@@ -174,7 +174,7 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         home = init_settings().get("home") or env_settings().get("home") or _default_home()
-        from_file = _read_toml(Path(home).expanduser() / "baton.toml")
+        from_file = read_toml(Path(home).expanduser() / "baton.toml")
         typed = InitSettingsSource(settings_cls, body_fields_in(os.environ))
         return init_settings, typed, env_settings, InitSettingsSource(settings_cls, from_file)
 
@@ -285,7 +285,7 @@ class Settings(BaseSettings):
         return list_price(endpoint.model, endpoint.url, *tokens)
 
 
-def _read_toml(file: Path) -> dict[str, Any]:
+def read_toml(file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(file.read_text("utf-8-sig"))
     except FileNotFoundError:

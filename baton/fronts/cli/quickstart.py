@@ -6,7 +6,7 @@ import typer
 
 from baton.desk import setup
 from baton.desk.doctor import Finding
-from baton.desk.setup import Proposal
+from baton.desk.setup import QUESTIONS, Proposal
 from baton.errors import InvalidInput
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, say
@@ -15,14 +15,6 @@ from baton.settings import Settings
 from baton.settings.providers import BUILT_IN
 
 app = typer.Typer()
-
-QUESTIONS = {
-    "name": "Your name",
-    "address": "Your email address",
-    "company": "Your company",
-    "offer": "What you offer, in one sentence",
-    "postal_address": "Your postal address (the law asks for one in commercial mail)",
-}
 
 
 @app.command()

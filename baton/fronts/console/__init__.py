@@ -14,7 +14,9 @@ from baton.fronts.console import (
     inbox,
     preferences,
     review,
+    setup,
     signin,
+    suppressions,
 )
 from baton.fronts.console.pages import STATIC, CurrentVisit, page_router
 
@@ -22,7 +24,20 @@ from baton.fronts.console.pages import STATIC, CurrentVisit, page_router
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 router = page_router()
-for screen in (signin, chat, conversations, inbox, review, contacts, batches, deliveries, inbox, preferences):
+for screen in (
+    signin,
+    chat,
+    conversations,
+    inbox,
+    review,
+    contacts,
+    batches,
+    deliveries,
+    inbox,
+    preferences,
+    setup,
+    suppressions,
+):
     router.include_router(screen.router)
 
 
@@ -30,6 +45,8 @@ for screen in (signin, chat, conversations, inbox, review, contacts, batches, de
 def home(visit: CurrentVisit) -> Response:
     if access.has(visit.user, "reviewer") and (waiting := visit.desk.inbox(visit.user, limit=1)):
         return visit.redirect(f"/review/{waiting[0].ref}")
+    if access.has(visit.user, "admin") and not visit.desk.settings.senders:
+        return visit.redirect("/setup")
     return visit.redirect("/chat" if access.has(visit.user, "operator") else "/review")
 
 

@@ -1,11 +1,11 @@
 """Deliveries that need a person, those on their way, and those lately finished. A tool's run is one."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, get_args
 
 from fastapi import Form, Response
 
-from baton.delivery.states import Resolution
+from baton.delivery.states import Group, Resolution
 from baton.fronts.console import inbox
 from baton.fronts.console.pages import CurrentVisit, page_router
 
@@ -15,18 +15,22 @@ router = page_router()
 
 
 @router.get("/deliveries")
-def deliveries(visit: CurrentVisit, done: str | None = None) -> Response:
+def deliveries(
+    visit: CurrentVisit, only: Group | None = None, after: str | None = None, done: str | None = None
+) -> Response:
+    """The first page of every group, or any page of `only` one."""
     desk, user = visit.desk, visit.user
-    unfinished, recent = desk.deliveries(user), desk.deliveries(user, finished=True, limit=LISTED)
+    found = {
+        group: desk.deliveries(user, only=group, limit=LISTED + 1, after=only and after)
+        for group in ([only] if only else get_args(Group))
+    }
     return visit.page(
         "deliveries.html",
-        stuck=[delivery for delivery in unfinished if delivery.needs_person],
-        held={delivery.sender: delivery for delivery in unfinished if delivery.account_fault}.values(),
-        moving=[delivery for delivery in unfinished if not delivery.needs_person],
-        finished=[delivery for delivery in recent if delivery.state in ("sent", "cancelled")],
+        found=found,
+        only=only,
+        listed=LISTED,
         pause=desk.paused(user),
         draft_of=partial(desk.show, user),
-        listed=LISTED,
         **inbox.outcome(visit, done),
     )
 

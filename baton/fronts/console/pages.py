@@ -84,6 +84,7 @@ class Visit:
         personal = {
             "user": self.user,
             "may": partial(access.has, self.user),
+            "has_sender": bool(self.desk.settings.senders),
             "tally": self.desk.tally(self.user, limit=formats.MOST_COUNTED + 1),
         }
         return render(self.request, template, problem, **personal, **context)

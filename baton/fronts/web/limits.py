@@ -3,7 +3,7 @@
 import math
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -43,14 +43,18 @@ class RateLimiter:
 class BodyLimit:
     """Refuses a large body with a JSON error, where Starlette's own limit answers in plain text.
 
-    The route at `upload_path` may read more, so it must identify its caller before it reads.
+    A route in `upload_paths` may read more, so it must identify its caller before it reads.
     The one at `unlimited_path` stops reading by itself.
     """
 
     def __init__(
-        self, app: ASGIApp, max_bytes: int, upload_path: str | None = None, unlimited_path: str | None = None
+        self,
+        app: ASGIApp,
+        max_bytes: int,
+        upload_paths: Collection[str] = (),
+        unlimited_path: str | None = None,
     ) -> None:
-        self.app, self.max_bytes, self.upload_path = app, max_bytes, upload_path
+        self.app, self.max_bytes, self.upload_paths = app, max_bytes, upload_paths
         self.unlimited_path = unlimited_path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -73,7 +77,7 @@ class BodyLimit:
         return await self.app(scope, counted, send)
 
     def _limit(self, scope: Scope) -> tuple[int, str]:
-        if _path(scope) == self.upload_path:
+        if _path(scope) in self.upload_paths:
             return MAX_UPLOAD_BODY_BYTES, UPLOAD_TOO_LARGE
         return (
             self.max_bytes,
