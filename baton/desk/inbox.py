@@ -195,8 +195,9 @@ def _changes(user: User, version: VersionRow) -> dict[str, bool]:
     except Refused:
         return {}
     is_live = version.review.status in ("pending", "approved")
+    is_cancelled = version.delivery is not None and version.delivery.state == "cancelled"
     has_fields = version.does != "tool" or bool((call := drafts.call_of(version)) and call.fields)
-    return {"may_edit": has_fields, "may_withdraw": is_live, "may_reopen": not is_live}
+    return {"may_edit": has_fields, "may_withdraw": is_live, "may_reopen": not is_live or is_cancelled}
 
 
 def _verdicts(session: Session, settings: Settings, user: User, version: VersionRow) -> Choices:
