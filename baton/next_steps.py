@@ -99,7 +99,9 @@ PICK_COLUMN = Step("Settle it with --column {rest}", "Choose the column.")
 NAME_FIELD = Step("--column takes {words} or sheet.", "The fields are {words} and sheet.")
 NAME_ENCODING = Step("name its encoding with --encoding,", "name its encoding,")
 OR_ENCODING = Step("Or name it with --encoding.", "Or name its encoding.")
-SUPPRESS_ALL = Step("To suppress them all, give --column opted_out=", "To suppress them all, paste them.")
+SUPPRESS_ALL = Step(
+    "To suppress them all, give --column opted_out=", "To suppress them all, tick “Every row”."
+)
 
 # Mail
 CONTACTS = Step("`baton contacts` lists who was written to.", "See the contacts.", page="/contacts")
@@ -131,7 +133,10 @@ TRY_NOW = Step(
     "A reviewer can try at once, on the console’s Deliveries page.",
     page="/deliveries",
 )
-SET_SENDER = _ask("Run `baton init`, then say who you are and what you offer in {words}.", "set one")
+SET_SENDER = Step(
+    "Run `baton init`, then say who you are and what you offer in {words}.",
+    "An admin can set one in the console, under Setup.",
+)
 SET_SMTP = _ask("Set BATON_SMTP_URL to send it.", "set a mail server")
 SET_IMAP = _ask("Set BATON_IMAP_URL, or name .eml files.", "set one")
 MOVE_STORE = _ask(

@@ -59,10 +59,6 @@ def relative(moment: datetime, due: bool = False) -> str:
     return "within a minute" if seconds > 0 else "just now"
 
 
-def is_past(moment: datetime) -> bool:
-    return moment <= now()
-
-
 def duration(milliseconds: float) -> str:
     if milliseconds < 1_000:
         return f"{milliseconds:.0f} ms"

@@ -46,10 +46,10 @@ def test_a_failed_delivery_says_whether_and_when_baton_tries_again(server, mail)
     passing, final = approved(server, mail, body="451 Try later"), approved(server, mail, body="554 No")
     visitor = Visitor(server, "reviewer")
     page = visitor.page("/deliveries")
-    for said in (page.select_one("#moving"), visitor.page(f"/review/{passing.ref}").select_one(".attempts")):
-        assert "Baton tries again by itself in" in said.text
+    for said in (page.select_one("#moving"), visitor.page(f"/review/{passing.ref}").select_one(".next-try")):
+        assert "Baton will try again by itself in" in said.text
         assert said.select("time")[-1]["datetime"] == passing.delivery.retry_at.isoformat()
-    for said in (page.select_one(".stuck"), visitor.page(f"/review/{final.ref}").select_one(".attempts")):
+    for said in (page.select_one(".stuck"), visitor.page(f"/review/{final.ref}").select_one(".next-try")):
         assert "will not try again by itself" in said.text
 
 
