@@ -31,6 +31,7 @@ def deliveries(
         listed=LISTED,
         pause=desk.paused(user),
         draft_of=partial(desk.show, user),
+        choices_on=partial(desk.choices, user),
         **inbox.outcome(visit, done),
     )
 
