@@ -69,8 +69,17 @@ def checked(
         sender=sender,
         kind=checked_kind(settings, kind),
         evidence=list(map(plain, evidence)),
-        sources=[locate(source, files=user.auth != MCP_AUTH) for source in sources],
+        sources=[_located(source, files=user.auth != MCP_AUTH) for source in sources],
     )
+
+
+def _located(source: str, *, files: bool) -> str:
+    """`.md` is also Moldova's domain, so a mistyped file would be fetched from a stranger's site."""
+    url, name = locate(source, files=files), source.strip().lower()
+    if name.endswith(".md") and "/" not in name and not url.startswith("file:"):
+        cause = "is not a file that exists" if files else "looks like a file, which an assistant cannot give"
+        raise InvalidInput(f"{source.strip()[:120]!r} {cause}. If it is a site, write {url}")
+    return url
 
 
 def request_for(user: User, given: Submission, key: str | None) -> Request:

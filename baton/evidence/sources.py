@@ -15,7 +15,7 @@ _SCHEME = re.compile(r"([a-z][a-z0-9+-]+):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"\w+://[^/?#]*@")
 _HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f]*:[0-9a-f:.]+", re.ASCII)
 # Endings that are not top-level domains, so that a mistyped file name is not looked up as a site.
-_FILE_NAME = re.compile(r"\.(?:x?html?|txt|pdf|docx?|csv|json)$", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\.(?:x?html?|txt|pdf|docx?|xlsx?|csv|json|eml|log)$", re.IGNORECASE)
 
 
 def locate(source: str, *, files: bool) -> str:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from baton import InvalidInput, NotPermitted, Refused
+from baton.desk import submissions
 from tests.support.script import FACT, TO, outbox
 from tests.support.team import hire
 
@@ -32,6 +33,12 @@ def test_only_a_web_page_counts_as_fetched(desk, user, site, tmp_path):
     draft = desk.submit(user, "", f"{FACT} {SHIPPED}", kind="text", sources=[f"{site.url}/", str(record)])
     assert sources(draft) == {(f"{site.url}/", "page"), (f"supplied:{user.name}", "operator")}
     assert draft.flags == []
+
+
+@pytest.mark.parametrize("name", ["order.md", "Order.MD", "order.eml", "orders.xlsx"])
+def test_a_missing_evidence_file_is_not_taken_for_a_site(desk, user, name):
+    with pytest.raises(InvalidInput, match="a file that exists"):
+        submissions.checked(desk.settings, user, "Hi", "Hello.", TO, None, None, [], [name])
 
 
 def test_a_key_gives_one_draft_and_is_refused_for_another_text(database, desk, user):
