@@ -443,7 +443,8 @@ class Request(Record):
     """What a turn was asked. A chat message has only `text`; a command fills in the rest.
 
     A row from a chat has the operator's words on it in `told`, and in `advice` those that back no claim.
-    An empty `source` asks for no research. `resumes` is the ref of a tool's call whose outcome the agent is
+    An empty `source` asks for no research, and `research` may then give the id of facts to write from.
+    `resumes` is the ref of a tool's call whose outcome the agent is
     to be told. `submitted` is a hash of a text that was handed in. `relayed` words are a model's, over MCP.
     With a `condition`, a draft is written only if the research finds that it holds.
     """
@@ -467,6 +468,7 @@ class Request(Record):
     kind: str = "email"
     resumes: str | None = None
     submitted: str | None = None
+    research: int | None = None
     relayed: bool = False
     condition: str = ""
 

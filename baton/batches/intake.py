@@ -10,7 +10,9 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from baton.accounts import access
+from baton.batches import contacted
 from baton.batches.leads import Job, Lead
+from baton.batches.reasons import CONTACTED, NO_WEBSITE, OPTED_OUT, SUPPRESSED
 from baton.delivery import suppression
 from baton.errors import InvalidInput
 from baton.evidence.sources import locate
@@ -24,11 +26,8 @@ from baton.review import senders
 from baton.settings import Settings
 from baton.text import one_line
 
-SUPPRESSED = "suppressed"
-NO_WEBSITE = "no website"
 CHUNK_ROWS = 200
 MAX_GOAL_CHARS = 4_000
-OPTED_OUT = "opted out"
 _FIELDS = ("line", "name", "called", "title", "company", "website", "notes", "detail")
 
 
@@ -42,6 +41,7 @@ class Options(Record):
     control: Control = "handoff"
     asked_in: str | None = None
     skip_poor_fit: bool = False
+    skip_contacted: bool = False
 
 
 Numbered = list[tuple[int, Lead]]
@@ -49,7 +49,10 @@ Numbered = list[tuple[int, Lead]]
 
 @dataclass(frozen=True)
 class Screened:
-    """A lead, with what the store knows of it. It has a `turn` if it has a draft, or one on the way."""
+    """A lead, with what the store knows of it. It has a `turn` if it has a draft, or one on the way.
+
+    `contacted` says what else they have, from anyone.
+    """
 
     number: int
     lead: Lead
@@ -57,6 +60,7 @@ class Screened:
     skip: str | None
     turn: str | None
     outcome: str
+    contacted: str | None = None
 
 
 def checked_options(
@@ -69,6 +73,7 @@ def checked_options(
     fresh: bool,
     control: Control | None,
     skip_poor_fit: bool = False,
+    skip_contacted: bool = False,
 ) -> Options:
     """The options with their defaults filled in, if this user may ask for them."""
     with store.read() as session:
@@ -78,7 +83,13 @@ def checked_options(
         raise InvalidInput(f"The goal is longer than {MAX_GOAL_CHARS:,} characters.")
     language, control = checked_language(language), checked_control(settings, control)
     return Options(
-        sender=sender, goal=goal, language=language, fresh=fresh, control=control, skip_poor_fit=skip_poor_fit
+        sender=sender,
+        goal=goal,
+        language=language,
+        fresh=fresh,
+        control=control,
+        skip_poor_fit=skip_poor_fit,
+        skip_contacted=skip_contacted,
     )
 
 
@@ -105,6 +116,7 @@ def screen(session: Session, user: User, options: Options, chunk: Numbered) -> I
     keys = {n: keys[n] for n, lead in chunk if n in keys and _is_listed(lead)}
     served = batches.served(session, keys.values())
     suppressed = suppression.among(session, [lead.email for _, lead in chunk if lead.email and not lead.skip])
+    others = contacted.among(session, {lead.email: keys[n] for n, lead in chunk if lead.email and n in keys})
     for number, lead in chunk:
         source = _web_source(lead)
         if found := served.get(keys.get(number, "")):
@@ -112,7 +124,17 @@ def screen(session: Session, user: User, options: Options, chunk: Numbered) -> I
             continue
         has_work = source or not _is_listed(lead)
         skip = lead.skip or (SUPPRESSED if lead.email in suppressed else None if has_work else NO_WEBSITE)
-        yield Screened(number, lead, source, skip, None, "skipped" if skip else "waiting")
+        has = None if skip or number not in keys else others.get(lead.email or "")
+        if has and options.skip_contacted:
+            skip, lead = CONTACTED, lead.model_copy(update={"detail": has})
+        yield Screened(number, lead, source, skip, None, "skipped" if skip else "waiting", has)
+
+
+def contacts_of(session: Session, user: User, options: Options, rows: Iterable[LeadRow]) -> dict[str, str]:
+    """`contacted.among`, for stored rows. One that is to be written to anyway is left out."""
+    asked = (row for row in rows if row.content.get("is_listed", True) and not row.content.get("anyway"))
+    keys = {row.email: person_key(user, options, row.email) for row in asked if row.email}
+    return contacted.among(session, keys)
 
 
 def store_batch(store: Store, user: User, name: str, leads: Iterable[Lead], options: Options) -> str:
@@ -124,6 +146,7 @@ def store_batch(store: Store, user: User, name: str, leads: Iterable[Lead], opti
         batch.name, batch.options = name, options.model_dump()
         session.add(batch)
         stored = batches.last_number(session, batch.id)
+        _screen_again(session, user, batch.id, options)
     for chunk in chunks(leads, stored):
         with store.write_alone() as session:
             # Another run of the same file may have got further meanwhile.
@@ -132,6 +155,16 @@ def store_batch(store: Store, user: User, name: str, leads: Iterable[Lead], opti
                 _store_rows(session, batch.id, list(screen(session, user, options, new)))
                 _stop_for(session, user, name, [lead for _, lead in new if lead.skip == OPTED_OUT])
     return batch.id
+
+
+def _screen_again(session: Session, user: User, batch: str, options: Options) -> None:
+    """Take back the rows that an earlier run left out for another draft, if this run would not."""
+    skipped = iter(session.scalars(select(LeadRow).filter_by(batch_id=batch, skip=CONTACTED)).all())
+    while rows := list(islice(skipped, CHUNK_ROWS)):
+        still = contacts_of(session, user, options, rows) if options.skip_contacted else {}
+        for row in rows:
+            if row.email not in still:
+                row.skip, row.content = None, row.content | {"detail": None}
 
 
 def _store_rows(session: Session, batch: str, rows: list[Screened]) -> None:

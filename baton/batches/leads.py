@@ -79,7 +79,7 @@ class LeadList:
     _refusing: Refusing
 
     def __iter__(self) -> Iterator[Lead]:
-        seen: set[str] = set()
+        seen: dict[str, int] = {}
         for line, cells in self._table.rows():
             if self._is_filler(cells):
                 continue
@@ -87,7 +87,7 @@ class LeadList:
             site = self._site(cells) or (site_of(email) if email else None)
             skip, detail = self._skip(line, cells, email, site, seen)
             if email and not skip:
-                seen.add(email)
+                seen[email] = line
             name, called = self._name(cells)
             yield Lead(
                 line=line,
@@ -108,7 +108,7 @@ class LeadList:
         return not any(at(cells, column) for columns in self._fields.values() for column in columns)
 
     def _skip(
-        self, line: int, cells: list[str], email: str | None, site: Site | None, seen: set[str]
+        self, line: int, cells: list[str], email: str | None, site: Site | None, seen: dict[str, int]
     ) -> tuple[Skip | None, str | None]:
         if email is None:
             reason = self._opt_outs.reason(cells)
@@ -117,7 +117,7 @@ class LeadList:
             reason, where = self._refusing[email]
             return "opted out", reason if where in (None, line) else f"{reason} on line {where}"
         if email in seen:
-            return "duplicate", None
+            return "duplicate", f"line {seen[email]} has the same address"
         if not site and (better := self._lines_with_site.get(email)):
             return "duplicate", f"line {better} has the same address, and a website"
         return None, None
@@ -220,7 +220,7 @@ def sheet_named(tables: list[Table], name: str) -> Table:
 def _read(data: bytes, given: dict[str, str], encoding: str | None) -> LeadList:
     sheet_name = given.pop("sheet", "")
     tables = [table_in(sheet, [*filter(None, given.values())]) for sheet in sheets_in(data, encoding)]
-    table = _main([table for table in tables if table.headers], sheet_name)
+    table = main_table([table for table in tables if table.headers], sheet_name)
     fields, warnings = choose(table, given)
     if not any(table):
         raise InvalidInput("It has a header, but no rows below it.")
@@ -241,7 +241,7 @@ def _read(data: bytes, given: dict[str, str], encoding: str | None) -> LeadList:
     return LeadList(used, warning, table, fields, marks, refusing)
 
 
-def _main(tables: list[Table], name: str) -> Table:
+def main_table(tables: list[Table], name: str) -> Table:
     """The one sheet of leads, among covers, summaries and lists of those who opted out."""
     if not tables:
         raise InvalidInput("It is empty. Give a header and a row for each lead.")

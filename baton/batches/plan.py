@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from baton.batches import intake
+from baton.batches import intake, reasons
 from baton.batches.intake import Options, Screened
 from baton.batches.leads import LeadList
 from baton.batches.progress import Outcome
@@ -34,12 +34,15 @@ class PlanRow:
     outcome: Outcome
     reason: str | None
     detail: str | None = None
+    why: str | None = None
+    contacted: str | None = None
 
 
 class Plan(Record):
     """`to_write` rows would be queued, at `sites` sites, of which `to_research` have no stored research.
 
     `measured_on` is the number of this store's turns behind the estimate, or 0 for the defaults.
+    `contacted` rows are for people with another draft or a mail, whether or not they are skipped for it.
     """
 
     name: str
@@ -49,6 +52,7 @@ class Plan(Record):
     total: int
     skipped: int
     already: int
+    contacted: int
     to_write: int
     sites: int
     to_research: int
@@ -69,8 +73,11 @@ def plan(
     sites: set[str] = set()
     to_write = 0
     for chunk in intake.chunks(leads):
-        for row in intake.screen(session, user, options, chunk):
-            rows.append(_row(row))
+        screened = list(intake.screen(session, user, options, chunk))
+        suppressed = (row.lead.email or "" for row in screened if row.skip == reasons.SUPPRESSED)
+        entries = reasons.suppressing(session, suppressed)
+        for row in screened:
+            rows.append(_row(row, entries))
             if row.source and row.outcome == "waiting" and to_write != limit:
                 sites.add(row.source)
                 to_write += 1
@@ -85,6 +92,7 @@ def plan(
         total=len(rows),
         skipped=outcomes["skipped"],
         already=len(rows) - outcomes["skipped"] - outcomes["waiting"],
+        contacted=sum(row.contacted is not None for row in rows),
         to_write=to_write,
         sites=len(sites),
         to_research=to_research,
@@ -93,14 +101,14 @@ def plan(
     )
 
 
-def _row(row: Screened) -> PlanRow:
+def _row(row: Screened, entries: dict[str, str]) -> PlanRow:
     lead = row.lead
     said = (lead.email, lead.name, lead.title, lead.company, lead.website)
     email, name, title, company, website = (value or None for value in said)
     outcome = cast(Outcome, row.outcome)
-    return PlanRow(
-        row.number, lead.line, email, name, title, company, website, outcome, row.skip, lead.detail
-    )
+    detail = entries.get(email or "") if row.skip == reasons.SUPPRESSED else lead.detail
+    explained = (row.skip, detail, reasons.why(row.skip, detail), row.contacted)
+    return PlanRow(row.number, lead.line, email, name, title, company, website, outcome, *explained)
 
 
 def _researched(session: Session, settings: Settings, options: Options) -> set[str]:

@@ -1,6 +1,6 @@
-"""Reading a batch and its rows, and doing one thing to each of its drafts."""
+"""Reading a batch and its rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Literal
 
@@ -8,11 +8,14 @@ from sqlalchemy.orm import Session
 
 from baton import next_steps
 from baton.accounts import access
+from baton.batches import reasons
 from baton.batches.intake import Options
-from baton.errors import NotFound, NotPermitted, Refused
+from baton.batches.reasons import Remedy
+from baton.errors import NotFound, NotPermitted
 from baton.persistence import batches, cursors, drafts
 from baton.persistence.store import Store
-from baton.persistence.tables import BatchRow, LeadRow, UserRow
+from baton.persistence.store_session import StoreSession
+from baton.persistence.tables import BatchRow, LeadRow, TurnRow, UserRow
 from baton.records import DeliveryState, Draft, DraftStatus, Flags, Record, User, draft_id
 from baton.review import decisions, warnings
 from baton.settings import Settings
@@ -44,13 +47,22 @@ class Counts(Record):
 
     @property
     def left(self) -> int:
-        """Those that running it again would take up."""
+        """Those with no draft yet. `Batch.to_continue` says how many of them are worth another try."""
         return self.waiting + self.failed + self.cancelled
+
+
+class Unrevised(Record):
+    """The drafts whose revision failed or was cancelled, with the `note` and the `reason` of the latest."""
+
+    drafts: int
+    note: str
+    reason: str
 
 
 class Batch(Record):
     """`ended` means that no row and no revision is queued or running.
 
+    `to_continue` rows would be taken up by carrying on. `borrowed` drafts were written for another list.
     `warning` is what to check about the file. Only the call that read the file gives it.
     """
 
@@ -64,6 +76,9 @@ class Batch(Record):
     counts: Counts
     revising: int
     ended: bool
+    to_continue: int = 0
+    borrowed: int = 0
+    unrevised: Unrevised | None = None
     warning: str | None = None
 
     @property
@@ -74,7 +89,8 @@ class Batch(Record):
 class BatchLine(Record):
     """A row of a batch, with the newest version of its draft. `line` is its place in the file.
 
-    `detail` names the column and the words that caused a skip.
+    `detail` names the column and the words that caused a skip, and `why` says it all in a sentence.
+    `remedies` is what `mend_row` takes. `written_by` is the other batch that its draft was written for.
     """
 
     number: int
@@ -88,6 +104,11 @@ class BatchLine(Record):
     outcome: Outcome
     reason: str | None = None
     detail: str | None = None
+    why: str | None = None
+    remedies: list[Remedy] = []
+    source: str | None = None
+    written_by: str | None = None
+    revision_error: str | None = None
     conversation: str | None = None
     ref: str | None = None
     status: DraftStatus | None = None
@@ -113,11 +134,12 @@ class Refusal(Record):
 
 
 class Sweep(Record):
-    """What came of doing one thing to every draft of a batch."""
+    """What came of doing one thing to every draft of a batch. Of `done`, `borrowed` are another list's."""
 
     batch: Batch
     done: list[str]
     refused: list[Refusal]
+    borrowed: list[str] = []
 
 
 def visible(session: Session, user: User, batch: str) -> BatchRow:
@@ -139,6 +161,7 @@ def own(session: Session, user: User, batch: str) -> BatchRow:
 def record(session: Session, row: BatchRow) -> Batch:
     by_outcome, options = batches.counts(session, row.id), Options.model_validate(row.options)
     counts, revising = Counts(**by_outcome), batches.count(session, batches.open_revisions(row.id))
+    hopeless = batches.hopeless(row.id, options.control, StoreSession.of(session).settings.model_for())
     return Batch(
         id=row.id,
         name=row.name,
@@ -150,7 +173,18 @@ def record(session: Session, row: BatchRow) -> Batch:
         counts=counts,
         revising=revising,
         ended=not (counts.open or revising),
+        to_continue=counts.left
+        - (0 if options.fresh or not counts.left else batches.count(session, hopeless)),
+        borrowed=batches.borrowed(session, row.id) if counts.drafted else 0,
+        unrevised=_unrevised(session, row.id),
     )
+
+
+def _unrevised(session: Session, batch: str) -> Unrevised | None:
+    failed = batches.failed_revisions(batch)
+    if (latest := session.scalar(failed.order_by(TurnRow.created_at.desc()).limit(1))) is None:
+        return None
+    return Unrevised(drafts=batches.count(session, failed), note=latest.request["text"], reason=_said(latest))
 
 
 def left_in(session: Session, conversation: str) -> RowsLeft | None:
@@ -168,28 +202,57 @@ def left_in(session: Session, conversation: str) -> RowsLeft | None:
     return RowsLeft(batch=batch.id, numbers=numbers, skipped=skipped, shown=shown)
 
 
-def page(session: Session, batch: str, after: int = 0, limit: int | None = None) -> list[BatchLine]:
-    rows = batches.leads(session, batch, after, limit)
+def page(
+    session: Session, batch: str, after: int = 0, limit: int | None = None, only: Collection[Outcome] = ()
+) -> list[BatchLine]:
+    rows = batches.leads(session, batch, after, limit, only)
     versions = batches.newest_versions(session, [row.turn.conversation_id for row, _ in rows if row.turn])
     for row, _ in rows:
         if row.turn and row.turn.refs and "revise" in row.turn.request:
             versions[row.turn.conversation_id] = drafts.find(session, draft_id(row.turn.refs[0]))
     shown = dict(zip(versions, warnings.records(session, [*versions.values()]), strict=True))
+    suppressed = (row.email for row, _ in rows if row.email and row.skip == reasons.SUPPRESSED)
+    entries = reasons.suppressing(session, suppressed)
+    here = TurnRow.place.between(after + 1, rows[-1][0].number if rows else 0)
+    errors = {
+        turn.place: _said(turn) for turn in session.scalars(batches.failed_revisions(batch).where(here))
+    }
     return [
-        _line(row, outcome, shown.get(row.turn.conversation_id) if row.turn else None)
+        _with_draft(
+            _line(row, outcome, entries),
+            shown.get(row.turn.conversation_id) if row.turn else None,
+            errors.get(row.number),
+        )
         for row, outcome in rows
     ]
 
 
-def _line(row: LeadRow, outcome: str, version: Draft | None) -> BatchLine:
-    line = BatchLine(
+def _line(row: LeadRow, outcome: str, entries: dict[str, str]) -> BatchLine:
+    reason, detail, remedies = (
+        _reason(row, outcome),
+        row.content.get("detail"),
+        reasons.remedies(row, outcome),
+    )
+    if row.skip == reasons.SUPPRESSED:
+        detail = entries.get(row.email) if row.email else "this person was forgotten on request"
+    why = reasons.why(reason, detail)
+    if row.skip == reasons.SUPPRESSED and detail is None:
+        why, remedies = "They were on the suppression list, and have been taken off it since.", ["retry"]
+    is_borrowed = outcome == "drafted" and row.turn and row.turn.batch_id != row.batch_id
+    return BatchLine(
         number=row.number,
         email=row.email,
         outcome=outcome,
-        reason=_reason(row, outcome),
+        reason=reason,
+        why=why,
+        remedies=remedies,
         conversation=row.turn and row.turn.conversation_id,
-        **row.content,
+        written_by=row.turn.batch_id if row.turn and is_borrowed else None,
+        **(row.content | {"detail": detail}),
     )
+
+
+def _with_draft(line: BatchLine, version: Draft | None, revision_error: str | None) -> BatchLine:
     if version is None:
         return line
     written = {
@@ -199,14 +262,19 @@ def _line(row: LeadRow, outcome: str, version: Draft | None) -> BatchLine:
         "body": version.body,
         "flags": version.flags,
         "delivery": version.delivery and version.delivery.state,
+        "revision_error": revision_error,
     }
     return BatchLine.model_validate(dict(line) | written)
 
 
 def _reason(row: LeadRow, outcome: str) -> str | None:
     if row.turn and not row.skip and outcome in ("failed", "cancelled", "skipped"):
-        return one_line(row.turn.error["message"] if row.turn.error else row.turn.reply)
+        return _said(row.turn)
     return row.skip
+
+
+def _said(turn: TurnRow) -> str:
+    return one_line(turn.error["message"] if turn.error else turn.reply)
 
 
 def show(store: Store, user: User, batch: str) -> Batch:
@@ -215,12 +283,18 @@ def show(store: Store, user: User, batch: str) -> Batch:
 
 
 def rows(
-    store: Store, settings: Settings, user: User, batch: str, after: int, limit: int | None
+    store: Store,
+    settings: Settings,
+    user: User,
+    batch: str,
+    after: int,
+    limit: int | None,
+    only: Collection[Outcome] = (),
 ) -> list[BatchLine]:
     """One page of the rows, in file order."""
     decisions.expire_overdue(store, settings)
     with store.read() as session:
-        return page(session, visible(session, user, batch).id, after, limit)
+        return page(session, visible(session, user, batch).id, after, limit, only)
 
 
 def lines(store: Store, settings: Settings, user: User, batch: str, after: int = 0) -> Iterator[BatchLine]:
@@ -230,26 +304,3 @@ def lines(store: Store, settings: Settings, user: User, batch: str, after: int =
         if len(found) < PAGE_ROWS:
             return
         after = found[-1].number
-
-
-def for_each_draft(
-    store: Store, settings: Settings, user: User, batch: str, act: Callable[[Session, str, int], object]
-) -> Sweep:
-    """Call `act` with each ref and row number, in its own transaction, so a refusal undoes nothing else."""
-    done, refused = [], []
-    for line in lines(store, settings, user, batch):
-        if line.ref:
-            try:
-                with store.write() as session:
-                    act(session, line.ref, line.number)
-                done.append(line.ref)
-            except Refused as error:
-                refused.append(Refusal(ref=line.ref, code=error.code, message=str(error)))
-    return Sweep(batch=show(store, user, batch), done=done, refused=refused)
-
-
-def for_reviewer(store: Store, user: User, batch: str) -> str:
-    """The batch's id, if this user may decide on its drafts."""
-    with store.read() as session:
-        access.require(session, user, "reviewer")
-        return visible(session, user, batch).id

@@ -6,7 +6,7 @@ what keeps a second run, or a second list, from writing to them twice.
 
 import math
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from sqlalchemy import select, update
@@ -15,8 +15,8 @@ from sqlalchemy.orm import Session
 from baton import names
 from baton.accounts import access
 from baton.batches import intake, progress
-from baton.batches.intake import SUPPRESSED, Options
-from baton.batches.leads import Lead, LeadList
+from baton.batches.intake import Options
+from baton.batches.reasons import CONTACTED, SUPPRESSED
 from baton.delivery import suppression
 from baton.persistence import batches, events, turns
 from baton.persistence.store import Store
@@ -29,22 +29,6 @@ from baton.settings import Settings
 CHUNK_ROWS = 25
 # SQLite's writers do not stand in line, so without a pause a long list would shut a chat out.
 PAUSE_SECONDS = 0.02
-
-
-def start(
-    store: Store,
-    settings: Settings,
-    user: User,
-    name: str,
-    leads: Sequence[Lead] | LeadList,
-    options: Options,
-    limit: int | None = None,
-) -> str:
-    """Store leads as a batch, queue a turn for each that needs one, and return the batch's id.
-
-    A lead needs an `email` and a `source` to get a turn. `intake.checked_options` makes the options.
-    """
-    return resume(store, settings, user, intake.store_batch(store, user, name, leads, options), limit)
 
 
 def resume(
@@ -68,6 +52,24 @@ def resume(
         store, user, batch, options, settings.model_for(), intake.checked_limit(limit) or math.inf, only
     ).run()
     return batch
+
+
+def take_one(
+    store: Store, session: Session, settings: Settings, user: User, row: LeadRow, options: Options
+) -> None:
+    """Queue one row, in the caller's `write_alone` transaction."""
+    _Enqueuer(store, user, row.batch_id, options, settings.model_for(), 1, None).take(session, row)
+
+
+def contacted_rows(store: Store, user: User, batch: str) -> int:
+    """How many of the rows that are still to be queued are for someone with another draft or a mail."""
+    count, after = 0, 0
+    with store.read() as session:
+        options = Options.model_validate(progress.own(session, user, batch).options)
+        while found := batches.leads(session, batch, after, intake.CHUNK_ROWS, progress.LEFT):
+            count += len(intake.contacts_of(session, user, options, (row for row, _ in found)))
+            after = found[-1][0].number
+    return count
 
 
 def cancel(store: Store, user: User, batch: str) -> str:
@@ -113,15 +115,16 @@ class _Enqueuer:
             rows = [row for row, _ in batches.leads(session, self.batch, after, CHUNK_ROWS, outcomes)]
             for row in rows:
                 if self.room > 0 and (self.only is None or row.number in self.only):
-                    self._take(session, row)
+                    self.take(session, row)
         if len(rows) < CHUNK_ROWS:
             return None
         time.sleep(PAUSE_SECONDS if self.store.is_sqlite else 0)
         return rows[-1].number
 
-    def _take(self, session: Session, row: LeadRow) -> None:
+    def take(self, session: Session, row: LeadRow) -> None:
         is_listed = row.content.get("is_listed", True)
-        if row.skip not in (None, SUPPRESSED) or (is_listed and not (row.email and "source" in row.content)):
+        has_material = row.content.keys() & {"source", "research"}
+        if row.skip not in (None, SUPPRESSED) or (is_listed and not (row.email and has_material)):
             return
         # Asked again: since the list was stored, they may have been put on the suppression list or taken off.
         row.skip = SUPPRESSED if row.email and suppression.among(session, [row.email]) else None
@@ -129,10 +132,20 @@ class _Enqueuer:
             return
         who = row.email if row.email and is_listed else f"{self.batch} {row.number}"
         key = intake.person_key(self.user, self.options, who)
+        if self._skips_as_contacted(session, row, key):
+            return
         if known := session.scalar(select(ConversationRow.id).filter_by(key=key)):
             self._take_again(session, row, known, key)
         else:
             self._add(session, row, turns.start_conversation(session, self.user, key))
+
+    def _skips_as_contacted(self, session: Session, row: LeadRow, key: str) -> bool:
+        """Asked under the lock, so that of two lists started at once only one writes to a person."""
+        if not self.options.skip_contacted or batches.served(session, [key]):
+            return False
+        if has := intake.contacts_of(session, self.user, self.options, [row]).get(row.email or ""):
+            row.skip, row.content = CONTACTED, row.content | {"detail": has}
+        return bool(has)
 
     def _take_again(self, session: Session, row: LeadRow, conversation: str, key: str) -> None:
         """For a person who has been queued before, from this list or another."""
@@ -170,7 +183,7 @@ class _Enqueuer:
 
     def _note(self, row: LeadRow, turn: TurnRow) -> None:
         row.turn = turn
-        if "source" in turn.request:
+        if turn.request.get("source") and "source" in row.content:
             self.first_at.setdefault(row.content["source"], turn.id)
         self.room -= 1
 
@@ -178,9 +191,11 @@ class _Enqueuer:
         contact, options = _contact(row), self.options
         if {"revise", "link"} & (own := row.content.get("request", {})).keys():
             return Request.model_validate(own)
+        source = "" if "research" in row.content else row.content["source"]
         usual = Request(
-            text=draft_text(row.content["source"], row.email, options.goal),
-            source=row.content["source"],
+            text=draft_text(source, row.email, options.goal),
+            source=source,
+            research=row.content.get("research"),
             to=row.email,
             sender=options.sender,
             goal=options.goal,

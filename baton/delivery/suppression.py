@@ -63,11 +63,16 @@ def require_allowed(session: Session, address: str) -> None:
 
 
 def among(session: Session, addresses: Iterable[str]) -> set[str]:
-    """Those of the addresses that get no mail, in one query."""
+    """Those of the addresses that get no mail."""
+    return set(entries_for(session, addresses))
+
+
+def entries_for(session: Session, addresses: Iterable[str]) -> dict[str, SuppressionRow]:
+    """For each of the addresses that gets no mail, the narrowest entry that covers it, in one query."""
     covering = {address: keys(session, _covering(address)) for address in addresses}
     wanted = SuppressionRow.key.in_({key for some in covering.values() for key in some})
-    listed = set(session.scalars(select(SuppressionRow.key).where(wanted)))
-    return {address for address, some in covering.items() if listed.intersection(some)}
+    listed = {row.key: row for row in session.scalars(select(SuppressionRow).where(wanted))}
+    return {address: listed[key] for address, some in covering.items() for key in some[::-1] if key in listed}
 
 
 def only_listed(session: Session, addresses: Iterable[str]) -> Iterator[str]:

@@ -18,12 +18,14 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from baton.accounts import access, sessions, users
-from baton.batches import intake, plan, progress, queue
+from baton.batches import contacted, intake, mending, plan, progress, queue, sweeps
+from baton.batches.layout import Layout, read_layout
 from baton.batches.leads import read_file
 from baton.batches.plan import Plan
 from baton.batches.progress import Batch, BatchLine, Sweep
 from baton.batches.sheets import Upload
 from baton.batches.suppressions import Imported
+from baton.batches.sweeps import Reach
 from baton.delivery import (
     addresses,
     calls,
@@ -638,10 +640,20 @@ class BlockingDesk:
         control: Control | None = None,
         limit: int | None = None,
         skip_poor_fit: bool = False,
+        skip_contacted: bool = False,
     ) -> Plan:
         """The rows, and what running them is likely to cost. Nothing is stored or fetched."""
         options = intake.checked_options(
-            self._store, self.settings, user, goal, sender, language, fresh, control, skip_poor_fit
+            self._store,
+            self.settings,
+            user,
+            goal,
+            sender,
+            language,
+            fresh,
+            control,
+            skip_poor_fit,
+            skip_contacted,
         )
         name, leads = read_file(file, columns, encoding)
         with self._store.read() as session:
@@ -661,19 +673,64 @@ class BlockingDesk:
         control: Control | None = None,
         limit: int | None = None,
         skip_poor_fit: bool = False,
+        skip_contacted: bool = False,
         wait: bool = True,
     ) -> Batch:
-        """Write a draft to each row of a lead list that has none yet for this sender and goal."""
+        """Write a draft to each row of a lead list that has none yet for this sender and goal.
+
+        `skip_contacted` leaves out whoever has a draft or a mail from anyone. Otherwise `warning` counts them.
+        """
         options, limit = (
             intake.checked_options(
-                self._store, self.settings, user, goal, sender, language, fresh, control, skip_poor_fit
+                self._store,
+                self.settings,
+                user,
+                goal,
+                sender,
+                language,
+                fresh,
+                control,
+                skip_poor_fit,
+                skip_contacted,
             ),
             intake.checked_limit(limit),
         )
         name, leads = read_file(file, columns, encoding)
-        batch = queue.start(self._store, self.settings, user, name, leads, options, limit)
-        found = self._batch_outcome(user, batch, wait)
-        return found.model_copy(update={"warning": leads.warning})
+        batch = intake.store_batch(self._store, user, name, leads, options)
+        twice = 0 if skip_contacted else queue.contacted_rows(self._store, user, batch)
+        warning = " ".join(filter(None, [leads.warning, contacted.warning(twice)])) or None
+        queue.resume(self._store, self.settings, user, batch, limit)
+        return self._batch_outcome(user, batch, wait).model_copy(update={"warning": warning})
+
+    def batch_layout(
+        self,
+        user: User,
+        file: Path | Upload,
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+    ) -> Layout:
+        """A lead list's sheets and columns, with a few values of each, to choose `columns` from."""
+        with self._store.read() as session:
+            access.require(session, user, "operator")
+        return read_layout(file, columns, encoding)
+
+    def mend_row(
+        self,
+        user: User,
+        batch: str,
+        number: int,
+        *,
+        email: str | None = None,
+        website: str | None = None,
+        text: str | None = None,
+        anyway: bool = False,
+        wait: bool = True,
+    ) -> Batch:
+        """Queue a skipped or failed row, with what it lacked. Its `remedies` say what would help."""
+        change = mending.Mend(email=email, website=website, text=text, anyway=anyway)
+        batch = mending.mend(self._store, self.settings, user, batch, number, change)
+        return self._batch_outcome(user, batch, wait)
 
     def continue_batch(self, user: User, batch: str, *, limit: int | None = None, wait: bool = True) -> Batch:
         """Queue what is left: rows not yet tried, then those that failed or were cancelled."""
@@ -704,37 +761,59 @@ class BlockingDesk:
             time.sleep(BATCH_POLL_SECONDS + found.total / COUNTED_PER_SECOND)
 
     def batch_rows(
-        self, user: User, batch: str, *, after: int = 0, limit: int | None = None
+        self,
+        user: User,
+        batch: str,
+        *,
+        after: int = 0,
+        limit: int | None = None,
+        outcome: progress.Outcome | None = None,
     ) -> list[BatchLine]:
         """The rows in file order. `after` is the last number of the page before."""
-        return progress.rows(self._store, self.settings, user, batch, after, limit)
+        return progress.rows(
+            self._store, self.settings, user, batch, after, limit, [outcome] if outcome else []
+        )
 
     def batch_lines(self, user: User, batch: str, *, after: int = 0) -> Iterator[BatchLine]:
         """The rows in file order, read a page at a time."""
         yield from progress.lines(self._store, self.settings, user, batch, after)
 
+    def preview_sweep(self, user: User, batch: str, action: sweeps.Action) -> Reach:
+        """What revising, rejecting or withdrawing the whole batch would touch, on other lists too."""
+        return sweeps.reach(self._store, self.settings, user, batch, action)
+
     def revise_batch(
-        self, user: User, batch: str, note: str, *, control: Control | None = None, wait: bool = True
+        self,
+        user: User,
+        batch: str,
+        note: str,
+        *,
+        control: Control | None = None,
+        scope: sweeps.Scope = "all",
+        wait: bool = True,
     ) -> Sweep:
         """Send each draft back to the writer, but for those that were last rewritten for this very note."""
-        batch = progress.for_reviewer(self._store, user, batch)
-        swept = submit.revise_batch(self._store, self.settings, user, batch, note, control)
+        batch = sweeps.for_reviewer(self._store, user, batch)
+        swept = submit.revise_batch(self._store, self.settings, user, batch, note, control, scope)
         return swept.model_copy(update={"batch": self._batch_outcome(user, batch, wait)})
 
-    def reject_batch(self, user: User, batch: str, note: str | None = None) -> Sweep:
+    def reject_batch(
+        self, user: User, batch: str, note: str | None = None, *, scope: sweeps.Scope = "all"
+    ) -> Sweep:
         def reject(session: Session, ref: str, _: int) -> None:
             decisions.decide(session, self.settings, user, ref, "reject", note)
 
-        return progress.for_each_draft(
-            self._store, self.settings, user, progress.for_reviewer(self._store, user, batch), reject
+        return sweeps.for_each_draft(
+            self._store, self.settings, user, sweeps.for_reviewer(self._store, user, batch), scope, reject
         )
 
-    def withdraw_batch(self, user: User, batch: str) -> Sweep:
-        return progress.for_each_draft(
+    def withdraw_batch(self, user: User, batch: str, *, scope: sweeps.Scope = "all") -> Sweep:
+        return sweeps.for_each_draft(
             self._store,
             self.settings,
             user,
             batch,
+            scope,
             lambda session, ref, _: decisions.withdraw(session, user, ref),
         )
 

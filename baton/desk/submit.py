@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from baton import recipients
 from baton.accounts import access
 from baton.accounts.users import MCP_AUTH
-from baton.batches import intake, progress
+from baton.batches import intake, sweeps
 from baton.batches.progress import Sweep
 from baton.delivery import suppression
 from baton.errors import AlreadyDecided, InvalidInput, Refused
@@ -133,7 +133,13 @@ def revise(
 
 
 def revise_batch(
-    store: Store, settings: Settings, user: User, batch: str, note: str, control: Control | None
+    store: Store,
+    settings: Settings,
+    user: User,
+    batch: str,
+    note: str,
+    control: Control | None,
+    scope: sweeps.Scope,
 ) -> Sweep:
     """Queue a revision of each draft of the batch."""
 
@@ -145,7 +151,7 @@ def revise_batch(
         home = version.draft.conversation_id
         _send_back(session, settings, user, home, request, control, None, batch=batch, place=number)
 
-    return progress.for_each_draft(store, settings, user, batch, revise)
+    return sweeps.for_each_draft(store, settings, user, batch, scope, revise)
 
 
 def _send_back(

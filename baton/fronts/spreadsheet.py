@@ -39,10 +39,12 @@ def audit_rows(entries: Iterable[AuditEntry]) -> Iterator[list[str]]:
 
 def batch_csv(lines: Iterable[BatchLine]) -> Iterator[str]:
     """A CSV file, a row at a time. Without its byte order mark Excel would misread accents."""
-    yield "\ufeff" + _csv_row(["row", *_LEAD, "flags", "detail"])
+    yield "\ufeff" + _csv_row(["row", *_LEAD, "flags", "detail", "line", "why"])
     for line in lines:
         values = [*(getattr(line, field) for field in _LEAD), " ".join(flag.text for flag in line.flags)]
-        yield _csv_row([str(line.number), *map(cell, values), cell(line.detail)])
+        yield _csv_row(
+            [str(line.number), *map(cell, values), cell(line.detail), str(line.line or ""), cell(line.why)]
+        )
 
 
 def _csv_row(cells: list[str]) -> str:

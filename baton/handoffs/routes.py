@@ -163,7 +163,7 @@ def has_only_resumed_research(turn: TurnContext) -> bool:
 def may_ask_researcher(turn: TurnContext) -> bool:
     """Once in a turn, before any text is submitted, and for a first note. Only a command reads files."""
     work, source = turn.work, turn.work.assignment.source or ""
-    can_read = source.startswith("http") or isinstance(turn.request, Command)
+    can_read = source.startswith("http") or (bool(source) and isinstance(turn.request, Command))
     capable = not (turn.is_small("writer") or turn.is_small("researcher"))
     return capable and can_read and not (work.writer_asked or work.submitted or work.assignment.link)
 

@@ -3,10 +3,18 @@
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import ColumnElement, Select, case, exists, func, select
-from sqlalchemy.orm import Session, joinedload
+from sqlalchemy.orm import Session, aliased, joinedload
 
 from baton.persistence import cursors, drafts, turns
-from baton.persistence.tables import BatchRow, ConversationRow, DraftRow, LeadRow, TurnRow, VersionRow
+from baton.persistence.tables import (
+    BatchRow,
+    ConversationRow,
+    DraftRow,
+    LeadRow,
+    ReviewRow,
+    TurnRow,
+    VersionRow,
+)
 
 
 def _has_draft() -> ColumnElement[bool]:
@@ -58,6 +66,45 @@ def counts(session: Session, batch: str) -> dict[str, int]:
     rows = select(_outcome().label("outcome")).select_from(LeadRow).outerjoin(LeadRow.turn)
     outcome = rows.where(LeadRow.batch_id == batch).subquery().c.outcome
     return dict(session.execute(select(outcome, func.count()).group_by(outcome)).all())
+
+
+def borrowed(session: Session, batch: str) -> int:
+    """How many of its drafts were written for another list."""
+    theirs = select(TurnRow).join(LeadRow).where(LeadRow.batch_id == batch, TurnRow.batch_id != batch)
+    return count(session, theirs.where(_outcome() == "drafted"))
+
+
+def also_listed(session: Session, batch: str) -> list[tuple[int, str, str]]:
+    """For each row whose turn another batch has too: its number, and that batch's id and name."""
+    other = aliased(LeadRow)
+    query = select(LeadRow.number, BatchRow.id, BatchRow.name).join(other, other.turn_id == LeadRow.turn_id)
+    query = query.join(BatchRow, BatchRow.id == other.batch_id).order_by(BatchRow.created_at)
+    found = session.execute(query.where(LeadRow.batch_id == batch, other.batch_id != batch))
+    return [(number, its_id, name) for number, its_id, name in found]
+
+
+def hopeless(batch: str, control: str, model: str) -> Select[TurnRow]:
+    """The turns of its rows that would end alike, as the same model would be shown the same page."""
+    query = select(TurnRow).filter_by(batch_id=batch, control=control, model=model).join(LeadRow)
+    too_little = TurnRow.error["code"].as_string() == "not_enough_evidence"
+    return query.where(LeadRow.batch_id == batch, too_little, _outcome().in_(("failed", "cancelled")))
+
+
+def failed_revisions(batch: str) -> Select[TurnRow]:
+    """Those asked of the whole batch, where nothing has been asked or decided since. `place` is the row."""
+    later = aliased(TurnRow)
+    moved_on = exists().where(later.conversation_id == TurnRow.conversation_id, later.seq > TurnRow.seq)
+    ref = TurnRow.request["revise"].as_string()
+    status = select(ReviewRow.status).where(ReviewRow.version_id == VersionRow.id).scalar_subquery()
+    undecided = exists().where(
+        DraftRow.conversation_id == TurnRow.conversation_id,
+        ref.startswith(DraftRow.id + "@"),
+        VersionRow.draft_id == DraftRow.id,
+        VersionRow.number == DraftRow.newest,
+        status.in_(("pending", "changes_requested")),
+    )
+    query = select(TurnRow).filter_by(batch_id=batch).where(TurnRow.status.in_(("failed", "cancelled")))
+    return query.where(ref.is_not(None), ~moved_on, undecided)
 
 
 def open_turns(batch: str) -> Select[TurnRow]:

@@ -107,6 +107,7 @@ async def start_command(turn: TurnContext) -> None:
         contact=command.contact,
         write=command.write,
         kind=command.kind,
+        research=command.research,
         question=command.condition,
     )
     turn.work.condition = command.condition

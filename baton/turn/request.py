@@ -56,6 +56,7 @@ class Command(TurnRequest):
     write: bool
     told: list[str]
     skip_poor_fit: bool
+    research: int | None
     condition: str
 
 
@@ -97,6 +98,7 @@ def resolve(stored: Request) -> Chat | Command | Revision | Continuation:
         write=stored.write,
         told=stored.told,
         skip_poor_fit=stored.skip_poor_fit,
+        research=stored.research,
         condition=stored.condition,
         **common,
     )

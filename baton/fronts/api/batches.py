@@ -11,6 +11,7 @@ from pydantic import Field
 from baton.batches.plan import Plan
 from baton.batches.progress import Batch, BatchLine, Sweep
 from baton.batches.sheets import Upload
+from baton.batches.sweeps import Action, Reach, Scope
 from baton.errors import InvalidInput
 from baton.fronts.api.headers import Locate
 from baton.fronts.api.paging import Number, Page, Paging
@@ -44,13 +45,29 @@ class NewBatch(Instructions, BatchLimit):
     columns: dict[str, str] | None = Field(None, description="For a file: from a field to its header.")
     encoding: str | None = Field(None, description="For a CSV file. By default it is guessed.")
     skip_poor_fit: bool = False
+    skip_contacted: bool = Field(False, description="Leave out whoever has a draft or a mail from anyone.")
 
 
-class BatchNote(Body):
+class RowChange(Body):
+    """Empty, it tries the row again."""
+
+    email: str | None = None
+    website: str | None = None
+    text: str | None = Field(None, description="About the company, to write from in place of its site.")
+    anyway: bool = Field(False, description="Write although they have a draft or a mail.")
+
+
+class BatchScope(Body):
+    scope: Scope = Field(
+        "all", description="`own`: not the drafts of another list. `unrevised`: those whose revision failed."
+    )
+
+
+class BatchNote(BatchScope):
     note: str | None = None
 
 
-class BatchRevision(Body):
+class BatchRevision(BatchScope):
     note: str = Field(description="What the writer should change in each draft.")
     control: Control | None = None
 
@@ -109,6 +126,20 @@ async def list_batch_rows(
     return await Page[BatchLine].read(desk.batch_rows, user, id, wanted=wanted, by="number")
 
 
+@router.post("/batches/{id}/rows/{number}", status_code=202)
+async def mend_batch_row(
+    id: str, number: int, desk: TheDesk, user: Caller, asked: RowChange | None = None
+) -> Batch:
+    """Queues a skipped or failed row, with what it lacked. Its `remedies` say what would help."""
+    return await desk.mend_row(user, id, number, **dict(asked or RowChange()), wait=False)
+
+
+@router.get("/batches/{id}/reach")
+async def preview_sweep(id: str, action: Action, desk: TheDesk, user: Caller) -> Reach:
+    """What `revise`, `reject` or `withdraw` would touch, on other lists too."""
+    return await desk.preview_sweep(user, id, action)
+
+
 @router.post("/batches/{id}/continue", status_code=202)
 async def continue_batch(id: str, desk: TheDesk, user: Caller, asked: BatchLimit | None = None) -> Batch:
     """Queues what is left: rows not yet tried, then those that failed or were cancelled."""
@@ -124,16 +155,16 @@ async def cancel_batch(id: str, desk: TheDesk, user: Caller) -> Batch:
 @router.post("/batches/{id}/revise", status_code=202)
 async def revise_batch(id: str, asked: BatchRevision, desk: TheDesk, user: Caller) -> Sweep:
     """Sends each draft back to the writer."""
-    return await desk.revise_batch(user, id, asked.note, control=asked.control, wait=False)
+    return await desk.revise_batch(user, id, asked.note, control=asked.control, scope=asked.scope, wait=False)
 
 
 @router.post("/batches/{id}/reject")
 async def reject_batch(id: str, desk: TheDesk, user: Caller, asked: BatchNote | None = None) -> Sweep:
     """Rejects each draft that waits. There is no such route to approve."""
-    return await desk.reject_batch(user, id, asked.note if asked else None)
+    return await desk.reject_batch(user, id, **dict(asked or BatchNote()))
 
 
 @router.post("/batches/{id}/withdraw")
-async def withdraw_batch(id: str, desk: TheDesk, user: Caller) -> Sweep:
+async def withdraw_batch(id: str, desk: TheDesk, user: Caller, asked: BatchScope | None = None) -> Sweep:
     """Closes each review, and stops each message that has not left."""
-    return await desk.withdraw_batch(user, id)
+    return await desk.withdraw_batch(user, id, **dict(asked or BatchScope()))

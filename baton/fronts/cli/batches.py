@@ -12,9 +12,10 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from baton.batches.intake import NO_WEBSITE
+from baton.batches import contacted
 from baton.batches.plan import Plan, PlanRow
 from baton.batches.progress import Batch, BatchLine, Sweep
+from baton.batches.reasons import NO_WEBSITE
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput
 from baton.files import atomic_write
@@ -31,10 +32,7 @@ Export = Annotated[Path | None, typer.Option(help="Write each row's result to th
 Encoding = Annotated[str | None, typer.Option(help="A CSV file's encoding, such as windows-1250.")]
 
 _STYLES = {"skipped": "dim", "failed": "red", "cancelled": "yellow"}
-_EXPLAINED = {
-    NO_WEBSITE: "no website, so it cannot be researched",
-    "suppressed": "on the suppression list",
-}
+_LEAVE_OUT = "--skip-contacted leaves them out."
 
 
 @app.command()
@@ -55,6 +53,9 @@ def batch(
     ] = None,
     skip_poor_fit: Annotated[
         bool, typer.Option("--skip-poor-fit", help="Write to no company that research finds a poor fit.")
+    ] = False,
+    skip_contacted: Annotated[
+        bool, typer.Option("--skip-contacted", help="Leave out whoever has a draft or a mail from anyone.")
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the rows and the likely cost.")
@@ -79,6 +80,7 @@ def batch(
         "control": control,
         "limit": limit,
         "skip_poor_fit": skip_poor_fit,
+        "skip_contacted": skip_contacted,
     }
     with BlockingDesk(worker=not no_wait) as desk:
         user = desk.identify()
@@ -89,6 +91,8 @@ def batch(
             started = desk.batch(user, file, **options, wait=False)
         if started.warning:
             say(started.warning, "yellow", err)
+            if contacted.WOULD_GET_ANOTHER in started.warning:
+                say(f"{_LEAVE_OUT} To stop this run: baton batches {started.id} --cancel", "yellow", err)
         ended = started if no_wait else follow(desk, user, started)
         _report(desk, user, ended.model_copy(update={"warning": started.warning}), export)
     return int(ended.counts.failed > 0)
@@ -100,23 +104,41 @@ def batches(
     export: Export = None,
     carry_on: Annotated[bool, typer.Option("--continue", help="Do what is left of it, and wait.")] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Stop its queued and running turns.")] = False,
+    row: Annotated[int | None, typer.Option(min=1, help="Do this skipped or failed row again.")] = None,
+    email: Annotated[str | None, typer.Option(help="With --row: the right address.")] = None,
+    website: Annotated[str | None, typer.Option(help="With --row: the site to read.")] = None,
+    text: Annotated[
+        str | None, typer.Option(help="With --row: text to write from, in place of a site.")
+    ] = None,
+    anyway: Annotated[
+        bool, typer.Option("--anyway", help="With --row: write although they have a draft or a mail.")
+    ] = False,
     json: Json = False,
 ) -> int:
     """List batches, or show how far one has come."""
-    if batch is None and (export or carry_on or cancel):
+    if batch is None and (export or carry_on or cancel or row):
         raise InvalidInput("Name the batch, as in: baton batches ID. `baton batches` lists them.")
     if carry_on and cancel:
         raise InvalidInput("Give --continue or --cancel, not both.")
+    if row and (carry_on or cancel):
+        raise InvalidInput("--row does that one row. Leave out --continue and --cancel.")
+    if not row and (email or website or text or anyway):
+        raise InvalidInput("Name the row to change, as in: baton batches ID --row 3 --website acme.example")
     _require_writable(export)
     with output.desk() as (desk, user):
         if batch is None:
             output.emit(desk.batches(user), _listing)
             return 0
-        if carry_on:
+        if row:
+            change: dict[str, Any] = {"email": email, "website": website, "text": text, "anyway": anyway}
+            found = follow(desk, user, desk.mend_row(user, batch, row, **change, wait=False))
+        elif carry_on:
             found = follow(desk, user, desk.continue_batch(user, batch, wait=False))
         else:
             found = desk.cancel_batch(user, batch) if cancel else desk.show_batch(user, batch)
         _report(desk, user, found, export)
+        if row:
+            return int(desk.batch_rows(user, batch, after=row - 1, limit=1)[0].outcome == "failed")
     return int(carry_on and found.counts.failed > 0)
 
 
@@ -184,7 +206,8 @@ def _show_plan(plan: Plan, limit: int | None) -> None:
         say(plan.warning, "yellow")
     for row in plan.rows:
         state = _state(row) if row.outcome != "waiting" else row.website
-        _print_row(row, " · ".join(filter(None, (row.name, row.title, row.company, state))))
+        has = None if row.reason else row.contacted
+        _print_row(row, " · ".join(filter(None, (row.name, row.title, row.company, state, has))))
     later = plan.total - plan.skipped - plan.already - plan.to_write
     parts = {
         "to write": plan.to_write,
@@ -192,6 +215,8 @@ def _show_plan(plan: Plan, limit: int | None) -> None:
         "done or under way": plan.already,
     }
     say(f"\n{counted(plan.total, 'row')}: {_tally(parts | {'skipped': plan.skipped})}.", "bold")
+    if twice := contacted.warning(sum(bool(row.contacted and not row.reason) for row in plan.rows)):
+        say(f"{twice} {_LEAVE_OUT}", "yellow")
     if plan.to_write:
         basis = f"{counted(plan.measured_on, 'recent turn')} here" if plan.measured_on else "typical turns"
         say(f"{counted(plan.sites, 'site')}, {plan.to_research:,} to research.")
@@ -203,15 +228,21 @@ def _show_batch(batch: Batch, lines: Iterable[BatchLine]) -> None:
     if mode.json:
         _stream_json(batch.model_dump(mode="json"), map(_line_json, lines))
         return
+    can_mend = False
     for line in lines:
+        can_mend |= bool(line.remedies)
         flags = counted(len(line.flags), "flag") if line.flags else None
         written = (line.ref, (line.delivery or line.status or "").replace("_", " "), line.subject, flags)
-        _print_row(line, " · ".join(filter(None, written)) or _state(line))
+        failure = line.revision_error and f"not revised: {line.revision_error}"
+        other = line.written_by and f"from batch {line.written_by}"
+        _print_row(line, " · ".join(filter(None, (*written, other, failure))) or _state(line))
     say(f"\nBatch {batch.id}, {counted(batch.total, 'row')}: {_progress(batch)}.", "bold")
     if not batch.ended:
         say(f"A `baton worker` takes what is queued. Or do it here: baton batches {batch.id} --continue")
-    elif batch.counts.left:
+    elif batch.to_continue:
         say(f"Do what is left with: baton batches {batch.id} --continue")
+    if can_mend:
+        say(f"Do one row with: baton batches {batch.id} --row N [--email, --website, --text or --anyway]")
     if batch.counts.drafted:
         say("Go through the drafts with: baton review")
 
@@ -225,6 +256,8 @@ def show_sweep(sweep: Sweep, did: str) -> int:
             say(f"{refusal.ref}: {refusal.message}", "yellow")
         refused = f" {len(sweep.refused):,} refused." if sweep.refused else ""
         say(f"{did} {counted(len(sweep.done), 'draft')} of batch {sweep.batch.id}.{refused}", "bold")
+        if sweep.borrowed:
+            say(f"{len(sweep.borrowed):,} of them had been written for another list.", "yellow")
         if sweep.batch.counts.open:
             say(f"More are being written. Stop them with: baton batches {sweep.batch.id} --cancel")
     return 3 if sweep.refused else 0
@@ -267,12 +300,13 @@ def _print_row(row: PlanRow | BatchLine, text: str) -> None:
 def _state(row: PlanRow | BatchLine) -> str:
     if not row.reason:
         return row.outcome
-    detail = f" ({row.detail})" if row.detail else ""
-    return f"{row.outcome}: {_EXPLAINED.get(row.reason, row.reason)}{detail}"
+    return f"{row.outcome}: {row.why}"
 
 
 def _progress(batch: Batch) -> str:
-    return _tally(dict(batch.counts) | {"being revised": batch.revising})
+    unrevised = batch.unrevised.drafts if batch.unrevised else 0
+    tally = _tally(dict(batch.counts) | {"being revised": batch.revising, "not revised": unrevised})
+    return f"{tally} ({counted(batch.borrowed, 'draft')} from another list)" if batch.borrowed else tally
 
 
 def _tally(counts: dict[str, int]) -> str:

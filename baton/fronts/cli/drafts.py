@@ -244,10 +244,9 @@ def _revise_all(desk: BlockingDesk, user: User, batch: str, note: str, control: 
     sweep = desk.revise_batch(user, batch, note, control=control, wait=False)
     ended = batches.follow(desk, user, sweep.batch)
     code = batches.show_sweep(sweep.model_copy(update={"batch": ended}), "Sent back")
-    sent_back = set(sweep.done)
-    if failed := [line for line in desk.batch_lines(user, batch) if line.ref in sent_back]:
-        advice = f"See why with `baton timeline {failed[0].conversation}`, then run this again."
-        say(f"The writer made no new version of {len(failed):,}. {advice}", "red", err)
+    if failed := ended.unrevised:
+        say(f"The writer made no new version of {failed.drafts:,}. {failed.reason}", "red", err)
+        say("Run this again to ask once more.", "red", err)
     return 1 if failed else code
 
 

@@ -4,18 +4,24 @@ The preview's form carries the file back, so no server has to keep it.
 """
 
 import base64
+import hashlib
+import json
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
-from fastapi import Depends, Form, Query, Request, Response
+from fastapi import Depends, Form, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import FormData, UploadFile
 
+from baton.batches.layout import Layout
+from baton.batches.mending import Mend
 from baton.batches.plan import Plan
-from baton.batches.progress import Sweep
+from baton.batches.progress import Outcome, Sweep
 from baton.batches.sheets import Upload
+from baton.batches.sweeps import Action, Scope
 from baton.batches.table import FIELDS
-from baton.errors import BatonError, InvalidInput, Refused
+from baton.errors import BatonError, InvalidInput, NotFound, Refused
 from baton.fronts import spreadsheet
 from baton.fronts.console.pages import CurrentVisit, Visit, page_router
 from baton.fronts.web import cookies
@@ -31,14 +37,17 @@ BATCHES_LISTED = 25
 ROWS_A_PAGE = 50
 TRIAL_ROWS = 5
 
-Action = Literal["revise", "reject", "withdraw"]
+RowNumber = Annotated[int, Path(ge=1, le=10**9)]
 
 router = page_router()
 
 
 @dataclass(frozen=True)
 class UploadForm:
-    """What the form says. `typed` holds the columns that were named, by field."""
+    """What the form says. `typed` holds the columns that were named, by field.
+
+    `previewed` is the `digest` of the form that the last preview was made from.
+    """
 
     file: Upload | None = None
     goal: str = ""
@@ -46,6 +55,18 @@ class UploadForm:
     typed: dict[str, str] = field(default_factory=dict)
     step: str = "preview"
     encoding: str = ""
+    write_again: bool = False
+    previewed: str = ""
+
+    @property
+    def digest(self) -> str:
+        asked = [self.goal.split(), self.sender, self.typed, self.encoding, self.write_again]
+        return hashlib.sha256(json.dumps(asked).encode()).hexdigest()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        asked = {"columns": self.columns, "encoding": self.encoding, "goal": self.goal, "sender": self.sender}
+        return asked | {"skip_contacted": not self.write_again}
 
     @property
     def columns(self) -> dict[str, str]:
@@ -68,6 +89,8 @@ async def _read_form(request: Request, _: Caller) -> UploadForm:
             typed,
             _text(form, "step"),
             _text(form, "encoding"),
+            bool(_text(form, "write_again")),
+            _text(form, "previewed"),
         )
     finally:
         await form.close()
@@ -101,8 +124,8 @@ def _text(form: FormData, name: str) -> str:
 
 @router.get("/batches")
 @router.get(UPLOAD_PATH)
-def batches(visit: CurrentVisit) -> Response:
-    return _batches(visit, UploadForm())
+def batches(visit: CurrentVisit, after: str | None = None) -> Response:
+    return _batches(visit, UploadForm(), after=after)
 
 
 @router.post(UPLOAD_PATH)
@@ -110,28 +133,45 @@ def upload(visit: CurrentVisit, order: Submitted) -> Response:
     desk, user, file = visit.desk, visit.user, order.file
     if file is None:
         return _batches(visit, order, InvalidInput("Choose a CSV or xlsx file."))
-    goal, sender, columns, encoding = order.goal, order.sender, order.columns, order.encoding
+    is_start = order.step in ("try", "all")
+    has_changed = is_start and order.previewed not in ("", order.digest)
     try:
-        if order.step not in ("try", "all"):
+        if has_changed or not is_start:
             return _preview(
-                visit,
-                order,
-                desk.preview_batch(user, file, columns=columns, encoding=encoding, goal=goal, sender=sender),
+                visit, order, desk.preview_batch(user, file, **order.options), changed=has_changed
             )
         limit = TRIAL_ROWS if order.step == "try" else None
-        batch = desk.batch(
-            user, file, columns=columns, encoding=encoding, goal=goal, sender=sender, limit=limit, wait=False
-        )
+        batch = desk.batch(user, file, **order.options, limit=limit, wait=False)
     except (InvalidInput, Refused) as error:
-        if error.code in ("ambiguous_columns", "unknown_encoding") or order.typed or encoding:
+        is_settled_there = error.code in ("ambiguous_columns", "unknown_encoding")
+        if is_settled_there or order.typed or order.encoding or order.previewed:
             return _preview(visit, order, None, error)
         return _batches(visit, order, error)
     return visit.redirect(f"/batches/{batch.id}")
 
 
 @router.get("/batches/{batch}")
-def progress(visit: CurrentVisit, batch: str, after: Annotated[int, Query(ge=0, le=10**9)] = 0) -> Response:
-    return _progress(visit, batch, after)
+def progress(
+    visit: CurrentVisit,
+    batch: str,
+    after: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    outcome: Outcome | None = None,
+) -> Response:
+    return _progress(visit, batch, after, outcome)
+
+
+@router.get("/batches/{batch}/rows/{number}")
+def row(visit: CurrentVisit, batch: str, number: RowNumber) -> Response:
+    return _row(visit, batch, number, Mend())
+
+
+@router.post("/batches/{batch}/rows/{number}")
+def mend(visit: CurrentVisit, batch: str, number: RowNumber, change: Annotated[Mend, Form()]) -> Response:
+    try:
+        found = visit.desk.mend_row(visit.user, batch, number, **dict(change), wait=False)
+    except (InvalidInput, Refused) as error:
+        return _row(visit, batch, number, change, error)
+    return visit.redirect(f"/batches/{found.id}", after=(number - 1) // ROWS_A_PAGE * ROWS_A_PAGE)
 
 
 @router.get("/batches/{batch}/results.csv")
@@ -154,38 +194,89 @@ def cancel(visit: CurrentVisit, batch: str) -> Response:
     return visit.redirect(f"/batches/{visit.desk.cancel_batch(visit.user, batch).id}")
 
 
+@router.get("/batches/{batch}/confirm")
+def confirm(visit: CurrentVisit, batch: str, action: Action) -> Response:
+    return _confirm(visit, batch, action)
+
+
 @router.post("/batches/{batch}")
 def sweep(
-    visit: CurrentVisit, batch: str, action: Annotated[Action, Form()], note: Annotated[str, Form()] = ""
+    visit: CurrentVisit,
+    batch: str,
+    action: Annotated[Action, Form()],
+    note: Annotated[str, Form()] = "",
+    scope: Annotated[Scope, Form()] = "all",
 ) -> Response:
     try:
-        return _progress(visit, batch, action=action, swept=_sweep(visit, batch, action, note))
+        return _progress(visit, batch, action=action, swept=_sweep(visit, batch, action, note, scope))
     except (InvalidInput, Refused) as error:
-        return _progress(visit, batch, problem=error, note=note)
+        return _confirm(visit, batch, action, note, error)
 
 
-def _sweep(visit: Visit, batch: str, action: Action, note: str) -> Sweep:
+def _sweep(visit: Visit, batch: str, action: Action, note: str, scope: Scope) -> Sweep:
     if action == "revise":
-        return visit.desk.revise_batch(visit.user, batch, note, wait=False)
+        return visit.desk.revise_batch(visit.user, batch, note, scope=scope, wait=False)
     if action == "reject":
-        return visit.desk.reject_batch(visit.user, batch, note)
-    return visit.desk.withdraw_batch(visit.user, batch)
+        return visit.desk.reject_batch(visit.user, batch, note, scope=scope)
+    return visit.desk.withdraw_batch(visit.user, batch, scope=scope)
 
 
-def _batches(visit: Visit, order: UploadForm, problem: BatonError | None = None) -> Response:
-    listed = visit.desk.batches(visit.user, BATCHES_LISTED)
+def _confirm(
+    visit: Visit, batch: str, action: Action, note: str = "", problem: BatonError | None = None
+) -> Response:
     return visit.page(
-        "batches.html", problem, listed=listed, max_bytes=MAX_UPLOAD_BYTES, **_form_context(visit, order)
+        "sweep.html", problem, reach=visit.desk.preview_sweep(visit.user, batch, action), note=note
     )
+
+
+def _row(visit: Visit, batch: str, number: int, typed: Mend, problem: BatonError | None = None) -> Response:
+    found = visit.desk.show_batch(visit.user, batch)
+    if not (rows := visit.desk.batch_rows(visit.user, batch, after=number - 1, limit=1)):
+        raise NotFound(f"Batch {found.id} has no row {number}.")
+    if not problem and (found.owner != visit.user.name or "email" not in rows[0].remedies):
+        return visit.redirect(f"/batches/{found.id}")
+    return visit.page("row.html", problem, batch=found, row=rows[0], typed=typed)
+
+
+def _batches(
+    visit: Visit, order: UploadForm, problem: BatonError | None = None, after: str | None = None
+) -> Response:
+    listed = visit.desk.batches(visit.user, BATCHES_LISTED + 1, after=after)
+    context = {
+        "listed": listed[:BATCHES_LISTED],
+        "after": after,
+        "more": len(listed) > BATCHES_LISTED,
+        "max_bytes": MAX_UPLOAD_BYTES,
+    }
+    return visit.page("batches.html", problem, **context, **_form_context(visit, order))
 
 
 def _preview(
-    visit: Visit, order: UploadForm, plan: Plan | None, problem: BatonError | None = None
+    visit: Visit,
+    order: UploadForm,
+    plan: Plan | None,
+    problem: BatonError | None = None,
+    changed: bool = False,
 ) -> Response:
-    sizes = {"shown": ROWS_A_PAGE, "trial": TRIAL_ROWS}
-    return visit.page(
-        "preview.html", problem, plan=plan, fields=COLUMNS, **sizes, **_form_context(visit, order)
-    )
+    context = {
+        "plan": plan,
+        "changed": changed,
+        "layout": _layout(visit, order),
+        "fields": FIELDS,
+        "shown": ROWS_A_PAGE,
+        "trial": TRIAL_ROWS,
+    }
+    return visit.page("preview.html", problem, **context, **_form_context(visit, order))
+
+
+def _layout(visit: Visit, order: UploadForm) -> Layout:
+    """Empty for a file that cannot be read, of which the preview has already said why."""
+    with suppress(InvalidInput):
+        if order.file:
+            return visit.desk.batch_layout(
+                visit.user, order.file, columns=order.columns, encoding=order.encoding
+            )
+    return Layout(sheets=[], columns=[])
 
 
 def _form_context(visit: Visit, order: UploadForm) -> dict[str, object]:
@@ -195,11 +286,11 @@ def _form_context(visit: Visit, order: UploadForm) -> dict[str, object]:
 
 
 def _progress(
-    visit: Visit, batch: str, after: int = 0, problem: BatonError | None = None, **view: object
+    visit: Visit, batch: str, after: int = 0, outcome: Outcome | None = None, **view: object
 ) -> Response:
     # The batch is read first: if it has ended the page stops updating, so its rows must be no older.
     found = visit.desk.show_batch(visit.user, batch)
-    rows = visit.desk.batch_rows(visit.user, batch, after=after, limit=ROWS_A_PAGE + 1)
+    rows = visit.desk.batch_rows(visit.user, batch, after=after, limit=ROWS_A_PAGE + 1, outcome=outcome)
     context = {
         "batch": found,
         "rows": rows[:ROWS_A_PAGE],
@@ -207,6 +298,6 @@ def _progress(
         "more": len(rows) > ROWS_A_PAGE,
         "page_rows": ROWS_A_PAGE,
         "swept": None,
-        "note": "",
+        "only": outcome,
     }
-    return visit.page("batch.html", problem, **(context | view))
+    return visit.page("batch.html", **(context | view))

@@ -194,7 +194,8 @@ def test_a_batch_starts_from_leads_in_memory_and_only_once(desk, user, agents, s
     leads = [Lead(line=1, email=TO, source=site.url), Lead(line=2, email="ann@northwind.example")]
     options = intake.checked_options(desk._store, desk.settings, user, None, None, None, False, None)
 
-    first, again = (queue.start(desk._store, desk.settings, user, "Chat", leads, options) for _ in range(2))
+    stored = (intake.store_batch(desk._store, user, "Chat", leads, options) for _ in range(2))
+    first, again = (queue.resume(desk._store, desk.settings, user, batch) for batch in stored)
 
     assert (again, count(desk, TurnRow)) == (first, 1)
     *_, batch = desk.follow_batch(user, first)

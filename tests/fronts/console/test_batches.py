@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from playwright.sync_api import expect
 
 from baton import create_app
-from baton.fronts.console import formats
+from baton.fronts.console import batches, formats
 from baton.fronts.web.limits import MAX_UPLOAD_BODY_BYTES, MAX_UPLOAD_BYTES
 from tests.support.drivers.console import Visitor, parsed, problem
 from tests.support.server import served
@@ -22,12 +22,14 @@ def leads(server, rows=2, notes=""):
 def upload(visitor, data, **fields):
     proof = visitor.page("/batches").select_one("[name=csrf]")["value"]
     return visitor.client.post(
-        "/batches/new", data={"csrf": proof, **fields}, files={"file": ("a.csv", data)}
+        "/batches/new", data={"csrf": proof, "sender": "default", **fields}, files={"file": ("a.csv", data)}
     )
 
 
 def send_again(visitor, preview, **fields):
-    kept = {field["name"]: field["value"] for field in parsed(preview).select(".panel input")}
+    form = parsed(preview).select_one(".panel")
+    kept = {field["name"]: field["value"] for field in form.select("input[value]")}
+    kept |= {"goal": form.select_one("[name=goal]").text, "sender": "default"}
     return visitor.client.post(
         "/batches/new", files={name: (None, text) for name, text in (kept | fields).items()}
     )
@@ -53,8 +55,13 @@ def test_a_list_is_settled_tried_finished_exported_and_rejected_under_a_prefix(p
         page.get_by_role("button", name="Preview").click()
         expect(page.get_by_role("alert")).to_contain_text("email=A or email=B")
         assert "422" in complaints.pop()
-        page.get_by_label("Email").fill("B")
-        page.keyboard.press("Enter")
+        expect(page.locator(".samples")).to_contain_text("jo0@b.example · jo1@b.example")
+        page.locator("[name=column-email]").select_option("B")
+        page.get_by_role("button", name="Preview again").click()
+        expect(page.locator(".figures")).to_contain_text("6 of 6 rows")
+        page.get_by_label("Goal").fill("A call")
+        expect(page.get_by_role("button", name="Start all")).to_be_disabled()
+        page.get_by_role("button", name="Preview again").click()
         expect(page.locator(".figures")).to_contain_text("6 of 6 rows")
         assert server.desk.batches(server.user("admin")) == []
 
@@ -70,6 +77,7 @@ def test_a_list_is_settled_tried_finished_exported_and_rejected_under_a_prefix(p
 
         page.get_by_text("Change every draft").click()
         page.get_by_role("button", name="Reject all").click()
+        page.get_by_role("button", name="Reject 6 drafts").click()
         expect(page.get_by_role("status")).to_have_text("6 drafts rejected.")
         page.locator("#rows .ref").first.click()
         expect(page.locator(".addresses")).to_contain_text("jo0@b.example")
@@ -147,3 +155,41 @@ def test_a_guessed_encoding_can_be_replaced_and_a_skip_is_explained():
         started = send_again(visitor, chosen, step="all")
         for page in (parsed(chosen), parsed(started)):
             assert all(words in page.select_one(".leads").text for words in ("Zoë", 'Status says "bounced"'))
+
+
+def test_a_changed_goal_is_previewed_again_and_a_second_upload_skips_those_with_a_draft(server):
+    visitor = Visitor(server, "operator")
+    changed = send_again(visitor, upload(visitor, leads(server)), goal="A call", step="all")
+    assert "Nothing was started" in changed.text
+    assert server.desk.batches(server.user("admin")) == []
+    send_again(visitor, changed, step="all")
+
+    again = upload(visitor, leads(server), goal="A short call")
+
+    assert "0 of 2 rows" in again.text
+    assert "is being written in batch" in parsed(again).select_one(".leads").text
+    assert "2 of 2 rows" in send_again(visitor, again, write_again="on").text
+
+
+def test_a_row_is_mended_on_its_page_and_exported_with_its_line(server):
+    visitor = Visitor(server, "operator")
+    path = upload(visitor, leads(server).replace(b"jo1@", b"jo1@@"), step="all").url.path
+    row = visitor.page(f"{path}?outcome=skipped").select_one(".leads .buttons a")["href"]
+
+    refused = visitor.submit(row, email="still wrong")
+    assert "not an email address" in problem(refused)
+    assert parsed(refused).select_one("[name=email]")["value"] == "still wrong"
+    assert "2 queued" in visitor.submit(row, email="jo1@northwind.example").text
+    exported = csv.DictReader(
+        io.StringIO(visitor.client.get(f"{path}/results.csv").content.decode("utf-8-sig"))
+    )
+    shown = [cell.get_text(" ") for cell in visitor.page(path).select(".leads td:first-child")]
+    assert shown == [f"{one['row']} line {one['line']}" for one in exported] == ["1 line 2", "2 line 3"]
+
+
+def test_older_batches_can_be_reached(server, monkeypatch):
+    monkeypatch.setattr(batches, "BATCHES_LISTED", 1)
+    visitor = Visitor(server, "operator")
+    oldest, _ = (upload(visitor, leads(server, rows), step="all").url.path for rows in (1, 2))
+    older = visitor.page(visitor.page("/batches").select_one(".pager a")["href"])
+    assert [link["href"] for link in older.select("main .entries a")] == [oldest]

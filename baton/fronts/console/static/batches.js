@@ -29,7 +29,16 @@ async function poll() {
 
 document.querySelector("[data-max-bytes]")?.addEventListener("change", ({ target }) => {
   const tooLarge = target.files[0]?.size > target.dataset.maxBytes;
-  target.setCustomValidity(tooLarge ? "This file is too large. Split it." : "");
+  target.setCustomValidity(tooLarge ? "This file is too large. Split it into smaller ones." : "");
+});
+
+// The server also refuses to start from a form that is not the one it previewed.
+document.querySelector("[data-preview]:has([name=previewed])")?.addEventListener("input", ({ currentTarget: form }) => {
+  for (const button of form.querySelectorAll("button[name=step]")) {
+    button.disabled = button.value !== "preview";
+    button.classList.toggle("primary", !button.disabled);
+  }
+  form.querySelector("[data-outdated]").hidden = false;
 });
 
 setTimeout(poll, PAUSE_MS);
