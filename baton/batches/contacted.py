@@ -1,6 +1,7 @@
 """Who on a list already has a mail or a draft, from any user and for any sender or goal."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from sqlalchemy import case, select
 from sqlalchemy.orm import Session
@@ -65,9 +66,13 @@ def _written(session: Session, emails: Collection[str]) -> dict[str, str]:
         .order_by(left_at.asc().nulls_first(), VersionRow.id)
     )
     return {
-        email: f"{draft}@{number} {'was' if state == 'sent' else 'may have been'} sent to them on {at:%Y-%m-%d}"
-        if at
-        else f"they have the draft {draft}@{number}"
+        email: _described(f"{draft}@{number}", state, at)
         for email, draft, number, state, at in session.execute(query)
         if email
     }
+
+
+def _described(ref: str, state: str | None, left_at: datetime | None) -> str:
+    if left_at is None:
+        return f"they have the draft {ref}"
+    return f"{ref} {'was' if state == 'sent' else 'may have been'} sent to them on {left_at:%Y-%m-%d}"

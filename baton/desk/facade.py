@@ -678,7 +678,7 @@ class BlockingDesk:
     ) -> Batch:
         """Write a draft to each row of a lead list that has none yet for this sender and goal.
 
-        `skip_contacted` leaves out whoever has a draft or a mail from anyone. Otherwise `warning` counts them.
+        `skip_contacted` leaves out whoever has a draft or a mail from anyone. Else `warning` counts them.
         """
         options, limit = (
             intake.checked_options(

@@ -37,6 +37,7 @@ BATCHES_LISTED = 25
 ROWS_A_PAGE = 50
 TRIAL_ROWS = 5
 
+Typed = Annotated[str, Form()]
 RowNumber = Annotated[int, Path(ge=1, le=10**9)]
 
 router = page_router()
@@ -166,7 +167,16 @@ def row(visit: CurrentVisit, batch: str, number: RowNumber) -> Response:
 
 
 @router.post("/batches/{batch}/rows/{number}")
-def mend(visit: CurrentVisit, batch: str, number: RowNumber, change: Annotated[Mend, Form()]) -> Response:
+def mend(
+    visit: CurrentVisit,
+    batch: str,
+    number: RowNumber,
+    email: Typed = "",
+    website: Typed = "",
+    text: Typed = "",
+    anyway: Annotated[bool, Form()] = False,
+) -> Response:
+    change = Mend(email=email.strip(), website=website.strip(), text=text.strip(), anyway=anyway)
     try:
         found = visit.desk.mend_row(visit.user, batch, number, **dict(change), wait=False)
     except (InvalidInput, Refused) as error:

@@ -55,6 +55,6 @@ def test_a_thin_page_is_not_counted_to_carry_on_and_is_read_again_or_pasted(data
         pages.update(PAGES)
         assert desk.mend_row(user, batch.id, 2).counts.drafted == 2
 
-    pasted, read = (desk.facts(user, line.ref).facts for line in desk.batch_rows(user, batch.id))
+    pasted, read = (desk.facts(user, ref=line.ref).facts for line in desk.batch_rows(user, batch.id))
     assert [(fact.text, fact.origin) for fact in pasted] == [(ABOUT, "operator")]
     assert {fact.origin for fact in read} == {"page"}
