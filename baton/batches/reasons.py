@@ -22,7 +22,7 @@ _SENTENCES = {
     "duplicate": "It is a duplicate",
     OPTED_OUT: "They have opted out",
     SUPPRESSED: "They are on the suppression list",
-    CONTACTED: "Someone has already written to them",
+    CONTACTED: "It would be a second note",
     "forgotten": "This person was forgotten on request",
 }
 _FOR_SKIP: dict[str, list[Remedy]] = {

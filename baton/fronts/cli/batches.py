@@ -15,7 +15,7 @@ from rich.text import Text
 from baton.batches import contacted
 from baton.batches.plan import Plan, PlanRow
 from baton.batches.progress import Batch, BatchLine, Sweep
-from baton.batches.reasons import NO_WEBSITE
+from baton.batches.reasons import NO_WEBSITE, SUPPRESSED
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput
 from baton.files import atomic_write
@@ -275,7 +275,9 @@ def _listing(batches: Sequence[Batch]) -> RenderableType:
 
 def _row_json(row: PlanRow | BatchLine) -> dict[str, object]:
     if row.outcome == "skipped" and row.reason != NO_WEBSITE:
-        return {"skip": row.reason, "detail": row.detail} if row.detail else {"skip": row.reason}
+        # Scripts compare these two entries whole, as they were first released.
+        is_bare = row.reason in ("duplicate", SUPPRESSED) or not row.detail
+        return {"skip": row.reason} if is_bare else {"skip": row.reason, "detail": row.detail}
     return {"email": row.email, "name": row.name, "company": row.company, "website": row.website}
 
 

@@ -43,7 +43,7 @@ def test_a_skip_is_explained_in_the_terminal_the_json_and_the_export(tmp_path):
     (file := tmp_path / "leads.csv").write_bytes(text.encode("mac-roman"))
     command, detail = ("batch", file, "--encoding", "mac-roman"), 'Status says "Désabonné"'
 
-    assert f"opted out ({detail})" in " ".join(run(*command, "--dry-run").stdout.split())
+    assert f"They have opted out: {detail}." in " ".join(run(*command, "--dry-run").stdout.split())
     done = run_json(*command, "--export", tmp_path / "out.csv")
     assert done["rows"] == [{"skip": "opted out", "detail": detail}]
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as stream:

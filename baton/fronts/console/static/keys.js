@@ -78,7 +78,7 @@ document.addEventListener("click", (event) => {
   // By the second click of two, another draft or delivery may be under the pointer.
   if (event.detail > 1 && button?.form && "fetch" in button.form.dataset) return event.preventDefault();
   if (button?.dataset.opens) document.getElementById(button.dataset.opens).showModal();
-  if (button?.value === "revise" && !button.form.elements.note.value.trim()) {
+  if (button?.value === "revise" && button.form.elements.note?.value.trim() === "") {
     event.preventDefault();
     arm(button);
   }
