@@ -53,7 +53,7 @@ def test_a_list_is_settled_tried_finished_exported_and_rejected_under_a_prefix(p
         page.keyboard.press("Enter")
         page.get_by_label("Lead list").set_input_files(file)
         page.get_by_role("button", name="Preview").click()
-        expect(page.get_by_role("alert")).to_contain_text("email=A or email=B")
+        expect(page.get_by_role("alert")).to_contain_text("There are addresses in: A, B.")
         assert "422" in complaints.pop()
         expect(page.locator(".samples")).to_contain_text("jo0@b.example · jo1@b.example")
         page.locator("[name=column-email]").select_option("B")
