@@ -15,7 +15,7 @@ REFUND = {"order": "A1", "amount": 20, "reason": "goodwill"}
 def go(agent, note=None):
     def answer(request):
         name = f"go_to_{agent}"
-        return call(name if name in request.tools else f"transfer_to_{agent}", note=note)
+        return call(name if {name, "plan"} & set(request.tools) else f"transfer_to_{agent}", note=note)
 
     return answer
 
