@@ -3,6 +3,7 @@
 BATON_TOKEN=… python examples/langgraph_gate.py http://127.0.0.1:8000 ana@customer.example
 """
 
+import hashlib
 import json
 import os
 import sys
@@ -21,7 +22,7 @@ def write(state: dict) -> dict:
 
 def gate(state: dict) -> dict:
     """Submit the text and wait for a person. With the key, a node that runs again submits nothing new."""
-    key = {"Idempotency-Key": f"A-1042 {state['to']}"}
+    key = {"Idempotency-Key": hashlib.sha256(json.dumps(state).encode()).hexdigest()}
     draft = baton.post("/api/drafts", json=state, headers=key, timeout=60).raise_for_status().json()
     print(f"Submitted {draft['ref']}", flush=True)
     with baton.stream("GET", f"/api/conversations/{draft['conversation']}/events", timeout=None) as stream:

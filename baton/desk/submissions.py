@@ -62,12 +62,14 @@ def checked(
             f"The evidence is longer than {MAX_EVIDENCE_CHARS:,} characters. Give what bears on it."
         )
     senders.require_usable(settings, sender := sender or senders.default_key(settings), user)
+    if not settings.kind(kind := checked_kind(settings, kind)).transport and to:
+        raise InvalidInput(f"The kind {kind} is a text to copy, and has no recipient. Leave that out.")
     return Submission(
         subject=subject,
         body=plain(body),
         to=address(to) if to else None,
         sender=sender,
-        kind=checked_kind(settings, kind),
+        kind=kind,
         evidence=list(map(plain, evidence)),
         sources=[_located(source, files=user.auth != MCP_AUTH) for source in sources],
     )

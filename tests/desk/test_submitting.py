@@ -63,6 +63,7 @@ def test_whoever_submits_needs_the_role_and_cannot_approve_under_four_eyes(open_
     ("given", "cause"),
     [
         ({"body": " "}, "is empty"),
+        ({"kind": "text"}, "has no recipient"),
         ({"subject": ""}, "subject"),
         ({"body": "x" * 100_000}, "long|characters"),
         ({"evidence": ["x" * 600_000]}, "evidence is longer"),
