@@ -78,7 +78,7 @@ def test_a_list_is_settled_tried_finished_exported_and_rejected_under_a_prefix(p
         page.get_by_text("Change every draft").click()
         page.get_by_role("button", name="Reject all").click()
         page.get_by_role("button", name="Reject 6 drafts").click()
-        expect(page.get_by_role("status")).to_have_text("6 drafts rejected.")
+        expect(page.locator(".outcome")).to_have_text("6 drafts rejected.")
         page.locator("#rows .ref").first.click()
         expect(page.locator(".addresses")).to_contain_text("jo0@b.example")
 
