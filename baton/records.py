@@ -12,6 +12,8 @@ from baton.text import one_line, visible
 
 EXTRACTIVE = "extractive"
 UNLISTED = "unlisted"
+# The kind of flag on a version that is back in the inbox because its revision came to nothing.
+NOT_REVISED = "not_revised"
 MAX_FLAGS = 50
 MAX_SENTENCE_CHARS = 1_000
 MAX_CLAIMS_CHARS = 50_000

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from baton import next_steps
 from baton.records import (
     EXTRACTIVE,
+    NOT_REVISED,
     SUPPLIED,
     Action,
     DeliveryState,
@@ -13,6 +14,7 @@ from baton.records import (
     Received,
     Research,
     Source,
+    User,
 )
 from baton.text import counted, one_line, plain
 
@@ -33,6 +35,8 @@ WHICH_THREAD = "Whose thread do you mean?"
 QUESTIONS = {"address": WHICH_ADDRESS, "draft": WHICH_DRAFT, "sender": WHICH_SENDER}
 START_ROWS = 'Shall I start? Say "yes", or for instance "do the first three".'
 LISTED_DRAFTS = 10
+NOTE_CHARS = 200
+REASON_CHARS = 2_000
 
 _DONE = {"email": "sent", "transport": "sent", "copy": "released", "tool": "run"}
 _NOT_YET = {
@@ -145,7 +149,18 @@ def beside(other: Draft) -> str:
     )
 
 
+def cancelled(user: User) -> str:
+    return f"Cancelled by {user.name}."
+
+
+def not_revised(reviewer: str, note: str, reason: str) -> str:
+    asked = one_line(note if len(note) <= NOTE_CHARS else f"{note[:NOTE_CHARS]}…")
+    return f"{reviewer} asked for changes (“{asked}”), and none were made. {one_line(reason)[:REASON_CHARS]}"
+
+
 def after_failed_revision(draft: Draft) -> str:
+    if draft.status == "pending" and any(flag.kind == NOT_REVISED for flag in draft.flags):
+        return f"It is back in the inbox as {draft.ref}, unchanged. {next_steps.SHOW(ref=draft.ref)}"
     if draft.status != "changes_requested":
         return state(draft)
     return f"{draft.ref} is out of the inbox. {next_steps.REOPEN(ref=draft.ref)}"

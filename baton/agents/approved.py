@@ -12,7 +12,7 @@ from baton.agents.prompts import section
 from baton.agents.tools import always, tool_for
 from baton.delivery import arguments
 from baton.errors import InvalidInput
-from baton.records import Draft, ToolCall
+from baton.records import Draft, ToolCall, draft_id
 from baton.review import calls
 from baton.settings.approvals import ApprovedTool
 from baton.turn import mentions
@@ -94,7 +94,7 @@ async def _propose(turn: TurnContext, call: ToolCall) -> Called | Replied:
     """The same call made again gets the review that it has, whatever became of that."""
     find = partial(calls.made_before, conversation=turn.opening.conversation, call=call)
     made = await turn.journal.read_step("same_call", Draft | None, find)
-    is_redone = made and isinstance(turn.request, Revision) and made.ref == turn.request.ref
+    is_redone = made and isinstance(turn.request, Revision) and made.id == draft_id(turn.request.ref)
     turn.journal.log("tool_call", status="blocked", data={"tool": call.tool, "needs_approval": True})
     if made is None or is_redone:
         return Called(call, turn.failover.latest[turn.agent_for(turn.position.role)])

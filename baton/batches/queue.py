@@ -23,7 +23,7 @@ from baton.persistence.store import Store
 from baton.persistence.tables import ConversationRow, LeadRow, TurnRow
 from baton.records import Contact, Request, User
 from baton.requests import draft_text
-from baton.review import senders
+from baton.review import revisions, senders
 from baton.settings import Settings
 
 CHUNK_ROWS = 25
@@ -82,7 +82,7 @@ def cancel(store: Store, user: User, batch: str) -> str:
     # The last go first: they are the ones that no worker has started on.
     for turn in unfinished:
         with store.write() as session:
-            turns.cancel(session, user, row := turns.find(session, turn))
+            revisions.cancel(session, user, row := turns.find(session, turn))
             turns.abandon(session, row)
     return batch
 

@@ -93,7 +93,7 @@ from baton.records import (
     now,
 )
 from baton.requests import checked_language, checked_message, private_key, require_reachable
-from baton.review import audit, decisions, edits, facts, preferences, warnings
+from baton.review import audit, decisions, edits, facts, preferences, revisions, warnings
 from baton.review.audit import AuditEntry
 from baton.review.erasure import Forgotten
 from baton.review.facts import Amendment
@@ -361,7 +361,7 @@ class BlockingDesk:
             found = access.turn(session, user, turn)
             if found.user_id != user.id:
                 access.conversation(session, user, found.conversation_id, speak=True)
-            turns.cancel(session, user, found)
+            revisions.cancel(session, user, found)
         return self.turn(user, turn)
 
     def retry(self, user: User, turn: str, *, wait: bool = True) -> Turn:

@@ -173,8 +173,8 @@ def _send_back(
     version = decisions.decide(session, settings, user, request.revise or "", "revise", request.text)
     if is_under_way:
         raise AlreadyDecided(
-            f"{version.ref} was already sent back by {version.decisions[-1].reviewer}, and is being revised. "
-            "Your note was not recorded: give it on the new version."
+            f"{version.ref} was already sent back by {version.decisions[-1].reviewer.name}, "
+            "and is being revised. Your note was not recorded: give it on the new version."
         )
     has_recipient = version.does in ("email", "transport")
     if has_recipient and (to := recipients.named_in_note(own_words(request.text), [version.recipient])):

@@ -25,7 +25,7 @@ from baton.persistence.tables import (
     TurnRow,
     VersionRow,
 )
-from baton.records import WARNINGS, Decision, Draft, DraftStatus, ToolCall
+from baton.records import NOT_REVISED, WARNINGS, Decision, Draft, DraftStatus, ToolCall
 
 FEW_DRAFTS = 500
 MAX_SEARCH_WORDS = 8
@@ -268,6 +268,18 @@ def record(version: VersionRow) -> Draft:
         submitted_by=version.user.name if version.number == 1 and not version.model else None,
         reopened_by=version.user.name if is_reopened(version) else None,
     )
+
+
+def is_put_back(version: VersionRow) -> bool:
+    """Whether it waits for review because the revision of the one before came to nothing."""
+    return version.review.status == "pending" and any(flag["kind"] == NOT_REVISED for flag in version.flags)
+
+
+def in_place_of(session: Session, version: VersionRow) -> VersionRow:
+    """The version itself or, if it has been put back, the one that a retry of its revision replaces."""
+    if version.number + 1 == version.draft.newest and is_put_back(newest := find(session, version.draft_id)):
+        return newest
+    return version
 
 
 def is_reopened(version: VersionRow) -> bool:

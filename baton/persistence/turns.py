@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, and_, bindparam, exists, select
+from sqlalchemy import ColumnElement, and_, bindparam, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
 from baton import next_steps, replies
@@ -157,8 +157,11 @@ def end(session: Session, turn: TurnRow, ending: Ending, status: TurnStatus | No
     events.append(session, turn.conversation_id, entry)
 
 
-def cancel(session: Session, user: User, turn: TurnRow) -> None:
-    """End the turn as cancelled by this user, if it is still open, and with it any rows that it waits for."""
+def cancel(session: Session, user: User, turn: TurnRow, standing: str = "") -> None:
+    """End the turn as cancelled by this user, if it is still open, and with it any rows that it waits for.
+
+    A revision is cancelled through `review.revisions`, which says in `standing` what became of its draft.
+    """
     started = (
         select(TurnRow).join(BatchRow, BatchRow.id == TurnRow.batch_id).where(BatchRow.turn_id == turn.id)
     )
@@ -169,11 +172,20 @@ def cancel(session: Session, user: User, turn: TurnRow) -> None:
             cancel(session, user, one)
             abandon(session, one)
         written = [ref for one in rows for ref in one.refs]
-        error = Failure(code="cancelled", message=f"Cancelled by {user.name}.")
-        lines = [f"{error.message} {replies.kept(written) if written else replies.NOTHING_DONE}"]
-        if ref := row.request.get("revise"):
-            lines.append(replies.after_failed_revision(drafts.record(drafts.find(session, ref))))
-        end(session, row, Ending(reply="\n".join(lines), error=error, refs=written), "cancelled")
+        error = Failure(code="cancelled", message=replies.cancelled(user))
+        reply = f"{error.message} {replies.kept(written) if written else replies.NOTHING_DONE}\n{standing}"
+        end(session, row, Ending(reply=reply.strip(), error=error, refs=written), "cancelled")
+
+
+def under_way() -> ColumnElement[bool]:
+    """It is open, and no fork."""
+    # Given IS NULL, SQLite would read every turn that is no fork, by that column's index.
+    return TurnRow.status.in_(OPEN) & (func.coalesce(TurnRow.forked_from_id, "") == "")
+
+
+def revising(refs: Sequence[str]) -> ColumnElement[bool]:
+    """It is under way, on a note about one of these versions."""
+    return and_(under_way(), TurnRow.request["revise"].as_string().in_(refs))
 
 
 def end_key(turn: TurnRow) -> str:
@@ -197,7 +209,8 @@ def can_go_on(session: Session, turn: TurnRow) -> bool:
         return False
     if (ref := turn.request.get("revise")) and not turn.forked_from_id:
         version = drafts.find(session, ref)
-        return version.review.status == "changes_requested" and version.number == version.draft.newest
+        is_out = version.review.status == "changes_requested" and version.number == version.draft.newest
+        return is_out or drafts.in_place_of(session, version) is not version
     return True
 
 

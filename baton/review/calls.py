@@ -1,6 +1,6 @@
 """Versions of a tool's call. Its exact arguments are what is hashed, reviewed and run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -9,7 +9,7 @@ from baton.delivery import arguments, calls
 from baton.errors import InvalidInput
 from baton.persistence import drafts, research
 from baton.persistence.tables import DraftRow, VersionRow
-from baton.records import TOOL, Assignment, Draft, ToolCall, User
+from baton.records import TOOL, Assignment, Draft, Flag, ToolCall, User
 from baton.review import senders, versions
 from baton.settings import Settings
 
@@ -30,6 +30,7 @@ def add(
     *,
     turn: str | None = None,
     model: str | None = None,
+    flags: Sequence[Flag] = (),
 ) -> VersionRow:
     """Open a review on a call whose arguments have been checked."""
     parent = versions.retire(session, user, assignment.parent) if assignment.parent else None
@@ -43,7 +44,7 @@ def add(
         footer="",
         claims=[],
         sender_claims=[],
-        flags=[],
+        flags=[flag.model_dump() for flag in flags],
         model=model,
     )
     assignment = assignment.model_copy(update={"call": call.model_copy(update={"arguments": {}})})
@@ -57,6 +58,7 @@ def edit(
     parent: VersionRow,
     body: str | None,
     changes: Mapping[str, object],
+    flags: Sequence[Flag] = (),
 ) -> VersionRow:
     """A person's change: all the arguments as JSON in `body`, or some of them in `changes`."""
     calls.require_unchanged(settings, parent.action)
@@ -69,7 +71,7 @@ def edit(
     call, assignment = call.model_copy(update={"arguments": checked}), versions.assignment_of(parent)
     # The same call cannot be made again, so a new review is the only way on for one that never ran.
     never_ran = parent.delivery is not None and parent.delivery.state == "cancelled"
-    version = add(session, settings, user, parent.draft, assignment, call)
+    version = add(session, settings, user, parent.draft, assignment, call, flags=flags)
     return version if never_ran else versions.require_changed(version, parent)
 
 

@@ -5,12 +5,15 @@ from sqlalchemy.orm import Session
 
 from baton.persistence import drafts
 from baton.persistence.tables import VersionRow
-from baton.records import Assignment, Draft, Flag, Research, Source
+from baton.records import NOT_REVISED, Assignment, Draft, Flag, Research, Source
 from baton.review import wording
 from baton.review.links import Correspondence
 from baton.review.wording import MEANING, Wording
 from baton.settings.kinds import Kind
 from baton.settings.mail import Sender
+
+# These are worked out for each new version.
+_OF_ONE_VERSION = ("no_sender", "poor_fit", NOT_REVISED)
 
 
 def up_to(session: Session, latest: Draft) -> list[Wording]:
@@ -22,8 +25,7 @@ def up_to(session: Session, latest: Draft) -> list[Wording]:
             text=row.body.removesuffix(row.footer).rstrip(),
             claims=row.claims,
             sender_claims=row.sender_claims,
-            # These two are worked out for each new version.
-            flags=[flag for flag in drafts.own_flags(row) if flag["kind"] not in ("no_sender", "poor_fit")],
+            flags=[flag for flag in drafts.own_flags(row) if flag["kind"] not in _OF_ONE_VERSION],
             risk=row.risk,
             model=row.model,
             prompt_hash=row.prompt_hash,

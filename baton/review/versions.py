@@ -1,5 +1,7 @@
 """Making versions. A version never changes: any change is a new one, with a new review."""
 
+from collections.abc import Sequence
+
 from sqlalchemy.orm import Session
 
 from baton import replies
@@ -119,8 +121,9 @@ def edit(
     to: str | None,
     subject: str | None,
     body: str | None,
+    flags: Sequence[Flag] = (),
 ) -> VersionRow:
-    """A person's change to a text. The caller holds the draft's lock."""
+    """A person's change to a text, with any `flags` besides its own. The caller holds the draft's lock."""
     assignment = assignment_of(parent)
     kind = settings.kind(assignment.draft_kind)
     if to is not None and not kind.transport:
@@ -149,7 +152,7 @@ def edit(
         raise InvalidInput("Mail in a thread keeps its subject. Change only the text or the recipient.")
     words = wording.check(subject, text, assignment, found, sender, thread, kind)
     # What looks like a citation mark is, from a person, just what they want to send.
-    words = words.model_copy(update={"text": text})
+    words = words.model_copy(update={"text": text}).adding(flags)
     # A person may write longer mail than a model should. Any other limit may be that of a form or a site.
     is_outreach = assignment.draft_kind in OUTREACH
     words = words if is_outreach else words.adding(lengths.flags(text, kind, assignment))

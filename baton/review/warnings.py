@@ -157,6 +157,7 @@ def _of_all(session: Session, versions: Sequence[VersionRow]) -> dict[str, list[
         _recent_contact,
         _struck_facts,
         _revising,
+        _retried,
     )
     for cause in (*causes, _thread) if versions else ():
         for version, flag in cause(session, versions):
@@ -304,7 +305,7 @@ def _revising(session: Session, versions: Sequence[VersionRow]) -> Found:
 def _open_chats() -> Select[str, str]:
     return select(TurnRow.conversation_id, TurnRow.id).where(
         # As a plain condition, it would have SQLite read a whole batch's queue by its status.
-        case((_under_way(), True), else_=False),
+        case((turns.under_way(), True), else_=False),
         *(TurnRow.request[key].as_string().is_(None) for key in ("source", "revise", "link")),
     )
 
@@ -322,15 +323,21 @@ def _being_revised_by(session: Session, open_turns: list[str]) -> dict[str | Non
 
 def sent_back(session: Session, versions: Sequence[VersionRow]) -> set[str]:
     """The refs of those that a reviewer has sent back, and that the writer has yet to finish."""
-    asked = TurnRow.request["revise"].as_string()
     refs = [version.ref for version in versions if version.review.status == "changes_requested"]
-    query = select(asked).where(_under_way())
-    return {ref for some in history.chunks(refs) for ref in session.scalars(query.where(asked.in_(some)))}
+    return _with_open_revision(session, refs)
 
 
-def _under_way() -> ColumnElement[bool]:
-    # Given IS NULL, SQLite would read every turn that is no fork, by that column's index.
-    return TurnRow.status.in_(turns.OPEN) & (func.coalesce(TurnRow.forked_from_id, "") == "")
+def _retried(session: Session, versions: Sequence[VersionRow]) -> Found:
+    """A version that was put back stays in the inbox while the revision of the one before is tried again."""
+    back = {f"{one.draft_id}@{one.number - 1}": one for one in versions if drafts.is_put_back(one)}
+    yield from ((back[ref], _being_revised()) for ref in _with_open_revision(session, list(back)))
+
+
+def _with_open_revision(session: Session, refs: list[str]) -> set[str]:
+    asked = select(TurnRow.request["revise"].as_string())
+    return {
+        ref for some in history.chunks(refs) for ref in session.scalars(asked.where(turns.revising(some)))
+    }
 
 
 def _being_revised() -> Flag:

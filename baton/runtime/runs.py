@@ -23,6 +23,7 @@ from baton.persistence import executors, turns
 from baton.persistence.store import Store, is_disk_full
 from baton.persistence.tables import TurnRow
 from baton.persistence.turns import Ending
+from baton.review import revisions
 from baton.runtime.steps import Result, Steps
 from baton.settings import Settings
 from baton.telemetry import logs
@@ -181,8 +182,10 @@ class Runs:
 def give_up(store: Store, turn: str, error: Exception, run: int | None = None) -> None:
     """End a turn that could not end itself, unless a later run has it."""
     with store.write() as session:
-        row = turns.lock_open(session, turn, turns.find(session, turn).conversation_id)
+        revised = revisions.lock(session, found := turns.find(session, turn))
+        row = turns.lock_open(session, turn, found.conversation_id)
         if row and run in (None, row.run):
             with logs.during(row.conversation_id, turn):
                 failure = controls.failure_of(error)
-            turns.end(session, row, Ending(reply=failure.message, error=failure))
+            standing = [revisions.put_back(session, row, revised, failure.message)] if revised else []
+            turns.end(session, row, Ending(reply="\n".join([failure.message, *standing]), error=failure))

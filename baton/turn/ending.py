@@ -13,7 +13,7 @@ from baton.persistence import batches, drafts, events, turn_history, turns
 from baton.persistence.tables import ConversationRow, TurnRow, VersionRow
 from baton.persistence.turns import Ending
 from baton.records import TOOL, Assignment, Draft, Failure, draft_id
-from baton.review import calls, links, reviews, senders, versions
+from baton.review import calls, links, reviews, revisions, senders, versions
 from baton.review.wording import Wording
 from baton.turn import corrections, mentions, picks
 from baton.turn.context import TurnContext
@@ -26,12 +26,7 @@ REMINDED_DRAFTS = 3
 
 def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
     opening, work, fork = turn.opening, turn.work, turn.request.fork
-    links.lock_open(session, None if fork else work.assignment.link, work.parent.id if work.parent else None)
-    parent = drafts.find(session, work.parent.ref, lock=True) if work.parent and not fork else None
-    if opening.call and isinstance(turn.request, Revision) and not isinstance(outcome, Drafted):
-        parent = drafts.find(session, turn.request.ref, lock=True)
-    if parent:
-        events.lock_conversations(session, opening.conversation, parent.draft.conversation_id)
+    parent = None if fork else _lock(session, turn, outcome)
     turn.journal.save(session)
     row = session.get_one(TurnRow, opening.turn)
     # So that the turn can be forked when its workflow is gone and its conversation has moved on.
@@ -51,9 +46,13 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
         case Called():
             ending = _open_call(session, turn, outcome, parent)
         case Failed(failure):
-            ending = _explain(turn, failure, parent)
+            ending = _explain(turn, failure)
         case Replied() | Asked():
             ending = _reply(session, turn, outcome)
+
+    if parent and (reason := _why_unrevised(turn, outcome, ending)):
+        standing = revisions.put_back(session, row, parent, reason)
+        ending = ending.model_copy(update={"reply": f"{ending.reply}\n{standing}"})
 
     conversation = session.get_one(ConversationRow, opening.conversation)
     if _is_about_another_draft(turn, conversation):
@@ -72,6 +71,30 @@ def commit(turn: TurnContext, outcome: Outcome, session: Session) -> None:
         listed = [] if turn.is_small("triage") else addresses
         told["gist"] = " ".join([*work.remarks, ending.gist, *listed])[:MAX_GIST_CHARS]
     turns.end(session, row, ending.model_copy(update=told))
+
+
+def _lock(session: Session, turn: TurnContext, outcome: Outcome) -> VersionRow | None:
+    """Take the locks that the ending needs. Returns the version that the turn worked on, or was asked to."""
+    work, ref = turn.work, turn.work.parent.ref if turn.work.parent else None
+    links.lock_open(session, work.assignment.link, draft_id(ref) if ref else None)
+    if isinstance(turn.request, Revision) and not isinstance(outcome, Drafted):
+        ref = turn.request.ref
+    if ref is None:
+        return None
+    parent = drafts.in_place_of(session, drafts.find(session, ref, lock=True))
+    events.lock_conversations(session, turn.opening.conversation, parent.draft.conversation_id)
+    if work.assignment.parent == ref:
+        work.assign(parent=parent.ref)
+    return parent
+
+
+def _why_unrevised(turn: TurnContext, outcome: Outcome, ending: Ending) -> str | None:
+    """None if a new version was made or may yet be, or if an agent chose not to make its call again."""
+    if ending.error:
+        return ending.error.message
+    if not isinstance(turn.request, Revision) or turn.opening.call or isinstance(outcome, Drafted | Called):
+        return None
+    return f"The answer was: {ending.reply}"
 
 
 def _open_review(session: Session, turn: TurnContext, words: Wording, parent: VersionRow | None) -> Ending:
@@ -130,7 +153,7 @@ def _open_call(session: Session, turn: TurnContext, called: Called, locked: Vers
         author = users.record(redone.draft.author, user.auth) if redone else user
         draft = calls.start_draft(session, author, opening.conversation, assignment)
     try:
-        if redone and redone.review.status != "changes_requested":
+        if redone and redone.review.status != "changes_requested" and not drafts.is_put_back(redone):
             raise reviews.refusal(redone)
         version = calls.add(
             session, turn.settings, user, draft, assignment, call, turn=opening.turn, model=called.model
@@ -166,7 +189,7 @@ def _on_answer(turn: TurnContext, answer: Draft) -> Iterator[str]:
         yield f"The reply came from {writer}. {next_steps.READDRESS(ref=answer.ref, to=writer)}"
 
 
-def _explain(turn: TurnContext, failure: Failure, parent: VersionRow | None) -> Ending:
+def _explain(turn: TurnContext, failure: Failure) -> Ending:
     lines = [failure.message, *([] if isinstance(turn.request, Resumption) else [replies.NOTHING_DONE])]
     if (
         turn.work.research
@@ -174,8 +197,6 @@ def _explain(turn: TurnContext, failure: Failure, parent: VersionRow | None) -> 
         and not (turn.work.parent or turn.work.assignment.link)
     ):
         lines.append('The research is kept: say "now write" to try again.')
-    if parent:
-        lines.append(replies.after_failed_revision(drafts.record(parent)))
     return Ending(reply="\n".join(lines), gist=f"Failed: {failure.message}", error=failure)
 
 

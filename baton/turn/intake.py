@@ -364,7 +364,7 @@ def _can_write_from(turn: TurnContext) -> bool:
 
 async def _load_draft(turn: TurnContext, ref: str) -> None:
     def load(session: Session) -> Loaded:
-        version = drafts.find(session, ref)
+        version = drafts.in_place_of(session, drafts.find(session, ref))
         reviews.require_changeable(version)
         return drafts.record(version), versions.assignment_of(version)
 

@@ -70,9 +70,9 @@ def test_a_sent_draft_is_not_revised_from_a_chat(desk, user, model, draft, contr
 
 def test_a_failed_revision_can_be_asked_for_again(desk, user, model, draft):
     model.script(status(400))
-    assert f"baton reopen {draft.ref}" in desk.revise(user, draft.ref, "Shorter").reply
+    assert f"back in the inbox as {draft.id}@2" in desk.revise(user, draft.ref, "Shorter").reply
     model.fallback = behave
-    assert desk.revise(user, draft.ref, "Shorter").drafts[0].version == 2
+    assert desk.revise(user, f"{draft.id}@2", "Shorter").drafts[0].version == 3
 
 
 def test_a_review_outlives_renamed_agents_and_tools(open_desk, user, draft, monkeypatch):
