@@ -4,7 +4,7 @@ const PATIENCE_MILLISECONDS = 30_000;
 export const UNREACHABLE = "Baton cannot be reached.";
 export const home = document.querySelector(".wordmark").href;
 
-const banner = Object.assign(document.createElement("p"), { className: "connection", role: "status" });
+const banner = Object.assign(document.createElement("p"), { className: "connection", ariaLive: "polite" });
 document.querySelector(".masthead").after(banner);
 
 export function userOf(page) {
