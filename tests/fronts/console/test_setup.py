@@ -40,7 +40,7 @@ def test_an_admin_sets_the_sender_on_an_empty_home_and_the_next_draft_is_from_th
         assert "status of 4" in complaints.pop()
         page.get_by_label("Your email address").fill(SENDER["address"])
         page.get_by_role("button", name="Save the sender").click()
-        expect(page.get_by_role("status")).to_contain_text("Saved")
+        expect(page.locator(".outcome")).to_contain_text("Saved")
 
         (draft,) = server.desk.chat(server.user("operator"), server.request).drafts
         assert (draft.from_header, draft.flags) == ("Sam Okafor <sam@waymark.example>", [])
