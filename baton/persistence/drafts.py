@@ -283,11 +283,11 @@ def in_place_of(session: Session, version: VersionRow) -> VersionRow:
 
 
 def is_reopened(version: VersionRow) -> bool:
-    """Whether a person made it from a closed version, and changed nothing. The footer is not theirs."""
+    """Whether a person made it from the version before, and changed nothing. The footer is not theirs."""
     if version.turn_id or version.draft.forgotten_at or not (parent := version.parent):
         return False
     old, new = ((one.recipient, one.subject, one.body.removesuffix(one.footer)) for one in (parent, version))
-    return old == new and parent.review.status != "superseded"
+    return old == new
 
 
 def call_of(version: VersionRow) -> ToolCall | None:

@@ -91,6 +91,16 @@ def test_a_stricter_setting_applies_to_an_open_review_and_discounts_the_authors_
     assert [desk.approve(user, ref).status for user in (bo, cy)] == ["pending", "approved"]
 
 
+def test_a_kinds_stricter_expiry_closes_a_review_that_opened_before_it(open_desk):
+    kind = {"description": "A post", "research": False}
+    desk = open_desk(kinds={"post": kind})
+    user = desk.identify()
+    post, note = desk.submit(user, "", "Would a call help?", kind="post"), pending(desk, user)
+    age(desk, hours=2)
+    desk = open_desk(kinds={"post": kind | {"review": {"expiry_hours": 1}}})
+    assert [desk.show(user, one.ref).status for one in (post, note)] == ["expired", "pending"]
+
+
 @pytest.mark.parametrize(("then", "today"), [({"expiry_hours": 1}, {}), ({}, {"expiry_hours": 1})])
 def test_an_expired_review_never_approves_and_can_be_reopened(open_desk, then, today):
     desk = open_desk(review=then)

@@ -107,6 +107,18 @@ def test_a_failed_turn_is_tried_again_once_even_if_the_chat_has_moved_on(model, 
         assert not visitor.page(path).select("form.retry")
 
 
+def test_a_failed_revision_is_tried_again_with_its_note(model):
+    with served(**model.settings()) as server:
+        draft, reviewer = server.pending(), server.user("reviewer")
+        model.script(status(401), script.submit(script.SHORTER), script.forward())
+        failed = server.desk.revise(reviewer, draft.ref, "Make it shorter")
+        for name, offered in (("operator", 0), ("reviewer", 1)):
+            assert len(Visitor(server, name).page(f"/chat/{draft.conversation}").select(".retry")) == offered
+        again = server.desk.try_again(reviewer, failed.id)
+        assert "You run 140" in again.drafts[0].text
+        assert "Make it shorter" in model.requests[1].text
+
+
 def test_only_whoever_may_cancel_a_turn_is_offered_it(server):
     draft = server.pending()
     server.desk.revise(server.user("reviewer"), draft.ref, "Shorter", wait=False)
