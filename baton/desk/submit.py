@@ -24,7 +24,7 @@ from baton.requests import (
     private_key,
     require_reachable,
 )
-from baton.review import decisions, preferences, senders, warnings
+from baton.review import decisions, preferences, revisions, senders, warnings
 from baton.review.preferences import Keep
 from baton.settings import Settings
 from baton.text import address, addresses_in, one_line, plain
@@ -167,7 +167,12 @@ def _send_back(
     place: int = 0,
 ) -> TurnRow:
     """Store the decision to revise, and its turn. The caller holds the draft's lock."""
-    if same := _same_revision(session, conversation, request):
+    # Whoever asks again after a failure has seen this very text, though under its earlier ref.
+    asked, request = (
+        request,
+        request.model_copy(update={"revise": revisions.returned_as(session, request.revise or "")}),
+    )
+    if same := _same_revision(session, conversation, asked) or _same_revision(session, conversation, request):
         return same
     is_under_way = warnings.sent_back(session, [drafts.find(session, request.revise or "")])
     version = decisions.decide(session, settings, user, request.revise or "", "revise", request.text)

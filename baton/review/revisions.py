@@ -40,6 +40,17 @@ def put_back(session: Session, turn: TurnRow, version: VersionRow, reason: str) 
     return replies.after_failed_revision(drafts.record(drafts.find(session, version.draft_id)))
 
 
+def returned_as(session: Session, ref: str) -> str:
+    """The ref under which this version's text came back to the inbox, if it did, or else its own."""
+    version = drafts.find(session, ref)
+    while version.number < version.draft.newest:
+        later = drafts.find(session, f"{version.draft_id}@{version.number + 1}")
+        if not any(flag["kind"] == NOT_REVISED for flag in later.flags):
+            break
+        version, ref = later, later.ref
+    return ref
+
+
 def cancel(session: Session, user: User, turn: TurnRow) -> None:
     """Cancel a turn of any kind."""
     version = lock(session, turn)

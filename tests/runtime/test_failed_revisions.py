@@ -122,3 +122,14 @@ def test_a_tools_call_returns_unrun_and_a_retry_makes_the_next(open_desk, model,
     assert (back.version, back.call, len(why(back))) == (2, made.call, 1)
     (redone,) = desk.retry(user, turn.id).drafts
     assert (redone.ref, redone.call.arguments["amount"], ledger()) == (f"{made.id}@3", amount, [])
+
+
+def test_asking_again_under_the_old_ref_revises_the_returned_text_once(desk, user, model):
+    draft = script.pending(desk, user)
+    model.script(status(400))
+    assert desk.revise(user, draft.ref, NOTE).status == "failed"
+    model.fallback = script.behave
+    first, again = (desk.revise(user, draft.ref, NOTE) for _ in range(2))
+    assert (first.drafts[0].version, again.id) == (3, first.id)
+    with pytest.raises(Refused, match="replaced"):
+        desk.revise(user, draft.ref, "Warmer.")
