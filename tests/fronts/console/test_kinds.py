@@ -135,7 +135,7 @@ def test_an_approved_call_runs_and_its_agent_goes_on_in_the_open_chat(page, bill
         expect(page.get_by_role("button", name="Approve and run")).to_be_visible()
         page.get_by_role("complementary", name="Evidence").get_by_role("link", name="Chat").click()
         expect(page.locator(".card")).to_contain_text(["replaced", "Approve and run"])
-        approve(Visitor(server, "reviewer"), review.rpartition("/")[2])
+        approve(Visitor(server, "reviewer"), review.partition("?")[0].rpartition("/")[2])
 
         expect(page.locator(".exchange", has=page.locator(".resumed"))).to_contain_text("That is settled.")
         expect(page.locator(".resumed .result")).to_have_text(f"Refund R-1 {MARKUP}")
