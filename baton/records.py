@@ -274,7 +274,7 @@ class Delivery(Record):
         return self.state in WENT_WRONG
 
 
-class ToolCall(Record):
+class ProposedCall(Record):
     """A call that needs approval. `parameters` is the tool's JSON schema, and `asked` what led to it."""
 
     tool: str
@@ -331,7 +331,7 @@ class Draft(Record):
     kind: str = "email"
     follows: str | None = None
     action: Action = "email"
-    call: ToolCall | None = None
+    call: ProposedCall | None = None
     submitted_by: str | None = None
     reopened_by: str | None = Field(default=None, exclude_if=lambda name: name is None)
 
@@ -564,7 +564,7 @@ class Assignment(Record):
     kind: str = "email"
     length: Length | None = None
     relayed: list[str] = []
-    call: ToolCall | None = None
+    call: ProposedCall | None = None
     paused_at: Question | None = None
 
     @property

@@ -12,7 +12,7 @@ from baton.agents.prompts import section
 from baton.agents.tools import always, tool_for
 from baton.delivery import arguments
 from baton.errors import InvalidInput
-from baton.records import Draft, ToolCall, draft_id
+from baton.records import Draft, ProposedCall, draft_id
 from baton.review import calls
 from baton.settings.approvals import ApprovedTool
 from baton.turn import mentions
@@ -41,7 +41,7 @@ def tool(approved: ApprovedTool, description: str, schema: dict[str, Any]) -> Fu
         except InvalidInput as error:
             raise InvalidCall(str(error)) from error
         earlier = turn.opening.call and turn.opening.call.call
-        call = ToolCall(
+        call = ProposedCall(
             tool=approved.name,
             agent=turn.position.role,
             description=description,
@@ -90,7 +90,7 @@ def what_next(turn: TurnContext) -> str:
     return section("asked_for", draft.call.asked) + (GO_ON if isinstance(turn.request, Resumption) else REDO)
 
 
-async def _propose(turn: TurnContext, call: ToolCall) -> Called | Replied:
+async def _propose(turn: TurnContext, call: ProposedCall) -> Called | Replied:
     """The same call made again gets the review that it has, whatever became of that."""
     find = partial(calls.made_before, conversation=turn.opening.conversation, call=call)
     made = await turn.journal.read_step("same_call", Draft | None, find)

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from baton.errors import InvalidInput
-from baton.records import ToolCall
+from baton.records import ProposedCall
 from baton.text import explain, one_line, visible
 
 MAX_ARGUMENT_CHARS = 20_000
@@ -105,8 +105,8 @@ def read(text: str) -> Arguments:
     raise InvalidInput('The arguments must be a JSON object, such as {"amount": 20}.')
 
 
-def changed(call: ToolCall, changes: Mapping[str, object]) -> Arguments:
-    """The call's arguments after these changes. A change may be text, as `ToolCall.fields` shows it."""
+def changed(call: ProposedCall, changes: Mapping[str, object]) -> Arguments:
+    """The call's arguments after these changes. A change may be text, as `ProposedCall.fields` shows it."""
     arguments, shown = dict(call.arguments), call.fields
     for name, value in changes.items():
         if name not in shown:
@@ -128,7 +128,7 @@ def _unescaped(text: str, before: object) -> str:
     return text
 
 
-def _cleared(arguments: Arguments, name: str, call: ToolCall) -> Arguments:
+def _cleared(arguments: Arguments, name: str, call: ProposedCall) -> Arguments:
     """An optional argument that was emptied is null if it can be, and is otherwise left out."""
     if "null" in _types(call.parameters.get("properties", {}).get(name, {})):
         return arguments

@@ -12,7 +12,7 @@ from baton.desk.inbound import Finding
 from baton.errors import BatonError, InvalidInput, StoreError
 from baton.persistence import turns
 from baton.persistence.turns import Ending
-from baton.records import Assignment, Control, Draft, Failure, Request, ToolCall, Turn, User
+from baton.records import Assignment, Control, Draft, Failure, ProposedCall, Request, Turn, User
 from baton.requests import checked_message, private_key
 from baton.review import preferences
 from baton.review.preferences import Preference
@@ -87,7 +87,7 @@ def decided_call(message: str, turn: Turn) -> Draft | None:
     return next((draft for draft in turn.drafts if draft.call and decides), None)
 
 
-def named_values(call: ToolCall, words: str) -> dict[str, str]:
+def named_values(call: ProposedCall, words: str) -> dict[str, str]:
     """Read `NAME=VALUE …`. A value runs up to the next of the call's names, unless it is in quotes."""
     ahead = rf"(?:{'|'.join(map(re.escape, call.fields))})="
     quoted, bare = rf'["“]([^"“”]*)["”]\s*(?={ahead}|\Z)', rf"(.*?)(?:(?<=\s)(?={ahead})|\Z)"

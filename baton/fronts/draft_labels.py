@@ -1,7 +1,7 @@
 """The words around a draft of any kind, for the fronts that show it as text."""
 
 from baton import replies
-from baton.records import OUTREACH, Draft, Source, ToolCall
+from baton.records import OUTREACH, Draft, ProposedCall, Source
 from baton.text import one_line
 
 DESCRIPTION_CHARS = 300
@@ -36,7 +36,7 @@ def content(draft: Draft) -> str:
     return "\n".join(f"{name}: {value}" for name, value in arguments(draft.call)) or "It has no arguments."
 
 
-def arguments(call: ToolCall) -> list[tuple[str, str]]:
+def arguments(call: ProposedCall) -> list[tuple[str, str]]:
     """A value's further lines are marked, so that none can pass for another argument."""
     return [(one_line(name), value.replace("\n", "\n│ ") or "(empty)") for name, value in call.fields.items()]
 

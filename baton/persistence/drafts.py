@@ -25,7 +25,7 @@ from baton.persistence.tables import (
     TurnRow,
     VersionRow,
 )
-from baton.records import NOT_REVISED, WARNINGS, Decision, Draft, DraftStatus, ToolCall
+from baton.records import NOT_REVISED, WARNINGS, Decision, Draft, DraftStatus, ProposedCall
 
 FEW_DRAFTS = 500
 MAX_SEARCH_WORDS = 8
@@ -290,7 +290,7 @@ def is_reopened(version: VersionRow) -> bool:
     return old == new
 
 
-def call_of(version: VersionRow) -> ToolCall | None:
+def call_of(version: VersionRow) -> ProposedCall | None:
     """None unless it is a tool's call that `forget` has not blanked."""
     if version.does != "tool" or not (call := version.draft.assignment.get("call")):
         return None
@@ -298,4 +298,4 @@ def call_of(version: VersionRow) -> ToolCall | None:
         arguments = json.loads(version.body)
     except ValueError:
         return None
-    return ToolCall.model_validate(call | {"tool": version.subject, "arguments": arguments})
+    return ProposedCall.model_validate(call | {"tool": version.subject, "arguments": arguments})

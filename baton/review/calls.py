@@ -9,7 +9,7 @@ from baton.delivery import arguments, calls
 from baton.errors import InvalidInput
 from baton.persistence import drafts, research
 from baton.persistence.tables import DraftRow, VersionRow
-from baton.records import TOOL, Assignment, Draft, Flag, ToolCall, User
+from baton.records import TOOL, Assignment, Draft, Flag, ProposedCall, User
 from baton.review import senders, versions
 from baton.settings import Settings
 
@@ -26,7 +26,7 @@ def add(
     user: User,
     draft: DraftRow,
     assignment: Assignment,
-    call: ToolCall,
+    call: ProposedCall,
     *,
     turn: str | None = None,
     model: str | None = None,
@@ -75,7 +75,7 @@ def edit(
     return version if never_ran else versions.require_changed(version, parent)
 
 
-def made_before(session: Session, conversation: str, call: ToolCall) -> Draft | None:
+def made_before(session: Session, conversation: str, call: ProposedCall) -> Draft | None:
     """The newest version of the conversation's draft that is, or once was, this very call."""
     query = select(VersionRow).join(DraftRow).filter_by(conversation_id=conversation, kind=TOOL)
     query = query.where(VersionRow.action == calls.action_of(call.tool, call.parameters))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from baton.records import Failure, Question, ToolCall, Topic
+from baton.records import Failure, ProposedCall, Question, Topic
 from baton.review.wording import Wording
 
 
@@ -42,7 +42,7 @@ class Drafted:
 class Called:
     """A tool's call that must wait for a person's review. `model` made it."""
 
-    call: ToolCall
+    call: ProposedCall
     model: str
 
 

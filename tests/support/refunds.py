@@ -7,7 +7,7 @@ from pathlib import Path
 
 from baton.delivery import arguments
 from baton.persistence import turns
-from baton.records import TOOL, Assignment, Request, ToolCall
+from baton.records import TOOL, Assignment, ProposedCall, Request
 from baton.review import calls
 from tests.support.model_server import call
 
@@ -62,7 +62,7 @@ def pending_call(desk, user, tool="issue_refund", **given):
     function = desk.settings.approved_tools[tool].function
     schema = arguments.schema_of(function)
     checked = arguments.checked(given or {"order": "A1", "amount": 20}, schema, function)
-    made = ToolCall(tool=tool, agent="support", asked=ASK, parameters=schema, arguments=checked)
+    made = ProposedCall(tool=tool, agent="support", asked=ASK, parameters=schema, arguments=checked)
     with desk._store.write() as session:
         conversation, assignment = turns.start_conversation(session, user), Assignment(kind=TOOL)
         turn = turns.add(session, user, conversation, Request(text=ASK), "handoff", "scripted")

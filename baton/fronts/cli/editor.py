@@ -10,7 +10,7 @@ from tempfile import mkdtemp
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput
 from baton.fronts.cli import output
-from baton.records import Draft, ToolCall, User
+from baton.records import Draft, ProposedCall, User
 
 INDENT = "  "
 
@@ -40,7 +40,7 @@ def edit(desk: BlockingDesk, user: User, draft: Draft) -> Draft:
     return edited
 
 
-def _form(call: ToolCall) -> str:
+def _form(call: ProposedCall) -> str:
     advice = (
         f"# The arguments of {call.tool}. Indent a value's further lines by two spaces. Saving runs nothing."
     )
@@ -48,7 +48,7 @@ def _form(call: ToolCall) -> str:
     return "\n".join([advice, *fields, ""])
 
 
-def _changes(call: ToolCall, text: str) -> dict[str, str]:
+def _changes(call: ProposedCall, text: str) -> dict[str, str]:
     """The values that differ by more than an editor's trimming. A line that was deleted empties its value."""
     values: dict[str, list[str]] = {}
     lines: list[str] = []

@@ -15,7 +15,7 @@ from rich.text import Text
 from baton import differences, replies
 from baton.delivery.threads import ThreadMessage
 from baton.fronts import draft_labels, reply_lines, thread_labels
-from baton.records import Account, Claim, Decision, Draft, Event, Received, ToolCall, Turn
+from baton.records import Account, Claim, Decision, Draft, Event, ProposedCall, Received, Turn
 from baton.text import counted, one_line, plain
 
 AGENT_STYLES = {
@@ -229,7 +229,7 @@ def _message(shown: Draft) -> Panel:
     )
 
 
-def _arguments(call: ToolCall) -> RenderableType:
+def _arguments(call: ProposedCall) -> RenderableType:
     table = Table.grid(Column(style="cyan", overflow="fold"), Column(overflow="fold"), padding=(0, 2))
     for name, value in call.fields.items():
         table.add_row(Text(one_line(name)), Text(value) if value else Text("(empty)", "dim"))

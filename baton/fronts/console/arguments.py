@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import Request
 
-from baton.records import ToolCall
+from baton.records import ProposedCall
 from baton.text import visible
 
 # An argument may have any name, so its form field has one that no other field can have.
@@ -46,7 +46,7 @@ class Argument:
         return "\n" in self.value or len(self.value) > MAX_LINE_CHARS
 
 
-def of(call: ToolCall, typed: dict[str, str] | None = None) -> list[Argument]:
+def of(call: ProposedCall, typed: dict[str, str] | None = None) -> list[Argument]:
     """Each argument, with what was `typed` in place of its value."""
     shown = []
     for name, value in call.fields.items():

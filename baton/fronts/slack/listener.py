@@ -17,7 +17,7 @@ from baton.fronts.slack import markup, messages
 from baton.fronts.slack.client import SlackClient, SlackError
 from baton.fronts.slack.state import SlackState
 from baton.fronts.slack.watches import Place
-from baton.records import Draft, Record, ToolCall, Turn, User
+from baton.records import Draft, ProposedCall, Record, Turn, User
 
 Payload = dict[str, Any]
 
@@ -202,7 +202,7 @@ class Listener:
         metadata = Form(ref=ref, origin=act.origin).model_dump_json()
         self._client.open_form(trigger, messages.arguments_form(ref, self._call(user, ref), metadata))
 
-    def _call(self, user: User, ref: str) -> ToolCall:
+    def _call(self, user: User, ref: str) -> ProposedCall:
         if call := self._desk.show(user, ref).call:
             return call
         raise InvalidInput(f"{ref} has no arguments to edit.")

@@ -9,7 +9,7 @@ from baton.delivery.outcomes import Outcome
 from baton.fronts import draft_labels, reply_lines
 from baton.fronts.slack import markup
 from baton.fronts.slack.cards import Notice
-from baton.records import Draft, Record, ToolCall, Turn, Verdict
+from baton.records import Draft, ProposedCall, Record, Turn, Verdict
 
 Block = dict[str, Any]
 
@@ -124,7 +124,7 @@ def change_form(ref: str, metadata: str) -> Block:
     }
 
 
-def arguments_form(ref: str, call: ToolCall, metadata: str) -> Block:
+def arguments_form(ref: str, call: ProposedCall, metadata: str) -> Block:
     inputs = _inputs(call)
     words = f"{call.tool}, {ref}. Saving makes a new version, which needs its own approval. It runs nothing."
     if left_out := [name for name in call.fields if name not in inputs.values()]:
@@ -142,19 +142,19 @@ def arguments_form(ref: str, call: ToolCall, metadata: str) -> Block:
     }
 
 
-def changed_arguments(call: ToolCall, values: Mapping[str, Block]) -> dict[str, str]:
+def changed_arguments(call: ProposedCall, values: Mapping[str, Block]) -> dict[str, str]:
     """What someone changed in `arguments_form`. Slack may trim a value, and gives an empty one as null."""
     typed = {name: values[block][EDIT]["value"] or "" for block, name in _inputs(call).items()}
     return {name: value for name, value in typed.items() if value.strip() != call.fields[name].strip()}
 
 
-def form_error(call: ToolCall | None, values: Mapping[str, Block], reason: str) -> dict[str, str]:
+def form_error(call: ProposedCall | None, values: Mapping[str, Block], reason: str) -> dict[str, str]:
     """Slack shows an error only under an input: that of an argument which it names, or else the first."""
     named = (block for block, name in (_inputs(call) if call else {}).items() if f" {name}:" in reason)
     return {next(named, next(iter(values))): markup.clipped(reason, STATE_CHARS)}
 
 
-def _inputs(call: ToolCall) -> dict[str, str]:
+def _inputs(call: ProposedCall) -> dict[str, str]:
     """The names of the arguments that fit in a form, by the id of each one's block."""
     fitting = [name for name, value in call.fields.items() if markup.size(value) <= INPUT_CHARS]
     return {f"argument {place}": name for place, name in enumerate(fitting[:MAX_INPUTS])}

@@ -178,7 +178,7 @@ def test_a_stale_page_cannot_approve_a_newer_text(page, server, complaints):
     sign_in(page, server, "reviewer")
     newer = server.desk.edit(server.user("operator"), ref, body="Quite another text.")
     page.get_by_role("button", name="Approve and send").click()
-    page.get_by_role("alert").get_by_role("link", name=newer.ref).click()
+    page.get_by_role("alert").get_by_role("link", name=newer.ref).first.click()
     expect(page.locator(".prose")).to_have_text("Quite another text.")
     assert (stored(server, newer.ref).status, server.outbox()) == ("pending", [])
     assert "409" in complaints.pop()
@@ -229,7 +229,7 @@ def test_an_answer_is_laid_out_as_text_and_its_suggestion_is_a_button(page, mode
     command = f"/suppress {script.TO}"
     with served(**model.settings()) as server:
         ref = server.pending().ref
-        lines = [f"{ref} is waiting for review. {MARKUP}", f"Or else. See it with: baton show {ref}"]
+        lines = [f"{ref} is waiting for review. {MARKUP}", f"Or else. To decide: later, on {ref}"]
         text = "\n\n".join([*lines, "- one\n- *two*"])
         model.script(call("reply", text=text, suggestions=[command], show=[ref]))
         sign_in(page, server, "admin", "/chat")

@@ -6,13 +6,13 @@ import pytest
 
 from baton.desk.commands import named_values
 from baton.errors import InvalidInput
-from baton.records import ToolCall
+from baton.records import ProposedCall
 from tests.support import refunds
 from tests.support.chats import Chat
 from tests.support.model_server import call
 from tests.support.server import served
 
-CALL = ToolCall(tool="issue_refund", agent="support", arguments={"amount": 20, "reason": ""})
+CALL = ProposedCall(tool="issue_refund", agent="support", arguments={"amount": 20, "reason": ""})
 
 
 @pytest.fixture
