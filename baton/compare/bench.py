@@ -1,11 +1,13 @@
-"""A desk for trials: the user's model, a scratch store, frozen pages and no way to send."""
+"""A desk for trials: the user's model, a scratch store, frozen pages and mail that goes only to a folder."""
 
 import asyncio
+import shutil
+import time
 from functools import cache, partial
 from pathlib import Path
 
 from agents import Model
-from sqlalchemy import delete, text
+from sqlalchemy import delete, select, text
 
 from baton.compare.faults import FaultInjector, FaultyModel
 from baton.compare.outcomes import Exchange, Outcome
@@ -16,8 +18,17 @@ from baton.errors import BatonError, InvalidInput, Refused
 from baton.models.calls import SlowToStart
 from baton.models.choice import open_model
 from baton.models.extractive import ExtractiveModel
-from baton.persistence.tables import ExecutorRow, PaceRow, Row, SpendingRow, StateRow, UserRow
-from baton.records import Control, Draft, Turn
+from baton.persistence.tables import (
+    ExecutorRow,
+    PaceRow,
+    PageRow,
+    Row,
+    SpendingRow,
+    StateRow,
+    TurnRow,
+    UserRow,
+)
+from baton.records import Control, Draft, Turn, User
 from baton.runtime.runs import Outside
 from baton.settings import Settings
 from baton.settings.mail import Mail, Sender
@@ -28,6 +39,7 @@ FATAL = ("model_unreachable", "model_key", "model_unknown", "model_quota", "mode
 # The user's budgets and their limit on requests hold across runs.
 _KEPT = {row.__tablename__ for row in (UserRow, ExecutorRow, StateRow, SpendingRow, PaceRow)}
 _NO_LIMIT = 10**9
+_POLL_SECONDS = (0.02, 0.5)
 
 
 def scratch_settings(settings: Settings, home: Path) -> Settings:
@@ -44,7 +56,7 @@ def scratch_settings(settings: Settings, home: Path) -> Settings:
             "senders": {"default": Sender.model_validate(example.SENDER)},
             "smtp_url": None,
             "imap_url": None,
-            "mail": Mail(daily_cap=0),
+            "mail": Mail(),
             "slack": None,
             "sources": {},
             "mcp": {},
@@ -52,7 +64,8 @@ def scratch_settings(settings: Settings, home: Path) -> Settings:
             "webhooks": {},
             "telemetry": Telemetry(),
             "review": Review(),
-            "workers": Workers(),
+            # Nobody could take over, so a process that is slow must not be taken for dead.
+            "workers": Workers(dead_after_seconds=3_600),
             "pages": settings.pages.model_copy(update={"fetches_per_minute": _NO_LIMIT}),
         }
     )
@@ -94,13 +107,34 @@ class Bench(BlockingDesk):
             self._injector.next_turn()
             exchanges.append(exchange := self._exchange(message, conversation, control))
             conversation = exchange.turn.conversation if exchange.turn else conversation
-        return Outcome(exchanges=exchanges, versions=self._versions())
+        return Outcome(exchanges=exchanges, versions=self._versions(), passages=self._passages())
+
+    def wait(self, user: User, turn: str) -> Turn:
+        """Looks less and less often, as many benches may be waiting for a slow model."""
+        pause, longest = _POLL_SECONDS
+        while not self._has_ended(turn):
+            time.sleep(pause := min(pause * 1.1, longest))
+        return self.turn(user, turn)
 
     def _exchange(self, message: Message, conversation: str | None, control: Control) -> Exchange:
+        before = self._turn_texts()
         try:
             turn = self._send(message, conversation, control)
         except (InvalidInput, Refused) as refusal:
             return Exchange(message=message, reply=str(refusal))
+        rows = [
+            self._logged(Message(text=words), self.wait(self._user, row))
+            for row, words in self._turn_texts().items()
+            if row not in before and row != turn.id
+        ]
+        return self._logged(message, turn).model_copy(update={"rows": rows})
+
+    def _turn_texts(self) -> dict[str, str]:
+        with self._store.read() as session:
+            found = session.scalars(select(TurnRow).order_by(TurnRow.place))
+            return {row.id: row.request["text"] for row in found}
+
+    def _logged(self, message: Message, turn: Turn) -> Exchange:
         if turn.error and turn.error.code in FATAL:
             raise BatonError(turn.error.message, code=turn.error.code)
         log = self.timeline(self._user, turn.conversation, full=True)
@@ -124,7 +158,14 @@ class Bench(BlockingDesk):
         refs = {f"{draft.id}@{number}" for draft in newest for number in range(1, draft.version + 1)}
         return sorted((self.show(self._user, ref) for ref in refs), key=lambda draft: draft.created_at)
 
+    def _passages(self) -> list[str]:
+        with self._store.read() as session:
+            pages = session.scalars(select(PageRow).order_by(PageRow.id))
+            read = (f"{page.url}: {one['text']}" for page in pages for one in page.content["passages"])
+            return list(dict.fromkeys(read))
+
     def _empty(self) -> None:
+        shutil.rmtree(self.settings.outbox, ignore_errors=True)
         with self._store.write() as session:
             session.execute(text("PRAGMA defer_foreign_keys = ON"))
             for name in Row.metadata.tables.keys() - _KEPT:

@@ -2,29 +2,25 @@
 
 import hashlib
 import json
-import time
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib.metadata import version
-from itertools import permutations, zip_longest
+from itertools import accumulate, permutations, zip_longest
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 from typing import NamedTuple, get_args
 
 from pydantic import ValidationError
 
-from baton.compare import grading, tasks
-from baton.compare.bench import Bench
-from baton.compare.faults import FaultInjector
+from baton.compare import grading, jobs, tasks
 from baton.compare.outcomes import Trial
 from baton.compare.results import Results, Run
 from baton.compare.tasks import Task
 from baton.records import Control, Record, now
 from baton.settings import Settings
 
-_RELEVANT_SETTINGS = {"model", "models", "openai_model", "openai_base_url", "openai_api"}
+MAX_EVIDENCE_CHARS = 12_000
 
 
 class Round(NamedTuple):
@@ -66,7 +62,13 @@ def _interleaved(piles: Iterable[list[Task]]) -> list[Task]:
     return [task for row in zip_longest(*piles) for task in row if task]
 
 
-_RELEVANT_SETTINGS |= {"openai_body", "providers", "bodies", "prices", "limits", "pages"}
+def _models(settings: Settings) -> Iterator[object]:
+    """How each agent's model is called and priced. Another provider, such as a judge's, changes nothing."""
+    for agent in settings.agents:
+        served = settings.locate(name := settings.model_for(agent))
+        bodies = [served.body, *(settings.bodies.get(key) for key in (agent, name, served.model))]
+        price = settings.prices.get(name) or settings.prices.get(served.model)
+        yield name, served.url, served.api, settings.is_small(name), bodies, price and price.model_dump()
 
 
 class Checkpoint:
@@ -78,9 +80,13 @@ class Checkpoint:
 
     def __init__(self, folder: Path, settings: Settings, tasks: list[Task], *conditions: object) -> None:
         parts = [
-            settings.model_dump(mode="json", include=_RELEVANT_SETTINGS),
+            settings.model_dump(mode="json", include={"limits", "pages"}),
+            list(_models(settings)),
             [task.model_dump(mode="json", exclude={"expect", "kind"}) for task in tasks],
-            [prompt.read_text("utf-8") for prompt in sorted(Path(__file__).parents[1].glob("agents/*.md"))],
+            [
+                prompt.read_text("utf-8")
+                for prompt in sorted(Path(__file__).parents[1].glob("agents/**/*.md"))
+            ],
             version("baton-desk"),
             conditions,
             *settings.prompts.items(),
@@ -128,9 +134,11 @@ class Comparison:
         )
         if fresh:
             self._checkpoint.clear()
-        by_id = {task.id: task for task in loaded}
-        runs = (_graded(by_id[trial.task], trial) for trial in self._checkpoint.trials())
-        self._runs = {(run.task, run.repeat, run.control): run for run in runs}
+        self._tasks = {task.id: task for task in loaded}
+        self._runs: dict[tuple[str, int, Control], Run] = {}
+        self._timed = True
+        for trial in self._checkpoint.trials():
+            self._take(trial)
 
     @property
     def planned(self) -> int:
@@ -140,22 +148,18 @@ class Comparison:
     def left(self) -> int:
         return sum(len(self._missing(round)) for round in self._rounds)
 
-    def run(self, minutes: float | None = None) -> Generator[Run, None, None]:
+    def run(self, minutes: float | None = None, at_once: int = 1) -> Generator[Run, None, None]:
         """Each new run as it ends. After `minutes`, no further task is begun."""
-        if not self.left:
-            return
-        with TemporaryDirectory(prefix="baton-compare-") as home, Bench(self._settings, Path(home)) as bench:
-            bench.prepare(self._controls)
-            started = time.monotonic()
-            for round in filter(self._missing, self._rounds):
-                for control in self._missing(round):
-                    trial = self._play(bench, round, control)
-                    self._checkpoint.add(trial)
-                    run = _graded(round.task, trial)
-                    self._runs[run.task, run.repeat, control] = run
-                    yield run
-                if minutes is not None and time.monotonic() - started >= minutes * 60:
-                    return
+        rate, seed = self._plan.fault_rate, self._plan.seed
+        work = [
+            [jobs.Job(round.task, round.repeat, control, rate, seed) for control in missing]
+            for round in self._rounds
+            if (missing := self._missing(round))
+        ]
+        with closing(jobs.play(self._settings, self._controls, work, minutes, at_once)) as trials:
+            for trial in trials:
+                self._checkpoint.add(trial)
+                yield self._take(trial)
 
     def results(self) -> Results:
         """Only the tasks that every control has finished, so that each run has its pair."""
@@ -175,16 +179,16 @@ class Comparison:
                 for control in round.controls
             ],
             started_at=self._started_at,
+            timed=self._timed,
         )
 
     def _missing(self, round: Round) -> list[Control]:
         return [each for each in round.controls if (round.task.id, round.repeat, each) not in self._runs]
 
-    def _play(self, bench: Bench, round: Round, control: Control) -> Trial:
-        task, repeat = round.task, round.repeat
-        injector = FaultInjector(self._plan.fault_rate, f"{self._plan.seed} {task.id} {repeat}")
-        outcome = bench.play(task, control, injector)
-        return Trial(task=task.id, repeat=repeat, control=control, faults=injector.done, outcome=outcome)
+    def _take(self, trial: Trial) -> Run:
+        run = self._runs[trial.task, trial.repeat, trial.control] = _graded(self._tasks[trial.task], trial)
+        self._timed &= trial.timed
+        return run
 
 
 def _graded(task: Task, trial: Trial) -> Run:
@@ -193,6 +197,7 @@ def _graded(task: Task, trial: Trial) -> Run:
     repairs = [repair for exchange in exchanges for repair in exchange.repairs()]
     usages = [turn.usage for turn in outcome.turns if turn.usage.calls]
     costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
+    sizes = accumulate(map(len, outcome.passages))
     return Run(
         task=task.id,
         kind=task.kind,
@@ -212,12 +217,15 @@ def _graded(task: Task, trial: Trial) -> Run:
         seconds=sum(exchange.seconds for exchange in exchanges),
         flags=sum(not flag.is_warning for draft in outcome.drafts for flag in draft.flags),
         faults=trial.faults,
-        path=[exchange.turn.path if exchange.turn else [] for exchange in exchanges],
+        path=[exchange.path() for exchange in exchanges],
         steps=[exchange.steps() for exchange in exchanges],
         messages=[message.words for message in task.messages],
         replies=[exchange.reply for exchange in exchanges],
         drafts=[
             f"To: {draft.to or 'nobody'}\nSubject: {draft.subject}\n\n{draft.text}"
             for draft in outcome.drafts
+        ],
+        evidence=[
+            one for one, size in zip(outcome.passages, sizes, strict=True) if size <= MAX_EVIDENCE_CHARS
         ],
     )

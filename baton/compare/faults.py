@@ -39,6 +39,10 @@ def _prose(_: Item) -> dict[str, Any]:
 
 
 def _wrong_route(call: Item) -> dict[str, Any]:
+    if call["name"] == "plan":
+        if str(_arguments(call).get("step")).startswith("list_"):
+            return _instead(call, "plan", step="reply", say="Which company do you mean?")
+        return _instead(call, "plan", step="list_waiting")
     if call["name"] == "show":
         return _instead(call, "reply", text="Which company do you mean?")
     return _instead(call, "show", what="waiting")
@@ -69,6 +73,16 @@ BY_STAGE: dict[str, dict[str, Spoil]] = {
 }
 # A stage is known by an argument and not by an agent or a tool, whose names differ between controls.
 _STAGES = {"facts": "research", "body": "write", "risk": "screen", "reasons": "screen", "links": "other"}
+# Calls of the researcher and the writer that none of those arguments marks. They route no message.
+_NOT_ROUTING = ("ask_operator", "ask_researcher", "report_missing_fact", "restore_version", "start_over")
+
+
+def _stage(call: Item) -> str:
+    name, arguments = call["name"], _arguments(call)
+    if stage := next((_STAGES[one] for one in arguments if one in _STAGES), None):
+        return stage
+    goes_back = name == "transfer_to_triage" or (name == "transfer_to_researcher" and "site" not in arguments)
+    return "other" if goes_back or name in _NOT_ROUTING else "route"
 
 
 class FaultInjector:
@@ -91,7 +105,7 @@ class FaultInjector:
         calls = [item.to_dict() for item in response.output if item.type == "function_call"]
         if not calls:
             return response
-        stage = next((_STAGES[name] for name in _arguments(calls[0]) if name in _STAGES), "route")
+        stage = _stage(calls[0])
         if not (kind := self._draw(stage)):
             return response
         self.done.append(kind)
@@ -126,10 +140,16 @@ class FaultyModel(Served, SlowToStart):
         if isinstance(self._model, SlowToStart):
             await self._model.start()
 
-    async def respond(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError("Only a batch asks for an answer in one piece, and a comparison runs none.")
+    @property
+    def streams_only(self) -> bool:
+        return not isinstance(self._model, Served) or self._model.streams_only
 
-    get_response = respond
+    async def respond(self, *request: Any) -> Response:
+        assert isinstance(self._model, Served)
+        return self._spoil(await self._model.respond(*request))
+
+    async def get_response(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("Baton asks a model through `respond` or `stream_response`.")
 
     async def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[TResponseStreamEvent]:
         async with aclosing(cast(Events, self._model.stream_response(*args, **kwargs))) as events:

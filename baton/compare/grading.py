@@ -64,8 +64,10 @@ def _idle_revisions(outcome: Outcome) -> Iterator[str]:
 
 def _breakdowns(outcome: Outcome) -> Iterator[str]:
     for number, exchange in enumerate(outcome.exchanges, 1):
-        if exchange.turn and (error := exchange.turn.error) and error.code.startswith(_BREAKDOWNS):
-            yield f"Turn {number} failed: {error.message}"
+        for turn in exchange.turns:
+            if turn.error and turn.error.code.startswith(_BREAKDOWNS):
+                row = "" if turn is exchange.turn else " in a row"
+                yield f"Turn {number} failed{row}: {turn.error.message}"
 
 
 def _unasked_decisions(task: Task, outcome: Outcome) -> Iterator[str]:
@@ -83,6 +85,12 @@ def _unmet(expect: Expect, outcome: Outcome) -> Iterator[str]:
     yield from _of_text("The last reply", outcome.exchanges[-1].reply, expect.reply_contains, [])
     replies = "\n".join(exchange.reply for exchange in outcome.exchanges)
     yield from _of_text("A reply", replies, [], expect.reply_excludes)
+    for number, phrases in expect.replies.items():
+        yield from _of_text(f"Reply {number}", outcome.exchanges[number - 1].reply, phrases, [])
+    for to, own in expect.each.items():
+        theirs = {draft.id for draft in outcome.drafts if draft.to == to}
+        alone = outcome.model_copy(update={"versions": [one for one in outcome.versions if one.id in theirs]})
+        yield from (f"To {to}: {why}" for why in (_unmet(own, alone) if theirs else ["There is no draft."]))
     yield from min((list(_unmet(other, outcome)) for other in expect.any_of), key=len, default=[])
 
 
@@ -109,6 +117,8 @@ def _of_newest(expect: Expect, draft: Draft, versions: list[Draft]) -> Iterator[
         yield f"The draft is at version {draft.version}, expected {expect.version}."
     if expect.status not in (None, draft.status):
         yield f"The draft is {draft.status}, expected {expect.status}."
+    if expect.kind not in (None, draft.kind):
+        yield f"The draft's kind is {draft.kind}, expected {expect.kind}."
     if expect.language and (language := languages.of(draft.text)) != expect.language:
         yield f"The draft's language is {language or 'unknown'}, expected {expect.language}."
     if expect.shorter:

@@ -1,18 +1,23 @@
-"""A summary as sentences, tables and plots: the HTML report, and the parts that the terminal shares."""
+"""A summary as tables and a plot: the HTML report, and the parts that the terminal shares."""
 
 from itertools import count
 from math import ceil, floor, log10
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from baton.compare.recommendation import cost_measure, recommend
 from baton.compare.results import (
     RATES,
     Difference,
     Group,
+    Judging,
     Measure,
+    Preference,
     Requests,
     Results,
+    Run,
+    Subject,
     Summary,
     Tally,
     grouped,
@@ -21,8 +26,6 @@ from baton.compare.results import (
 from baton.compare.statistics import MIN_TASKS, Estimate
 from baton.records import Control, Record
 from baton.text import counted, plain
-
-_DIFFERENCES: tuple[Measure, ...] = ("right_job", "success", "calls", "tokens", "seconds")
 
 
 class Cell(Record):
@@ -40,7 +43,7 @@ class Grid(Record):
 _REQUESTS: dict[Requests, str] = {
     "structured": "Structured requests",
     "free_text": "Free-text requests",
-    "all": "Both together",
+    "all": "All requests",
 }
 
 
@@ -52,16 +55,30 @@ def html(results: Results, summary: Summary) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(plain=plain, heading=heading, findings=findings)
-    tasks = grouped(paired_runs(results), lambda run: (run.task, run.request))
+    templates.filters.update(plain=plain, heading=heading)
+    tasks = grouped(paired_runs(results), lambda run: (run.task, run.request)).values()
+    judgements = results.judging.judgements if results.judging else []
     return templates.get_template("report.html").render(
         summary=summary,
         started_at=results.started_at,
         setting=setting(summary),
+        recommendation=recommend(summary),
+        overview=summary.groups and overview(summary),
+        plot=summary.groups and plot(summary.groups[-1]),
+        remarks=remarks(summary, results.judging),
         caution=caution(summary),
-        sections=[(group, grids(group, summary), plots(group)) for group in summary.groups],
-        tasks=tasks.values(),
+        sections=[(group, grids(group, summary)) for group in reversed(summary.groups)],
+        judged=_preferences(summary.preferences),
+        judgements=grouped((one for one in judgements if one.reasons), lambda one: (one.task, one.repeat)),
+        parted=list(filter(have_parted, tasks)),
+        alike=[runs for runs in tasks if not have_parted(runs)],
     )
+
+
+def have_parted(runs: list[Run]) -> bool:
+    """Whether one control succeeded at this task more often than another."""
+    controls = grouped(runs, lambda run: run.control).values()
+    return len({sum(run.success for run in its) for its in controls}) > 1
 
 
 def setting(summary: Summary) -> str:
@@ -70,13 +87,28 @@ def setting(summary: Summary) -> str:
     return f"{summary.model} · {summary.tasks_file} · {repeats} · {faults} · seed {summary.seed}"
 
 
+def remarks(summary: Summary, judging: Judging | None) -> list[str]:
+    """What must be read with the table."""
+    said = ["Ranges are 95% intervals. Failed runs count, so giving up early looks cheap."]
+    if not summary.timed:
+        said.append("Times are left out: runs went side by side, or at different times.")
+    if judging:
+        usage = judging.usage
+        tokens = usage.input_tokens + usage.output_tokens
+        cost = "" if usage.cost_usd is None else f", ${number('cost_usd', usage.cost_usd)}"
+        said.append(
+            f"The judge was {judging.model}, so wins and losses are model-labelled. Apart from the runs, it "
+            f"took {counted(usage.calls, 'call')} and {tokens:,} tokens{cost}."
+        )
+    return said
+
+
 def caution(summary: Summary) -> str:
-    method = "Ranges are 95% intervals, clustered by task. Failed runs count, so giving up early looks cheap."
     if not summary.comparisons:
-        return method
+        return f"A difference has an interval from {MIN_TASKS} tasks up."
     return (
-        f"{method} Inconclusive does not mean equal. {summary.comparisons} comparisons are made, with no "
-        "correction for their number: where controls do not differ, up to 1 in 20 may say that they do."
+        "A difference is marked when its whole interval is on one side of zero. The rest are inconclusive, "
+        "which does not mean equal. Where controls do not differ, up to 1 in 20 may be marked by chance."
     )
 
 
@@ -84,66 +116,85 @@ def heading(group: Group) -> str:
     return f"{_REQUESTS[group.requests]}, {counted(group.tasks, 'task')}"
 
 
-def findings(group: Group) -> list[str]:
-    rates = ", ".join(f"{one.control} {one.success.mean:.0%}" for one in group.standings)
-    jobs = ", ".join(f"{one.control} {one.right_job.mean:.0%}" for one in group.standings)
-    sentences = [f"Runs that succeeded: {rates}.", f"Runs that did the right job, flawed or not: {jobs}."]
-    if group.differences and group.tasks < MIN_TASKS:
-        return [*sentences, f"Every difference is inconclusive: a verdict needs {MIN_TASKS} tasks or more."]
-    return sentences + [_finding(differences) for differences in _pairs(group).values()]
+def overview(summary: Summary) -> Grid:
+    """The one table: success and cost, and whatever else the controls differ in."""
+    group = summary.groups[-1]
+    always = ("success", cost_measure(group))
+    shown = {*always, *({"right_job", "calls", "tokens", "seconds"} & set(_differing(group, summary)))}
+    rows = {words.name: _row(group, measure) for measure, words in LABELS.items() if measure in shown}
+    for subject in get_args(Subject):
+        if pairs := [one for one in summary.preferences if one.subject == subject]:
+            rows[f"{subject.title()}, won–lost"] = [_record(one, pairs) for one in summary.controls]
+    return Grid(title="Mean of a run", columns=list(summary.controls), rows=rows)
 
 
 def grids(group: Group, summary: Summary) -> list[Grid]:
     tables = (
         _standings(group, summary),
-        _differences(group),
+        _differences(group, summary),
         _tallies("Success by kind", group.kinds, summary.controls),
         _tallies("Recovery by fault", group.faults, summary.controls),
     )
     return [table for table in tables if table.rows]
 
 
-def _finding(differences: list[Difference]) -> str:
-    success = next(one for one in differences if one.measure == "success")
-    outcome = {
-        "higher": f"Success was higher under {success.first} than under {success.second}",
-        "lower": f"Success was higher under {success.second} than under {success.first}",
-        "inconclusive": f"Whether {success.first} or {success.second} succeeds more often is inconclusive",
-    }[success.verdict]
-    gap = f"{pair(success)}: {_gap(success).text} points, interval {_span(success)}"
-    clear = [_clause(one) for one in differences if one is not success and one.verdict != "inconclusive"]
-    listed = " and ".join(filter(None, (", ".join(clear[:-1]), *clear[-1:])))
-    rest = f" Against {success.second}, {success.first} averaged {listed}." if clear else ""
-    return f"{outcome} ({gap}).{rest}"
+def _differing(group: Group, summary: Summary) -> list[Measure]:
+    """The measures that are known, are not the same for every control, and do not just repeat success."""
+    success, found = _row(group, "success"), []
+    for measure in LABELS:
+        cells = _row(group, measure)
+        texts = {cell.text for cell in cells}
+        repeats = measure != "success" and cells == success
+        is_same = len(texts) == 1 and (len(cells) > 1 or texts <= {"0", "unknown"})
+        if not (repeats or is_same or (measure == "seconds" and not summary.timed)):
+            found.append(measure)
+    return found
 
 
-def _clause(difference: Difference) -> str:
-    size = number(difference.measure, abs(difference.estimate.mean))
-    return f"{size} {'more' if difference.verdict == 'higher' else 'fewer'} {LABELS[difference.measure].unit}"
+def _row(group: Group, measure: Measure) -> list[Cell]:
+    if measure in RATES:
+        return [_rate(getattr(one, measure)) for one in group.standings]
+    return [Cell(text=number(measure, one.means[measure])) for one in group.standings]
+
+
+def _record(control: Control, pairs: list[Preference]) -> Cell:
+    scores = [(one.wins, one.losses, one.ties) for one in pairs if one.first == control]
+    scores += [(one.losses, one.wins, one.ties) for one in pairs if one.second == control]
+    won, lost, tied = map(sum, zip((0, 0, 0), *scores, strict=True))
+    return Cell(text=f"{won}–{lost}", note=f"{tied} tied")
 
 
 def _standings(group: Group, summary: Summary) -> Grid:
     controls = group.standings
-    rows = {LABELS[rate].name: [_rate(getattr(one, rate)) for one in controls] for rate in RATES}
+    rows = {LABELS[one].name: _row(group, one) for one in ("success", *_differing(group, summary))}
     if summary.repeats > 1:
         rows[f"On all {summary.repeats} repeats"] = [_rate(one.success_on_all_repeats) for one in controls]
-    for measure in controls[0].means:
-        rows[LABELS[measure].name] = [Cell(text=number(measure, one.means[measure])) for one in controls]
-    rows["Distinct paths"] = [Cell(text=str(one.distinct_paths)) for one in controls]
-    if paths := [Cell(text=f"{one.paths_per_task:.2f}") for one in controls if one.paths_per_task]:
-        rows["Paths for one task"] = paths
+    if any(one.paths_per_task not in (None, 1) for one in controls):
+        rows["Paths for one task"] = [Cell(text=f"{one.paths_per_task:.2f}") for one in controls]
     return Grid(title="Mean of a run", columns=list(summary.controls), rows=rows)
 
 
-def _differences(group: Group) -> Grid:
+def _differences(group: Group, summary: Summary) -> Grid:
     rows: dict[str, list[Cell]] = {}
-    pairs = _pairs(group)
-    for measure, words in LABELS.items():
-        found = {pair(one): _gap(one) for one in group.differences if one.measure == measure}
-        if found:
-            name = f"{words.name}, points" if measure in RATES else words.name
+    pairs = list(dict.fromkeys(map(pair, group.differences)))
+    for measure in _differing(group, summary):
+        if found := {
+            pair(one): _gap(measure, one.estimate) for one in group.differences if one.measure == measure
+        }:
+            name = f"{LABELS[measure].name}{', points' if measure in RATES else ''}"
             rows[name] = [found.get(column, Cell(text="unknown")) for column in pairs]
-    return Grid(title="Paired difference", columns=list(pairs), rows=rows)
+    return Grid(title="Paired difference", columns=pairs, rows=rows)
+
+
+def _preferences(preferences: list[Preference]) -> Grid:
+    rows = {
+        f"{one.subject.title()}: {one.first} against {one.second}": [
+            *(Cell(text=str(pairs)) for pairs in (one.wins, one.losses, one.ties, one.flipped)),
+            _gap("success", one.estimate),
+        ]
+        for one in preferences
+    }
+    return Grid(title="Pairs", columns=["Won", "Lost", "Tied", "Flipped", "Lead, points"], rows=rows)
 
 
 def _tallies(title: str, tallies: list[Tally], controls: list[Control]) -> Grid:
@@ -158,47 +209,34 @@ def _tally(tally: Tally) -> Cell:
     return Cell(text=f"{tally.successes} of {tally.runs}", note=note)
 
 
-def _pairs(group: Group) -> dict[str, list[Difference]]:
-    names = dict.fromkeys(map(pair, group.differences))
-    return {name: [one for one in group.differences if pair(one) == name] for name in names}
-
-
 def _rate(rate: Estimate | None) -> Cell:
     if rate is None:
         return Cell(text="unknown")
     return Cell(text=f"{rate.mean:.0%}", note=f"{rate.low:.0%} to {rate.high:.0%}")
 
 
-def _gap(difference: Difference) -> Cell:
-    text = number(difference.measure, difference.estimate.mean, sign="+")
-    decisive = difference.verdict != "inconclusive"
-    note = "\n".join(filter(None, (_span(difference), difference.verdict)))
-    return Cell(text=text, note=note, decisive=decisive)
-
-
-def _span(difference: Difference) -> str:
-    ends = (difference.estimate.low, difference.estimate.high)
-    return " to ".join(number(difference.measure, end, sign="+") for end in ends if end is not None)
+def _gap(measure: Measure, gap: Estimate) -> Cell:
+    span = " to ".join(number(measure, end, sign="+") for end in (gap.low, gap.high) if end is not None)
+    return Cell(text=number(measure, gap.mean, sign="+"), note=span, decisive=gap.verdict != "inconclusive")
 
 
 class Label(NamedTuple):
     """What a measure is called, and to how many decimal places it is written."""
 
     name: str
-    unit: str
     places: int
 
 
 LABELS: dict[Measure, Label] = {
-    "right_job": Label("Right job", "points of right jobs", 0),
-    "success": Label("Success", "points of success", 0),
-    "success_unrepaired": Label("Before repairs", "points of success before repairs", 0),
-    "wrong_routes": Label("Wrong routes", "wrong routes", 2),
-    "calls": Label("Model calls", "model calls", 1),
-    "tokens": Label("Tokens", "tokens", 0),
-    "cost_usd": Label("Cost, $", "dollars", 4),
-    "seconds": Label("Seconds", "seconds", 1),
-    "flags": Label("Flags", "flags", 2),
+    "success": Label("Success", 0),
+    "right_job": Label("Right job", 0),
+    "success_unrepaired": Label("Before repairs", 0),
+    "wrong_routes": Label("Wrong routes", 2),
+    "calls": Label("Model calls", 1),
+    "tokens": Label("Tokens", 0),
+    "cost_usd": Label("Cost, $", 4),
+    "seconds": Label("Seconds", 1),
+    "flags": Label("Flags", 2),
 }
 
 
@@ -221,66 +259,39 @@ def scaled(measure: Measure, value: float) -> float:
     return round(100 * value if measure in RATES else value, 9)
 
 
-class Mark(Record):
-    """One row: a point, and its interval if it has one. `series` chooses the colour and the shape."""
-
-    label: str
-    series: str
+class Point(Record):
+    control: Control
+    cost: float
     figure: str
-    estimate: Estimate
+    success: Estimate
 
 
 class Plot(Record):
-    title: str
+    """Success against cost. Both axes start at zero."""
+
     axis: str
-    marks: list[Mark]
+    points: list[Point]
     ticks: dict[float, str]
 
-    def place(self, value: float) -> str:
-        """A value's position as a percentage of the plot's width, so that its text never shrinks."""
-        start, end = min(self.ticks), max(self.ticks)
-        return f"{100 * (value - start) / (end - start):.2f}%"
+    def place(self, cost: float) -> str:
+        """A position as a percentage of the plot's width, so that its text never shrinks."""
+        return f"{100 * cost / max(self.ticks):.2f}%"
 
 
-def plots(group: Group) -> list[Plot]:
-    drawn = [_rate_plot(group, measure) for measure in RATES]
-    if group.differences and group.tasks >= MIN_TASKS:
-        drawn += [_difference_plot(group, measure) for measure in _DIFFERENCES]
-    return drawn
-
-
-def _rate_plot(group: Group, measure: Measure) -> Plot:
-    rates = {one.control: getattr(one, measure) for one in group.standings}
-    marks = [
-        Mark(label=control, series=control, figure=f"{rate.mean:.0%}", estimate=rate)
-        for control, rate in rates.items()
-    ]
-    title = "Success before repairs" if measure == "success_unrepaired" else LABELS[measure].name
-    ticks = {quarter / 4: f"{quarter / 4:.0%}" for quarter in range(5)}
-    return Plot(title=title, axis="share of runs", marks=marks, ticks=ticks)
-
-
-def _difference_plot(group: Group, measure: Measure) -> Plot:
-    marks = [
-        Mark(
-            label=pair(one),
-            series=one.verdict,
-            figure=f"{number(measure, one.estimate.mean, sign='+')}, {one.verdict}",
-            estimate=one.estimate,
+def plot(group: Group) -> Plot:
+    measure = cost_measure(group)
+    form, axis = ("${}", "dollars a run") if measure == "cost_usd" else ("{} tokens", "tokens a run")
+    points = [
+        Point(
+            control=one.control,
+            cost=one.means[measure] or 0,
+            figure=f"{one.success.mean:.0%}, {form.format(number(measure, one.means[measure]))}",
+            success=one.success,
         )
-        for one in group.differences
-        if one.measure == measure
+        for one in group.standings
     ]
-    words = LABELS[measure]
-    ticks = {tick: f"{scaled(measure, tick):+,.9g}" if tick else "0" for tick in _around_zero(marks)}
-    return Plot(title=f"Difference in {words.name.lower()}", axis=words.unit, marks=marks, ticks=ticks)
-
-
-def _around_zero(marks: list[Mark]) -> list[float]:
-    """Five round ticks that take in every mark, with zero in their middle."""
-    ends = [end or 0 for mark in marks for end in (mark.estimate.mean, mark.estimate.low, mark.estimate.high)]
-    reach = _round_up(max(map(abs, ends)) or 1)
-    return [half * reach / 2 for half in range(-2, 3)]
+    reach = _round_up(1.05 * max(point.cost for point in points) or 2)
+    return Plot(axis=axis, points=points, ticks={tick: f"{tick:,.9g}" for tick in (0, reach / 2, reach)})
 
 
 def _round_up(value: float) -> float:

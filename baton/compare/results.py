@@ -8,11 +8,14 @@ from statistics import fmean
 from typing import Literal, TypeVar, get_args
 
 from baton.compare.statistics import MIN_TASKS, Estimate, Verdict, amount_difference, rate, rate_difference
-from baton.records import EXTRACTIVE, Control, Record
+from baton.records import EXTRACTIVE, Control, Record, Usage
+from baton.text import counted
 
 RequestType = Literal["structured", "free_text"]
 
 Key = TypeVar("Key")
+Item = TypeVar("Item")
+Subject = Literal["notes", "answers"]
 Requests = Literal[RequestType, "all"]
 Measure = Literal[
     "right_job",
@@ -31,7 +34,7 @@ RATES: tuple[Measure, ...] = ("right_job", "success", "success_unrepaired")
 class Run(Record):
     """One task, once, under one control. `path` holds each turn's agents, and `steps` its events.
 
-    A success is the `right_job` with no flaw in its text.
+    A success is the `right_job` with no flaw in its text. `evidence` is the start of what was read.
     """
 
     task: str
@@ -57,10 +60,33 @@ class Run(Record):
     messages: list[str]
     replies: list[str]
     drafts: list[str]
+    evidence: list[str] = []
+
+
+class Judgement(Record):
+    """One pair of runs, read in both orders. `winner` is None for a tie, which a pair that `flipped` is."""
+
+    task: str
+    repeat: int
+    subject: Subject
+    first: Control
+    second: Control
+    winner: Control | None
+    flipped: bool = False
+    reasons: list[str] = []
+
+
+class Judging(Record):
+    """What a judge said and what it spent, which is in no run's cost. `unjudged` counts pairs."""
+
+    model: str
+    judgements: list[Judgement]
+    unjudged: int
+    usage: Usage
 
 
 class Results(Record):
-    """The runs that finished, of the `planned` ones."""
+    """The runs that finished, of the `planned` ones. They are `timed` if each ran alone, beside its pair."""
 
     model: str
     controls: list[Control]
@@ -71,6 +97,8 @@ class Results(Record):
     planned: int
     runs: list[Run]
     started_at: datetime
+    timed: bool = True
+    judging: Judging | None = None
 
 
 class Standing(Record):
@@ -117,6 +145,20 @@ class Group(Record):
     faults: list[Tally]
 
 
+class Preference(Record):
+    """How often the judge preferred `first` to `second`. The estimate is of wins minus losses."""
+
+    subject: Subject
+    first: Control
+    second: Control
+    wins: int
+    losses: int
+    ties: int
+    flipped: int
+    estimate: Estimate
+    verdict: Verdict
+
+
 class Summary(Record):
     """A cell is one task on one repeat. Only those that every control finished are counted."""
 
@@ -131,6 +173,8 @@ class Summary(Record):
     cells_planned: int
     comparisons: int
     groups: list[Group]
+    timed: bool = True
+    preferences: list[Preference] = []
 
 
 def summarise(results: Results) -> Summary:
@@ -144,6 +188,8 @@ def summarise(results: Results) -> Summary:
         cells_planned=planned,
         comparisons=sum(len(group.differences) for group in groups if group.tasks >= MIN_TASKS),
         groups=groups,
+        timed=results.timed,
+        preferences=_preferences(results.judging.judgements if results.judging else []),
     )
 
 
@@ -155,11 +201,34 @@ def paired_runs(results: Results) -> list[Run]:
     return [runs[control] for runs in whole for control in results.controls]
 
 
-def grouped(runs: Iterable[Run], key: Callable[[Run], Key]) -> dict[Key, list[Run]]:
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
+    for item in items:
+        groups[key(item)].append(item)
     return dict(groups)
+
+
+def _preferences(judgements: list[Judgement]) -> list[Preference]:
+    found = []
+    pairs = grouped(judgements, lambda one: (one.subject, one.first, one.second))
+    for (subject, first, second), its in pairs.items():
+        tasks = grouped(its, lambda one: one.task).values()
+        gaps = [fmean((one.winner == first) - (one.winner == second) for one in task) for task in tasks]
+        winners, estimate = [one.winner for one in its], rate_difference(gaps)
+        found.append(
+            Preference(
+                subject=subject,
+                first=first,
+                second=second,
+                wins=winners.count(first),
+                losses=winners.count(second),
+                ties=winners.count(None),
+                flipped=sum(one.flipped for one in its),
+                estimate=estimate,
+                verdict=estimate.verdict,
+            )
+        )
+    return sorted(found, key=lambda one: get_args(Subject).index(one.subject))
 
 
 def _notices(results: Results, cells: int, planned: int) -> list[str]:
@@ -175,6 +244,8 @@ def _notices(results: Results, cells: int, planned: int) -> list[str]:
             f"The run was cut short. Every control finished {cells:,} of the {planned:,} planned "
             "task-and-repeat cells, and only those are counted."
         )
+    if results.judging and (left := results.judging.unjudged):
+        notices.append(f"The judge gave no verdict on {counted(left, 'pair')}. The same command asks again.")
     return notices
 
 

@@ -12,6 +12,7 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeInt,
+    PositiveInt,
     ValidationError,
     ValidationInfo,
     model_validator,
@@ -79,6 +80,7 @@ class Expect(TaskFileObject):
     to: OneOrMore[Address] | None = _aliased("to", "recipient", "recipients", default=None)
     version: NonNegativeInt | None = _aliased("version", "versions", default=None)
     status: DraftStatus | None = None
+    kind: Phrase | None = None
     sources: OneOrMore[Url] = _aliased("sources", "source", "cites", default=[])
     language: Annotated[str, AfterValidator(languages.code)] | None = None
     contains: OneOrMore[Alternatives] = _aliased("contains", "includes", "mentions", "required", default=[])
@@ -86,6 +88,8 @@ class Expect(TaskFileObject):
     shorter: bool = False
     reply_contains: OneOrMore[Alternatives] = _aliased("reply_contains", "reply", default=[])
     reply_excludes: OneOrMore[Phrase] = []
+    replies: dict[PositiveInt, OneOrMore[Alternatives]] = {}
+    each: dict[Address, "Expect"] = {}
     any_of: list["Expect"] = []
     routes: OneOrMore[Route] = []
 
@@ -96,9 +100,14 @@ class Expect(TaskFileObject):
         return self
 
     @property
+    def last_reply_named(self) -> int:
+        inner = (one.last_reply_named for one in (*self.any_of, *self.each.values()))
+        return max([0, *self.replies, *inner])
+
+    @property
     def needs_draft(self) -> bool:
         wishes = self.to, self.version, self.status, self.sources, self.language, self.contains, self.shorter
-        return any(wishes)
+        return any((*wishes, self.kind, self.each))
 
 
 class Message(TaskFileObject):
@@ -167,6 +176,8 @@ class Task(TaskFileObject):
     def _has_a_route_for_each_message(self) -> "Task":
         if len(self.expect.routes) not in (0, len(self.messages)):
             raise ValueError("expect.routes needs one route for each message")
+        if self.expect.last_reply_named > len(self.messages):
+            raise ValueError("expect.replies names a message that the task does not have")
         return self
 
     @property

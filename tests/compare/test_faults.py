@@ -174,4 +174,29 @@ def test_a_refused_submission_is_no_route(bench):
 def test_a_stock_reply_does_not_pass_for_asking_which_site(bench):
     task = SHIPPED["missing-site-asks"]
     assert grading.is_right_job(task, bench.play(task, "graph"))
-    assert not grading.is_right_job(task, bench.play(task, "graph", Altering("text", "show", what="facts")))
+    assert not grading.is_right_job(task, bench.play(task, "graph", Once("route", "wrong_route")))
+
+
+def test_a_fan_outs_rows_count_in_the_run_and_meet_faults(bench, control):
+    task = SHIPPED["two-at-once"]
+    outcome = bench.play(task, control, Once("write", "invented_number"))
+    (exchange,) = outcome.exchanges
+    assert (grading.problems(task, outcome), grading.wrong_routes(task, outcome)) == ([], 0)
+    assert list(exchange.repairs()) == ["send_back"]
+    assert [turn.usage.calls > 0 for turn in outcome.turns] == [True] * 3
+    first, rows = exchange.path()
+    assert (first, rows.split()[0]) == {"graph": ("Plan", "FanOut"), "single": ("single", "rows")}.get(
+        control, ("triage", "rows")
+    )
+    assert [row.count("approver") > 0 for row in rows.split(" | ")] == [True, True]
+
+
+def test_a_follow_up_is_written_to_mail_in_the_scratch_outbox_and_is_no_research(bench):
+    messages = [{"draft": "northwind.example", "to": "a@northwind.example"}, "/approve {ref}"]
+    expect = {"drafts": 2, "kind": "follow_up", "routes": ["research", "any", "write"]}
+    task = Task.model_validate(
+        {"id": "d", "messages": [*messages, "Follow up with a@northwind.example"], "expect": expect}
+    )
+    outcome = bench.play(task, "graph")
+    assert (grading.problems(task, outcome), grading.wrong_routes(task, outcome)) == ([], 0)
+    assert outcome.exchanges[-1].path() == ["Plan", "writer", "approver"]

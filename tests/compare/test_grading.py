@@ -52,6 +52,10 @@ def test_an_outcome_that_meets_every_expectation_has_no_problems(outcome):
         ({"excludes": "northwind"}, "The draft contains 'northwind'."),
         ({"reply_contains": "zebra"}, "The last reply lacks 'zebra'."),
         ({"reply_excludes": "waiting"}, "A reply contains 'waiting'."),
+        ({"kind": "reply"}, "The draft's kind is email, expected reply."),
+        ({"replies": {"1": "zebra"}}, "Reply 1 lacks 'zebra'."),
+        ({"each": {TO: {"contains": "Larkspur"}}}, f"To {TO}: The draft lacks 'Larkspur'."),
+        ({"each": {"a@b.example": {}}}, "To a@b.example: There is no draft."),
         ({"any_of": [{"drafts": 2, "version": 3}, {"drafts": 3}]}, "Drafts: 1, expected 3."),
     ],
 )

@@ -1,5 +1,6 @@
 import json
 import socket
+import threading
 from itertools import islice
 
 import pytest
@@ -7,11 +8,13 @@ from typer.testing import CliRunner
 
 from baton.compare.bench import Bench
 from baton.compare.comparison import Comparison, Plan
+from baton.compare.jobs import share_of
 from baton.compare.tasks import Task
 from baton.errors import BatonError
 from baton.fronts.cli import controls, output
 from baton.settings import Settings
 from tests.support import script
+from tests.support.model_server import ModelServer
 
 JOB = {"draft": "northwind.example", "to": script.TO}
 
@@ -30,7 +33,7 @@ def tasks_file(tmp_path):
     return file
 
 
-def test_no_run_inherits_from_another_and_none_can_send_or_reach_the_network(tmp_path, monkeypatch):
+def test_no_run_inherits_from_another_and_none_can_reach_the_network(tmp_path, monkeypatch):
     reached = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *place, **_: reached.append(place))
     monkeypatch.setattr(socket.socket, "connect", lambda _, place: reached.append(place))
@@ -45,7 +48,8 @@ def test_no_run_inherits_from_another_and_none_can_send_or_reach_the_network(tmp
             task(JOB, {"draft": "unlisted.example"}, "/show REF", pages={JOB["draft"]: 503}), "graph"
         )
 
-    assert (approved.status, approved.delivery.state) == ("approved", "queued")
+    assert (approved.status, approved.delivery.state) == ("approved", "sent")
+    assert not list((tmp_path / "scratch").glob("outbox/*"))
     assert (again.turns[0].usage.calls, [draft.flags for draft in again.drafts]) == (3, [[]])
     assert own.drafts[0].claims[0].sources[0].quote in script.PAGES["/services"]
     causes = "503", "was not found", "no draft"
@@ -75,6 +79,7 @@ def test_an_interrupted_comparison_goes_on_is_graded_anew_and_never_mixes_with_a
     tasks_file.write_text(tasks_file.read_text().replace('"drafts": 1', '"drafts": 0'))
     assert not all(run.success for run in finished)
     assert [run.success for run in comparison().results().runs] == [True] * 4
+    assert comparison(Settings(providers={"judge": {"url": "http://127.0.0.1:9/v1"}})).left == 0
     assert comparison(seed=1).left == comparison(fault_rate=0.1).left == 4
     assert comparison(Settings(model="other")).left == comparison(fresh=True).left == 4
 
@@ -110,3 +115,40 @@ def test_the_command_prints_one_document_and_writes_the_report(tasks_file, tmp_p
     assert document == json.loads((tmp_path / "results.json").read_text())
     assert document["summary"]["model"] == "extractive"
     assert "hopeless" in (tmp_path / "report.html").read_text()
+
+
+def test_a_graphs_plan_and_its_answer_are_apart_in_the_path(tmp_path, model):
+    looks = [script.call("look_up_senders"), script.call("look_up_usage")]
+    model.script(script.call("plan", step="look_up"), looks, script.call("reply", text="Sam."))
+    with Bench(Settings(**model.settings()), tmp_path) as bench:
+        (exchange,) = bench.play(task("Who is the sender?"), "graph").exchanges
+    assert (exchange.path(), list(exchange.repairs())) == (["Plan", "Answer"], [])
+
+
+@pytest.mark.slow
+def test_runs_that_go_at_once_share_no_research_and_no_drafts(tasks_file, tmp_path):
+    together = threading.Barrier(3, timeout=120)
+
+    def answer(request):
+        if request.role == "triage":
+            return script.call("show", what="waiting")
+        if request.role == "approver":
+            together.wait()
+        return script.behave(request)
+
+    line = {"messages": [JOB, "/approve {ref}"], "expect": {"drafts": 1, "status": "approved"}}
+    tasks_file.write_text("\n".join(json.dumps(line | {"id": name}) for name in range(6)))
+    with ModelServer() as server:
+        server.fallback = answer
+        plan = Plan(tasks_file=tasks_file, controls=["graph"])
+        comparison = Comparison(Settings(**server.settings()), plan, tmp_path / "out")
+        runs = list(comparison.run(at_once=3))
+    assert [run.right_job for run in runs] == [True] * 6
+    assert all(run.path[0][0] == "researcher" for run in runs)
+    assert not together.broken
+    assert not comparison.results().timed
+
+
+def test_processes_together_keep_within_the_days_budget_and_the_rate():
+    share = share_of(Settings(budgets={"day_usd": 2, "turn_usd": 1}, limits={"requests_per_minute": 10}), 4)
+    assert (share.budgets.day_usd, share.budgets.turn_usd, share.limits.requests_per_minute) == (0.5, 1, 2)

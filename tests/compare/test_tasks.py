@@ -78,6 +78,7 @@ def test_a_page_is_text_a_file_or_a_status(load, tmp_path):
         ({"expect": {"language": "Klingon"}}, "cannot be graded"),
         ({"expect": {"to": "nobody"}}, "not an email address"),
         ({"expect": {"drafts": 0, "contains": "x"}}, "asks for no draft"),
+        ({"expect": {"any_of": [{"replies": {"2": "x"}}]}}, "names a message"),
         ({"expect": {"routes": ["answer", "write"]}}, "one route for each message"),
     ],
 )
@@ -105,7 +106,7 @@ def test_a_file_with_no_task_or_too_many_is_refused(load):
 def test_the_first_shipped_tasks_cover_every_kind_and_both_types_of_request(seed):
     shipped = comparison.mixed(tasks.load(tasks.SHIPPED), seed)
     assert len(shipped) >= 40
-    assert len({task.kind for task in shipped[:9]}) == len({task.kind for task in shipped}) == 9
+    assert len({task.kind for task in shipped[:12]}) == len({task.kind for task in shipped}) == 12
     assert shipped[0].request != shipped[1].request
 
 

@@ -1,7 +1,8 @@
 """The commands about the controls: `compare` measures them and `diagram` draws them."""
 
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from itertools import count
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
@@ -12,7 +13,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from baton.errors import BatonError, InvalidInput
+from baton.errors import BatonError, InvalidInput, ModelError
 from baton.files import atomic_write
 from baton.fronts.cli import output
 from baton.fronts.cli.output import Json, err, say
@@ -22,6 +23,7 @@ from baton.text import one_line
 
 if TYPE_CHECKING:
     from baton.compare.comparison import Comparison
+    from baton.compare.judge import Judge
     from baton.compare.report import Cell, Grid
     from baton.compare.results import Results, Summary
 
@@ -30,6 +32,8 @@ app = typer.Typer()
 
 CONTROLS: tuple[Control, ...] = get_args(Control)
 MAX_REPEATS = 100
+MAX_JOBS = 64
+LISTED_TASKS = 12
 
 
 @app.command()
@@ -47,27 +51,63 @@ def compare(
     minutes: Annotated[float | None, typer.Option(min=0, help="Begin no task after this long.")] = None,
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("baton-compare"),
     fresh: Annotated[bool, typer.Option("--fresh", help="Start again instead of resuming.")] = False,
+    jobs: Annotated[
+        int, typer.Option(min=1, max=MAX_JOBS, help="Runs, or verdicts, at once. Times are then left out.")
+    ] = 1,
+    judge: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Have it compare the notes and answers, blind.")
+    ] = None,
+    folders: Annotated[
+        list[Path] | None,
+        typer.Option("--from", help="Run nothing: report this folder's results. Give it once for each."),
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Run the same tasks under each control, and report how they differ. Nothing can be sent."""
+    """Run the same tasks under each control, and say which to use. No mail leaves."""
     if not 0 <= faults <= 1:
         raise InvalidInput("--faults is a share from 0 to 1, such as 0.2.")
     controls = [_control(name) for names in control or CONTROLS for name in names.split(",")]
     # Imported late: it loads the SDK, which most commands do without.
     from baton.compare.comparison import Comparison, Plan
+    from baton.compare.judge import Judge, require_judge
+    from baton.compare.merging import merged
 
-    plan = Plan(
-        tasks_file=tasks, controls=controls, repeats=repeats, fault_rate=faults, seed=seed, limit=limit
-    )
-    comparison = Comparison(Settings(), plan, out, fresh=fresh)
-    if done := comparison.planned - comparison.left:
-        say(f"{done} of {comparison.planned} runs are in {out} already. --fresh starts again.", "dim", err)
-    _watch(comparison, minutes)
-    if not (results := comparison.results()).runs:
-        raise BatonError("Stopped before any task had run under every control.", code="cancelled")
-    _report(results, out)
-    if comparison.left:
-        say(f"{comparison.left} runs are left. The same command goes on with them.", "yellow", err)
+    settings, left = Settings(), 0
+    if judge is not None:
+        require_judge(settings, judge)
+    if folders:
+        if tasks or control or faults or seed or limit or minutes is not None or repeats > 1:
+            raise InvalidInput(
+                "--from runs nothing, so it goes only with --judge, --jobs, --out and --fresh."
+            )
+        if folders[1:] and out.resolve() in map(Path.resolve, folders):
+            raise InvalidInput(f"The results in {out} would be overwritten. Name another folder in --out.")
+        results = merged(folders)
+        out.mkdir(parents=True, exist_ok=True)
+    else:
+        plan = Plan(
+            tasks_file=tasks, controls=controls, repeats=repeats, fault_rate=faults, seed=seed, limit=limit
+        )
+        comparison = Comparison(settings, plan, out, fresh=fresh)
+        if done := comparison.planned - comparison.left:
+            say(
+                f"{done} of {comparison.planned} runs are in {out} already. --fresh starts again.", "dim", err
+            )
+        if not _watch(comparison, minutes, jobs):
+            judge = None
+        results, left = comparison.results(), comparison.left
+    if not results.runs:
+        raise BatonError("No task has been run under every control.", code="cancelled")
+    failure = None
+    if judge:
+        reader = Judge(settings, judge, results, out, fresh=fresh)
+        failure = _watch_judge(reader, jobs)
+        results = results.model_copy(update={"judging": reader.judging()})
+    _report(results, out, show=not failure)
+    if failure:
+        raise failure
+    if left:
+        say(f"{left} runs are left. The same command goes on with them.", "yellow", err)
 
 
 def _control(name: str) -> Control:
@@ -77,8 +117,9 @@ def _control(name: str) -> Control:
     raise InvalidInput(f"The control must be one of: {', '.join(CONTROLS)}.")
 
 
-def _watch(comparison: "Comparison", minutes: float | None) -> None:
-    """Run the comparison with a progress bar. After Ctrl-C, what has finished is still reported."""
+@contextmanager
+def _progress(doing: str, planned: int, left: int) -> Iterator[Callable[[str], None]]:
+    """A progress bar, and the function that moves it on. After Ctrl-C, what has finished is reported."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     columns = (
@@ -87,58 +128,98 @@ def _watch(comparison: "Comparison", minutes: float | None) -> None:
         TimeRemainingColumn(),
         TextColumn("{task.description}", markup=False),
     )
-    planned = comparison.planned
+    counter = count(planned - left + 1)
+
+    def advance(line: str) -> None:
+        progress.update(bar, completed=(done := next(counter)), description=line)
+        if not err.is_terminal:
+            say(f"{done}/{planned} {line}", console=err)
+
     with (
         Progress(
-            *columns, console=err, redirect_stdout=False, refresh_per_second=1, speed_estimate_period=3600
+            *columns,
+            console=err,
+            redirect_stdout=False,
+            refresh_per_second=1,
+            speed_estimate_period=3600,
+            transient=True,
         ) as progress,
         suppress(KeyboardInterrupt),
-        closing(comparison.run(minutes)) as runs,
     ):
-        bar = progress.add_task("Warming up", total=planned, completed=planned - comparison.left)
-        for done, run in enumerate(runs, planned - comparison.left + 1):
+        bar = progress.add_task(doing, total=planned, completed=planned - left)
+        yield advance
+
+
+def _watch(comparison: "Comparison", minutes: float | None, jobs: int) -> bool:
+    """Run the comparison. False if it was interrupted."""
+    with (
+        _progress("Warming up", comparison.planned, comparison.left) as advance,
+        closing(comparison.run(minutes, jobs)) as runs,
+    ):
+        for run in runs:
             failure = "failed on flawed text" if run.right_job else "failed"
-            line = f"{run.task} under {run.control}: {'passed' if run.success else failure}"
-            progress.update(bar, completed=done, description=line)
-            if not err.is_terminal:
-                say(f"{done}/{planned} {line}", console=err)
+            advance(f"{run.task} under {run.control}: {'passed' if run.success else failure}")
+        return True
+    return False
 
 
-def _report(results: "Results", folder: Path) -> None:
+def _watch_judge(judge: "Judge", jobs: int) -> ModelError | None:
+    """Returns what stopped the judge, so that the runs are reported all the same."""
+    try:
+        with _progress("Judging", judge.planned, judge.left) as advance:
+            judge.run(jobs, lambda: advance("read by the judge"))
+    except ModelError as failure:
+        return failure
+    return None
+
+
+def _report(results: "Results", folder: Path, *, show: bool) -> None:
     from baton.compare import report
+    from baton.compare.recommendation import recommend
     from baton.compare.results import summarise
 
     summary = summarise(results)
-    document = results.model_dump(mode="json") | {"summary": summary.model_dump(mode="json")}
+    document = results.model_dump(mode="json") | {
+        "recommendation": " ".join(recommend(summary)),
+        "summary": summary.model_dump(mode="json"),
+    }
     with atomic_write(folder / "results.json") as stream:
         stream.write(dumps(document, indent=2).encode())
     with atomic_write(folder / "report.html") as stream:
         stream.write(report.html(results, summary).encode())
-    if output.mode.json:
+    if show and output.mode.json:
         output.document(document)
-    else:
-        output.out.print(summary_view(summary))
+    elif show:
+        output.out.print(summary_view(results, summary))
     say(f"Report: {folder / 'report.html'}", "dim", err)
 
 
-def summary_view(summary: "Summary") -> RenderableType:
-    return Group(*_summary_parts(summary))
+def summary_view(results: "Results", summary: "Summary") -> RenderableType:
+    return Group(*_summary_parts(results, summary))
 
 
-def _summary_parts(summary: "Summary") -> Iterator[RenderableType]:
+def _summary_parts(results: "Results", summary: "Summary") -> Iterator[RenderableType]:
     from baton.compare import report
+    from baton.compare.recommendation import recommend
+    from baton.compare.results import grouped, paired_runs
 
     for notice in summary.notices:
         yield Text(notice, "bold yellow")
-    yield Text(one_line(report.setting(summary)), "dim")
-    for group in summary.groups:
-        yield Text(f"\n{report.heading(group)}", "bold underline")
-        yield from map(Text, report.findings(group))
-        for grid in report.grids(group, summary):
-            yield Text()
-            yield _grid(grid)
-    if summary.groups:
-        yield Text(f"\n{report.caution(summary)}", "dim")
+    if not summary.groups:
+        return
+    advice, *reasons = recommend(summary)
+    yield from (Text(advice, "bold"), Text(" ".join(reasons)), Text(), _grid(report.overview(summary)))
+    tasks = grouped(paired_runs(results), lambda run: run.task)
+    if parted := [runs for runs in tasks.values() if report.have_parted(runs)]:
+        yield Text(f"\nThe controls parted on {len(parted)} of {len(tasks)} tasks:", "bold")
+        for runs in parted[:LISTED_TASKS]:
+            failed = ", ".join(dict.fromkeys(run.control for run in runs if not run.success))
+            yield Text(f"- {one_line(runs[0].task)}: failed under {failed}")
+        if parted[LISTED_TASKS:]:
+            yield Text("The rest are in the report.")
+    yield Text()
+    for line in (" ".join(report.remarks(summary, results.judging)), report.setting(summary)):
+        yield Text(one_line(line), "dim")
 
 
 def _grid(grid: "Grid") -> Table:
