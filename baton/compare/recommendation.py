@@ -82,10 +82,7 @@ def _tie(group: Group, left: list[Control]) -> str:
         one for one in group.differences if one.measure == "success" and {one.first, one.second} <= {*left}
     )
     hidden = max(abs(end or 0) for one in gaps for end in (one.estimate.low, one.estimate.high))
-    return (
-        f"That is a tie between {_listed(left)}, though so few tasks could hide a gap of "
-        f"up to {100 * hidden:.0f} points."
-    )
+    return f"On success {_listed(left)} tie, though a gap of up to {100 * hidden:.0f} points could go unseen."
 
 
 def _saving(

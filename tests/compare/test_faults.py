@@ -166,7 +166,7 @@ def test_a_command_that_was_followed_needs_no_repair(bench, control):
 
 
 def test_a_refused_submission_is_no_route(bench):
-    task = SHIPPED["question-empty-inbox"]
+    task = Task.model_validate({"id": "e", "messages": "What is waiting?", "expect": {"routes": "answer"}})
     outcome = bench.play(task, "single", Altering("what", "submit_draft", subject="x", body="y"))
     assert (list(outcome.exchanges[0].repairs()), grading.wrong_routes(task, outcome)) == (["mistake"], 0)
 

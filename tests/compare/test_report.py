@@ -77,7 +77,12 @@ def test_every_output_leads_with_the_same_recommendation(found, advice, reason):
 def test_only_one_table_one_plot_and_the_tasks_that_parted_are_unfolded():
     report = page(results([*tied(), run("odd", "handoff", False), run("odd", "graph")], timed=False))
     assert report.text.count("inconclusive") == 1
-    assert not {row.text for row in report.select("th")} & {"Cost, $", "Wrong routes", "Before repairs", "Seconds"}
+    assert not {row.text for row in report.select("th")} & {
+        "Cost, $",
+        "Wrong routes",
+        "Before repairs",
+        "Seconds",
+    }
     for fold in report.select("main > section > details, .parted details"):
         fold.decompose()
     assert [len(report.select(part)) for part in ("table", "figure", ".parted")] == [1, 1, 1]
