@@ -24,7 +24,9 @@ def calling(words):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("skipped", "answer"), enumerate([calling(NONSENSE), calling(STOCK), say(NONSENSE)]))
+@pytest.mark.parametrize(
+    ("skipped", "answer"), [(0, calling(NONSENSE)), (1, calling(STOCK)), (2, say(NONSENSE))]
+)
 def test_a_model_that_answers_nonsense_or_a_stock_reply_passes_no_shipped_task(tmp_path, skipped, answer):
     """Each task meets each control once, over the three models."""
     controls = cycle((get_args(Control) * 2)[skipped : skipped + 3])
