@@ -52,7 +52,7 @@ class Plan(Record):
     total: int
     skipped: int
     already: int
-    contacted: int
+    contacted: int = 0
     to_write: int
     sites: int
     to_research: int

@@ -47,10 +47,10 @@ class Conversation(Record):
     id: str
     opening: str
     active_at: datetime
-    title: str
-    status: Progress | DraftStatus | DeliveryState | None
-    to: str | None
-    action: Action | None
+    title: str = ""
+    status: Progress | DraftStatus | DeliveryState | None = None
+    to: str | None = None
+    action: Action | None = None
 
     @property
     def cursor(self) -> str:
