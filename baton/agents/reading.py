@@ -27,6 +27,7 @@ from baton.threads import detached
 from baton.turn import forks
 from baton.turn.context import TurnContext
 from baton.turn.outcome import InvalidCall
+from baton.turn.read_ahead import LinkedPages
 
 # A source of this name is asked in place of the site itself.
 SITE = "site"
@@ -44,9 +45,9 @@ _DATE_LINE = re.compile(r".{0,25}\b(?:19|20)\d\d(?!\d).{0,15}")
 logger = logging.getLogger("baton")
 
 
-def cutoff(turn: TurnContext) -> datetime | None:
+def cutoff(turn: TurnContext, source: str | None = None) -> datetime | None:
     """What was read after this time is still good. A file is always read again, as it costs nothing."""
-    if turn.request.fresh or (turn.work.assignment.source or "").startswith("file:"):
+    if turn.request.fresh or (source or turn.work.assignment.source or "").startswith("file:"):
         return None
     return now() - timedelta(hours=turn.settings.pages.reuse_hours)
 
@@ -66,7 +67,7 @@ async def site(turn: TurnContext) -> str:
         evidence.gaps.append(f"{error} The work went on without it.")
         evidence.page = Page(url=source, fetched_at=now(), passages=[])
         return section("evidence", f"Not read: {error}")
-    usual = [] if turn.is_small("researcher") else _usual_links(page)[: turn.settings.pages.links]
+    usual = usual_links(turn, page)
     evidence.page = page.model_copy(update={"links": [link for link in page.links if link not in usual]})
     links = (f"{number}. {link.label}" for number, link in enumerate(evidence.page.links, 1))
     lines = [f"Site: {page.site_name}", f"Title: {page.title}", *_titled("Links:", *links)]
@@ -86,9 +87,10 @@ async def site(turn: TurnContext) -> str:
     return section("evidence", *lines)
 
 
-def _usual_links(page: Page) -> list[Link]:
-    best = {link.topic: link for link in reversed(page.links)}
-    return [best[topic] for topic in USUAL_TOPICS if topic in best]
+def usual_links(turn: TurnContext, page: Page) -> list[Link]:
+    """Those that the researcher is shown unasked."""
+    best = {} if turn.is_small("researcher") else {link.topic: link for link in reversed(page.links)}
+    return [best[topic] for topic in USUAL_TOPICS if topic in best][: turn.settings.pages.links]
 
 
 async def _from_web(turn: TurnContext, source: str) -> Page:
@@ -101,7 +103,9 @@ async def _from_web(turn: TurnContext, source: str) -> Page:
         ):
             return stored
         await turn.budgets().require_left()
-        return await read_page(source, turn.settings, turn.services.network, pace=turn.pacer.for_site)
+        return await turn.ahead.page(source) or await read_page(
+            source, turn.settings, turn.services.network, pace=turn.pacer.for_site
+        )
 
     async def as_step() -> Page:
         return original or await turn.journal.step("read_page", Page, read)
@@ -146,33 +150,35 @@ async def linked_pages(turn: TurnContext, links: list[int]) -> str:
     return section("evidence", *lines) or "Those pages add nothing."
 
 
+def stored_links(
+    turn: TurnContext, page: Page, links: list[Link], since: datetime | None, session: Session
+) -> dict[str, Page]:
+    """The linked pages that need no fetching, by their link's URL."""
+
+    def kept(url: str) -> Page | None:
+        if turn.request.fork and (then := research.page_as_at(session, url, page.fetched_at + SAME_VISIT)):
+            return then
+        return research.recent_page(session, url, since) if since else None
+
+    found = {link.url: kept(link.url) for link in links[: turn.settings.pages.links]}
+    return {url: one for url, one in found.items() if one and same_site(one.url, page.url)}
+
+
 async def _linked(turn: TurnContext, page: Page, links: list[Link], share: float = 1) -> list[str]:
     """Read the links side by side, or take them from the store. `share` multiplies the budget."""
-    since = cutoff(turn)
 
-    def stored(session: Session) -> dict[str, Page]:
-        def kept(url: str) -> Page | None:
-            if turn.request.fork and (
-                then := research.page_as_at(session, url, page.fetched_at + SAME_VISIT)
-            ):
-                return then
-            return research.recent_page(session, url, since) if since else None
-
-        found = {link.url: kept(link.url) for link in links[: turn.settings.pages.links]}
-        return {url: one for url, one in found.items() if one and same_site(one.url, page.url)}
-
-    async def read() -> tuple[dict[str, Page], list[str]]:
-        pages = await turn.store.aread(stored)
+    async def read() -> LinkedPages:
+        pages = await turn.store.aread(partial(stored_links, turn, page, links, cutoff(turn)))
         await turn.budgets().require_left()
         rest = [link for link in links if link.url not in pages]
-        new, skipped = await read_links(
+        new, skipped = await turn.ahead.links([link.url for link in rest]) or await read_links(
             page, rest, turn.settings, turn.services.network, pace=turn.pacer.for_site
         )
         pages |= new
         return {link.url: pages[link.url] for link in links if link.url in pages}, skipped
 
     started = time.monotonic()
-    pages, skipped = await turn.journal.step("read_links", tuple[dict[str, Page], list[str]], read)
+    pages, skipped = await turn.journal.step("read_links", LinkedPages, read)
     turn.journal.defer(lambda session: research.save_pages(session, pages))
     turn.journal.log_tool("read_links", started, urls=[one.url for one in pages.values()], skipped=skipped)
     # Text that the first page has too was ranked there already.

@@ -7,7 +7,7 @@ from typing import Any
 
 from agents import Agent, Handoff, HandoffInputData
 
-from baton.agents import answers, sdk, tools
+from baton.agents import answers, reading_ahead, sdk, tools
 from baton.agents.tools import Context
 from baton.errors import BatonError, StoreError
 from baton.handoffs import single
@@ -55,7 +55,7 @@ async def _within_limits(turn: TurnContext) -> Outcome:
     else:
         control = single.run if turn.opening.control == "single" else _by_handoffs
     try:
-        async with turn.pacer.time_limit():
+        async with turn.pacer.time_limit(), reading_ahead.during(turn):
             result = await control(team, turn)
     except TimeoutError:
         message = f"Stopped at this turn's limit of {seconds:g} seconds (limits.seconds in baton.toml)."

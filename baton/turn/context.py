@@ -21,6 +21,7 @@ from baton.settings.mail import Sender
 from baton.turn.journal import Journal
 from baton.turn.opening import Opening
 from baton.turn.pacing import Pacer
+from baton.turn.read_ahead import ReadAhead
 from baton.turn.request import Chat, resolve
 
 
@@ -124,6 +125,7 @@ class TurnContext:
         self.work = Work(opening.assignment)
         self.evidence, self.position, self.used = Evidence(), Position(), Used()
         self.pacer, self.failover = Pacer(self.store, self.settings, opening), Failover()
+        self.ahead = ReadAhead(self.pacer)
 
     @property
     def in_chat(self) -> bool:

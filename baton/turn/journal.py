@@ -58,6 +58,11 @@ class Journal:
         self._lag = BATCH_SAVE_SECONDS if may_lag else 0
         self.saved_events = 0
 
+    @property
+    def is_replay(self) -> bool:
+        """Whether an earlier run recorded this turn's first steps."""
+        return self._run != self._opening.run
+
     async def step(self, name: str, kind: type[T], work: Callable[[], Awaitable[T]]) -> T:
         """Save the log, then do the work once. After a crash its result or its error is replayed."""
         if self._unsaved and time.monotonic() >= self._saved_at + self._lag:

@@ -66,6 +66,11 @@ class Pacer:
         if pace := site_pace(self._settings, url):
             await self.for_slot(pace)
 
+    async def try_site(self, url: str) -> bool:
+        """Take a slot for the site only if one is free now."""
+        pace = site_pace(self._settings, url)
+        return pace is None or await self._take(pace) is None
+
     async def for_slot(self, pace: RateLimit) -> None:
         """A chat turn books the next slot. A batch's never books ahead, so it cannot be in the way."""
         if self._opening.batch is None:
