@@ -18,7 +18,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -36,6 +36,18 @@ CHANGES = ("Make it warmer", "Make it shorter", "Make it more direct")
 QUESTION = "Which draft is the latest?"
 CONVERSATION = (NEW, *CHANGES[:2], QUESTION, NEW, *CHANGES, NEW, QUESTION)
 AGENTS = ("triage", "researcher", "writer", "approver")
+SENDER = loopback.SENDER | {
+    "serves": "Firms that run twenty or more of their own delivery vehicles from fixed depots.",
+    "problems": ["Trucks come back empty.", "Planners rebuild routes by hand whenever an order changes."],
+    "proof_points": ["Harrow Foods cut its empty miles by 18% in the first quarter."],
+    "objections": [
+        "Is it a big project? It runs beside the system that you have, and takes a week to set up."
+    ],
+    "examples": [
+        "Hello Dana,\n\nA second depot usually means vans crossing each other half empty. We plan both as "
+        "one, and Harrow Foods drove 18% fewer empty miles for it.\n\nDo the two share routes yet?"
+    ],
+}
 
 companies = count()
 
@@ -112,7 +124,7 @@ class Server:
         agent, text = agent_of(tools), json.dumps([request["tools"], request["messages"]], ensure_ascii=False)
         if before := self.previous.get(agent):
             self.counts[f"{agent} sent"] += len(text)
-            self.counts[f"{agent} repeated"] += len(os.path.commonprefix([before, text]))
+            self.counts[f"{agent} repeated"] += sum(takewhile(bool, map(str.__eq__, before, text)))
         self.previous[agent] = text
         kind, body = loopback.completion(request, answer(request, tools), len(text))
         await send(
@@ -174,7 +186,7 @@ def command(*arguments: str | Path) -> list[str | Path]:
 @contextmanager
 def serving(call_seconds: float) -> Iterator[Baton]:
     with TemporaryDirectory() as home, rig.running(call_seconds, __file__) as served:
-        environment = served.environment(Path(home))
+        environment = served.environment(Path(home)) | {"BATON_SENDERS": json.dumps({"default": SENDER})}
         added = subprocess.check_output(command("users", "add", "ana", "--role", "operator"), env=environment)
         headers = {"Authorization": f"Bearer {json.loads(added)['token']}"}
         with subprocess.Popen(

@@ -80,9 +80,9 @@ def brief(turn: TurnContext, words: Wording) -> str:
     if not turn.is_small("approver"):
         stated = dict.fromkeys(source.quote for source in ours if source.url == "operator:stated")
         return (
-            section("job", *job(assignment))
+            section("sender", *senders.profile(turn.sender), *stated)
+            + section("job", *job(assignment))
             + section("evidence", *quotes(found))
-            + section("sender", *senders.profile(turn.sender), *stated)
             + section("recipient", *recipient(assignment))
             + thread.said_before(turn)
             + section("request", *assignment.vouched)

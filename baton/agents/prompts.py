@@ -1,5 +1,6 @@
 """What an agent is told: its prompt, wherever that comes from, and the marked sections of its brief.
 
+A brief starts with what changes least, as a provider's prompt cache holds only the start of a request.
 Prompts can be read without loading the SDK.
 """
 

@@ -37,8 +37,8 @@ async def brief(turn: TurnContext) -> str:
     await mcp.connect(turn, "researcher")
     return (
         section("today", None if small else f"{now():%Y-%m-%d}")
-        + section("goal", assignment.goal, assignment.feedback)
         + section("offer", *findings.offer(turn))
+        + section("goal", assignment.goal, assignment.feedback)
         + (_known(work.research) if work.research else "")
         + evidence
         + section("question", assignment.question)

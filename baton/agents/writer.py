@@ -60,12 +60,12 @@ async def brief(turn: TurnContext) -> str:
         work.notices.append(preferences.UNFOLLOWED)
     small, is_first = turn.is_small("writer"), not (parent or assignment.link)
     is_outreach = assignment.draft_kind in OUTREACH
+    sender = section("sender", *senders.profile(turn.sender, short=small))
+    sender += "".join(section("style_example", example) for example in turn.sender.examples if is_outreach)
+    evidence = section("evidence", *quotes(work.research))
     return (
-        ("" if small else section("job", *approver.job(assignment)))
-        + section("evidence", *quotes(work.research))
+        (evidence + sender if small else sender + section("job", *approver.job(assignment)) + evidence)
         + section("research", *(assessment(work.research) if is_outreach and not small else ()))
-        + section("sender", *senders.profile(turn.sender, short=small))
-        + "".join(section("style_example", example) for example in turn.sender.examples if is_outreach)
         + section("recipient", *approver.recipient(assignment), then=DISCRETION)
         + section("advice", *assignment.advice, then=ADVICE)
         + section("preferences", *(f"- {text}" for text in preferred), then=HEED)

@@ -20,8 +20,12 @@ Breakdown = Literal["day", "agent", "model", "user"]
 
 
 class Sum(Usage):
-    """`cost_usd` is None if any call's cost is unknown. `known_cost_usd` is then that of the others."""
+    """`cost_usd` is None if any call's cost is unknown. `known_cost_usd` is then that of the others.
 
+    `cached_tokens` are those of the input that the server had in its prompt cache.
+    """
+
+    cached_tokens: int = 0
     unpriced_calls: int
     known_cost_usd: float
 
@@ -68,6 +72,7 @@ def _sums(calls: Calls) -> Select[Any]:
         "calls": attempts,
         "input_tokens": EventRow.input_tokens,
         "output_tokens": EventRow.output_tokens,
+        "cached_tokens": EventRow.data["cached_tokens"].as_integer(),
         "unpriced_calls": case((cost.is_(None), attempts)),
         "known_cost_usd": cost,
     }

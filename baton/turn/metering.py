@@ -74,13 +74,18 @@ class MeteredModel(Model):
         fit = partial(
             arguments.offered, capable=not self.turn.settings.is_small(self.name), in_chat=self.turn.in_chat
         )
+
+        def fitted(tool: Tool) -> Tool:
+            if isinstance(tool, FunctionTool) and tool.strict_json_schema:
+                # Made strict afterwards, or the SDK would copy and check the whole schema again.
+                tool = replace(
+                    tool, params_json_schema=fit(tool.params_json_schema), strict_json_schema=False
+                )
+                tool.strict_json_schema = True
+            return tool
+
         return (
-            [
-                replace(one, params_json_schema=fit(one.params_json_schema))
-                if isinstance(one, FunctionTool) and one.strict_json_schema
-                else one
-                for one in tools
-            ],
+            list(map(fitted, tools)),
             [replace(one, input_json_schema=fit(one.input_json_schema)) for one in handoffs],
         )
 
@@ -130,6 +135,7 @@ class MeteredModel(Model):
                 "model": model,
                 "attempts": answer.attempts,
                 "cost_usd": await self._cost(model, answer),
+                **({"cached_tokens": answer.cached_tokens} if answer.cached_tokens else {}),
                 "called": [one_line(item["name"]) for item in calls],
                 **({"error": answer.failure.message} if answer.failure else {}),
                 **({"instead_of": self.name} if model != self.name else {}),

@@ -108,6 +108,8 @@ def test_cached_tokens_that_a_server_reports_are_priced_as_such(draft, monkeypat
     report_usage(monkeypatch, usage | {"prompt_tokens_details": {"cached_tokens": 8}})
     turn = draft(prices={"scripted-model": {"input": 1e6, "output": 1e6, "cached_input": 0}})
     assert turn.usage.cost_usd == turn.usage.calls * 3
+    total = draft.desk.usage(draft.desk.identify()).total
+    assert (total.cached_tokens, total.cost_usd) == (turn.usage.calls * 8, turn.usage.cost_usd)
 
 
 def test_a_server_that_reports_no_usage_is_charged_the_reservation(draft, model, monkeypatch):

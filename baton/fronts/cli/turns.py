@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Annotated
 
 import typer
+from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.padding import Padding
 from rich.spinner import Spinner
@@ -14,7 +15,7 @@ from rich.text import Text
 
 from baton.desk import BlockingDesk, commands
 from baton.errors import BatonError, InvalidInput, Refused
-from baton.fronts import reply_lines
+from baton.fronts import checking, reply_lines
 from baton.fronts.cli import output, views
 from baton.fronts.cli.output import Json, err, mode, out, say
 from baton.records import Control, Draft, Turn, User
@@ -177,11 +178,20 @@ def conclude(turn: Turn) -> int:
     return output.exit_code(BatonError.named(turn.error.code)) if turn.error else 0
 
 
+def _working(agent: str, being_checked: str | None) -> RenderableType:
+    if not being_checked:
+        return Spinner("dots", f"{agent} is working", style="dim")
+    text = Padding(Text("\n".join(map(one_line, being_checked.splitlines()))), (1, 2, 0, 2))
+    return Group(Spinner("dots", "Being checked. It may still change.", style="dim"), text)
+
+
 def show_steps(desk: BlockingDesk, user: User, turn: Turn) -> None:
+    events = []
     with Live(console=err, transient=True) as live:
         for event in desk.follow(user, turn.id):
+            events.append(event)
             if event.type == "step_start":
                 err.print(views.step(event), soft_wrap=True)
-                live.update(Spinner("dots", f"{event.agent} is working", style="dim"))
+                live.update(_working(str(event.agent), checking.text_of(desk, user, events)))
             elif event.type in ("branch", "wait") or (event.type == "tool_call" and event.status == "failed"):
                 err.print(Padding.indent(Text(one_line(views.summary(event)), "dim"), 12))

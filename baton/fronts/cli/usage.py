@@ -59,7 +59,8 @@ def _rates(mail: MailCounts) -> list[str]:
 
 
 def _table(report: UsageReport) -> Table:
-    figures = (Column(title, justify="right") for title in ("Calls", "Tokens in", "Tokens out", "Cost"))
+    titles = ("Calls", "Tokens in", "Cached", "Tokens out", "Cost")
+    figures = (Column(title, justify="right") for title in titles)
     table = Table(Column("", overflow="fold"), *figures, box=None, pad_edge=False)
     for breakdown, shares in report.by.items():
         table.add_row(f"By {breakdown}", style="bold")
@@ -70,7 +71,8 @@ def _table(report: UsageReport) -> Table:
 
 
 def _figures(used: Sum) -> list[str]:
-    return [f"{used.calls:,}", f"{used.input_tokens:,}", f"{used.output_tokens:,}", _cost(used)]
+    counts = (used.calls, used.input_tokens, used.cached_tokens, used.output_tokens)
+    return [*(f"{count:,}" for count in counts), _cost(used)]
 
 
 def _cost(used: Sum) -> str:

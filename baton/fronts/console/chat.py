@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from typing import Annotated
@@ -12,7 +12,7 @@ from fastapi import Form, Response
 from baton import replies
 from baton.desk import BlockingDesk
 from baton.errors import BatonError, InvalidInput, Refused
-from baton.fronts import reply_lines
+from baton.fronts import checking, reply_lines
 from baton.fronts.console import conversations
 from baton.fronts.console.cards import Card, card
 from baton.fronts.console.conversations import Skip
@@ -41,12 +41,14 @@ class TurnLog:
     """A turn with its events, and what people and the mail did between it and the next.
 
     `call` is the tool's call that the turn goes on from. If there is one, no person wrote the message.
+    `being_checked` is the text that the approver has now.
     """
 
     turn: Turn
     events: list[Event]
     afterwards: list[Event]
     call: Draft | None
+    being_checked: str | None = None
 
     @property
     def message(self) -> Event:
@@ -173,7 +175,10 @@ def _by_turn(desk: BlockingDesk, user: User, events: Sequence[Event], starts: Se
                 exchanges[event.turn] = TurnLog(desk.turn(user, event.turn), [], [], call)
         if exchange := exchanges.get(event.turn or latest):
             (exchange.events if event.turn else exchange.afterwards).append(event)
-    return list(exchanges.values())
+    return [
+        one if one.turn.ended else replace(one, being_checked=checking.text_of(desk, user, one.events))
+        for one in exchanges.values()
+    ]
 
 
 @router.get("/chat")
