@@ -178,7 +178,7 @@ async def _linked(turn: TurnContext, page: Page, links: list[Link], share: float
         return {link.url: pages[link.url] for link in links if link.url in pages}, skipped
 
     started = time.monotonic()
-    pages, skipped = await turn.journal.step("read_links", LinkedPages, read)
+    pages, skipped = await turn.journal.step("read_links", tuple[dict[str, Page], list[str]], read)
     turn.journal.defer(lambda session: research.save_pages(session, pages))
     turn.journal.log_tool("read_links", started, urls=[one.url for one in pages.values()], skipped=skipped)
     # Text that the first page has too was ranked there already.
