@@ -120,8 +120,10 @@ def test_a_site_that_the_settings_keep_from_the_researcher_is_left_alone(
 
 
 def test_a_suppressed_recipients_site_is_left_alone(desk, user, model, site, fetched):
+    model.script(NO_WORK)
+    conversation = desk.chat(user, f"Write to {TO}").conversation
     desk.suppress(user, [TO])
-    assert (fetched(desk, model, ASK.format(site=site.url)), site.requests) == ([], [])
+    assert (fetched(desk, model, f"Look at {site.url}", conversation=conversation), site.requests) == ([], [])
 
 
 def test_a_stored_page_is_read_ahead_only_when_a_fresh_one_is_wanted(desk, user, model, site, fetched):

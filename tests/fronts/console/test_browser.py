@@ -83,7 +83,6 @@ def test_the_chat_shows_who_holds_the_baton_and_the_text_so_far_and_can_cancel(p
         page.reload()
         expect(page.locator(".writing")).to_contain_text("140 refrigerated trucks. We make")
         expect(page.locator(".writing")).to_contain_text("Being checked")
-        page.screenshot(path="/tmp/w/wait_prof/checking.png")
 
         page.get_by_role("button", name="Cancel").click()
         expect(page.locator(".reply")).to_contain_text("Cancelled by operator")
