@@ -1,6 +1,8 @@
 """What every transport is given and returns, and how a team's own transport or tool is called.
 
-A team's transport is a function that takes a `Message` and returns a receipt.
+A team's transport is a function that takes a `Message` and returns a receipt, which is cut to one line of
+500 characters. Of an exception, the receipt gives the type and line but not the text, which may hold a key.
+At the timeout an `async` function is cancelled. If a plain one ends later, its result is recorded then.
 """
 
 import asyncio

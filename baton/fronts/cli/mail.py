@@ -92,7 +92,14 @@ def suppress(
     reason: str = "",
     json: Json = False,
 ) -> None:
-    """Never write to these addresses or domains. With none, show the list."""
+    """Never write to these addresses or domains. With none, show the list.
+
+    A file needs no header. Under one, a person's own addresses and any domains are read, but not an owner's.
+
+    In a workbook, sheets named like "Unsubscribed" are read. --column sheet=NAME picks another.
+
+    --column opted_out= takes every row, even those marked as not opted out.
+    """
     if sum(map(bool, (entries, file, remove))) > 1:
         raise InvalidInput("Give entries, --file or --remove, but only one of them.")
     if (column or encoding) and not file:

@@ -25,7 +25,7 @@ users = typer.Typer(help="Register the people who may ask, review and administer
 app.add_typer(users, name="users", rich_help_panel="Team")
 
 Roles = Annotated[
-    list[str] | None, typer.Option("--role", help="operator, reviewer, admin or front. Repeatable.")
+    list[str] | None, typer.Option("--role", help="operator, reviewer, admin, front or inbound. Repeatable.")
 ]
 Email = Annotated[str | None, typer.Option(help="How a chat front names them.")]
 SlackId = Annotated[str | None, typer.Option(help="Their Slack member id.")]

@@ -1,4 +1,10 @@
-"""Which conversation a request belongs to, and whether it is a retry or the same words said again."""
+"""Which conversation a request belongs to, and whether it is a retry or the same words said again.
+
+With no chat id or mark, the person's messages are compared with the last ten chats that opened alike.
+A first message with no ids starts a new chat, unless the last such chat has gone no further and its turn
+is running, or drafted, decided, failed or was cancelled in the last two minutes. A retry that an OpenAI
+client numbers gets any such turn of the last 15 minutes.
+"""
 
 import asyncio
 import hashlib
