@@ -1,4 +1,18 @@
-"""Draft and revise a note for each page, to be read: python benchmarks/local_model.py MODEL PAGE..."""
+"""Draft and revise a note for each page, to be read: python benchmarks/local_model.py MODEL PAGE...
+
+With SmolLM3-3B as all four agents and default settings, on two shared cores, so CPU time is the better guide:
+
+Page                        Draft: calls  CPU, s  Wall, s  Revision: calls  CPU, s  Wall, s
+Forthea, with the download  4             279     181      2                54      31
+Kan.bn                      8             271     163      6                173     100
+Official Translations       8             282     159      2                38      19
+Einstein Moving             8             248     155      6                176     105
+Tutor Doctor                8             221     132      6                154     89
+
+Every turn reached a review. Three drafts greeted the recipient by email address, and one greeted the sender.
+Three stopped in mid-sentence, at the grammar's limit. Three revisions changed nothing. Two asked for the
+call, and one of those was shorter. These readings are model-labelled.
+"""
 
 import argparse
 import time

@@ -2,6 +2,13 @@
 
 A request starts with as little as will do. What cannot suit every server is learnt from a refusal,
 by the words listed here. No rule looks at a model's name, which behind a gateway says nothing.
+
+The SDK's any-llm and LiteLLM models import more slowly and would still need most of these rules. After the
+SDK, Baton's code imports in 0.09 s of CPU, any-llm 1.40 in 1.05 s and LiteLLM 1.115 in 2.43 s (medians of
+three). Each, with default settings, was asked for a tool call and a second call on six imitated servers:
+DeepSeek, Kimi, OpenRouter, DashScope, and Gemini and Azure as plain compatible servers. Baton passed all,
+LiteLLM DeepSeek, and any-llm DeepSeek and Gemini, with its thinking uncounted. Their clients for providers'
+native APIs were not tried.
 """
 
 import re

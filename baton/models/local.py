@@ -115,7 +115,17 @@ def _load(source: str, cached_prompts: int) -> _Engine:
 
 
 def _quantisation(folder: Path) -> str | None:
-    """Q4K is the fastest on a CPU, but a tiny model reads its prompt faster as it is. See docs/models.md."""
+    """Q4K is the fastest on a CPU, but a tiny model reads its prompt faster as it is.
+
+    These are mistral.rs 0.9.5's own counts for one prompt of 100 or 230 tokens, on two shared AMD EPYC cores.
+
+    SmolLM2  Format  Load, s  Tokens/s in  Tokens/s out  Peak memory, GB
+    1.7B     Q4K     43       47           6.9           7.7
+    1.7B     Q8_0    24       3            6.2           5.3
+    1.7B     F32     30       21           1.4           9.9
+    135M     F32     3        146          15            0.8
+    135M     Q8_0    3        19           8.4           0.5
+    """
     size = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
     return "Q4K" if size > QUANTISE_ABOVE_BYTES else None
 

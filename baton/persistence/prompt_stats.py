@@ -64,7 +64,11 @@ def _outcomes(calls: Calls) -> Subquery:
 
 
 def _outcome() -> ColumnElement[str]:
-    """What became of a first text. A change counts at once, as some changed texts are never approved."""
+    """What became of a first text. A change counts at once, as some changed texts are never approved.
+
+    A new recipient or a reopening is no edit, and a rejection counts whatever came before. A first text that
+    is waiting, expired or withdrawn is undecided. A forgotten draft with several versions counts as changed.
+    """
     rewritten = exists().where(
         VersionRow.draft_id == _First.draft_id, VersionRow.number > 1, VersionRow.turn_id.is_not(None)
     )

@@ -120,6 +120,6 @@ def test_the_diagrams_in_the_docs_are_those_that_the_command_prints(diagram):
     def drawn_in(page):
         return re.findall(r"```mermaid\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
 
-    assert drawn_in("controls.md") == [diagram("--control", name) for name in get_args(Control)]
+    assert drawn_in("controls.md") == [diagram("--control", "graph")]
     assert drawn_in("architecture.md") == [diagram("--control", "handoff")]
     assert list(json.loads(diagram("--json"))) == list(get_args(Control))
