@@ -66,7 +66,7 @@ def run(desk: BlockingDesk, page: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model", help="as in BATON_MODEL")
     parser.add_argument("pages", nargs="+", help="files or URLs")
     parser.add_argument("--home", help="keep the drafts and timelines in this folder")

@@ -1,6 +1,38 @@
 """The same job on Baton and four peers, side by side: python benchmarks/peers/run.py [--rounds N]
 
-Prints Markdown, and exits 1 if a target is missed. docs/peers.md gives the method.
+Prints Markdown, and exits 1 if a target is missed. docs/peers.md has the figures. The first run installs
+the peers in `baton-peers` in your cache folder, with uv or else pip.
+
+The peers are short scripts in jobs/. They share Baton's sender profile, and instructions that say what
+Baton's prompts say, less the numbered citations.
+
+- LangGraph: a research node, a write node and `interrupt`. It waits as SQLite checkpoints.
+- CrewAI: a researcher with a fetch tool and a writer, in a flow with `human_feedback`. It waits as a pending
+  flow in SQLite.
+- Agents SDK: triage, a researcher with a fetch tool, a writer, and an approval agent as a tool. Sending has
+  `needs_approval`. It waits as a `RunState` in a file; deleting that on approval would stop a later one.
+- Hand-written loop: one conversation with a fetch tool and a submit tool, so no separate list of facts. It
+  waits as a row in SQLite.
+
+The model gives every side four facts of about 750 characters in all, and an email of about 770 that passes
+Baton's checks. Pages have 7,000 characters of text, and no sub-page that adds to it.
+
+- Request characters: compact JSON of `messages` and `tools`, over every call of drafting and approving, on
+  the first round's page. Targets are judged with Baton's default page budget.
+- Three contacts per company: `baton batch --control graph` on five companies, divided by its 15 drafts. Baton
+  researches a company once; the LangGraph script does so for each draft.
+- Process time: from start to exit, as the median of the rounds. Sides take turns, and another goes first in
+  each round. All start from byte-compiled code and an existing store, on a company new to that store. Baton
+  is run as `baton draft` and `baton approve`.
+- Peak memory: the larger resident size of the two processes.
+- Bytes per waiting job: growth of all of a side's files over `--waiting` jobs made in one process, with each
+  SQLite file vacuumed before and after. Baton's come from `baton batch`, then `baton prune --days 0`, and its
+  DBOS file counts. CrewAI's task log holds only the latest job, so it adds nothing.
+- A second decision: an approved job is approved again, then rejected. The script prints the exit code, the
+  new messages in the folder and the last line of output.
+
+Telemetry, tracing and update checks are off. In the warm-up, an audit hook ends any process that is about to
+look up or contact a host other than loopback.
 """
 
 import argparse
@@ -59,7 +91,7 @@ def request_sizes(served: rig.Rig, scratch: Path) -> dict[str, report.Budgeted]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rounds", type=int, default=5, help="timed jobs on each side, after one warm-up")
     parser.add_argument("--waiting", type=int, default=100, help="jobs over which storage is averaged")
     options = parser.parse_args()
