@@ -101,3 +101,25 @@ def test_every_command_and_flag_in_the_manual_exists():
     named = [(page.name, words) for page in PAGES for words in commands_in(page.read_text("utf-8"))]
     assert len(named) > 50
     assert [(page, words) for page, words in named if any(unknown_words(baton, words))] == []
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text("utf-8"))
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.+)$", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def resolves(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def test_every_relative_link_in_the_manual_leads_to_a_file_and_its_heading():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page))]
+    assert len(links) > 50
+    assert [(page.name, link) for page, link in links if not resolves(page, link)] == []
