@@ -376,6 +376,8 @@ class Received(Record):
 
     `addresses` are those that it is about, and `contact` is the one that `ref` went to. `id` is None if
     it was not stored. While `holds_mail`, nothing goes to that person until someone has read it.
+    `note` says why it was not stored, and `duplicate` that it had been stored before. `matched_by` ties it to
+    our mail: by our Message-ID, by the address that we wrote to, by a colleague's domain, or as pasted.
     """
 
     kind: ReceivedKind

@@ -1,4 +1,8 @@
-"""Reading a file's rows as leads."""
+"""Reading a file's rows as leads.
+
+Of several rows with one address, the first that has a website to research is used. A row's address is the
+first valid one in the main column, or else in the person's other ones. A social profile is not a website.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping

@@ -1137,7 +1137,8 @@ class BlockingDesk:
     def restore(self, user: User, file: str | Path) -> Restored:
         """Load a backup into this store, which must be empty, and pause all mail.
 
-        The backup's users replace this store's, so call `identify` again afterwards.
+        The backup's users replace this store's, so call `identify` again afterwards. An older backup is
+        migrated. The error codes are `store_not_empty`, `not_a_backup`, `damaged_backup` and `newer_backup`.
         """
         return maintenance.restore(self._store, user, file)
 

@@ -1,4 +1,8 @@
-"""One AG-UI run. Nothing is held once it ends: an interrupt is only a review that waits in the store."""
+"""One AG-UI run. Nothing is held once it ends: an interrupt is only a review that waits in the store.
+
+A message is taken while an interrupt is open, since a review may wait for days. If the transcript lacks
+Baton's tool calls, a message with a new id is still acted on, unless it is `/approve`.
+"""
 
 import json
 from collections.abc import AsyncIterator, Iterator

@@ -117,6 +117,7 @@ async def stream_events(
     """Server-sent events, past and then live. `id` is the event's `seq`, and `data` the Event.
 
     Between them, events named `writing` carry a Writing: the draft so far. They have no `id`.
+    A comment is sent after every 15 idle seconds.
     """
     async with aclosing(desk.watch(user, id, after)) as items:
         async for item in items:

@@ -27,7 +27,10 @@ class Paging(BaseModel, Generic[Cursor]):
 
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
-    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
+    next: str | None = Field(
+        description="The `cursor` of the next page, or null on the last. No item comes twice. "
+        "One that is added or moves to the top meanwhile is on the first page of the next pass."
+    )
 
     @classmethod
     async def read(

@@ -105,7 +105,9 @@ def batches(
     carry_on: Annotated[bool, typer.Option("--continue", help="Do what is left of it, and wait.")] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Stop its queued and running turns.")] = False,
     row: Annotated[int | None, typer.Option(min=1, help="Do this skipped or failed row again.")] = None,
-    email: Annotated[str | None, typer.Option(help="With --row: the right address.")] = None,
+    email: Annotated[
+        str | None, typer.Option(help="With --row: the right address, if no other row has it.")
+    ] = None,
     website: Annotated[str | None, typer.Option(help="With --row: the site to read.")] = None,
     text: Annotated[
         str | None, typer.Option(help="With --row: text to write from, in place of a site.")

@@ -35,7 +35,7 @@ def received(
         Finding | None,
         typer.Argument(
             help="read lets mail go, dismiss also says that it needs no answer, opt-out suppresses, "
-            "and undo takes back what was inferred."
+            "and undo (for admins) takes back what was inferred."
         ),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="List what holds no mail too.")] = False,

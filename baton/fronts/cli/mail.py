@@ -85,7 +85,12 @@ def suppress(
     entries: Annotated[list[str] | None, typer.Argument(help="Addresses or domains.")] = None,
     file: Annotated[Path | None, typer.Option(help="Import a list, CSV or xlsx, or - for input.")] = None,
     column: Annotated[
-        list[str] | None, typer.Option(metavar="FIELD=HEADER", help="Say which column holds email or domain.")
+        list[str] | None,
+        typer.Option(
+            metavar="FIELD=HEADER",
+            help="Say which column holds email or domain, or give sheet=NAME. "
+            "opted_out= takes every row, even one marked as not opted out.",
+        ),
     ] = None,
     encoding: Encoding = None,
     remove: Annotated[str | None, typer.Option(metavar="ENTRY", help="Take one off the list.")] = None,
@@ -131,7 +136,10 @@ def pause(
 
 @app.command()
 def doctor(json: Json = False) -> int:
-    """Check the database, the model and each mail log-in, and say what to fix."""
+    """Check the database, each model, mail log-in and MCP server, and say what to fix.
+
+    A model on a server does an example job of about 12 calls, which its provider charges for.
+    """
     try:
         with output.desk() as (desk, user):
             findings = desk.doctor(user)
