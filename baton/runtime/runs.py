@@ -6,7 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from contextvars import Context
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,6 +24,7 @@ from baton.persistence.store import Store, is_disk_full
 from baton.persistence.tables import TurnRow
 from baton.persistence.turns import Ending
 from baton.review import revisions
+from baton.runtime.priority import Priority
 from baton.runtime.steps import Result, Steps
 from baton.settings import Settings
 from baton.telemetry import logs
@@ -67,6 +68,7 @@ class Runs:
     _store_faults: Counter[str] = field(default_factory=Counter)
     _models: dict[str, Model] = field(default_factory=dict)
     _one_suspect: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _priority: Priority = field(default_factory=Priority)
     _closer: asyncio.Task[None] | None = None
 
     def __post_init__(self) -> None:
@@ -78,9 +80,10 @@ class Runs:
         try:
             run, opened = await self._take(turn_id)
             if opened:
-                steps = Steps(self.store, turn_id, run, self._one_suspect)
-                steps.context = await self._context(steps, opened)
-                await controls.run(steps.context)
+                steps = Steps(self.store, turn_id, run, self._one_suspect, self._priority)
+                with nullcontext() if opened.batch else self._priority.chat():
+                    steps.context = await self._context(steps, opened)
+                    await controls.run(steps.context)
         except Diverged as diverged:
             self.adopt(turn_id)
             return diverged.step

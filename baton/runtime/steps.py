@@ -19,6 +19,7 @@ from baton.persistence import executors
 from baton.persistence.store import Store, explained
 from baton.persistence.tables import EventRow, ResearchRow
 from baton.runtime import dbos_adapter
+from baton.runtime.priority import Priority
 from baton.turn.context import TurnContext
 from baton.turn.journal import Diverged
 
@@ -33,12 +34,13 @@ Result = dict[str, Any]
 
 @dataclass
 class Steps:
-    """One run's steps. `one_suspect` is shared by the process; `context` is set once the turn is open."""
+    """One run's steps. `one_suspect` and `priority` are the process's; `context` is set once it is open."""
 
     store: Store
     turn: str
     run: int
     one_suspect: asyncio.Lock
+    priority: Priority
     context: TurnContext | None = None
 
     _done: int = 0
@@ -63,6 +65,9 @@ class Steps:
             raise Diverged(dbos_adapter.step_of(error)) from error
         self._done += 1
         self.release()
+        if not replayed and self.context and self.context.opening.batch:
+            # Only now, as a result that waited to be recorded could be lost in a crash.
+            await self.priority.give_way(self.context.pacer.pause)
         if replayed and self._done == 1:
             # In a context of its own, or DBOS would record the listing as a step.
             await asyncio.to_thread(Context().run, self._check_recorded)
