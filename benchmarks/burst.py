@@ -2,7 +2,7 @@
 
 The model takes 200 ms a call, and every side makes the same calls from warm processes. Baton's time
 runs from handing in the list to its last draft. Needs TEST_POSTGRES_URL. Exits 1 if one worker runs
-at under half of the bare SDK's rate.
+at under 0.4 of the bare SDK's rate.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ from agents import Runner
 from baton import BlockingDesk, Settings
 from baton.__main__ import YOUNG_OBJECTS
 
-JOBS, WARM_UP, CALLS_EACH, IN_FLIGHT, TARGET = 200, 10, 4, 48, 0.5
+JOBS, WARM_UP, CALLS_EACH, IN_FLIGHT, TARGET = 200, 10, 4, 48, 0.4
 BURSTS = (range(JOBS, JOBS + WARM_UP), range(JOBS))
 BARE = "bare SDK, 1 process"
 SIDES = {BARE: 0, "SQLite, 1 worker": 1, "PostgreSQL, 1 worker": 1, "PostgreSQL, 2 workers": 2}

@@ -77,9 +77,9 @@ def answer(request: dict[str, Any]) -> Answer:
         site, to = re.findall(r"http://\S+", text)[-1], re.findall(r"\S+@\S+", text)[-1]
         brief = {"site": site, "to": to, "goal": None, "sender": None, "write": True}
         return Answer("transfer_to_researcher", brief)
-    if "transfer_to_writer" in tools:
+    if reports := tools & {"transfer_to_writer", "report_facts"}:
         facts = [{"passages": [int(number)], "text": words} for number, words in passages[:4]]
-        return Answer("transfer_to_writer", {"company": "Northwind Freight", "facts": facts} | OPINION)
+        return Answer(reports.pop(), {"company": "Northwind Freight", "facts": facts} | OPINION)
     if "submit_draft" in tools:
         quotes = "\n\n".join(f"I read this: “{words}” [{number}]" for number, words in passages[:2])
         body = f"Hello,\n\n{quotes}\n\n{SENDER['offer']}\n\nWould a short call help?"
