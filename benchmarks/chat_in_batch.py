@@ -1,4 +1,4 @@
-"""A chat turn's time during a 200-row batch, over its idle time: python benchmarks/chat_in_batch.py [SECONDS...]
+"""A chat turn during a 200-row batch, over its idle time: python benchmarks/chat_in_batch.py [SECONDS...]
 
 One `baton serve` runs both. A turn is timed from its message to its `turn_end`, and drafts a note to a new
 company. The model takes 1 s a call, and then no time. Exits 1 if the first ratio of medians is over 2.
@@ -31,12 +31,16 @@ def serving(served: rig.Rig) -> Iterator[httpx.Client]:
     with TemporaryDirectory() as home:
         environment = served.environment(Path(home))
         add = [*baton, "users", "add", "ana", "--role", "operator", "--json"]
-        headers = {"Authorization": f"Bearer {json.loads(subprocess.check_output(add, env=environment))['token']}"}
+        headers = {
+            "Authorization": f"Bearer {json.loads(subprocess.check_output(add, env=environment))['token']}"
+        }
         serve = [*baton, "serve", "--port", "0", "--json"]
         with subprocess.Popen(serve, env=environment, stdout=subprocess.PIPE) as server:
             try:
                 url = json.loads(b"".join(server.stdout.readline() for _ in range(4)))["url"]
-                with httpx.Client(base_url=f"{url}/api", headers=headers, timeout=180, trust_env=False) as http:
+                with httpx.Client(
+                    base_url=f"{url}/api", headers=headers, timeout=180, trust_env=False
+                ) as http:
                     yield http
             finally:
                 server.terminate()
@@ -63,7 +67,7 @@ def ratio(call_seconds: float) -> float:
         batch = http.post("/batches", json={"rows": rows}).raise_for_status().json()["id"]
         busy = [one_turn(http, served) for _ in range(TURNS)]
         counts = http.get(f"/batches/{batch}").json()["counts"]
-        assert counts["drafted"] and counts["queued"], f"The batch did not run beside every turn: {counts}"
+        assert 0 < counts["drafted"] < ROWS, f"The batch did not run beside every turn: {counts}"
         http.post(f"/batches/{batch}/cancel").raise_for_status()
     print(
         f"{call_seconds:g} s a call: idle {median(idle):.2f} s, during the batch {median(busy):.2f} s "

@@ -1162,7 +1162,8 @@ class BlockingDesk:
     def _start(
         self, user: User, conversation: str | None, request: Request, control: Control | None, wait: bool
     ) -> Turn:
-        engine = self._started_engine()
+        if engine := self._started_engine():
+            engine.expect_chat()
         with self._store.write() as session:
             turn = submit.add_turn(
                 session, self.settings, user, conversation, request, control, self._executor

@@ -64,6 +64,10 @@ class Engine:
             raise
         self._heartbeat, self._dispatching = _in_background(self._beat), _in_background(self._dispatch)
 
+    def expect_chat(self) -> None:
+        """Slow this process's batches down, as someone is about to wait for a turn."""
+        self._runs.priority.expect_chat()
+
     def start(self, turn_id: str) -> None:
         """Run a turn that names this executor."""
         self._dispatcher.start(turn_id)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 # Batches are slowed and not stopped, as a busy desk always has a chat. A hosted model is slower than this.
 STEP_GAP_SECONDS = 0.1
+EXPECT_SECONDS = 1
 
 
 class Priority:
@@ -13,11 +14,16 @@ class Priority:
 
     def __init__(self) -> None:
         self._chats = 0
+        self._expected_until = 0.0
         self._last_slot = 0.0
+
+    def expect_chat(self) -> None:
+        """Make room while a message is stored and its turn starts. It lapses, as the turn may be refused."""
+        self._expected_until = time.monotonic() + EXPECT_SECONDS
 
     @contextmanager
     def chat(self) -> Iterator[None]:
-        self._chats += 1
+        self._chats, self._expected_until = self._chats + 1, 0
         try:
             yield
         finally:
@@ -27,7 +33,10 @@ class Priority:
 
     async def give_way(self, pause: Callable[[float], Awaitable[None]]) -> None:
         """Wait for the next free slot, or until no chat's turn is running."""
-        if self._chats:
+        if self._has_chat():
             slot = self._last_slot = max(self._last_slot, time.monotonic()) + STEP_GAP_SECONDS
-            while self._chats and (left := slot - time.monotonic()) > 0:
+            while self._has_chat() and (left := slot - time.monotonic()) > 0:
                 await pause(min(left, STEP_GAP_SECONDS))
+
+    def _has_chat(self) -> bool:
+        return self._chats > 0 or time.monotonic() < self._expected_until

@@ -64,11 +64,11 @@ class Runs:
     adopt: Callable[[str], None]
     take_on: Callable[[set[str]], None]
     closing: threading.Event
+    priority: Priority = field(default_factory=Priority)
 
     _store_faults: Counter[str] = field(default_factory=Counter)
     _models: dict[str, Model] = field(default_factory=dict)
     _one_suspect: asyncio.Lock = field(default_factory=asyncio.Lock)
-    _priority: Priority = field(default_factory=Priority)
     _closer: asyncio.Task[None] | None = None
 
     def __post_init__(self) -> None:
@@ -80,8 +80,8 @@ class Runs:
         try:
             run, opened = await self._take(turn_id)
             if opened:
-                steps = Steps(self.store, turn_id, run, self._one_suspect, self._priority)
-                with nullcontext() if opened.batch else self._priority.chat():
+                steps = Steps(self.store, turn_id, run, self._one_suspect, self.priority)
+                with nullcontext() if opened.batch else self.priority.chat():
                     steps.context = await self._context(steps, opened)
                     await controls.run(steps.context)
         except Diverged as diverged:

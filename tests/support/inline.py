@@ -36,6 +36,7 @@ class InlineSteps:
     turn: str
     run: int
     one_suspect: object
+    priority: object
     context: object = None
 
     async def step(self, name, work):
@@ -70,6 +71,9 @@ class InlineEngine:
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         InlineEngine.running = self
+
+    def expect_chat(self):
+        pass
 
     def start(self, turn):
         if turn not in self._started:
