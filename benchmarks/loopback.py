@@ -77,9 +77,9 @@ def answer(request: dict[str, Any]) -> Answer:
         site, to = re.findall(r"http://\S+", text)[-1], re.findall(r"\S+@\S+", text)[-1]
         brief = {"site": site, "to": to, "goal": None, "sender": None, "write": True}
         return Answer("transfer_to_researcher", brief)
-    if reports := tools & {"transfer_to_writer", "report_facts"}:
+    if reports := [name for name in ("transfer_to_writer", "report_facts") if name in tools]:
         facts = [{"passages": [int(number)], "text": words} for number, words in passages[:4]]
-        return Answer(reports.pop(), {"company": "Northwind Freight", "facts": facts} | OPINION)
+        return Answer(reports[0], {"company": "Northwind Freight", "facts": facts} | OPINION)
     if "submit_draft" in tools:
         quotes = "\n\n".join(f"I read this: “{words}” [{number}]" for number, words in passages[:2])
         body = f"Hello,\n\n{quotes}\n\n{SENDER['offer']}\n\nWould a short call help?"
