@@ -124,6 +124,7 @@ def kind(turn: TurnContext) -> str:
         None if declared.has_subject or (parent and parent.subject) else "Subject: none, so leave it empty",
         "Sign-off: none, as one is added" if declared.footer or declared.opt_out else None,
         declared.guidance and f"Guidance: {declared.guidance}",
+        then="A fact marked (ours) backs a claim or offer of ours.\n",
     )
 
 

@@ -14,6 +14,11 @@ from baton.records import Research, now
 from baton.turn.context import TurnContext
 from baton.turn.outcome import Replied
 
+HOW_TO_ANSWER = (
+    "Give a direct `answer`, with the facts behind it first, or say that the pages do not tell. "
+    "Silence is not a no.\n"
+)
+
 
 def build(handoffs: list[Handoff[TurnContext]]) -> Agent[TurnContext]:
     return Agent(
@@ -41,7 +46,7 @@ async def brief(turn: TurnContext) -> str:
         + section("goal", assignment.goal, assignment.feedback)
         + (_known(work.research) if work.research else "")
         + evidence
-        + section("question", assignment.question)
+        + section("question", assignment.question, then="" if small else HOW_TO_ANSWER)
         + calls(turn)
         + await approved.result_to_cite(turn)
         + section("request", turn.request.text if turn.opening.call else None)
@@ -80,5 +85,5 @@ _ask_operator = replace(
 
 @tool(is_enabled=reading.has_links)
 async def read_links(turn: TurnContext, links: list[int]) -> str:
-    """Read more pages, by link number."""
+    """Read more pages, by link number, and only for what you lack."""
     return await reading.linked_pages(turn, links)

@@ -29,6 +29,8 @@ from baton.turn.outcome import Asked, Outcome, Replied
 _OTHER_NODES = 4
 # The writer reports what it lacks, and an edge takes that to the researcher.
 _RESULT_NAMES = {"ask_researcher": "report_missing_fact"}
+_WORK_FOLLOWS = "Only answer their question. Other agents then do the work that they ask for."
+_NO_WORK_FOLLOWS = "You can start no work now. If they want some, tell them what to ask for next."
 ANSWER_TOOLS: list[Tool] = [*lookups.TOOLS, triage.show, triage.reply]
 
 
@@ -133,7 +135,7 @@ async def _answer(team: Team, turn: TurnContext, asked: Next) -> Result | str:
     """Triage with its look-ups and no routes. If work follows, its words go above that work's reply."""
     agent, brief = await team.take_over(turn, "triage", handoffs=[])
     agent = agent.clone(tools=ANSWER_TOOLS, instructions=prompts.for_answering(turn))
-    said = await _run(agent, brief, turn)
+    said = await _run(agent, brief + (_WORK_FOLLOWS if asked.then else _NO_WORK_FOLLOWS), turn)
     if not (asked.then and isinstance(said, Replied | Asked | str)):
         return said
     turn.work.remarks.append(said if isinstance(said, str) else said.text)

@@ -108,7 +108,6 @@ def _answer_first(turn: TurnContext, plan: Plan, result: Result) -> Result:
     """A question that comes with other work is answered before that work is done."""
     if not (plan.question and talks(turn) and isinstance(result, Next)):
         return result
-    turn.work.reports.append(f"Other agents do the work that is asked for. Only answer this: {plan.question}")
     return replace(result, node=ANSWER, then=result.node)
 
 
