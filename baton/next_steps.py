@@ -126,7 +126,11 @@ TAKE_REPLY = Step(
 )
 READ_MAILBOX = Step("A worker reads it, and so does: baton receive", "It goes once Baton has read it.")
 SUPPRESSIONS = Step("See it with: baton suppress")
-LIFT_PAUSE = _ask("Lift it with: baton pause --lift", "lift the pause")
+LIFT_PAUSE = Step(
+    "Lift it with: baton pause --lift",
+    "A reviewer can lift it on the console’s Deliveries page.",
+    page="/deliveries",
+)
 LIFT_HOLD = _ask("Check its lead lists, then: baton pause --lift", "check its lead lists and lift the hold")
 TRY_NOW = Step(
     "To try at once: baton pause --lift, then baton resume",

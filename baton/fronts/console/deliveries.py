@@ -45,3 +45,9 @@ def resolve(
 ) -> Response:
     draft = visit.desk.resolve_delivery(visit.user, ref, outcome, attempt=attempt)
     return visit.redirect("/deliveries", done=draft.ref)
+
+
+@router.post("/pause/lift")
+def lift_pause(visit: CurrentVisit) -> Response:
+    visit.desk.lift_pause(visit.user)
+    return visit.redirect("/deliveries")

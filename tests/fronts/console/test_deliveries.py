@@ -86,3 +86,18 @@ def test_a_held_sender_is_shown_once_and_each_of_its_drafts_has_the_next_try(dat
         (report,) = server.desk.deliveries(server.user("reviewer"), only="held")
         assert {draft.delivery.retry_at for draft in held} == {report.account_fault.retry_at}
         assert len(Visitor(server, "reviewer").page("/deliveries").select(".stuck")) == 1
+
+
+def test_a_reviewer_lifts_a_pause_and_an_operator_cannot(server, mail):
+    server.desk.pause(server.user("operator"))
+    ref, visitor = approved(server, mail).ref, Visitor(server, "reviewer")
+    assert visitor.page(f"/review/{ref}").select_one(".standing a")["href"] == "/deliveries"
+    operator = Visitor(server, "operator")
+    said = operator.page(f"/review/{ref}").select_one(".standing")
+    assert ("A reviewer can lift it" in said.text, said.a) == (True, None)
+    lift = visitor.page("/deliveries").select_one(".way-on")["action"]
+    assert operator.submit(lift, "/review").status_code == 403
+    assert server.desk.paused(server.user("reviewer")).paused
+
+    assert "Lift the pause" not in visitor.submit(lift, "/deliveries").text
+    assert not server.desk.paused(server.user("reviewer")).paused

@@ -38,6 +38,7 @@ def test_a_stored_failure_names_no_variable_or_command_on_any_page(model):
             text = visitor.page(path).text
             assert "Ask whoever runs Baton to check the key." in text
             assert ("OPENAI_" in text, "baton show" in text) == (False, False)
+        assert ("Returned unchanged" in text, "Reopened by" in text) == (True, False)
 
 
 def test_a_refusal_links_to_its_next_step_and_names_no_type(server):
@@ -50,3 +51,11 @@ def test_a_refusal_links_to_its_next_step_and_names_no_type(server):
         "/review",
     )
     assert ("status" in wrong.text, "literal" in wrong.text) == (True, False)
+
+
+def test_a_decision_on_a_replaced_version_links_to_the_new_one_once(server):
+    old = server.pending()
+    new = server.desk.edit(server.user("operator"), old.ref, subject="Another subject")
+    refused = Visitor(server, "reviewer").submit(f"/review/{old.ref}/decision", "/review", verdict="approve")
+    links = [link["href"] for link in parsed(refused).select(".problem a")]
+    assert links.count(f"/review/{new.ref}") == 1

@@ -7,7 +7,8 @@ const PAUSE_MS = 1000;
 function merge(page) {
   for (const fresh of page.querySelectorAll("[data-polled], #sections")) {
     const old = document.getElementById(fresh.id);
-    if (old.isEqualNode(fresh)) continue;
+    // A form that is being sent stays, or it would look idle and could be sent again.
+    if (old.isEqualNode(fresh) || old.matches("[aria-busy], :has([aria-busy])")) continue;
     const focused = old.contains(document.activeElement) && document.activeElement.getAttribute("href");
     old.replaceWith(fresh);
     if (focused) fresh.querySelector(`[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
