@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from baton import create_app
 from baton.fronts.console import batches, formats
 from baton.fronts.web.limits import MAX_UPLOAD_BODY_BYTES, MAX_UPLOAD_BYTES
+from tests.fronts.console.test_browser import sign_in
 from tests.support.drivers.console import Visitor, parsed, problem
 from tests.support.server import served
 
@@ -75,6 +76,9 @@ def test_a_list_is_settled_tried_finished_exported_and_rejected_under_a_prefix(p
         exported = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
         assert [row["email"] for row in exported] == [f"jo{n}@b.example" for n in range(6)]
 
+        page.get_by_role("link", name="Review its drafts").click()
+        expect(page.locator("[name=batch] :checked")).to_contain_text("a.csv")
+        page.go_back()
         page.get_by_text("Change every draft").click()
         page.get_by_role("button", name="Reject all").click()
         page.get_by_role("button", name="Reject 6 drafts").click()
@@ -193,3 +197,18 @@ def test_older_batches_can_be_reached(server, monkeypatch):
     oldest, _ = (upload(visitor, leads(server, rows), step="all").url.path for rows in (1, 2))
     older = visitor.page(visitor.page("/batches").select_one(".pager a")["href"])
     assert [link["href"] for link in older.select("main .entries a")] == [oldest]
+
+
+def test_a_running_batch_says_that_it_lost_the_server_and_keeps_a_slow_cancel_busy(server, page):
+    started = upload(Visitor(server, "operator"), leads(server), step="all")
+    sign_in(page, server, "operator", started.url.path)
+    held = []
+    page.route("**/cancel", lambda route: held.append(route))
+    page.get_by_role("button", name="Cancel the rest").click()
+    page.context.set_offline(True)
+    expect(page.locator(".connection")).to_contain_text("cannot be reached")
+    page.context.set_offline(False)
+    expect(page.locator(".connection")).to_be_empty()
+    expect(page.locator("#controls")).to_have_attribute("aria-busy", "true")
+    held[0].continue_()
+    expect(page.locator("#progress")).to_contain_text("2 cancelled")
