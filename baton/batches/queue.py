@@ -79,11 +79,14 @@ def cancel(store: Store, user: User, batch: str) -> str:
         find = progress.visible if access.has(user, "admin") else progress.own
         batch = find(session, user, batch).id
         unfinished = batches.unfinished(session, batch)
+    # On SQLite each transaction waits behind the running rows. On PostgreSQL a longer one could deadlock.
+    at_once = CHUNK_ROWS if store.is_sqlite else 1
     # The last go first: they are the ones that no worker has started on.
-    for turn in unfinished:
+    for start in range(0, len(unfinished), at_once):
         with store.write() as session:
-            revisions.cancel(session, user, row := turns.find(session, turn))
-            turns.abandon(session, row)
+            for turn in unfinished[start : start + at_once]:
+                revisions.cancel(session, user, row := turns.find(session, turn))
+                turns.abandon(session, row)
     return batch
 
 
