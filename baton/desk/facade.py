@@ -548,7 +548,8 @@ class BlockingDesk:
     def withdraw(self, user: User, ref: str) -> Draft:
         """Close the review, and stop the message if it has not left."""
         with self._store.write() as session:
-            ref = decisions.withdraw(session, user, ref).ref
+            ref = access.version(session, user, ref, lock=True).ref
+            ref = decisions.withdraw(session, user, revisions.returned_as(session, ref)).ref
         return self.show(user, ref)
 
     def audit(

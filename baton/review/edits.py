@@ -6,9 +6,10 @@ from sqlalchemy.orm import Session
 
 from baton.accounts import access
 from baton.errors import InvalidInput
+from baton.persistence import drafts
 from baton.persistence.tables import VersionRow
 from baton.records import User
-from baton.review import calls, reviews, versions
+from baton.review import calls, reviews, revisions, versions
 from baton.settings import Settings
 
 
@@ -22,7 +23,11 @@ def edit(
     body: str | None,
     arguments: Mapping[str, object],
 ) -> VersionRow:
-    parent = access.version(session, user, ref, lock=True)
+    named = access.version(session, user, ref, lock=True)
+    parent = drafts.find(session, revisions.returned_as(session, named.ref))
+    is_reopening = (to, subject, body) == (None, None, None) and not arguments
+    if is_reopening and parent is not named and parent.review.status == "pending":
+        return parent
     reviews.require_changeable(parent)
     if parent.does != "tool":
         if arguments:

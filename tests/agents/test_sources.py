@@ -153,7 +153,7 @@ def test_a_specialist_can_have_the_example_server_to_itself(job, model):
         mcp={"web": {"command": EXAMPLE_COMMAND, "tools": ["search"], "agents": ["checker"]}},
         specialists={"checker": {"description": "Checking", "prompt": "Check.", "before": "writer"}},
     )
-    onward = call("transfer_to_writer", note=None)
+    onward = call("go_to_writer", note=None)
     model.script(facts(), call("mcp_web_search", query="Northwind deliveries"), onward, submit(), forward())
     assert draft().path == ["researcher", "checker", "writer", "approver"]
     assert "mcp_web_search" not in model.requests[0].tools

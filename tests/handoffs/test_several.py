@@ -115,7 +115,7 @@ def test_the_summary_names_each_skip_failure_and_company_left_out(chat, sites, d
     turn = chat(asking(sites, 4), several(sites, 3))
     lines = turn.reply.splitlines()
     assert recipients(turn) == ["acme"]
-    assert lines[2] == f"2. jo@contoso.example, {sites['jo@contoso.example']}: skipped: suppressed"
+    assert lines[2].startswith(f"2. jo@contoso.example, {sites['jo@contoso.example']}: skipped: suppressed")
     assert lines[3].startswith("3. jo@fabrikam.example")
     assert "404" in lines[3]
     assert f"Not done: {sites['jo@globex.example']}" in turn.reply

@@ -128,6 +128,7 @@ def test_asking_again_under_the_old_ref_revises_the_returned_text_once(desk, use
     draft = script.pending(desk, user)
     model.script(status(400))
     assert desk.revise(user, draft.ref, NOTE).status == "failed"
+    assert desk.reopen(user, draft.ref) == desk.inbox(user)[0]
     model.fallback = script.behave
     first, again = (desk.revise(user, draft.ref, NOTE) for _ in range(2))
     assert (first.drafts[0].version, again.id) == (3, first.id)

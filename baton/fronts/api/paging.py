@@ -49,9 +49,11 @@ class Page(BaseModel, Generic[Item]):
 
 
 async def refuse_unknown_filters(request: Request, _: Caller) -> None:
-    """A misspelt filter must not pass as a request for everything. A route declares its own as one model."""
-    models = [field.field_info.annotation for field in request.scope["route"].dependant.query_params]
-    known = [name for model in models for name in model.model_fields]
+    """A misspelt filter must not pass as a request for everything."""
+    fields = request.scope["route"].dependant.query_params
+    known = [
+        name for one in fields for name in getattr(one.field_info.annotation, "model_fields", [one.alias])
+    ]
     if unknown := [name for name in request.query_params if name not in known]:
         hint = f"Choose from: {', '.join(known)}." if known else "This route takes nothing in its query."
         raise InvalidInput(f"There is no filter {unknown[0][:40]!r} here. {hint}")

@@ -38,7 +38,10 @@ def test_every_api_route_needs_a_token_with_a_role(server):
     bodies |= {"deliveries": {"outcome": "sent", "attempt": 1}, "received": {"outcome": "read"}}
     ids = {"drafts": draft.ref, "turns": turn, "received": "1"}
     routes = [
-        (method, re.sub("{.*}", ids.get(path.split("/")[2], draft.conversation), path))
+        (
+            method,
+            re.sub("{.*?}", ids.get(path.split("/")[2], draft.conversation), path.replace("{number}", "1")),
+        )
         for path, methods in stranger.get("/openapi.json").json()["paths"].items()
         for method in methods
         if path.startswith("/api/")

@@ -40,7 +40,7 @@ def test_every_other_way_in_refuses_an_mcp_token(server):
     for method, path in routes:
         fresh = server.client().request(method, path, json={}, headers=bearer(token))
         assert fresh.status_code in (401, 429), path
-    with pytest.raises(NotIdentified, match="only at /mcp"):
+    with pytest.raises(NotIdentified, match="only for MCP clients"):
         server.desk.sign_in(token=token)
     for key in (token, token.removeprefix("baton_mcp_").replace("_", ".", 1)):
         with pytest.raises(NotIdentified):
@@ -48,7 +48,8 @@ def test_every_other_way_in_refuses_an_mcp_token(server):
         with pytest.raises(NotIdentified):
             server.desk.sign_in(code=key)
     assert (
-        "only at /mcp" in commands.run_json("inbox", env={"BATON_TOKEN": token}, code=3)["error"]["message"]
+        "only for MCP clients"
+        in commands.run_json("inbox", env={"BATON_TOKEN": token}, code=3)["error"]["message"]
     )
 
 
