@@ -53,6 +53,7 @@ def test_every_api_route_needs_a_token_with_a_role(server):
             answer = stranger.request(method, path, json=body, headers=headers)
             assert (answer.status_code, answer.headers["WWW-Authenticate"]) == (401, "Bearer"), path
         sent = {"content": b"Subject: Hello\n\nHello"} if path == "/api/inbound" else {"json": body}
+        sent["params"] = {"action": "reject"} if path.endswith("/reach") else None
         assert front.request(method, path, **sent).status_code == 403, path
 
 
