@@ -85,7 +85,7 @@ async def brief(turn: TurnContext) -> str:
 
 @tool()
 async def submit_draft(turn: TurnContext, subject: str, body: str) -> Drafted | str:
-    """Submit the email for review."""
+    """Submit it for review."""
     return await gate.submit(turn, subject, body)
 
 

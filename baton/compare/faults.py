@@ -74,7 +74,7 @@ BY_STAGE: dict[str, dict[str, Spoil]] = {
 # A stage is known by an argument and not by an agent or a tool, whose names differ between controls.
 _STAGES = {"facts": "research", "body": "write", "risk": "screen", "reasons": "screen", "links": "other"}
 # Calls of the researcher and the writer that none of those arguments marks. They route no message.
-_NOT_ROUTING = ("ask_operator", "ask_researcher", "report_missing_fact", "restore_version", "start_over")
+_NOT_ROUTING = ("ask_operator", "ask_researcher", "missing_fact", "restore_version", "start_over")
 
 
 def _stage(call: Item) -> str:

@@ -28,7 +28,7 @@ from baton.turn.outcome import Asked, Outcome, Replied
 # The plan, the fan-out and the answer are nodes that no handoff leads to.
 _OTHER_NODES = 4
 # The writer reports what it lacks, and an edge takes that to the researcher.
-_RESULT_NAMES = {"ask_researcher": "report_missing_fact"}
+_RESULT_NAMES = {"ask_researcher": "missing_fact"}
 _WORK_FOLLOWS = "Only answer their question. Other agents then do the work that they ask for."
 _NO_WORK_FOLLOWS = "You can start no work now. If they want some, tell them what to ask for next."
 ANSWER_TOOLS: list[Tool] = [*lookups.TOOLS, triage.show, triage.reply]

@@ -72,10 +72,10 @@ def test_a_question_that_comes_with_a_change_is_answered_first(chat, model, site
 
 
 def test_a_fact_that_the_writer_lacks_goes_to_the_researcher_once(chat, model, site):
-    missing = call("report_missing_fact", question="Where is the new depot?")
+    missing = call("missing_fact", question="Where is the new depot?")
     model.script(*straight(site.url)[:2], missing, facts(), submit(), forward())
     assert chat(ask_for(site)).path == ["triage", "researcher", "writer", "researcher", "writer", "approver"]
-    assert "report_missing_fact" not in model.requests[4].tools
+    assert "missing_fact" not in model.requests[4].tools
 
 
 def test_a_plan_cannot_name_a_site_that_the_operator_did_not(chat, model, site):

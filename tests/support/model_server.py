@@ -91,8 +91,8 @@ class Request:
                 )
             except ValueError:
                 return replace(part, name="plan")
-        if part.name == "transfer_to_researcher" and "report_missing_fact" in self.tools:
-            return replace(part, name="report_missing_fact")
+        if part.name == "transfer_to_researcher" and "missing_fact" in self.tools:
+            return replace(part, name="missing_fact")
         tools = {
             "transfer_to_researcher": "ask_researcher" if self.role == "writer" else "read_site",
             "transfer_to_writer": "report_facts" if self.role == "researcher" else "open_draft",
