@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from baton.persistence.tables import DraftRow, PageRow, ResearchRow
-from tests.machine.world import FETCH, TRIAGE, WORK, once, step_of
+from tests.machine.world import WORK, once, step_of
 from tests.support.commands import run_json
 
 
@@ -48,9 +48,7 @@ def test_a_turn_killed_at_any_point_ends_as_if_undisturbed(fleet, world, control
         unrecorded = Counter(work for work in asked_by_then[job] if work not in recorded)
         assert once() <= world.asked[job] <= once() + unrecorded, trail
     for job, work in during.items():
-        # The page is read ahead while triage thinks, and is not recorded until the researcher takes it.
-        read_ahead = Counter([FETCH] if work == TRIAGE else [])
-        assert once(but_twice=work) <= world.asked[job] <= once(but_twice=work) + read_ahead
+        assert world.asked[job] == once(but_twice=work)
     killed = [*at_points.values(), *in_requests]
     for turn in killed:
         assert fleet.story(turn) == fleet.story(undisturbed), trails.get(turn.id)

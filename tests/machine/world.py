@@ -47,7 +47,8 @@ class World:
         return next(self._unused)
 
     def request(self, job):
-        return f"Look at {self._source(job)} and draft a note to {script.TO}"
+        """Its "no" keeps the page from being read ahead, so that the work comes in one order."""
+        return f"Look at {self._source(job)} and draft a note to {script.TO}, with no jargon"
 
     def hold(self, job, work):
         """Holds the next request for this work."""
