@@ -168,12 +168,11 @@ def _send_back(
 ) -> TurnRow:
     """Store the decision to revise, and its turn. The caller holds the draft's lock."""
     # Whoever asks again after a failure has seen this very text, though under its earlier ref.
-    asked, request = (
-        request,
-        request.model_copy(update={"revise": revisions.returned_as(session, request.revise or "")}),
-    )
-    if same := _same_revision(session, conversation, asked) or _same_revision(session, conversation, request):
-        return same
+    returned = revisions.returned_as(session, request.revise or "")
+    for ref in dict.fromkeys([request.revise, returned]):
+        request = request.model_copy(update={"revise": ref})
+        if same := _same_revision(session, conversation, request):
+            return same
     is_under_way = warnings.sent_back(session, [drafts.find(session, request.revise or "")])
     version = decisions.decide(session, settings, user, request.revise or "", "revise", request.text)
     if is_under_way:

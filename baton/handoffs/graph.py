@@ -46,8 +46,7 @@ Node = Callable[[Team, TurnContext, Next], Awaitable[Result | str]]
 
 async def run(team: Team, turn: TurnContext) -> Outcome | str:
     first = await team.start(turn)
-    # Triage goes on from a tool's call only if its agent is gone, and then there is nothing to plan.
-    start = Next(first if first != "triage" else ANSWER if turn.opening.call else PLAN)
+    start = Next(PLAN if first == "triage" else first)
     # LangGraph would upload the state to LangSmith if the environment happened to ask for it.
     with tracing_context(enabled=False):
         end = await build(team).ainvoke(
@@ -84,7 +83,9 @@ def results_of(team: Team, agent: str) -> list[FunctionTool]:
 def _compiled(**edges: tuple[str, ...]) -> Graph:
     builder = StateGraph(State)
     own: dict[str, Node] = {PLAN: _plan, FAN_OUT: _fan_out, ANSWER: _answer}
-    builder.add_conditional_edges(START, _next_node, [name for name in edges if name != FAN_OUT])
+    builder.add_conditional_edges(
+        START, _next_node, [name for name in edges if name not in (FAN_OUT, ANSWER)]
+    )
     for name, targets in edges.items():
         builder.add_node(name, partial(_run_node, own.get(name, _work)))
         builder.add_conditional_edges(name, _next_node, [*targets, END])

@@ -270,9 +270,19 @@ def record(version: VersionRow) -> Draft:
     )
 
 
+def is_out_for_changes(version: VersionRow) -> bool:
+    """Whether a reviewer sent it back, and no version has replaced it yet."""
+    return version.review.status == "changes_requested" and version.number == version.draft.newest
+
+
+def was_put_back(version: VersionRow) -> bool:
+    """Whether it was made because the revision of the one before came to nothing."""
+    return any(flag["kind"] == NOT_REVISED for flag in version.flags)
+
+
 def is_put_back(version: VersionRow) -> bool:
-    """Whether it waits for review because the revision of the one before came to nothing."""
-    return version.review.status == "pending" and any(flag["kind"] == NOT_REVISED for flag in version.flags)
+    """Whether it was put back, and still waits for review."""
+    return version.review.status == "pending" and was_put_back(version)
 
 
 def in_place_of(session: Session, version: VersionRow) -> VersionRow:

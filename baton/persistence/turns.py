@@ -209,8 +209,7 @@ def can_go_on(session: Session, turn: TurnRow) -> bool:
         return False
     if (ref := turn.request.get("revise")) and not turn.forked_from_id:
         version = drafts.find(session, ref)
-        is_out = version.review.status == "changes_requested" and version.number == version.draft.newest
-        return is_out or drafts.in_place_of(session, version) is not version
+        return drafts.is_out_for_changes(version) or drafts.in_place_of(session, version) is not version
     return True
 
 

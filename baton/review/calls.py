@@ -69,10 +69,8 @@ def edit(
         call = call.model_copy(update={"arguments": arguments.read(body)})
     checked = arguments.checked(arguments.changed(call, changes), call.parameters, tool.function)
     call, assignment = call.model_copy(update={"arguments": checked}), versions.assignment_of(parent)
-    # The same call cannot be made again, so a new review is the only way on for one that never ran.
-    never_ran = parent.delivery is not None and parent.delivery.state == "cancelled"
     version = add(session, settings, user, parent.draft, assignment, call, flags=flags)
-    return version if never_ran else versions.require_changed(version, parent)
+    return versions.require_changed(version, parent)
 
 
 def made_before(session: Session, conversation: str, call: ProposedCall) -> Draft | None:

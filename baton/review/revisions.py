@@ -28,7 +28,7 @@ def put_back(session: Session, turn: TurnRow, version: VersionRow, reason: str) 
     The caller holds the draft's lock, and ends the turn in this transaction. While another turn
     revises the version, that one does it. The same people are barred, as nothing that bars anyone changes.
     """
-    is_out = version.review.status == "changes_requested" and version.number == version.draft.newest
+    is_out = drafts.is_out_for_changes(version)
     if is_out and _has_another_turn(session, turn, version):
         return f"{version.ref} is still being revised, for a reviewer's note."
     if is_out:
@@ -45,7 +45,7 @@ def returned_as(session: Session, ref: str) -> str:
     version = drafts.find(session, ref)
     while version.number < version.draft.newest:
         later = drafts.find(session, f"{version.draft_id}@{version.number + 1}")
-        if not any(flag["kind"] == NOT_REVISED for flag in later.flags):
+        if not drafts.was_put_back(later):
             break
         version, ref = later, later.ref
     return ref

@@ -33,7 +33,6 @@ for screen in (
     contacts,
     batches,
     deliveries,
-    inbox,
     preferences,
     setup,
     suppressions,
